@@ -1,0 +1,1 @@
+"""Training data, and the forms that growers read it in: cuts, bins and sorted columns."""

@@ -1,0 +1,1 @@
+"""Parameters, dialects and errors: what every other layer is told."""

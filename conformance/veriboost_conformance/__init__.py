@@ -1,0 +1,21 @@
+"""Check boosted-tree models against each other (`compare`) and against their data (`audit`)."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import InputError
+from .report import Finding, Report, Verdict
+
+if TYPE_CHECKING:
+    from .comparing import compare
+
+__all__ = ["Finding", "InputError", "Report", "Verdict", "compare"]
+
+# Imported on first use, so that the command line starts without numpy and numba.
+_LAZY = {"compare": ".comparing"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name], __name__), name)

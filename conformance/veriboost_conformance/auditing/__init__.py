@@ -1,0 +1,1 @@
+"""Does a model follow from its data?"""

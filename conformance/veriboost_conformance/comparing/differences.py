@@ -1,0 +1,109 @@
+"""Find where two models part. Numbers are compared as float32, with no tolerance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..models.model import LEAF, Model, Tree, number
+from ..report import Finding
+
+
+@dataclass(frozen=True)
+class NodeDifference:
+    """The first node at which two trees differ; each tree has its own id for it."""
+
+    tree: int
+    node_a: int
+    node_b: int
+    field: str
+
+
+def model_differences(a: Model, b: Model) -> Iterator[Finding]:
+    """Yield what differs outside the nodes."""
+    facts = [
+        ("objective", "the objective", a.objective, b.objective),
+        ("features", "the number of features", a.n_features, b.n_features),
+        ("outputs", "the number of outputs", a.n_outputs, b.n_outputs),
+        ("trees", "the number of trees", len(a.trees), len(b.trees)),
+        ("comparison", "whether equal values go left", a.equal_goes_left, b.equal_goes_left),
+    ]
+    if a.n_outputs == b.n_outputs:
+        for output in np.flatnonzero(_unequal(a.intercept, b.intercept))[:1]:
+            subject = "the intercept" + (f" of output {output}" if a.n_outputs > 1 else "")
+            facts.append(("intercept", subject, a.intercept[output], b.intercept[output]))
+    # Equal codes mean nothing if they stand for other categories.
+    for feature in sorted(a.category_names.keys() & b.category_names.keys()):
+        subject = f"the list of categories of {a.feature_label(feature)}"
+        facts.append(("categories", subject, a.category_names[feature], b.category_names[feature]))
+    for check, subject, first, second in facts:
+        if first != second:
+            yield Finding(check, _contrast(subject, first, second), None, None, first, second)
+
+
+def first_node_difference(index: int, a: Tree, b: Tree) -> tuple[NodeDifference | None, int]:
+    """Walk two trees level by level. Also return how many nodes were compared."""
+    compared = 0
+    # Until they differ, the trees have one shape, so their levels pair up.
+    for nodes_a, nodes_b in zip(a.levels, b.levels, strict=False):
+        unequal = _unequal_fields(a, nodes_a, b, nodes_b)
+        anywhere = np.flatnonzero(np.any(list(unequal.values()), axis=0))
+        if anywhere.size:
+            at = int(anywhere[0])
+            field = next(name for name, mask in unequal.items() if mask[at])
+            difference = NodeDifference(index, int(nodes_a[at]), int(nodes_b[at]), field)
+            return difference, compared + at + 1
+        compared += len(nodes_a)
+    return None, compared
+
+
+def describe(difference: NodeDifference, a: Model, b: Model) -> Finding:
+    tree_a, tree_b = a.trees[difference.tree], b.trees[difference.tree]
+    node_a, node_b, field = difference.node_a, difference.node_b, difference.field
+    if field in ("shape", "categories"):
+        first, second = a.describe_node(tree_a, node_a), b.describe_node(tree_b, node_b)
+    elif field in ("output", "scale"):
+        first, second = getattr(tree_a, field), getattr(tree_b, field)
+    else:
+        name = "value" if field == "leaf" else field
+        first, second = getattr(tree_a, name)[node_a].item(), getattr(tree_b, name)[node_b].item()
+    if field in ("shape", "feature", "categories", "threshold", "default_left"):
+        subject = "the node" if field == "shape" else "the split"
+        nodes = a.describe_node(tree_a, node_a), b.describe_node(tree_b, node_b)
+        message = _contrast(subject, *nodes)
+    else:
+        subjects = {"leaf": "leaf value", "output": "tree's output", "scale": "tree's DART weight"}
+        message = _contrast(f"the {subjects.get(field, field)}", first, second)
+    return Finding(field, message, difference.tree, node_a, first, second)
+
+
+def _unequal_fields(a: Tree, i: np.ndarray, b: Tree, j: np.ndarray) -> dict[str, np.ndarray]:
+    """For paired nodes, which differ in each field, the most telling field first."""
+    split = a.left[i] != LEAF
+    numeric, other_sets = split, np.zeros_like(split)
+    if a.categories or b.categories:
+        sets = [(a.categories.get(m), b.categories.get(n)) for m, n in zip(i, j, strict=True)]
+        numeric = split & np.array([first is None for first, _ in sets])
+        other_sets = np.array([first != second for first, second in sets])
+    return {
+        "output": np.full(len(i), a.output != b.output),
+        "scale": np.full(len(i), a.scale != b.scale),
+        "shape": split != (b.left[j] != LEAF),
+        "feature": split & (a.feature[i] != b.feature[j]),
+        "categories": other_sets,
+        "threshold": numeric & _unequal(a.threshold[i], b.threshold[j]),
+        "default_left": split & (a.default_left[i] != b.default_left[j]),
+        "cover": _unequal(a.cover[i], b.cover[j]),
+        "gain": split & _unequal(a.gain[i], b.gain[j]),
+        "leaf": ~split & _unequal(a.value[i], b.value[j]),
+    }
+
+
+def _unequal(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return (a.astype(np.float32) != b.astype(np.float32)) & ~(np.isnan(a) & np.isnan(b))
+
+
+def _contrast(subject: str, first: object, second: object) -> str:
+    first, second = (number(v) if isinstance(v, float) else v for v in (first, second))
+    return f"{subject} is {first} in the first model and {second} in the second"

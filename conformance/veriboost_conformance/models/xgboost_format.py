@@ -1,0 +1,198 @@
+"""Read the document that xgboost 1.7 and later save, as JSON or UBJSON."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from .fields import Fields
+from .model import LEAF, Model, Tree
+
+MOST_OUTPUTS = 2**20
+MOST_CATEGORIES = 2**24  # codes travel as float32
+
+
+def read_document(document: Any) -> Model:
+    """Return the model in a parsed file, or raise a clause that says what is wrong with it."""
+    top = Fields(document, "the document")
+    learner = top.child("learner")
+    shape = learner.child("learner_model_param")
+    n_features = shape.count("num_feature")
+    n_classes = shape.count("num_class", "0", MOST_OUTPUTS)
+    n_outputs = max(n_classes, shape.count("num_target", "1", MOST_OUTPUTS), 1)
+    forest, scales = _forest(learner.child("gradient_booster"))
+    trees = _trees(forest, scales, n_features, n_outputs)
+    n_parallel = max(forest.child("gbtree_model_param").count("num_parallel_tree", "1"), 1)
+    objective = learner.child("objective")
+    types = _per_feature(learner, "feature_types", n_features)
+    categorical = {feature for feature, kind in enumerate(types) if kind == "c"}
+    categorical.update(int(tree.feature[node]) for tree in trees for node in tree.categories)
+    return Model(
+        trees=trees,
+        round_starts=_round_starts(forest, len(trees), n_outputs * n_parallel),
+        objective=objective.text("name"),
+        intercept=_intercept(shape, n_outputs),
+        n_features=n_features,
+        version=tuple(top.integers("version", default=[]).tolist()),
+        declared_dialect=learner.child("attributes", {}).text("veriboost_dialect", "") or None,
+        intercept_was_given=shape.text("boost_from_average", "1") == "0",
+        feature_names=_per_feature(learner, "feature_names", n_features),
+        categorical=frozenset(categorical),
+        category_names=_category_names(forest.child("cats", {})),
+        stored_params={**_objective_params(objective), "num_parallel_tree": n_parallel},
+    )
+
+
+def _forest(booster: Fields) -> tuple[Fields, np.ndarray | None]:
+    """Return the object that holds the trees, and DART's weights from either of their places."""
+    name = booster.text("name")
+    if name == "dart":
+        return booster.child("gbtree").child("model"), booster.reals("weight_drop")
+    if name != "gbtree":
+        raise InputError(f"its booster is {name!r}, and only tree boosters are supported")
+    forest = booster.child("model")
+    return forest, forest.reals("weight_drop") if "weight_drop" in forest else None
+
+
+def _trees(
+    forest: Fields, scales: np.ndarray | None, n_features: int, n_outputs: int
+) -> list[Tree]:
+    entries = forest.items("trees")
+    declared = forest.child("gbtree_model_param").count("num_trees")
+    if declared != len(entries):
+        raise InputError(f"it declares {declared} trees but holds {len(entries)}")
+    outputs = forest.integers("tree_info", len(entries))
+    if ((outputs < 0) | (outputs >= n_outputs)).any():
+        raise forest.fault("tree_info", f"names an output beyond the model's {n_outputs}")
+    if scales is None:
+        scales = np.ones(len(entries))
+    if len(scales) != len(entries):
+        raise InputError(f"it has {len(scales)} DART weights for {len(entries)} trees")
+    trees = []
+    for index, entry in enumerate(entries):
+        fields = Fields(entry, f"tree {index}")
+        # Older releases place a tree by its id, newer ones refuse an id out of order.
+        if not np.array_equal(fields.get("id", index), index):
+            raise fields.fault("id", f"is not {index}")
+        tree = _tree(fields, int(outputs[index]), float(scales[index]))
+        _check_links(tree, fields.place, n_features)
+        trees.append(tree)
+    return trees
+
+
+def _tree(fields: Fields, output: int, scale: float) -> Tree:
+    sizes = Fields(fields.get("tree_param"), f"'tree_param' of {fields.place}")
+    if sizes.count("size_leaf_vector", "1") > 1:
+        raise InputError(f"{fields.place} has vector leaves, which are not supported")
+    size = sizes.count("num_nodes")
+    if size == 0:
+        raise InputError(f"{fields.place} has no nodes")
+    conditions = fields.reals("split_conditions", size)
+    return Tree(
+        left=fields.integers("left_children", size),
+        right=fields.integers("right_children", size),
+        feature=fields.integers("split_indices", size),
+        threshold=conditions,
+        default_left=fields.integers("default_left", size) != 0,
+        value=conditions.copy(),
+        gain=fields.reals("loss_changes", size),
+        cover=fields.reals("sum_hessian", size),
+        weight=fields.reals("base_weights", size),
+        categories=_category_sets(fields, size),
+        output=output,
+        scale=scale,
+    )
+
+
+def _check_links(tree: Tree, place: str, n_features: int) -> None:
+    """Make sure that a walk from the root stays in the arrays and ends."""
+    left, right, feature = tree.left.tolist(), tree.right.tolist(), tree.feature.tolist()
+    seen, waiting = {0}, [0]
+    while waiting:
+        node = waiting.pop()
+        if left[node] == LEAF:
+            continue
+        here = f"{place}, node {node}"
+        for child in (left[node], right[node]):
+            if not 0 <= child < len(left):
+                raise InputError(f"{here} has child {child}, but there are {len(left)} nodes")
+            if child in seen:
+                raise InputError(f"{here} has child {child}, which is already in the tree")
+            seen.add(child)
+            waiting.append(child)
+        # xgboost predicts with left + 1, so it would not walk the tree that we checked.
+        if right[node] != left[node] + 1:
+            raise InputError(f"{here} has children whose ids are not consecutive")
+        if not 0 <= feature[node] < n_features:
+            raise InputError(f"{here} splits on feature {feature[node]} of {n_features}")
+
+
+def _category_sets(fields: Fields, size: int) -> dict[int, tuple[int, ...]]:
+    if "split_type" not in fields:
+        return {}
+    marked = (fields.integers("split_type", size) == 1) & (fields.integers("left_children") >= 0)
+    if not marked.any():
+        return {}
+    nodes = fields.integers("categories_nodes").tolist()
+    starts = fields.integers("categories_segments", len(nodes)).tolist()
+    lengths = fields.integers("categories_sizes", len(nodes)).tolist()
+    codes = fields.integers("categories")
+    if ((codes < 0) | (codes >= MOST_CATEGORIES)).any():
+        raise fields.fault("categories", "holds a code that is negative or too large")
+    spans = dict(zip(nodes, zip(starts, lengths, strict=True), strict=True))
+    sets = {}
+    for node in np.flatnonzero(marked).tolist():
+        start, length = spans.get(node, (-1, 0))
+        if not 0 <= start <= start + length <= len(codes):
+            raise InputError(f"{fields.place}, node {node} has lost its set of categories")
+        sets[node] = tuple(np.unique(codes[start : start + length]).tolist())
+    return sets
+
+
+def _round_starts(forest: Fields, n_trees: int, trees_per_round: int) -> list[int]:
+    usual = [*range(0, n_trees, trees_per_round), n_trees]
+    starts = forest.integers("iteration_indptr", default=usual).tolist()
+    if starts[:1] != [0] or starts[-1] != n_trees or starts != sorted(starts):
+        raise forest.fault("iteration_indptr", f"does not rise from 0 to {n_trees}")
+    return starts
+
+
+def _intercept(shape: Fields, n_outputs: int) -> np.ndarray:
+    """Read "5E-1", or "[5E-1,...]" as releases from 3.1 write it."""
+    entries = shape.text("base_score").strip("[]").split(",")
+    try:
+        values = np.array([float(entry) for entry in entries])
+    except ValueError:
+        raise shape.fault("base_score", "is not a number or a list of numbers") from None
+    if len(values) not in (1, n_outputs):
+        raise shape.fault("base_score", f"has {len(values)} entries for {n_outputs} outputs")
+    with np.errstate(over="ignore"):
+        return np.resize(values.astype(np.float32), n_outputs).astype(np.float64)
+
+
+def _per_feature(learner: Fields, key: str, n_features: int) -> list[str]:
+    values = learner.items(key, [])
+    if len(values) not in (0, n_features) or not all(isinstance(v, str) for v in values):
+        raise learner.fault(key, f"is not a list of {n_features} texts")
+    return values
+
+
+def _objective_params(objective: Fields) -> dict[str, str]:
+    blocks = [objective.child(str(key)) for key in objective.content if str(key).endswith("_param")]
+    return {key: block.text(key) for block in blocks for key in block.content}
+
+
+def _category_names(container: Fields) -> dict[int, list[Any]]:
+    names: dict[int, list[Any]] = {}
+    for feature, entry in enumerate(container.items("enc", [])):
+        fields = Fields(entry, f"the categories of feature {feature}")
+        values = fields.integers("values")
+        offsets = fields.integers("offsets", default=[]).tolist()
+        if offsets:
+            text = values.astype(np.uint8).tobytes()
+            # 3.2 can cut a name short in the middle of a character.
+            names[feature] = [text[a:b].decode(errors="replace") for a, b in pairwise(offsets)]
+        elif values.size:
+            names[feature] = values.tolist()
+    return names

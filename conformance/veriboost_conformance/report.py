@@ -1,0 +1,127 @@
+"""What a comparison or an audit found, for people (`str`) and for programs (`to_json`)."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any
+
+FORMAT_VERSION = 1
+FINDINGS_PRINTED = 10
+
+
+class Verdict(StrEnum):
+    IDENTICAL = "identical"
+    DIFFERS = "differs"
+    CONFORMS = "conforms"
+    VIOLATES = "violates"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is not as it should be.
+
+    `check` names it for programs ("leaf", "gain", ...). `tree` and `node` are None where it
+    concerns the whole model. In an audit `stored` is the model's number and `expected` the one
+    derived from the data; in a comparison they are the first model's and the second's.
+    """
+
+    check: str
+    message: str
+    tree: int | None = None
+    node: int | None = None
+    stored: Any = None
+    expected: Any = None
+
+    def __str__(self) -> str:
+        levels = (("tree", self.tree), ("node", self.node))
+        place = ", ".join(f"{name} {index}" for name, index in levels if index is not None)
+        return f"{place}: {self.message}" if place else self.message
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why the findings arose: a `name` for programs ("eta", "tie", ...) and a sentence."""
+
+    name: str
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A training parameter as the audit used it.
+
+    `source` is "user", "config", "booster", "model" or "default".
+    """
+
+    name: str
+    value: Any
+    source: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """A verdict and its evidence. `trees` and `nodes` count what was compared or checked."""
+
+    verdict: Verdict
+    findings: list[Finding] = field(default_factory=list)
+    cause: Cause | None = None
+    trees: int = 0
+    nodes: int = 0
+    dialect: str | None = None
+    parameters: list[Parameter] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    not_checked: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """True for identical and conforms alone."""
+        return self.verdict in (Verdict.IDENTICAL, Verdict.CONFORMS)
+
+    @property
+    def exit_code(self) -> int:
+        """0 for a pass, 1 for a failure, 3 for inconclusive. (2 is kept for bad input.)"""
+        if self.verdict is Verdict.INCONCLUSIVE:
+            return 3
+        return 0 if self.ok else 1
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the report as values that strict JSON can hold."""
+        return {"format_version": FORMAT_VERSION, "ok": self.ok, **_plain(asdict(self))}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def __str__(self) -> str:
+        findings = [str(finding) for finding in self.findings[:FINDINGS_PRINTED]]
+        if len(self.findings) > FINDINGS_PRINTED:
+            findings.append(f"and {len(self.findings) - FINDINGS_PRINTED:,} more")
+        sections = {
+            "Findings": findings,
+            "Cause": [str(self.cause)] if self.cause else [],
+            "Notes": self.notes,
+            "Not checked": self.not_checked,
+            "Parameters": [f"{p.name} = {p.value} ({p.source})" for p in self.parameters],
+        }
+        lines = [f"{self.verdict} (trees: {self.trees:,}, nodes: {self.nodes:,})"]
+        for title, entries in sections.items():
+            if entries:
+                lines += [f"{title}:", *(f"  {entry}" for entry in entries)]
+        return "\n".join(lines)
+
+
+def _plain(value: Any) -> Any:
+    """Turn numpy values into Python's, and NaN and infinities, which JSON lacks, into text."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Verdict) or (isinstance(value, float) and not math.isfinite(value)):
+        return str(value)
+    return value

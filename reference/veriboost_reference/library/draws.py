@@ -1,0 +1,77 @@
+"""The order in which xgboost spends its random numbers. It differs by version and by method."""
+
+from collections.abc import Iterator, Sequence
+from itertools import repeat
+
+from ..method.sampling import Sampler, TreeColumns, sample_size
+from ..parameters import Parameters
+from .float32 import Float32
+from .generator import MersenneTwister, congruential
+
+
+class Sampler34(Sampler):
+    """One master generator seeds a new one for each sample. A rate of 1 draws nothing."""
+
+    def __init__(self, params: Parameters) -> None:
+        self.params = params
+        self.master = MersenneTwister(params.seed)
+
+    def start_round(self, round_: int) -> None:
+        if self.params.seed_per_iteration:
+            self.master = MersenneTwister(127 * self.params.seed + round_)
+
+    def rows(self, count: int) -> list[int]:
+        rate = self.params.subsample
+        if rate == 1:
+            return list(range(count))
+        if self.params.tree_method == "exact":
+            return [i for i in range(count) if self.master.uniform() < rate]
+        coins = congruential(self.master.draw())
+        return [i for i in range(count) if next(coins) < rate]
+
+    def shuffler(self) -> MersenneTwister:
+        return MersenneTwister(self.master.draw())
+
+    def columns(self, features: Sequence[int], rate: float) -> list[int]:
+        if rate == 1:
+            return list(features)
+        size = sample_size(Float32(rate), len(features))
+        return sorted(self.shuffler().shuffled(features)[:size])
+
+    def tree_columns(self, num_feature: int) -> list[int]:
+        return self.columns(range(num_feature), self.params.colsample_bytree)
+
+    def start_tree(self, num_row: int, num_feature: int) -> tuple[list[int], list[int]]:
+        if self.params.tree_method == "approx":
+            columns = self.tree_columns(num_feature)
+            return self.rows(num_row), columns
+        return self.rows(num_row), self.tree_columns(num_feature)
+
+    def forest(self, num_row: int, num_feature: int) -> Iterator[tuple[list[int], TreeColumns]]:
+        """Under approx, parallel trees share one sample. Only their nodes' columns differ."""
+        samples = super().forest(num_row, num_feature)
+        if self.params.tree_method == "approx":
+            return repeat(next(samples), self.params.num_parallel_tree)
+        return samples
+
+
+class Sampler32(Sampler34):
+    """Columns have a generator of their own: one for each tree under exact, else one for good."""
+
+    column_generator: MersenneTwister | None = None
+
+    def shuffler(self) -> MersenneTwister:
+        if self.column_generator is None:
+            self.column_generator = super().shuffler()
+        return self.column_generator
+
+    def start_tree(self, num_row: int, num_feature: int) -> tuple[list[int], list[int]]:
+        if self.params.tree_method == "exact":
+            rows = self.rows(num_row)
+            self.column_generator = super().shuffler()
+            return rows, self.tree_columns(num_feature)
+        if self.column_generator is None:
+            self.column_generator = super().shuffler()  # even if no column is ever sampled
+            if self.params.tree_method == "hist":
+                self.tree_columns(num_feature)  # drawn and thrown away
+        return super().start_tree(num_row, num_feature)

@@ -1,0 +1,71 @@
+"""Random numbers as xgboost's Linux builds get them from the C++ standard library."""
+
+import random
+from collections.abc import Iterator, Sequence
+
+WORD = 2**32
+
+
+class MersenneTwister:
+    """Python's own generator, seeded as C++ seeds it.
+
+    >>> MersenneTwister(42).draw()
+    1608637542
+    """
+
+    def __init__(self, seed: int) -> None:
+        state = [seed % WORD]
+        for i in range(1, 624):
+            state.append((1812433253 * (state[-1] ^ (state[-1] >> 30)) + i) % WORD)
+        self.twister = random.Random()
+        self.twister.setstate((3, (*state, len(state)), None))
+
+    def draw(self) -> int:
+        return self.twister.getrandbits(32)
+
+    def uniform(self) -> float:
+        """Return a number between 0 and 1, made of two draws."""
+        low, high = self.draw(), self.draw()
+        return (low + high * WORD) / WORD**2
+
+    def below(self, bound: int) -> int:
+        """Scale a draw to the range, rejecting the few draws that would bias the result."""
+        while True:
+            result, remainder = divmod(self.draw() * bound, WORD)
+            if remainder >= WORD % bound:
+                return result
+
+    def swap_partners(self, count: int) -> list[int]:
+        """Choose for each position one at or before it; two from one draw, if they fit in it."""
+        if count * count >= WORD:
+            return [0] + [self.below(i + 1) for i in range(1, count)]
+        partners = [0] if count % 2 else [0, self.below(2)]
+        for i in range(len(partners), count, 2):
+            partners += divmod(self.below((i + 1) * (i + 2)), i + 2)
+        return partners
+
+    def shuffled(self, items: Sequence[int]) -> list[int]:
+        """Return the items in random order.
+
+        >>> MersenneTwister(42).shuffled(range(10))
+        [1, 6, 7, 0, 5, 9, 8, 2, 3, 4]
+        """
+        result = list(items)
+        for i, j in enumerate(self.swap_partners(len(result))):
+            result[i], result[j] = result[j], result[i]
+        return result
+
+
+def congruential(seed: int) -> Iterator[float]:
+    """Yield the numbers between 0 and 1 by which hist and approx sample rows.
+
+    The seed has 32 bits and the modulus 63, so the first two are always small: rows 0 and 1 are
+    in every sample at a rate above 0.14.
+
+    >>> next(congruential(1)) == 16807 / 2**63
+    True
+    """
+    state = seed or 1
+    while True:
+        state = 16807 * state % 2**63
+        yield state / 2**63

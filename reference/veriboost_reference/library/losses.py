@@ -1,0 +1,105 @@
+"""Gradients, predictions and intercepts as xgboost computes them, in single precision."""
+
+from collections.abc import Sequence
+
+from ..method.data import Dataset, add_up
+from ..method.losses import squared_error_derivatives
+from ..method.objective import Sums
+from .float32 import Float32, expf, f32, logf
+
+LEAST_HESSIAN = f32(1e-16)
+LARGEST_EXPONENT = f32(88.7)  # a little more and expf overflows
+LEAST_NORMAL = 2.0**-126
+LEAST_SHARE = Float32(1e-6)
+
+
+def squared_error_gradients(label: float, margins: Sequence[float], weight: float) -> list[Sums]:
+    gradient, hessian = squared_error_derivatives(label, Float32(margins[0]))
+    return [Sums(float(gradient * weight), hessian * weight)]
+
+
+def capped_sigmoid(margin: float) -> float:
+    """Return the sigmoid, which never quite reaches 0.
+
+    >>> capped_sigmoid(0), capped_sigmoid(-1000) > 0
+    (0.5, True)
+    """
+    return float(1 / (expf(min(-margin, LARGEST_EXPONENT)) + 1))
+
+
+def log_loss_gradients(label: float, margins: Sequence[float], weight: float) -> list[Sums]:
+    """Floor the hessian, which rounds to 0 once the model is sure, then weigh the row.
+
+    >>> log_loss_gradients(label=1, margins=[0], weight=2)
+    [Sums(gradient=-1.0, hessian=0.5)]
+    """
+    p = Float32(capped_sigmoid(margins[0]))
+    hessian = Float32(max(p * (1 - p), LEAST_HESSIAN))
+    return [Sums(float((p - label) * weight), float(hessian * weight))]
+
+
+def shifted_softmax(margins: Sequence[float], shift: float) -> list[float]:
+    """Return the softmax, with only its denominator summed in double precision."""
+    exponentials = [expf(margin - shift) for margin in margins]
+    denominator = add_up(float(exponential) for exponential in exponentials)
+    return [float(exponential / denominator) for exponential in exponentials]
+
+
+def softmax_gradients(label: float, margins: Sequence[float], weight: float) -> list[Sums]:
+    """Double the hessian, weigh the row, and only then floor it. The shift is never negative.
+
+    >>> softmax_gradients(label=1, margins=[0, 0], weight=1)
+    [Sums(gradient=0.5, hessian=0.5), Sums(gradient=-0.5, hessian=0.5)]
+    """
+    probabilities = map(Float32, shifted_softmax(margins, shift=max(*margins, LEAST_NORMAL)))
+    return [
+        Sums(
+            float((p - (k == label)) * weight), max(float(2 * p * (1 - p) * weight), LEAST_HESSIAN)
+        )
+        for k, p in enumerate(probabilities)
+    ]
+
+
+def label_mean(data: Dataset) -> float:
+    """Return the weighted mean, dividing each label before it is added.
+
+    >>> label_mean(Dataset([[0], [0]], labels=[10, 20], sample_weight=[3, 1]))
+    12.5
+    """
+    total_weight = add_up(data.weights)
+    pairs = zip(data.labels, data.weights, strict=True)
+    return f32(add_up(label / total_weight * weight for label, weight in pairs))
+
+
+def newton_step(sums: Sums) -> float:
+    """Return −G/H without any penalty: the intercept once `scale_pos_weight` is not 1.
+
+    >>> newton_step(Sums(-6, 2))
+    3.0
+    """
+    return f32(-sums.gradient / max(sums.hessian, f32(1e-6)))
+
+
+def clamped_logit(probability: float) -> float:
+    """Return the margin of a probability, kept away from 0 and 1.
+
+    >>> clamped_logit(0.5) == 0, round(clamped_logit(0), 1)
+    (True, -13.8)
+    """
+    clamped = Float32(max(LEAST_SHARE, min(probability, 1 - LEAST_SHARE)))
+    return float(-logf(1 / clamped - 1))
+
+
+def centred_log_shares(data: Dataset, num_class: int) -> list[float]:
+    """Return the log of each class's share of the weight, less the mean of those logs.
+
+    >>> centred_log_shares(Dataset([[0], [0]], labels=[0, 1]), num_class=2)
+    [0.0, 0.0]
+    """
+    class_weights = [Float32(0)] * num_class
+    for label, weight in zip(data.labels, data.weights, strict=True):
+        class_weights[int(label)] += weight
+    total_weight = add_up(Float32(weight) for weight in data.weights)
+    logs = [logf(weight / total_weight + LEAST_SHARE) for weight in class_weights]
+    mean = add_up(log / num_class for log in logs)
+    return [float(log - mean) for log in logs]

@@ -1,0 +1,106 @@
+"""Growing one tree: split leaves greedily while it pays, then prune."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..parameters import Parameters
+from .objective import total
+from .sampling import TreeColumns
+from .splits import Candidate, Task, best_split
+from .tree import Node, shrink, walk
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A leaf of the growing tree, with the rows that reach it."""
+
+    node: Node
+    members: Sequence[int]
+    depth: int
+
+
+Proposal = tuple[Leaf, Candidate]
+
+
+def new_leaf(task: Task, members: Sequence[int], node_id: int, depth: int) -> Leaf:
+    """Give some rows their best weight. Parallel trees share one step between them."""
+    params, dialect = task.params, task.params.dialect
+    sums = total(task.gradients[i] for i in members)
+    weight = dialect.leaf_weight(sums, params)
+    eta = dialect.rounded(params.eta / params.num_parallel_tree)
+    value = dialect.rounded(shrink(weight, eta))
+    node = Node(value, id=node_id, weight=weight, cover=dialect.rounded(sums.hessian))
+    return Leaf(node, members, depth)
+
+
+def propose(task: Task, leaves: Sequence[Leaf], columns: TreeColumns) -> list[Proposal]:
+    """Find the best split of each leaf that has one worth making.
+
+    The exact method asks about γ only afterwards, in `prune_weak_splits`.
+    """
+    params = task.params
+    proposals = []
+    for leaf in leaves:
+        best = best_split(task, leaf.members, columns.for_node(leaf.depth))
+        if best and (params.tree_method == "exact" or params.dialect.pays(best.gain, params.gamma)):
+            proposals.append((leaf, best))
+    return proposals
+
+
+def next_step(proposals: Sequence[Proposal], grow_policy: str) -> list[Proposal]:
+    """Choose the leaves to split now: the one of highest gain, or else the whole level."""
+    if grow_policy == "lossguide":
+        return [max(proposals, key=lambda proposal: proposal[1].gain)]
+    return list(proposals)
+
+
+def split_leaf(task: Task, leaf: Leaf, best: Candidate, left_id: int) -> list[Leaf]:
+    """Turn a leaf into a split, and return its two children."""
+    to_left = [i for i in leaf.members if best.split.goes_left(task.rows[i])]
+    to_right = [i for i in leaf.members if not best.split.goes_left(task.rows[i])]
+    left = new_leaf(task, to_left, left_id, leaf.depth + 1)
+    right = new_leaf(task, to_right, left_id + 1, leaf.depth + 1)
+    leaf.node.split, leaf.node.gain = best.split, best.gain
+    leaf.node.children = (left.node, right.node)
+    return [left, right]
+
+
+def within(count: int, limit: int) -> bool:
+    """Say whether there is room for one more. A limit of 0 is no limit.
+
+    >>> within(5, limit=6), within(6, limit=6), within(6, limit=0)
+    (True, False, True)
+    """
+    return limit == 0 or count < limit
+
+
+def grow_tree(task: Task, members: Sequence[int], columns: TreeColumns) -> Node:
+    """Grow a tree on the sampled rows. Nodes are numbered as they are made."""
+    params = task.params
+    root = new_leaf(task, members, node_id=0, depth=0)
+    num_leaves = 1
+    proposals = propose(task, [root], columns)
+    while proposals:
+        children = []
+        for leaf, best in next_step(proposals, params.grow_policy):
+            if not within(num_leaves, params.max_leaves):
+                return root.node
+            children += split_leaf(task, leaf, best, left_id=2 * num_leaves - 1)
+            num_leaves += 1
+        proposals = [(leaf, best) for leaf, best in proposals if leaf.node.split is None]
+        if within(num_leaves, params.max_leaves):
+            shallow = [child for child in children if within(child.depth, params.max_depth)]
+            proposals += propose(task, shallow, columns)
+    prune_weak_splits(root.node, params)
+    return root.node
+
+
+def prune_weak_splits(tree: Node, params: Parameters) -> None:
+    """From the bottom up, undo each split of two leaves that does not pay for γ.
+
+    A weak split stays if there is a strong one below it, as on an XOR pattern.
+    """
+    for node in reversed(list(walk(tree))):
+        above_leaves = all(child.split is None for child in node.children)
+        if above_leaves and not params.dialect.pays(node.gain, params.gamma):
+            node.split, node.children, node.gain = None, (), 0

@@ -1,0 +1,84 @@
+"""A trained model: an intercept, and the trees of each round."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from .inputs.params import read_choice
+from .inputs.tables import read_base_margin, read_rows
+from .library.model_file import model_document
+from .method.boosting import Round, add_round
+from .method.data import Row
+from .method.importance import IMPORTANCE_TYPES, importance, splits_by_feature
+from .method.tree import Node
+from .parameters import Parameters
+
+
+def starting_margins(
+    base_score: Sequence[float], base_margin: Any, num_row: int, params: Parameters
+) -> list[list[float]]:
+    """Return each row's margins before any tree: its base margin, or else the intercept."""
+    given = read_base_margin(base_margin, num_row, params)
+    return given or [[params.loss.link(score) for score in base_score] for _ in range(num_row)]
+
+
+@dataclass
+class Model:
+    """What `train` returns. The last three fields are filled in by its `evals`."""
+
+    params: Parameters
+    num_feature: int
+    base_score: Sequence[float]  # the intercept of each output
+    rounds: list[Round] = field(default_factory=list)
+    evals_result: dict[str, dict[str, list[float]]] = field(default_factory=dict)
+    best_iteration: int | None = None
+    best_score: float | None = None
+
+    @property
+    def trees(self) -> list[Node]:
+        """The root of every tree, in the order of the model file."""
+        return [tree for grown in self.rounds for forest in grown for tree in forest]
+
+    def predict(
+        self,
+        rows: Sequence[Row],
+        *,
+        output_margin: bool = False,
+        base_margin: Sequence[float] | Sequence[Sequence[float]] | None = None,
+        iteration_range: tuple[int, int] = (0, 0),
+    ) -> list[Any]:
+        """Return a number for each row, or a list with one for each class.
+
+        `iteration_range` picks the rounds from its first number up to its second, where 0 stands
+        for the end. By default all count, even those after `best_iteration`.
+        """
+        begin, end = iteration_range[0], iteration_range[1] or len(self.rounds)
+        if not 0 <= begin <= end <= len(self.rounds):
+            raise ValueError(
+                f"iteration_range {iteration_range} is not within {len(self.rounds)} rounds."
+            )
+        table = read_rows(rows, self.num_feature, self.params)
+        margins = starting_margins(self.base_score, base_margin, len(table), self.params)
+        for grown in self.rounds[begin:end]:
+            margins = add_round(margins, grown, table, self.params)
+        loss = self.params.loss
+        if loss.decide and not output_margin:
+            return [loss.decide(row) for row in margins]
+        outputs = margins if output_margin else [loss.transform(row) for row in margins]
+        return [row[0] if len(row) == 1 else row for row in outputs]
+
+    def get_score(self, *, importance_type: str = "weight") -> dict[str, float]:
+        """Return the importance of each feature that is used, named f0, f1 and so on."""
+        kind = read_choice("importance_type", importance_type, IMPORTANCE_TYPES)
+        splits = splits_by_feature(self.trees)
+        return {f"f{feature}": importance(nodes, kind) for feature, nodes in splits.items()}
+
+    def to_json(self) -> str:
+        """Return the model as a file that xgboost loads."""
+        best = {"best_iteration": self.best_iteration, "best_score": self.best_score}
+        attributes = {name: str(value) for name, value in best.items() if value is not None}
+        document = model_document(
+            self.rounds, self.base_score, self.num_feature, attributes, self.params
+        )
+        return json.dumps(document, sort_keys=True, separators=(",", ":"))

@@ -1,0 +1,86 @@
+"""`train`: start from the intercept, boost round by round, and watch the evaluation sets."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+from .evaluation import find_metric
+from .inputs.params import read_integer, read_parameters
+from .inputs.tables import read_dataset, read_list
+from .method.boosting import Booster, add_round
+from .method.data import Dataset, Row
+from .method.early_stopping import best_round, should_stop
+from .model import Model, starting_margins
+
+
+class Watcher:
+    """Scores one evaluation set after each round."""
+
+    def __init__(self, model: Model, data: Dataset) -> None:
+        self.model = model
+        self.data = read_dataset(data, model.params, model.num_feature)
+        self.margins = margins_before_trees(model, self.data)
+        self.scores: dict[str, list[float]] = {name: [] for name in model.params.eval_metric}
+
+    def score_last_round(self) -> None:
+        params = self.model.params
+        self.margins = add_round(self.margins, self.model.rounds[-1], self.data.rows, params)
+        predictions = [params.loss.transform(row) for row in self.margins]
+        for name, scores in self.scores.items():
+            scores.append(float(find_metric(name).score(predictions, self.data, params)))
+
+
+def margins_before_trees(model: Model, data: Dataset) -> list[list[float]]:
+    return starting_margins(model.base_score, data.base_margin, len(data.rows), model.params)
+
+
+def stops_early(model: Model, watcher: Watcher, early_stopping_rounds: int) -> bool:
+    """Note the best round so far by the last metric, and say whether to give up."""
+    name, scores = list(watcher.scores.items())[-1]
+    maximize = find_metric(name).maximize
+    model.best_iteration = best_round(scores, maximize)
+    model.best_score = scores[model.best_iteration]
+    return should_stop(scores, early_stopping_rounds, maximize)
+
+
+def train(
+    params: Mapping[str, Any],
+    rows: Sequence[Row],
+    labels: Sequence[float],
+    num_boost_round: int = 10,
+    sample_weight: Sequence[float] | None = None,
+    *,
+    base_margin: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    evals: Sequence[tuple[Dataset, str]] = (),
+    early_stopping_rounds: int | None = None,
+) -> Model:
+    """Train a model, given xgboost's parameters and `dialect`. NaN is a missing value.
+
+    `evals` names the data sets to score after each round; early stopping watches the last. The
+    "paper" dialect works in exact fractions if any label is one:
+
+    >>> params = {"dialect": "paper", "eta": 1, "lambda": 1}
+    >>> train(params, [[0], [0], [1]], [Fraction(0), 0, 3], num_boost_round=1).predict([[0], [1]])
+    [Fraction(1, 3), Fraction(2, 1)]
+    """
+    labels = read_list("labels", labels)
+    settings = read_parameters(params, any(isinstance(label, Fraction) for label in labels))
+    data = read_dataset(Dataset(rows, labels, sample_weight, base_margin), settings)
+    if early_stopping_rounds is not None:
+        early_stopping_rounds = read_integer("early_stopping_rounds", early_stopping_rounds, 0)
+    if early_stopping_rounds and not evals:
+        raise ValueError("early_stopping_rounds needs at least one data set in evals.")
+
+    base_score = settings.base_score or settings.loss.intercept(data, settings)
+    model = Model(settings, data.num_feature, base_score)
+    booster = Booster(data, margins_before_trees(model, data), settings)
+    watchers = [Watcher(model, held_out) for held_out, _ in evals]
+    model.evals_result = {name: w.scores for (_, name), w in zip(evals, watchers, strict=True)}
+
+    for round_ in range(read_integer("num_boost_round", num_boost_round, 0)):
+        model.rounds.append(booster.boost(round_))
+        for watcher in watchers:
+            watcher.score_last_round()
+        if early_stopping_rounds and stops_early(model, watchers[-1], early_stopping_rounds):
+            break
+    return model

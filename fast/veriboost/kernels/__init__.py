@@ -1,0 +1,1 @@
+"""Compiled loops over plain arrays. They trust their arguments: validation happens above."""

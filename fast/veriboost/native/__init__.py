@@ -1,0 +1,1 @@
+"""Running kernels: compiling them with numba, caching the machine code, sharing out their tasks."""

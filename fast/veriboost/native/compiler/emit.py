@@ -1,0 +1,70 @@
+"""From a kernel's Python to an object file."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from numba.extending import overload_method, register_jitable
+
+import veriboost.native.compiler.threads
+import veriboost.native.compiler.vectors  # noqa: F401 (importing registers the primitives)
+from veriboost.native.compiler.records import RecordType, argument_reader
+from veriboost.native.kernel import CALLABLE
+from veriboost.native.layout import Layout
+
+# No reference counts, no exceptions from division, and no wrappers for Python to call.
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+def compile_kernel(
+    function: Callable[..., None], layouts: tuple[Layout, ...], symbol: str, machine: Any
+) -> bytes:
+    """Return an object file that defines `symbol` and needs only the C library."""
+    for helper, inline in list(CALLABLE.items()):
+        _register(helper, inline)
+    _register(function, True)
+    read_arguments = argument_reader(layouts)
+
+    def entry(arguments: int, task: int, thread: int) -> None:
+        function(task, thread, *read_arguments(arguments))
+
+    dispatcher = numba.njit("void(int64, int64, int64)", **_OPTIONS)(entry)
+    (signature,) = dispatcher.signatures
+    module = llvm.parse_assembly(dispatcher.inspect_llvm(signature))
+    _export_only(module, dispatcher.overloads[signature].fndesc.mangled_name, symbol, machine)
+    return machine.emit_object(module)
+
+
+@cache
+def _register(function: Callable[..., Any], inline: bool) -> None:
+    register_jitable(forceinline=inline, **_OPTIONS)(function)
+    if "." in function.__qualname__:
+        _register_method(function.__name__)
+
+
+@cache
+def _register_method(name: str) -> None:
+    def choose(record, *arguments):  # type: ignore[no-untyped-def]
+        method = getattr(record.record, name)
+        return lambda record, *arguments: method(record, *arguments)
+
+    overload_method(RecordType, name, jit_options={"forceinline": True, **_OPTIONS})(choose)
+
+
+def _export_only(module: Any, name: str, symbol: str, machine: Any) -> None:
+    """Hide every other definition, so that object files cannot clash, and drop the unused."""
+    for value in (*module.functions, *module.global_variables):
+        if value.name == name:
+            value.name = symbol
+        elif not value.is_declaration:
+            value.linkage = "internal"
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))

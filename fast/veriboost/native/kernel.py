@@ -1,0 +1,67 @@
+"""Marking Python functions as kernels, and binding them to arguments.
+
+Nothing here imports numba, which takes longer to load than a small fit takes to run.
+"""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+from veriboost.native.layout import Layout, Record, Table
+from veriboost.native.loader import load_kernel
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# numba's calling convention: (result, exception, *arguments) -> status.
+_entry_at = cache(ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 5))
+_IGNORED = (ctypes.c_int64 * 2)()
+_IGNORED_ADDRESS = ctypes.addressof(_IGNORED)
+
+# Each function that kernels may call, and whether it must be inlined.
+CALLABLE: dict[Callable[..., Any], bool] = {}
+
+
+def compiled(function: Function) -> Function:
+    """Let kernels call this function or record method."""
+    CALLABLE[function] = False
+    return function
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, for a function whose callers' loops depend on its being inlined."""
+    CALLABLE[function] = True
+    return function
+
+
+class Job(Record):
+    """A kernel bound to its arguments, ready to run any of its tasks on any thread."""
+
+    entry: int  # the address of the machine code
+    arguments: int  # the address of their table
+
+    def run(self, task: int = 0, thread: int = 0) -> None:
+        """Run one task on this thread, without the GIL."""
+        call = _entry_at(self.entry)
+        if call(_IGNORED_ADDRESS, _IGNORED_ADDRESS, self.arguments, task, thread) > 0:
+            raise IndexError("a kernel went out of bounds, which is a bug in veriboost")
+
+
+class Kernel:
+    """A compiled `function(task, thread, *arguments)`. Calling it binds the arguments."""
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self._function = function
+        self._entries: dict[tuple[Layout, ...], int] = {}
+
+    def __call__(self, *arguments: Any) -> Job:
+        table = Table(arguments)
+        entry = self._entries.get(table.layouts)
+        if entry is None:
+            entry = self._entries[table.layouts] = load_kernel(self._function, table.layouts)
+        job = Job(entry, table.address)
+        vars(job)["keep_alive"] = table
+        return job
+
+
+kernel = Kernel

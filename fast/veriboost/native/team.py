@@ -1,0 +1,122 @@
+"""Teams of ordinary threads that run kernels without the GIL.
+
+Each calling thread has its own team and a forked child starts with none, so fits are safe side by
+side and after `fork`, which numba's own threading layers are not.
+"""
+
+import ctypes
+import os
+import sys
+import threading
+import weakref
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from veriboost.native import board
+from veriboost.native.kernel import Job
+from veriboost.native.layout import aligned_empty
+
+_teams = threading.local()
+
+
+class Team:
+    """The calling thread, which leads, and `size - 1` workers."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.board = aligned_empty(board.BOARD_SLOTS, np.int64)
+        self.board[:] = 0
+        self.board[board.SIZE] = size
+        self.board[board.YIELD] = _yield_address()
+        self._posted = np.zeros(2, np.int64)
+        self._lead = board.lead(self.board, self._posted)
+        self._workers: list[_Worker] = []
+        weakref.finalize(self, _dismiss, self._workers)
+
+    def run(self, job: Job, n_tasks: int) -> None:
+        """Run tasks 0 to n_tasks - 1 of the job."""
+        if n_tasks == 1:
+            job.run()
+        else:
+            self._posted[0], self._posted[1] = job.entry, job.arguments
+            self.direct(self._lead, n_tasks)
+
+    def direct(self, leader: Job, task: int = 0) -> None:
+        """Run one task that itself shares jobs on this team's board."""
+        while len(self._workers) < self.size - 1:
+            self._workers.append(_Worker(board.serve(self.board), len(self._workers) + 1))
+        try:
+            self.board[board.LEADING] = 1
+            for worker in self._workers:
+                worker.wake()
+            leader.run(task)
+        finally:
+            self.board[board.LEADING] = 0
+        if self.board[board.FAILED]:
+            self.board[board.FAILED] = 0
+            raise IndexError("a kernel went out of bounds, which is a bug in veriboost")
+
+
+class _Worker:
+    def __init__(self, serve: Job, thread: int) -> None:
+        self.dismissed = False
+        self._bell = threading.Lock()
+        threading.Thread(target=self._live, args=(serve, thread), daemon=True).start()
+
+    def wake(self) -> None:
+        if self._bell.locked():
+            self._bell.release()
+
+    def _live(self, serve: Job, thread: int) -> None:
+        while self._bell.acquire() and not self.dismissed:
+            serve.run(0, thread)
+
+
+def _dismiss(workers: list[_Worker]) -> None:
+    for worker in workers:
+        worker.dismissed = True
+        worker.wake()
+
+
+def team_of(size: int) -> Team:
+    """Return the calling thread's team of this size."""
+    teams = vars(_teams)
+    key = f"{os.getpid()}:{size}"
+    if key not in teams:
+        teams[key] = Team(size)
+    return teams[key]
+
+
+def count_shared_jobs() -> int:
+    """Return how many jobs the calling thread has offered to workers."""
+    return sum(int(team.board[board.SHARED_JOBS]) for team in vars(_teams).values())
+
+
+def resolve_threads(nthread: int | None) -> int:
+    """Return the team size for an `nthread` parameter, where None, 0 and -1 mean every core."""
+    if nthread is None or nthread <= 0:
+        # joblib sets this in its workers, so that they do not each take the whole machine.
+        limit = os.environ.get("OMP_NUM_THREADS", "")
+        return min(int(limit) or _cores(), _cores()) if limit.isdecimal() else _cores()
+    # More threads than cores only wait for each other; a few are allowed, for testing.
+    return min(nthread, max(_cores(), 8))
+
+
+@cache
+def _cores() -> int:
+    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no container, or no quota on it
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(usable, -(-quota // period))
+    return usable
+
+
+def _yield_address() -> int:
+    if sys.platform == "win32":
+        function = ctypes.windll.kernel32.SwitchToThread
+    else:
+        function = ctypes.CDLL(None).sched_yield
+    return ctypes.cast(function, ctypes.c_void_p).value or 0

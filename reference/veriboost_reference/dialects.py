@@ -28,12 +28,14 @@ class Dialect:
     metric_number: Callable[[float], float]  # the type in which a metric's terms are computed
     log: Callable[[float], float]
     objectives: Mapping[str, Objective]
+    untrained_intercept: float | None  # kept by a model of no rounds, in place of an estimate
     # Weights and gains
     leaf_weight: Callable[[Sums, Parameters], float]
     split_gain: Callable[[Sums, Sums, Sums, Parameters], float]
     allows_child: Callable[[Sums, float], bool]  # given `min_child_weight`
     improves: Callable[[float, float], bool]  # is a gain worth anything, `gamma` aside?
     pays: Callable[[float, float], bool]  # is it worth `gamma`?
+    largest_step: int  # the most splits made at a time; 0 for a whole level
     # The exact method
     skips_upward_scan: Callable[[Sequence[float]], bool]
     threshold_between: Callable[[float, float], float]
@@ -68,11 +70,13 @@ PAPER = Dialect(
     metric_number=lambda number: number,
     log=math.log,
     objectives=PAPER_OBJECTIVES,
+    untrained_intercept=None,
     leaf_weight=lambda sums, params: leaf_weight(sums, params.penalty),
     split_gain=lambda left, right, parent, params: split_gain(left, right, parent, params.penalty),
     allows_child=heavy_enough,
     improves=lambda gain, gamma: gain + gamma > 0,
     pays=lambda gain, gamma: gain > 0,
+    largest_step=0,
     skips_upward_scan=lambda column: False,
     threshold_between=midpoint,
     threshold_beyond=lambda last, upward: math.inf if upward else -math.inf,
@@ -92,11 +96,13 @@ XGBOOST_3_4 = Dialect(
     metric_number=Float32,
     log=logf,
     objectives=XGBOOST_OBJECTIVES,
+    untrained_intercept=0.5,
     leaf_weight=gains.rounded_weight,
     split_gain=partial(gains.unhalved_gain, gains.score_from_weight),
     allows_child=gains.heavy_and_curved,
     improves=gains.above_noise,
     pays=gains.reaches_gamma,
+    largest_step=gains.LARGEST_STEP,
     skips_upward_scan=thresholds.complete_or_constant,
     threshold_between=thresholds.rounded_midpoint,
     threshold_beyond=thresholds.step_beyond,

@@ -11,6 +11,7 @@ from .method.boosting import Booster, add_round
 from .method.data import Dataset, Row
 from .method.early_stopping import best_round, should_stop
 from .model import Model, starting_margins
+from .parameters import Parameters
 
 
 class Watcher:
@@ -28,6 +29,15 @@ class Watcher:
         predictions = [params.loss.transform(row) for row in self.margins]
         for name, scores in self.scores.items():
             scores.append(float(find_metric(name).score(predictions, self.data, params)))
+
+
+def intercept(data: Dataset, params: Parameters, num_boost_round: int) -> Sequence[float]:
+    """Return `base_score`, or else estimate it from the labels."""
+    if params.base_score is not None:
+        return params.base_score
+    if num_boost_round == 0 and params.dialect.untrained_intercept is not None:
+        return [params.dialect.untrained_intercept] * params.num_output
+    return params.loss.intercept(data, params)
 
 
 def margins_before_trees(model: Model, data: Dataset) -> list[list[float]]:
@@ -66,18 +76,20 @@ def train(
     labels = read_list("labels", labels)
     settings = read_parameters(params, any(isinstance(label, Fraction) for label in labels))
     data = read_dataset(Dataset(rows, labels, sample_weight, base_margin), settings)
+    num_boost_round = read_integer("num_boost_round", num_boost_round, 0)
     if early_stopping_rounds is not None:
         early_stopping_rounds = read_integer("early_stopping_rounds", early_stopping_rounds, 0)
+    if len({name for _, name in evals}) < len(evals):
+        raise ValueError("Each data set in evals needs a name of its own.")
     if early_stopping_rounds and not evals:
         raise ValueError("early_stopping_rounds needs at least one data set in evals.")
 
-    base_score = settings.base_score or settings.loss.intercept(data, settings)
-    model = Model(settings, data.num_feature, base_score)
+    model = Model(settings, data.num_feature, intercept(data, settings, num_boost_round))
     booster = Booster(data, margins_before_trees(model, data), settings)
     watchers = [Watcher(model, held_out) for held_out, _ in evals]
     model.evals_result = {name: w.scores for (_, name), w in zip(evals, watchers, strict=True)}
 
-    for round_ in range(read_integer("num_boost_round", num_boost_round, 0)):
+    for round_ in range(num_boost_round):
         model.rounds.append(booster.boost(round_))
         for watcher in watchers:
             watcher.score_last_round()

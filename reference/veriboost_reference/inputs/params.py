@@ -60,7 +60,7 @@ def read_integer(name: str, value: Any, least: int) -> int:
         number = Fraction(str(value))
         if number.denominator == 1 and number >= least:
             return int(number)
-    except ValueError:
+    except (ValueError, ZeroDivisionError):
         pass
     raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
@@ -145,7 +145,7 @@ def settle(params: Parameters) -> Parameters:
 def check_outputs(params: Parameters) -> None:
     """Check that the classes, the intercept and the metrics suit the objective."""
     loss = params.loss
-    if loss.multiclass != (params.num_class > 1):
+    if loss.multiclass != (params.num_output > 1):
         raise ValueError(f"num_class {params.num_class} does not suit {params.objective}.")
     if params.base_score is not None:
         if len(params.base_score) != params.num_output:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
-from ..method.data import Dataset, is_missing
+from ..method.data import Dataset
 from ..parameters import Parameters
 from .params import as_tuple, read_real
 
@@ -32,7 +33,7 @@ def read_numbers(
 
 
 def read_feature(name: str, value: Any, params: Parameters) -> float:
-    if value is None or (hasattr(value, "__float__") and is_missing(value)):
+    if value is None or (isinstance(value, Real) and value != value):  # NaN of any width
         return math.nan
     return read_real(name, value, params.dialect, -math.inf, math.inf)
 

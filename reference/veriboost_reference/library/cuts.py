@@ -70,9 +70,12 @@ def cuts_at_ranks(summary: Summary, max_bin: int) -> list[float]:
 
 
 def edges_3_4(summary: Summary, column: Sequence[WeightedValue], max_bin: int) -> list[float]:
-    """Prune to the capacity for the rows that have weight, then query the summary."""
-    weighty = sum(weight != 0 for _, weight in column)
-    summary = prune(summary, capacity_3_4(weighty, max_bin))
+    """Prune to the capacity for the rows that have weight, then query the summary.
+
+    Where that leaves room for one entry, it is the smallest value's, weighty or not.
+    """
+    size = capacity_3_4(sum(weight != 0 for _, weight in column), max_bin)
+    summary = prune(summary, size)[:size]
     lower, upper = outer_edges_3_4(summary[-1].value if summary else 0)
     return [lower, *cuts_at_ranks(summary, max_bin), upper]
 

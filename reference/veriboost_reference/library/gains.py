@@ -13,6 +13,10 @@ from .float32 import Float32, f32
 
 SMALLEST_GAIN = f32(1e-6)
 
+# A level is split this many nodes at a time. If the nodes left over after such a step all fail
+# `gamma`, the tree ends there, although the children just made could have been split.
+LARGEST_STEP = 256
+
 
 def rounded_weight(sums: Sums, params: Parameters) -> float:
     """Return the textbook's weight, rounded once (3.4)."""

@@ -99,7 +99,7 @@ def centred_log_shares(data: Dataset, num_class: int) -> list[float]:
     class_weights = [Float32(0)] * num_class
     for label, weight in zip(data.labels, data.weights, strict=True):
         class_weights[int(label)] += weight
-    total_weight = add_up(Float32(weight) for weight in data.weights)
-    logs = [logf(weight / total_weight + LEAST_SHARE) for weight in class_weights]
+    scale = 1 / add_up(data.weights)
+    logs = [logf(float(weight) * scale + LEAST_SHARE) for weight in class_weights]
     mean = add_up(log / num_class for log in logs)
     return [float(log - mean) for log in logs]

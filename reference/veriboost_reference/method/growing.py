@@ -34,24 +34,33 @@ def new_leaf(task: Task, members: Sequence[int], node_id: int, depth: int) -> Le
 
 
 def propose(task: Task, leaves: Sequence[Leaf], columns: TreeColumns) -> list[Proposal]:
-    """Find the best split of each leaf that has one worth making.
-
-    The exact method asks about γ only afterwards, in `prune_weak_splits`.
-    """
-    params = task.params
-    proposals = []
-    for leaf in leaves:
-        best = best_split(task, leaf.members, columns.for_node(leaf.depth))
-        if best and (params.tree_method == "exact" or params.dialect.pays(best.gain, params.gamma)):
-            proposals.append((leaf, best))
-    return proposals
+    """Find the best split of each leaf that any split improves."""
+    searched = [
+        (leaf, best_split(task, leaf.members, columns.for_node(leaf.depth))) for leaf in leaves
+    ]
+    return [(leaf, best) for leaf, best in searched if best is not None]
 
 
-def next_step(proposals: Sequence[Proposal], grow_policy: str) -> list[Proposal]:
-    """Choose the leaves to split now: the one of highest gain, or else the whole level."""
-    if grow_policy == "lossguide":
-        return [max(proposals, key=lambda proposal: proposal[1].gain)]
-    return list(proposals)
+def worth_making(candidate: Candidate, params: Parameters) -> bool:
+    """Ask whether a split pays for γ. The exact method asks later, in `prune_weak_splits`."""
+    return params.tree_method == "exact" or params.dialect.pays(candidate.gain, params.gamma)
+
+
+def take_best(queue: list[Proposal], params: Parameters) -> list[Proposal]:
+    """Grow best leaf first ("lossguide"): take the proposal of highest gain off the queue."""
+    leaf, best = queue.pop(max(range(len(queue)), key=lambda i: queue[i][1].gain))
+    return [(leaf, best)] if worth_making(best, params) else []
+
+
+def take_level(queue: list[Proposal], params: Parameters) -> list[Proposal]:
+    """Grow level by level ("depthwise"): take the shallowest proposals off the queue."""
+    depth = queue[0][0].depth
+    step: list[Proposal] = []
+    while queue and queue[0][0].depth == depth and within(len(step), params.dialect.largest_step):
+        leaf, best = queue.pop(0)
+        if worth_making(best, params):
+            step.append((leaf, best))
+    return step
 
 
 def split_leaf(task: Task, leaf: Leaf, best: Candidate, left_id: int) -> list[Leaf]:
@@ -79,18 +88,18 @@ def grow_tree(task: Task, members: Sequence[int], columns: TreeColumns) -> Node:
     params = task.params
     root = new_leaf(task, members, node_id=0, depth=0)
     num_leaves = 1
-    proposals = propose(task, [root], columns)
-    while proposals:
+    take_step = take_best if params.grow_policy == "lossguide" else take_level
+    queue = propose(task, [root], columns)
+    while queue and (step := take_step(queue, params)):
         children = []
-        for leaf, best in next_step(proposals, params.grow_policy):
+        for leaf, best in step:
             if not within(num_leaves, params.max_leaves):
                 return root.node
             children += split_leaf(task, leaf, best, left_id=2 * num_leaves - 1)
             num_leaves += 1
-        proposals = [(leaf, best) for leaf, best in proposals if leaf.node.split is None]
         if within(num_leaves, params.max_leaves):
             shallow = [child for child in children if within(child.depth, params.max_depth)]
-            proposals += propose(task, shallow, columns)
+            queue += propose(task, shallow, columns)
     prune_weak_splits(root.node, params)
     return root.node
 

@@ -1,0 +1,71 @@
+"""The corners of xgboost's arithmetic that small training runs seldom reach."""
+
+import math
+
+import numpy as np
+import pytest
+from veriboost_reference.library import gains, losses
+from veriboost_reference.library.float32 import Float32, f32
+from veriboost_reference.library.generator import MersenneTwister, congruential
+from veriboost_reference.method.objective import Sums
+
+
+@pytest.mark.parametrize("other", [0.1, 3, -0.0])
+def test_float32_computes_as_numpy_does(other):
+    def results(x):
+        return [
+            x + other,
+            other + x,
+            x - other,
+            other - x,
+            x * other,
+            x / other,
+            other / x,
+            -x,
+            abs(x),
+        ]
+
+    with np.errstate(divide="ignore"):
+        assert results(Float32(-0.7)) == [float(value) for value in results(np.float32(-0.7))]
+    assert {type(value) for value in results(Float32(-0.7))} == {Float32}
+
+
+def test_the_twister_is_numpys():
+    twister = MersenneTwister(7 + 2**32)
+    expected = np.random.RandomState(7).randint(2**32, size=700, dtype=np.uint32).tolist()
+    assert [twister.draw() for _ in range(698)] == expected[:698]
+    assert twister.uniform() == (expected[698] + expected[699] * 2**32) / 2**64
+
+
+def scripted(*draws):
+    twister = MersenneTwister(0)
+    twister.draw = iter(draws).__next__
+    return twister
+
+
+def test_biased_draws_are_rejected():
+    # 2³² mod 3 is 1, so of all products only those with remainder 0 are rejected.
+    assert scripted(0, 2**31).below(3) == 1
+    assert scripted(2863311531, 0).below(3) == 2  # remainder 1
+
+
+def test_long_lists_take_one_draw_for_each_item():
+    assert scripted(*[2**32 - 1] * 65535).swap_partners(65536) == list(range(65536))
+
+
+def test_the_row_generator_cannot_stick_at_zero():
+    assert next(congruential(0)) == next(congruential(1))
+
+
+def test_a_gain_must_exceed_the_floor():
+    assert not gains.above_noise(f32(1e-6), gamma=0)
+    assert gains.above_noise(math.nextafter(f32(1e-6), 1), gamma=9)
+
+
+def test_log_loss_floors_the_hessian_before_weighing_and_softmax_after():
+    assert losses.log_loss_gradients(0, [50], weight=2) == [Sums(2, f32(2e-16))]
+    assert losses.softmax_gradients(1, [200, 0], weight=2)[0] == Sums(2, f32(1e-16))
+
+
+def test_a_newton_step_is_bounded_by_a_least_hessian():
+    assert losses.newton_step(Sums(-f32(1e-6), 1e-9)) == 1

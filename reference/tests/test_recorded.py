@@ -1,0 +1,276 @@
+"""Both xgboost dialects against results recorded from the real releases.
+
+Only one xgboost can be installed at a time, so each result is kept as a digest in
+`recorded/`. One test checks the installed release against its file. To record it afresh:
+
+    python reference/tests/test_recorded.py
+"""
+
+import hashlib
+import json
+import math
+import random
+import sys
+from pathlib import Path
+
+import pytest
+import veriboost_reference as ref
+from veriboost_reference.dialects import DIALECTS
+from veriboost_reference.library.float32 import f32
+from veriboost_reference.method.sketch import present
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="recorded from Linux builds")
+
+RECORDED = Path(__file__).parent / "recorded"
+VERSIONS = ["3.2", "3.4"]
+METRICS = {
+    "reg:squarederror": ["rmse", "mae", "mape"],
+    "binary:logistic": ["logloss", "error", "error@0.3", "auc", "aucpr"],
+    "multi:softprob": ["mlogloss", "merror", "auc", "aucpr"],
+    "multi:softmax": ["mlogloss"],
+}
+OPTIONS = {
+    "alpha": [0.1, 1],
+    "base_score": [0.25],
+    "colsample_bylevel": [0.5, 0.8],
+    "colsample_bynode": [0.5, 0.8],
+    "colsample_bytree": [0.5, 0.8],
+    "eta": [0.1, 1],
+    "gamma": [0.1, 0.5, 2],
+    "grow_policy": ["lossguide"],
+    "lambda": [0, 0.5, 3],
+    "max_bin": [2, 3, 5, 8],
+    "max_delta_step": [0.3, 9],
+    "max_depth": [1, 2, 3],
+    "max_leaves": [1, 3, 4],
+    "num_parallel_tree": [2],
+    "scale_pos_weight": [0.5, 3],
+    "seed": [42, -3],
+    "seed_per_iteration": [True],
+    "subsample": [0.5, 0.9],
+}
+
+
+def random_column(draw, count):
+    value = draw.choice(
+        [
+            lambda: draw.randint(0, 3),
+            lambda: draw.randint(-count, count),
+            lambda: f32(draw.uniform(-1, 1)),
+            lambda: 1 + draw.randint(0, 3) * 2**-23,
+            lambda: draw.choice([0, 0, f32(draw.random())]),
+        ]
+    )
+    missing = draw.choice([0, 0, 0, 0.2, 0.2, 0.7])
+    return [math.nan if draw.random() < missing else value() for _ in range(count)]
+
+
+def random_problem(seed):
+    draw = random.Random(seed)
+    count = draw.choice([3, 8, 12, 20])
+    rows = list(zip(*(random_column(draw, count) for _ in range(draw.randint(1, 4))), strict=True))
+    objective = draw.choice([*METRICS, "reg:squarederror", "binary:logistic"])
+    params = {name: draw.choice(values) for name, values in OPTIONS.items() if draw.random() < 0.3}
+    params |= {
+        "objective": objective,
+        "eval_metric": METRICS[objective],
+        "min_child_weight": draw.choice([0, 0, 0.1, 0.5, 1, 4]),
+        "tree_method": ["hist", "approx", "exact"][seed % 3],
+    }
+    if params["tree_method"] == "exact":
+        params.pop("colsample_bynode", None)
+    if multiclass := objective.startswith("multi"):
+        params["num_class"] = 3
+    labels = [draw.randint(0, 1 if objective == "binary:logistic" else 2) for _ in rows]
+    # Under softmax a weight of 0 leaves a hessian of 1e-16, and sums that depend on their order.
+    weights = [1] + [draw.choice([0.3, 1, 2.7, 1 if multiclass else 0]) for _ in rows[1:]]
+    margins = [[draw.uniform(-2, 1) for _ in range(3 if multiclass else 1)] for _ in rows]
+    data = ref.Dataset(
+        rows, labels, draw.choice([None, weights]), draw.choice([None, None, margins])
+    )
+    return params, data, 2
+
+
+def chosen_problems():
+    six = ref.Dataset([[i, math.nan] for i in range(6)], [0, 1, 0, 1, 1, 1])
+    huge = ref.Dataset([[2e38], [3e38], [-3e38], [math.nan]], [0, 5, 9, 20])
+    sure = {"objective": "binary:logistic", "min_child_weight": 0, "lambda": 0}
+    halves = ref.Dataset([[0], [1]], [0, 1], base_margin=[[-100], [-100]])
+    unseen = ref.Dataset([[1], [1], [math.nan], [9]], [0, 0, 8, 1], [1, 1, 1, 0])
+    wide = ref.Dataset(
+        [[i] for i in range(1536)],
+        [900 * (i // 3) + i % 3 * (9 if i < 768 else 1) for i in range(1536)],
+    )
+    return {
+        "no rounds": ({"objective": "multi:softprob", "num_class": 2}, six, 0),
+        "no rows sampled": ({"subsample": 0, "colsample_bytree": 0}, six, 1),
+        "nearly unscaled": (
+            {"scale_pos_weight": 1.0000009, "objective": "binary:logistic"},
+            six,
+            1,
+        ),
+        "overflowing thresholds": ({"tree_method": "exact"}, huge, 1),
+        "overflowing gains": ({}, ref.Dataset(six.rows, [1e30 * y for y in six.labels]), 1),
+        "capped sigmoid": (sure | {"max_delta_step": 1}, halves, 1),
+        "one class": (sure, ref.Dataset([[0], [1]], [1, 1]), 1),
+        "row beyond the bins": ({"eval_metric": "mae"}, unseen, 2),
+        "a level too wide": ({"max_depth": 0, "lambda": 0, "max_bin": 2048, "gamma": 20}, wide, 1),
+    }
+
+
+def random_sketch(seed):
+    draw = random.Random(seed)
+    count = draw.choice([1, 2, 4, 7, 9, 13, 20, 35, 70, 150])
+    weight = draw.choice(
+        [
+            lambda: 1,
+            lambda: draw.randint(0, 3),
+            lambda: draw.random(),
+            lambda: draw.choice([0, 0, 0, 0.3]),
+            lambda: draw.random() * 2 ** draw.randint(-12, 12),
+            lambda: draw.random() * 1e-5,
+        ]
+    )
+    near_count = [max(count + offset, 2) for offset in (-2, -1, 0)]
+    max_bin = draw.choice([2, 3, 4, 7, *near_count] if count < 70 else [2, 3, 5])
+    weights = [f32(weight()) for _ in range(count)]
+    return random_column(draw, count), weights if any(weights) else [1] * count, max_bin
+
+
+PROBLEMS = {f"problem {seed}": random_problem(seed) for seed in range(120)} | chosen_problems()
+SKETCHES = {f"sketch {seed}": random_sketch(seed) for seed in range(200)}
+
+
+def digest(result):
+    return hashlib.sha256(json.dumps(result, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def singles(numbers):
+    """Round as a reader of the file must. Adding 0 makes −0.0 equal to 0.0."""
+    return [f32(number) + 0 for number in numbers]
+
+
+def reachable_nodes(tree):
+    ids = [0]
+    for i in ids:
+        node = [tree[name][i] for name in ("split_conditions", "sum_hessian", "base_weights")]
+        links = [tree[name][i] for name in ("parents", "left_children", "right_children")]
+        if tree["left_children"][i] != -1:
+            node += [tree[name][i] for name in ("split_indices", "default_left", "loss_changes")]
+            ids += links[1:]
+        yield i, singles(node), links
+
+
+def outcome(text, predictions, scores):
+    learner = json.loads(text)["learner"]
+    model = learner["gradient_booster"]["model"]
+    outputs = [row if isinstance(row, list) else [row] for row in predictions]
+    return {
+        "intercept": singles(json.loads(learner["learner_model_param"].pop("base_score"))),
+        "shape": learner["learner_model_param"],
+        "layout": [model["tree_info"], model["iteration_indptr"], model["gbtree_model_param"]],
+        "trees": [list(reachable_nodes(tree)) for tree in model["trees"]],
+        "predictions": [singles(row) for row in outputs],
+        # xgboost sums the areas in single precision.
+        "scores": {
+            name: [round(score, 3 if "auc" in name else 11) + 0 for score in history]
+            for name, history in scores.items()
+            if history
+        },
+    }
+
+
+def reference_outcome(version, params, data, rounds):
+    model = ref.train(
+        params | {"dialect": version},
+        data.rows,
+        data.labels,
+        rounds,
+        data.sample_weight,
+        base_margin=data.base_margin,
+        evals=[(data, "all")],
+    )
+    predictions = model.predict(data.rows, base_margin=data.base_margin)
+    return outcome(model.to_json(), predictions, model.evals_result["all"])
+
+
+def xgboost_outcome(params, data, rounds):
+    import numpy as np
+    import xgboost as xgb
+
+    margins = data.base_margin and np.array(data.base_margin)
+    seen, fresh = (
+        xgb.DMatrix(
+            np.array(data.rows, float), data.labels, weight=data.sample_weight, base_margin=margins
+        )
+        for _ in range(2)
+    )
+    scores = {}
+    booster = xgb.train(
+        params | {"nthread": 1, "verbosity": 0},
+        seen,
+        rounds,
+        evals=[(fresh, "all")],
+        evals_result=scores,
+        verbose_eval=False,
+    )
+    return outcome(booster.save_raw("json"), booster.predict(fresh).tolist(), scores.get("all", {}))
+
+
+def reference_edges(version, values, weights, max_bin):
+    sketches = DIALECTS[version].streaming_edges, DIALECTS[version].sorted_edges
+    return [singles(sketch(present(values, weights), max_bin)) for sketch in sketches]
+
+
+def xgboost_edges(values, weights, max_bin):
+    """Reach the sorted sketch through approx, with the weights as custom hessians."""
+    import numpy as np
+    import xgboost as xgb
+
+    column, labels = np.array(values, float)[:, None], np.zeros(len(values))
+    streamed = xgb.QuantileDMatrix(column, labels, weight=weights, max_bin=max_bin, nthread=1)
+    ordered = xgb.DMatrix(column, labels, nthread=1)
+    params = {"objective": "binary:logistic", "tree_method": "approx", "max_bin": max_bin}
+    xgb.train(params | {"nthread": 1}, ordered, 1, obj=lambda *_: (labels, np.array(weights)))
+    return [singles(matrix.get_quantile_cut()[1].tolist()) for matrix in (streamed, ordered)]
+
+
+def installed_version():
+    import xgboost as xgb
+
+    return xgb.__version__.rpartition(".")[0]
+
+
+def record():
+    models = {name: digest(xgboost_outcome(*problem)) for name, problem in PROBLEMS.items()}
+    return models | {name: digest(xgboost_edges(*sketch)) for name, sketch in SKETCHES.items()}
+
+
+def recorded(version):
+    return json.loads((RECORDED / f"xgboost-{version}.json").read_text())
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_edges_are_those_of_xgboost(version):
+    expected = recorded(version)
+    for name, sketch in SKETCHES.items():
+        assert digest(reference_edges(version, *sketch)) == expected[name], (name, sketch)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_models_predictions_and_metrics_are_those_of_xgboost(version):
+    expected = recorded(version)
+    for name, problem in PROBLEMS.items():
+        assert digest(reference_outcome(version, *problem)) == expected[name], (name, problem[0])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_record_is_what_the_installed_xgboost_gives():
+    if installed_version() not in VERSIONS:
+        pytest.skip("no record of this release")
+    assert record() == recorded(installed_version())
+
+
+if __name__ == "__main__":
+    path = RECORDED / f"xgboost-{installed_version()}.json"
+    path.write_text(json.dumps(record(), indent=0) + "\n")

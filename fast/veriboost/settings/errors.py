@@ -1,5 +1,34 @@
-"""The error that bad input raises."""
+"""The error that bad input raises, and the warning that doubtful input gets."""
+
+import difflib
+import os
+import sys
+import warnings
+from collections.abc import Iterable
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class XGBoostError(ValueError):
     """Input that cannot be used. The message names the cause and the place."""
+
+    __module__ = "veriboost.core"
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the user's own code that led here."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, UserWarning, stacklevel=level)
+
+
+def nearest_first(word: object, known: Iterable[str]) -> list[str]:
+    """Order `known` by likeness to a word that may be misspelt."""
+    typed = str(word).lower()
+    return sorted(known, key=lambda name: -difflib.SequenceMatcher(None, typed, name).ratio())
+
+
+def unknown_choice(what: str, value: object, known: Iterable[str]) -> XGBoostError:
+    choices = ", ".join(nearest_first(value, known))
+    return XGBoostError(f"{what} {value!r} is not supported; choose from {choices}.")

@@ -1,0 +1,163 @@
+"""From the parameters a user writes to checked values under one name each."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from veriboost.settings import config
+from veriboost.settings import values as v
+from veriboost.settings.errors import XGBoostError, nearest_first, warn
+
+Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
+
+MAX_OUTPUTS = 2**16
+
+TREE: dict[str, v.Reader] = {
+    "tree_method": v.choice("auto", "hist", "approx", "exact"),
+    "eta": v.non_negative,
+    "reg_lambda": v.non_negative,
+    "reg_alpha": v.non_negative,
+    "gamma": v.non_negative,
+    "min_child_weight": v.non_negative,
+    "max_delta_step": v.non_negative,
+    "max_depth": v.whole(0),
+    "max_leaves": v.whole(0),
+    "grow_policy": v.choice("depthwise", "lossguide"),
+    "max_bin": v.whole(2),
+    "subsample": v.real("above 0 and at most 1", lambda x: 0 < x <= 1),
+    "colsample_bytree": v.fraction,
+    "colsample_bylevel": v.fraction,
+    "colsample_bynode": v.fraction,
+    "monotone_constraints": v.directions,
+    "interaction_constraints": v.feature_groups,
+    "max_cat_to_onehot": v.whole(1, 2**32 - 1),
+    "max_cat_threshold": v.whole(1),
+    "order_free": v.flag,
+}
+
+OBJECTIVE: dict[str, v.Reader] = {
+    "num_class": v.whole(0, MAX_OUTPUTS),
+    "scale_pos_weight": v.non_negative,
+    "max_delta_step": v.non_negative,
+    "tweedie_variance_power": v.real("at least 1 and below 2", lambda x: 1 <= x < 2),
+    "huber_slope": v.positive,
+    "quantile_alpha": v.fractions,
+    "expectile_alpha": v.fractions,
+    "aft_loss_distribution": v.choice("normal", "logistic", "extreme"),
+    "aft_loss_distribution_scale": v.positive,
+    "lambdarank_pair_method": v.choice("topk", "mean"),
+    "lambdarank_num_pair_per_sample": v.whole(1, 2**32 - 1),
+    "lambdarank_normalization": v.flag,
+    "lambdarank_score_normalization": v.flag,
+    "ndcg_exp_gain": v.flag,
+}
+
+GENERAL: dict[str, v.Reader] = {
+    **config.READERS,
+    "objective": v.text,
+    "base_score": v.finite_numbers,
+    "boost_from_average": v.flag,
+    "num_target": v.whole(1, MAX_OUTPUTS),
+    "num_parallel_tree": v.whole(1),
+    "eval_metric": v.names,
+    "disable_default_eval_metric": v.flag,
+    "seed": v.whole(-(2**63), 2**63),
+    "seed_per_iteration": v.flag,
+}
+
+# These steer xgboost's own speed and checks, and cannot change a model.
+WITHOUT_EFFECT: dict[str, v.Reader] = {
+    "validate_parameters": v.flag,
+    "sparse_threshold": v.fraction,
+    "max_cached_hist_node": v.whole(1, 2**64),
+    "debug_synchronize": v.flag,
+    "fail_on_invalid_gpu_id": v.flag,
+}
+
+# Features that veriboost lacks, each with the value that leaves it switched off, if there is one.
+ONLY_VALUE: dict[str, Any] = {
+    "booster": "gbtree",
+    "device": "cpu",
+    "sampling_method": "uniform",
+    "multi_strategy": "one_output_per_tree",
+    "process_type": "default",
+    "refresh_leaf": 1,
+    "default_direction": "learn",
+    "opt_dense_col": 1,
+    "rate_drop": 0,
+    "one_drop": 0,
+    "skip_drop": 0,
+    "sample_type": "uniform",
+    "normalize_type": "tree",
+    "lambdarank_unbiased": 0,
+    "lambdarank_bias_norm": 1,
+    "updater": None,
+    "feature_selector": None,
+    "top_k": None,
+    "multi_projection_ratio": None,
+}
+
+ALIASES = {
+    "learning_rate": "eta",
+    "lambda": "reg_lambda",
+    "alpha": "reg_alpha",
+    "min_split_loss": "gamma",
+    "n_jobs": "nthread",
+    "random_state": "seed",
+}
+
+READERS = TREE | OBJECTIVE | GENERAL | WITHOUT_EFFECT
+
+# Settings of other calls, which are often put among the parameters by mistake.
+_ARGUMENTS = {
+    "n_estimators": "train's num_boost_round",
+    "num_boost_round": "train's num_boost_round or an estimator's n_estimators",
+    "early_stopping_rounds": "train's argument of that name",
+    "missing": "DMatrix's argument of that name",
+    "enable_categorical": "DMatrix's argument of that name",
+}
+
+
+def parse_params(params: Params) -> dict[str, Any]:
+    """Check every value and resolve aliases. A value of None counts as not given."""
+    parsed: dict[str, Any] = {}
+    spelt: dict[str, str] = {}
+    # Of two aliases xgboost obeys the later in the alphabet.
+    for given, value in sorted(_pairs(params), key=lambda pair: pair[0]):
+        name = ALIASES.get(given, given)
+        if name not in READERS:
+            _reject_or_warn(name, value)
+            continue
+        value = READERS[name](given, value)
+        if name == "eval_metric":
+            value = parsed.get(name, ()) + value
+        elif spelt.get(name, given) != given and parsed[name] != value:
+            warn(f"{spelt[name]} and {given} are one parameter but differ; using {given}.")
+        parsed[name], spelt[name] = value, given
+    return parsed
+
+
+def _pairs(params: Params) -> list[tuple[str, Any]]:
+    try:
+        pairs = params.items() if isinstance(params, Mapping) else params
+        return [(str(name), value) for name, value in pairs if value is not None]
+    except (TypeError, ValueError):
+        raise v.invalid("params", "a dict or a list of (name, value) pairs", params) from None
+
+
+def _reject_or_warn(name: str, value: Any) -> None:
+    if name in ONLY_VALUE:
+        only = ONLY_VALUE[name]
+        if str(value).lower().removesuffix(".0") in _spellings(only):
+            return
+        instead = "" if only is None else f"; only {only!r} is"
+        raise XGBoostError(f"{name}={value!r} is not supported{instead}.")
+    if name in _ARGUMENTS:
+        warn(f"The parameter {name!r} is not used; set {_ARGUMENTS[name]} instead.")
+    else:
+        # xgboost only warns too, and many working scripts carry a stray parameter.
+        nearest = nearest_first(name, [*READERS, *ALIASES, *ONLY_VALUE, *_ARGUMENTS])[0]
+        warn(f"The parameter {name!r} is unknown and not used; did you mean {nearest!r}?")
+
+
+def _spellings(value: Any) -> set[str]:
+    return {str(value), str(bool(value)).lower()} if isinstance(value, int) else {value}

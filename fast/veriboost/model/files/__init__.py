@@ -1,0 +1,4 @@
+"""xgboost's model files: one document, encoded as JSON or as UBJSON.
+
+In a document, a numpy array stands for a typed array and a list for a plain one.
+"""

@@ -1,0 +1,91 @@
+"""Models as bytes, in memory or on disk."""
+
+import contextlib
+import os
+import shutil
+from typing import Any
+
+from veriboost.model.ensemble import Model
+from veriboost.model.files import json_text, ubjson
+from veriboost.model.files.fields import MAX_FILE_BYTES
+from veriboost.model.files.reading import read_model
+from veriboost.model.files.writing import write_model
+from veriboost.settings.dialects import Dialect
+from veriboost.settings.errors import XGBoostError, unknown_choice
+from veriboost.settings.values import invalid
+
+Path = str | os.PathLike[str]
+Source = Path | bytes | bytearray | memoryview
+
+_ENCODERS = {"json": json_text.encode, "ubj": ubjson.encode}
+
+
+def to_bytes(model: Model, encoding: str) -> bytes:
+    if encoding not in _ENCODERS:
+        raise unknown_choice("The model format", encoding, _ENCODERS)
+    try:
+        return _ENCODERS[encoding](write_model(model))
+    except UnicodeEncodeError as error:
+        raise XGBoostError(f"{error.object[:40]!r}... cannot be saved as UTF-8.") from None
+
+
+def save(model: Model, path: Path) -> None:
+    """Write JSON if the name ends in .json, and UBJSON otherwise."""
+    is_json = _expanded(path).lower().endswith(".json")
+    write_atomically(path, to_bytes(model, "json" if is_json else "ubj"))
+
+
+def load(source: Source, default_dialect: Dialect) -> Model:
+    """Read either encoding, whatever the file is called."""
+    path = None if isinstance(source, bytes | bytearray | memoryview) else _expanded(source)
+    failure = "Cannot load the model" + ("" if path is None else f" from {path!r}")
+    try:
+        return read_model(_decode(_content(source if path is None else path)), default_dialect)
+    except OSError as error:
+        raise XGBoostError(f"{failure}: {error.strerror}.") from None
+    except XGBoostError as error:
+        raise XGBoostError(f"{failure}: {error}") from None
+
+
+def _content(source: Any) -> bytes:
+    on_disk = isinstance(source, str)
+    if (os.path.getsize(source) if on_disk else len(source)) > MAX_FILE_BYTES:
+        raise XGBoostError(f"it is larger than {MAX_FILE_BYTES >> 30} GiB.")
+    if not on_disk:
+        return bytes(source)
+    with open(source, "rb") as file:
+        # A pipe has no size beforehand.
+        return file.read() if os.path.isfile(source) else file.read(MAX_FILE_BYTES)
+
+
+def _decode(raw: bytes) -> Any:
+    if not raw:
+        raise XGBoostError("the file is empty.")
+    return ubjson.decode(raw) if ubjson.looks_like(raw) else json_text.decode(raw)
+
+
+def _expanded(path: Path) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise invalid("A file name", "a string or a path", path)
+    return os.path.expanduser(path)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Leave either the old file or the whole new one, whatever happens."""
+    target = os.path.realpath(_expanded(path))
+    draft = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.part")
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise XGBoostError(f"Cannot write {os.fspath(path)!r}: it is not a regular file.")
+    try:
+        with open(draft, "xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if os.path.exists(target):
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+    except OSError as error:
+        raise XGBoostError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None
+    finally:
+        with contextlib.suppress(OSError):
+            os.remove(draft)

@@ -1,0 +1,92 @@
+"""Metrics that are the weighted mean of a loss."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from veriboost.metrics import losses
+from veriboost.metrics.request import Request, Scorer
+from veriboost.native.team import team_of
+from veriboost.settings.errors import XGBoostError
+
+_UNWEIGHTED = np.empty(0, np.float32)
+
+
+class _MeanLoss:
+    def __init__(
+        self, request: Request, loss: losses.Loss, labels: np.ndarray, n_terms: int
+    ) -> None:
+        weights = request.row_weights()
+        total_weight = len(labels) if weights is None else weights.sum(dtype=np.float64)
+        self._divisor = float(total_weight) * n_terms
+        self._totals = np.empty(-(-len(labels) // losses.BLOCK))
+        self._n_tasks = -(-len(self._totals) // losses.BLOCKS_PER_TASK)
+        self._n_threads = request.n_threads
+        self._loss = loss
+        self._arguments = labels, _UNWEIGHTED if weights is None else weights, n_terms, self._totals
+        self._bound: tuple[np.ndarray, Any] | None = None
+
+    def __call__(self, predictions: np.ndarray) -> float:
+        # Where predictions are the margins themselves, every round brings the same array.
+        if self._bound is None or self._bound[0] is not predictions:
+            self._bound = predictions, losses.add_losses(self._loss, predictions, *self._arguments)
+        team_of(self._n_threads).run(self._bound[1], self._n_tasks)
+        return float(self._totals.cumsum()[-1]) / self._divisor
+
+
+def _mean(request: Request, loss: losses.Loss) -> Scorer:
+    return _MeanLoss(request, loss, request.labels(request.n_outputs), request.n_outputs)
+
+
+def _root_mean(request: Request, loss: losses.Loss) -> Scorer:
+    mean = _mean(request, loss)
+    return lambda predictions: math.sqrt(mean(predictions))
+
+
+def _over_classes(request: Request, loss: losses.Loss) -> Scorer:
+    return _MeanLoss(request, loss, request.classes()[:, None], 1)
+
+
+def _over_alphas(request: Request, loss: Callable[[np.ndarray], losses.Loss], name: str) -> Scorer:
+    alphas = np.array(getattr(request.params, name), np.float32)
+    if len(alphas) != request.n_outputs:
+        raise XGBoostError(
+            f"The metric {request.name} needs a {name} for each of the model's "
+            f"{request.n_outputs} output(s), but there are {len(alphas)}."
+        )
+    return _MeanLoss(request, loss(alphas), request.labels(1), len(alphas))
+
+
+def _error(request: Request) -> Scorer:
+    threshold = 0.5 if request.argument is None else request.argument
+    return _mean(request, losses.Error(np.float32(threshold)))
+
+
+def _poisson(request: Request) -> Scorer:
+    from scipy.special import gammaln
+
+    mean = _mean(request, losses.Poisson())
+    log_factorials = gammaln(request.labels(request.n_outputs) + 1.0, dtype=np.float64)
+    constant = float(np.average(log_factorials.mean(axis=1), weights=request.row_weights()))
+    return lambda predictions: mean(predictions) + constant
+
+
+METRICS: dict[str, Callable[[Request], Scorer]] = {
+    "rmse": lambda r: _root_mean(r, losses.SquaredError()),
+    "rmsle": lambda r: _root_mean(r, losses.SquaredLogError()),
+    "mae": lambda r: _mean(r, losses.AbsoluteError()),
+    "mape": lambda r: _mean(r, losses.RelativeError()),
+    "mphe": lambda r: _mean(r, losses.PseudoHuber(np.float32(r.params.huber_slope))),
+    "logloss": lambda r: _mean(r, losses.LogLoss()),
+    "error": _error,
+    "mlogloss": lambda r: _over_classes(r, losses.ClassLogLoss()),
+    "merror": lambda r: _over_classes(r, losses.ClassError()),
+    "poisson-nloglik": _poisson,
+    "gamma-nloglik": lambda r: _mean(r, losses.Gamma()),
+    "gamma-deviance": lambda r: _mean(r, losses.GammaDeviance()),
+    "tweedie-nloglik": lambda r: _mean(r, losses.Tweedie(np.float32(r.argument))),
+    "quantile": lambda r: _over_alphas(r, losses.Pinball, "quantile_alpha"),
+    "expectile": lambda r: _over_alphas(r, losses.Expectile, "expectile_alpha"),
+}

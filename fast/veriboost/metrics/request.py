@@ -1,0 +1,85 @@
+"""One metric on one evaluation set. Whatever depends on the labels alone is done once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from veriboost.data.dataset import Dataset
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.params import ObjectiveParams
+
+# From float32 predictions of shape (rows, outputs), which it must not change, to the metric.
+Scorer = Callable[[np.ndarray], float]
+
+
+@dataclass(frozen=True)
+class Request:
+    name: str
+    argument: float | None  # the number after "@"
+    minus: bool  # whether a query with nothing relevant scores 0 instead of 1
+    params: ObjectiveParams
+    data: Dataset
+    n_outputs: int
+    n_threads: int
+
+    def labels(self, n_columns: int) -> np.ndarray:
+        labels = self.data.labels
+        if labels is None:
+            raise XGBoostError(f"The metric {self.name} needs labels.")
+        if labels.shape[1] != n_columns:
+            advice = "; use mlogloss or merror" if self.params.num_class > 1 else ""
+            raise XGBoostError(
+                f"The metric {self.name} needs {n_columns} label column(s) for this model, "
+                f"but there are {labels.shape[1]}{advice}."
+            )
+        return labels
+
+    def sole_label(self) -> np.ndarray:
+        self.require_one_output()
+        return self.labels(1).ravel()
+
+    def require_one_output(self) -> None:
+        if self.n_outputs != 1:
+            raise XGBoostError(f"The metric {self.name} needs one output, not {self.n_outputs}.")
+
+    def classes(self) -> np.ndarray:
+        if self.n_outputs < 2:
+            raise XGBoostError(
+                f"The metric {self.name} is for multi-class models; use logloss or error."
+            )
+        labels = self.labels(1).ravel()
+        wrong = (labels < 0) | (labels >= self.n_outputs) | (labels != np.floor(labels))
+        self.refuse_labels(wrong, f"a class from 0 to {self.n_outputs - 1}")
+        return labels
+
+    def refuse_labels(self, wrong: np.ndarray, wanted: str) -> None:
+        if wrong.any() and self.data.labels is not None:
+            row, column = divmod(int(wrong.argmax()), self.data.labels.shape[1])
+            raise XGBoostError(
+                f"The label of row {row} is {self.data.labels[row, column]}, "
+                f"but the metric {self.name} needs {wanted}."
+            )
+
+    def row_weights(self) -> np.ndarray | None:
+        weights, starts = self.data.weights, self.data.query_starts
+        return weights if weights is None or starts is None else weights.repeat(np.diff(starts))
+
+    def query_starts(self) -> np.ndarray:
+        starts = self.data.query_starts
+        return np.array([0, self.data.n_rows]) if starts is None else starts
+
+
+def rising_order(major: np.ndarray) -> np.ndarray:
+    """A stable argsort of uint32 keys. Sorting keys joined to positions is several times faster."""
+    joined = major.astype(np.uint64) << np.uint64(32)
+    joined |= np.arange(len(major), dtype=np.uint64)
+    joined.sort()
+    joined &= np.uint64(2**32 - 1)
+    return joined.view(np.int64)
+
+
+def falling_order(scores: np.ndarray) -> np.ndarray:
+    """Rows from the highest float32 score down, with ties in row order."""
+    bits = (scores + np.float32(0)).view(np.int32)  # adding 0 turns -0.0 into 0.0
+    return rising_order((bits ^ (~(bits >> 31) & 0x7FFFFFFF)).view(np.uint32))

@@ -1,0 +1,64 @@
+"""xgboost's Python API on a faster engine that gives the same model: `import veriboost as xgb`."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from veriboost.core import (
+        Booster,
+        DMatrix,
+        QuantileDMatrix,
+        config_context,
+        get_config,
+        set_config,
+    )
+    from veriboost.plotting import plot_importance, plot_learning_curve, plot_tree, to_graphviz
+    from veriboost.sklearn import (
+        XGBClassifier,
+        XGBModel,
+        XGBRanker,
+        XGBRegressor,
+        XGBRFClassifier,
+        XGBRFRegressor,
+    )
+    from veriboost.training import cv, train
+
+__all__ = [
+    "Booster",
+    "DMatrix",
+    "QuantileDMatrix",
+    "XGBClassifier",
+    "XGBModel",
+    "XGBRFClassifier",
+    "XGBRFRegressor",
+    "XGBRanker",
+    "XGBRegressor",
+    "config_context",
+    "cv",
+    "get_config",
+    "plot_importance",
+    "plot_learning_curve",
+    "plot_tree",
+    "set_config",
+    "to_graphviz",
+    "train",
+]
+
+
+# Each is imported when first used. The last needs scikit-learn, which outlasts a small fit.
+_MODULES = ("core", "training", "callback", "plotting", "sklearn")
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("veriboost")
+    if name in _MODULES:
+        return importlib.import_module(f"veriboost.{name}")
+    if name not in __all__:
+        raise AttributeError(f"module 'veriboost' has no attribute {name!r}")
+    home = next(module for module in map(__getattr__, _MODULES) if name in module.__all__)
+    return globals().setdefault(name, getattr(home, name))
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_MODULES, "__version__"])

@@ -1,0 +1,1 @@
+"""xgboost's Python API on top of the engine. Import its names from `veriboost` itself."""

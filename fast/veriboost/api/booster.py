@@ -1,0 +1,270 @@
+"""Booster: a model that can be trained further, asked for predictions, inspected and saved."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from veriboost.api import configuration, evaluation
+from veriboost.api.dmatrix import DMatrix, require_matrix
+from veriboost.api.inputs import columns, rows
+from veriboost.api.inputs.features import read_features
+from veriboost.api.inspection import Inspectable
+from veriboost.api.learner import Learner
+from veriboost.boosting.randomness import Randomness
+from veriboost.model.ensemble import Model
+from veriboost.model.files import storage
+from veriboost.model.schema import UNKNOWN
+from veriboost.settings.config import get_config
+from veriboost.settings.dialects import DIALECTS, Dialect
+from veriboost.settings.errors import XGBoostError, unknown_choice
+from veriboost.settings.parsing import Params
+
+CustomObjective = Callable[[np.ndarray, DMatrix], tuple[Any, Any]]
+
+_PICKLE_FORMAT = 1
+_PREDICT_TYPES = ("value", "margin")
+
+
+class Booster(Inspectable):
+    """A boosted ensemble of trees. `train` makes one; `model_file` loads one.
+
+    `cache` lists matrices that it will be trained on; the first gives it its columns.
+    """
+
+    __module__ = "veriboost.core"
+
+    def __init__(
+        self,
+        params: Params | None = None,
+        cache: Sequence[DMatrix] | None = None,
+        model_file: "Booster | storage.Source | None" = None,
+    ) -> None:
+        if isinstance(model_file, Booster):
+            self._learner = model_file.copy()._learner
+        else:
+            self._learner = Learner(Model(_default_dialect()))
+            if model_file is not None:
+                self.load_model(model_file)
+        if params:
+            self.set_param(params)
+        for matrix in (cache or [])[:1]:
+            self._learner.meet(require_matrix(matrix, "Each item of cache"))
+
+    def set_param(self, params: Params | str, value: Any = None) -> None:
+        """Set parameters from a dict or a list of pairs, or one by name. Metrics accumulate."""
+        self._learner.set_params([(params, value)] if isinstance(params, str) else params)
+
+    def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:
+        """Add one round. `fobj(margins, dtrain)` may supply its gradients and hessians."""
+        if fobj is None:
+            self._learner.update(require_matrix(dtrain, "dtrain"))
+        else:
+            self.boost(dtrain, iteration, fobj=fobj)
+
+    def boost(
+        self,
+        dtrain: DMatrix,
+        iteration: int,
+        grad: Any = None,
+        hess: Any = None,
+        fobj: CustomObjective | None = None,
+    ) -> None:
+        """Add one round from the given gradients and hessians, or from those of `fobj`."""
+        if (fobj is None) == (grad is None) or (grad is None) != (hess is None):
+            raise XGBoostError("boost needs either grad and hess, or fobj.")
+
+        def gradients(margins: np.ndarray) -> Any:
+            return fobj(evaluation.as_shown(margins.copy()), dtrain) if fobj else (grad, hess)
+
+        self._learner.update_with(require_matrix(dtrain, "dtrain"), iteration, gradients)
+
+    def eval_set(
+        self,
+        evals: evaluation.Evals,
+        iteration: int = 0,
+        feval: evaluation.CustomMetric | None = None,
+        output_margin: bool = True,
+    ) -> str:
+        """Return a line with every metric on every (matrix, name) pair."""
+        pairs = evaluation.read_evals(evals)
+        return evaluation.score_line(self._learner, pairs, iteration, feval, output_margin)
+
+    def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
+        return self.eval_set([(data, name)], iteration)
+
+    def predict(
+        self,
+        data: DMatrix,
+        *,
+        output_margin: bool = False,
+        pred_leaf: bool = False,
+        pred_contribs: bool = False,
+        approx_contribs: bool = False,
+        pred_interactions: bool = False,
+        validate_features: bool = True,
+        training: bool = False,
+        iteration_range: tuple[int, int] = (0, 0),
+        strict_shape: bool = False,
+    ) -> np.ndarray:
+        """Predict values, margins, leaf ids, or each feature's or pair's share of the margin.
+
+        Every round counts, also after early stopping, unless `iteration_range` says otherwise.
+        """
+        if sum(map(bool, (output_margin, pred_leaf, pred_contribs, pred_interactions))) > 1:
+            raise XGBoostError(
+                "Ask for one of output_margin, pred_leaf, pred_contribs and pred_interactions."
+            )
+        predictor = self._learner.predictor
+        table = self._learner.data_of(require_matrix(data, "data"), validate_features)
+        rounds = predictor.rounds(iteration_range)
+        if pred_leaf:
+            return predictor.leaves(table.features, rounds, strict_shape)
+        if pred_contribs or pred_interactions:
+            return predictor.shares(
+                table.features,
+                table.base_margin,
+                rounds,
+                pairs=pred_interactions,
+                approximate=approx_contribs,
+                strict_shape=strict_shape,
+            )
+        return predictor.values(
+            table.features, table.base_margin, rounds, output_margin, strict_shape
+        )
+
+    def inplace_predict(
+        self,
+        data: Any,
+        *,
+        iteration_range: tuple[int, int] = (0, 0),
+        predict_type: str = "value",
+        missing: float = np.nan,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        strict_shape: bool = False,
+    ) -> np.ndarray:
+        """Predict a "value" or a "margin" straight from an array, frame or sparse matrix."""
+        if predict_type not in _PREDICT_TYPES:
+            raise unknown_choice("predict_type", predict_type, _PREDICT_TYPES)
+        predictor = self._learner.predictor
+        model = predictor.model
+        features, schema = read_features(data, missing, predictor.n_threads)
+        if schema.names and validate_features:
+            columns.check_names(schema.names, model.schema.names)
+        columns.check_width(features, model.n_features)
+        if schema is not UNKNOWN:
+            features = columns.recode(features, schema, model.schema)
+        if base_margin is not None:
+            base_margin = rows.read_base_margin(base_margin, features.shape[0])
+        rounds = predictor.rounds(iteration_range)
+        return predictor.values(
+            features, base_margin, rounds, predict_type == "margin", strict_shape
+        )
+
+    def save_model(self, fname: storage.Path) -> None:
+        """Save as JSON if the name ends in .json, and as UBJSON otherwise. It is all or nothing."""
+        storage.save(self._learner.predictor.model, fname)
+
+    def save_raw(self, raw_format: str = "ubj") -> bytearray:
+        """Return the model file's content, as "ubj" or "json"."""
+        return bytearray(storage.to_bytes(self._learner.predictor.model, raw_format))
+
+    def load_model(self, fname: storage.Source) -> None:
+        """Load a file, or its content, that veriboost or xgboost saved."""
+        loaded = Learner(storage.load(fname, _default_dialect()), self._learner.params)
+        loaded.objective.base_margin(loaded.model.intercepts())  # refuse now what cannot predict
+        self._learner = loaded
+
+    def save_config(self) -> str:
+        """Return the parameters now in force, as JSON in xgboost's layout."""
+        return configuration.write_config(self._learner)
+
+    def load_config(self, config: str) -> None:
+        self.set_param(configuration.read_config(config))
+
+    def reset(self) -> Self:
+        """Release the training data and all that was derived from it."""
+        self._learner.forget()
+        return self
+
+    def copy(self) -> Self:
+        twin = self._holding(self._learner.model.copy())
+        if not self._learner.model.dialect.lasting_column_generator:
+            twin._learner.randomness = copy.deepcopy(self._learner.randomness)
+        return twin
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self.copy()
+
+    def __getitem__(self, rounds: Any) -> Self:
+        """Return a booster with one round, or with a slice of the rounds."""
+        n_rounds = self.num_boosted_rounds()
+        rounds = slice(None) if rounds is ... else rounds
+        if isinstance(rounds, slice):
+            # As in iteration_range, an end of 0 means the last round.
+            kept = range(n_rounds)[rounds.start : rounds.stop or None : rounds.step]
+            inside = (rounds.stop or 0) <= n_rounds and len(kept) > 0 and kept.step > 0
+        else:
+            inside = -n_rounds <= rounds < n_rounds
+            kept = range(n_rounds)[rounds:][:1]
+        if not inside:
+            raise IndexError(f"{rounds} does not select from the model's {n_rounds} rounds.")
+        return self._holding(self._learner.model.keep_rounds(kept))
+
+    def __iter__(self) -> Iterator[Self]:
+        return (self[index] for index in range(self.num_boosted_rounds()))
+
+    def _holding(self, model: Model) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _learner=Learner(model, self._learner.params.copy()))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Only built-in types, so that a pickle outlives any change to the classes behind this one.
+        learner = self._learner
+        randomness = None if learner.model.dialect.lasting_column_generator else learner.randomness
+        return {
+            "format": _PICKLE_FORMAT,
+            "model": storage.to_bytes(learner.model, "ubj"),
+            "params": learner.params,
+            "randomness": None if randomness is None else randomness.state.tolist(),
+            "instance": {key: value for key, value in vars(self).items() if key != "_learner"},
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > _PICKLE_FORMAT:
+            raise XGBoostError("This pickle is from a later veriboost; upgrade to open it.")
+        vars(self).update(state["instance"])
+        model = storage.load(state["model"], _default_dialect())
+        self._learner = Learner(model, dict(state["params"]))
+        if state["randomness"] is not None:
+            words = np.array(state["randomness"], np.uint32)
+            self._learner.randomness = Randomness.restore(words, model.dialect)
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        return list(self._learner.model.schema.names or ()) or None
+
+    @feature_names.setter
+    def feature_names(self, names: Sequence[str] | None) -> None:
+        model = self._learner.model
+        model.schema = replace(model.schema, names=columns.read_names(names, model.n_features))
+
+    @property
+    def feature_types(self) -> list[str] | None:
+        return list(self._learner.model.schema.types or ()) or None
+
+    @feature_types.setter
+    def feature_types(self, types: Sequence[str] | None) -> None:
+        model = self._learner.model
+        model.schema = replace(model.schema, types=columns.read_types(types, model.n_features))
+
+
+def _default_dialect() -> Dialect:
+    return DIALECTS[get_config()["dialect"]]

@@ -1,0 +1,128 @@
+"""Whether this model can be trained on this data. Kernels run only after these pass."""
+
+from typing import Any
+
+import numpy as np
+
+from veriboost.api.inputs import columns, rows
+from veriboost.api.inputs.numbers import as_array, as_float32
+from veriboost.api.pending import refuse_pending
+from veriboost.boosting.objectives import Objective
+from veriboost.data.dataset import Dataset
+from veriboost.model.ensemble import Model
+from veriboost.model.schema import Schema
+from veriboost.settings.errors import XGBoostError, warn
+from veriboost.settings.params import TreeParams
+from veriboost.settings.values import FLOAT32_MAX
+
+_NO_OVERFLOW_BELOW = 1e12  # squared and summed over 2**31 rows, this still fits a float32
+
+
+def check_has_columns(data: Dataset) -> None:
+    if not data.n_features:
+        raise XGBoostError(
+            f"X has 0 feature(s) (shape={data.features.shape}) while a minimum of 1 is required."
+        )
+
+
+def check_rows(data: Dataset) -> None:
+    if not data.n_rows:
+        raise XGBoostError("The data has no rows.")
+    rows.check_weights(data)
+
+
+def check_training_data(data: Dataset, schema: Schema) -> None:
+    check_rows(data)
+    if data.categorical is not None:
+        columns.check_codes(data.features, data.categorical, schema)
+
+
+def check_growth(data: Dataset, params: TreeParams) -> None:
+    if params.tree_method == "exact" and data.categorical is not None:
+        raise XGBoostError("tree_method='exact' does not support categorical features.")
+    refuse_pending(data, params)
+
+
+def count_targets(model: Model, data: Dataset) -> int:
+    """The `num_target` of a model that starts on this data."""
+    objective = model.objective
+    alphas = {
+        "reg:quantileerror": objective.quantile_alpha,
+        "reg:expectileerror": objective.expectile_alpha,
+    }.get(objective.name, ())
+    n_columns = 1 if data.labels is None else data.labels.shape[1]
+    if n_columns > 1 and objective.num_class > 1:
+        raise XGBoostError(f"With num_class, labels need one column, but there are {n_columns}.")
+    found = len(alphas) or n_columns
+    if model.n_targets not in (1, found) and found > 1:
+        raise XGBoostError(f"num_target is {model.n_targets}, but the data calls for {found}.")
+    n_targets = max(found, model.n_targets)
+    check_base_score(model, max(n_targets, objective.num_class))
+    return n_targets
+
+
+def check_base_score(model: Model, n_outputs: int) -> None:
+    if len(model.base_score) not in (1, n_outputs):
+        raise XGBoostError(
+            f"base_score has {len(model.base_score)} values for {n_outputs} outputs."
+        )
+
+
+def check_objective(model: Model, objective: Objective, data: Dataset) -> None:
+    name = model.objective.name
+    objective.check(data)
+    if objective.n_outputs(data) != model.n_outputs:
+        cause = "num_class" if model.objective.num_class > 1 else "num_target"
+        raise XGBoostError(
+            f"{name} gives {objective.n_outputs(data)} output(s) on these labels, "
+            f"but the model's {cause} is {model.n_outputs}."
+        )
+    per_query = data.weights is not None and len(data.weights) != data.n_rows
+    if per_query and not name.startswith("rank:"):
+        raise XGBoostError(f"{name} needs a weight for each row, not for each query.")
+
+
+def check_scale(model: Model, data: Dataset) -> None:
+    """Speak up where xgboost's arithmetic, which veriboost follows, silently fails to fit."""
+    objective, labels = model.objective, data.labels
+    if labels is None:
+        return
+    if objective.name == "reg:squarederror":
+        _check_gains_fit(
+            labels, model.intercepts() if data.base_margin is None else data.base_margin
+        )
+    if objective.name in ("reg:squarederror", "reg:gamma") and objective.scale_pos_weight != 1:
+        warn(f"scale_pos_weight is for classification; with {objective.name}, use weights instead.")
+    if objective.name == "reg:pseudohubererror" and model.boost_from_average and not model.trees:
+        low, high = labels.min(axis=0), labels.max(axis=0)
+        margin = high - low + objective.huber_slope
+        if ((model.intercepts() < low - margin) | (model.intercepts() > high + margin)).any():
+            warn(
+                f"The estimated intercept, {model.base_score[0]:.6g}, is far from every label, so "
+                "the fit is likely to diverge; set base_score to the labels' median."
+            )
+
+
+def _check_gains_fit(labels: np.ndarray, margins: np.ndarray) -> None:
+    largest = max(labels.max(), -labels.min())
+    if largest > _NO_OVERFLOW_BELOW and margins.shape[-1] == labels.shape[1]:
+        errors = labels.astype(np.float64) - margins
+        if np.square(errors).sum(axis=0).max() > FLOAT32_MAX:
+            raise XGBoostError(
+                f"Labels as large as {largest:.3g} overflow the float32 gains; rescale them."
+            )
+
+
+def read_gradients(pair: Any, shape: tuple[int, ...], iteration: int) -> list[np.ndarray]:
+    """What a custom objective returned, as two finite arrays of the margins' shape."""
+    if not (np.iterable(pair) and len(pair := list(pair)) == 2):
+        raise XGBoostError("A custom objective must return two arrays: gradient and hessian.")
+    arrays = []
+    for what, values in zip(("gradient", "hessian"), pair, strict=True):
+        array = as_float32(as_array(values, f"The {what}"), f"The {what}")
+        if array.shape not in (shape, (shape[0] * shape[1],), (shape[0] * shape[1], 1)):
+            raise XGBoostError(f"The {what} has shape {array.shape}, but the margins {shape}.")
+        arrays.append(np.ascontiguousarray(array).reshape(shape))
+        message = f"In round {iteration}, the {what} of row {{row}} is {{value}}."
+        rows.refuse_rows(~np.isfinite(arrays[-1]), arrays[-1], message)
+    return arrays

@@ -1,0 +1,186 @@
+"""cv: the same training on every fold, round by round."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from veriboost.api import evaluation
+from veriboost.api.booster import Booster, CustomObjective
+from veriboost.api.callbacks import EvalsLog, TrainingCallback, TrainingCheckPoint
+from veriboost.api.dmatrix import DMatrix, require_matrix
+from veriboost.api.inputs.rows import check_weights
+from veriboost.api.rounds import gather_callbacks, run_rounds
+from veriboost.api.training import boost_and_score
+from veriboost.settings import values
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.parsing import Params
+
+
+@dataclass
+class Fold:
+    dtrain: DMatrix
+    dtest: DMatrix
+    bst: Booster
+
+
+class Folds:
+    """What a callback gets as its model. Setters reach every fold, and getters read the first."""
+
+    def __init__(self, cvfolds: list[Fold]) -> None:
+        self.cvfolds = cvfolds
+
+    def set_attr(self, **kwargs: Any) -> None:
+        for fold in self.cvfolds:
+            fold.bst.set_attr(**kwargs)
+
+    def set_param(self, params: Params | str, value: Any = None) -> None:
+        for fold in self.cvfolds:
+            fold.bst.set_param(params, value)
+
+    def attr(self, key: str) -> str | None:
+        return self.cvfolds[0].bst.attr(key)
+
+    def num_boosted_rounds(self) -> int:
+        return self.cvfolds[0].bst.num_boosted_rounds()
+
+    @property
+    def best_iteration(self) -> int:
+        return self.cvfolds[0].bst.best_iteration
+
+    @property
+    def best_score(self) -> float:
+        return self.cvfolds[0].bst.best_score
+
+
+def cv(
+    params: Params,
+    dtrain: DMatrix,
+    num_boost_round: int = 10,
+    nfold: int = 3,
+    *,
+    stratified: bool = False,
+    folds: Any = None,
+    metrics: str | Sequence[str] = (),
+    obj: CustomObjective | None = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    fpreproc: Callable[..., Any] | None = None,
+    as_pandas: bool = True,
+    verbose_eval: bool | int | None = None,
+    show_stdv: bool = True,
+    seed: int = 0,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    shuffle: bool = True,
+    custom_metric: evaluation.CustomMetric | None = None,
+) -> Any:
+    """Return each metric's mean and standard deviation over the folds, with a row for each round.
+
+    `folds` is a scikit-learn splitter, or (training rows, test rows) pairs; `seed` shuffles the
+    rows otherwise. `metrics` replaces `eval_metric`. `fpreproc(dtrain, dtest, params)` returns the
+    three as each fold should use them. After early stopping, the last row is the best round.
+    The other arguments are those of `train`.
+    """
+    hooks = gather_callbacks(callbacks, verbose_eval, early_stopping_rounds, maximize, show_stdv)
+    if any(
+        getattr(hook, "save_best", False) or isinstance(hook, TrainingCheckPoint) for hook in hooks
+    ):
+        raise XGBoostError("cv has no single model to keep with save_best or a checkpoint.")
+    settings = _with_metrics(params, metrics)
+    packs = []
+    for inside, outside in _split(dtrain, nfold, stratified, folds, seed, shuffle):
+        own = settings.copy()
+        if fpreproc:
+            inside, outside, own = fpreproc(inside, outside, own)
+        packs.append(Fold(inside, outside, Booster(own, [inside])))
+
+    def step(model: Folds, epoch: int) -> list[evaluation.Score]:
+        by_fold = [
+            boost_and_score(
+                fold.bst,
+                fold.dtrain,
+                epoch,
+                [(fold.dtrain, "train"), (fold.dtest, "test")],
+                obj,
+                custom_metric,
+            )
+            for fold in model.cvfolds
+        ]
+        return [_summarise(scores) for scores in zip(*by_fold, strict=True)]
+
+    model, log, stopped = run_rounds(Folds(packs), num_boost_round, hooks, step)
+    has_best = stopped and model.attr("best_iteration") is not None
+    return _history(log, model.best_iteration + 1 if has_best else None, as_pandas)
+
+
+def _with_metrics(params: Params, metrics: str | Sequence[str]) -> dict[str, Any]:
+    pairs = list(params.items() if isinstance(params, Mapping) else params)
+    given = [value for key, value in pairs if key == "eval_metric" and value is not None]
+    named = [
+        name
+        for value in ([metrics] if metrics else given)
+        for name in values.names("metrics", value)
+    ]
+    return dict(pairs) | ({"eval_metric": named} if named else {})
+
+
+def _summarise(scores: tuple[evaluation.Score, ...]) -> evaluation.Score:
+    numbers = np.array([value for _, _, value in scores])
+    return scores[0][0], scores[0][1], (float(numbers.mean()), float(numbers.std()))
+
+
+def _history(log: EvalsLog, n_rounds: int | None, as_pandas: bool) -> Any:
+    history = {
+        f"{data}-{metric}-{statistic}": [pair[index] for pair in scores[:n_rounds]]
+        for data, metrics in log.items()
+        for metric, scores in metrics.items()
+        for index, statistic in enumerate(("mean", "std"))
+    }
+    if not as_pandas:
+        return history
+    import pandas as pd
+
+    return pd.DataFrame(history)
+
+
+def _split(
+    dtrain: DMatrix, nfold: int, stratified: bool, folds: Any, seed: int, shuffle: bool
+) -> list[tuple[DMatrix, DMatrix]]:
+    starts = require_matrix(dtrain, "dtrain")._data.query_starts
+    if folds is None and not stratified:
+        if starts is None:
+            parts = _deal(dtrain.num_row(), "rows", nfold, seed, shuffle)
+            return [(dtrain.slice(inside), dtrain.slice(outside)) for inside, outside in parts]
+        parts = _deal(len(starts) - 1, "queries", nfold, seed, shuffle)
+        return [(_queries(dtrain, starts, a), _queries(dtrain, starts, b)) for a, b in parts]
+    if folds is None:
+        from sklearn.model_selection import StratifiedKFold
+
+        folds = StratifiedKFold(nfold, shuffle=True, random_state=seed)
+    if hasattr(folds, "split"):
+        folds = folds.split(dtrain.get_label(), dtrain.get_label())
+    matrices = [(dtrain.slice(inside), dtrain.slice(outside)) for inside, outside in folds]
+    if not matrices:
+        raise XGBoostError("folds is empty.")
+    return matrices
+
+
+def _deal(count: int, unit: str, nfold: int, seed: int, shuffle: bool) -> list[tuple[Any, Any]]:
+    nfold = values.whole(2)("nfold", nfold)
+    if nfold > count:
+        raise XGBoostError(f"nfold is {nfold}, but there are only {count} {unit}.")
+    order = np.random.RandomState(seed).permutation(count) if shuffle else np.arange(count)
+    tests = np.array_split(order, nfold)
+    return [(np.concatenate(tests[:k] + tests[k + 1 :]), test) for k, test in enumerate(tests)]
+
+
+def _queries(matrix: DMatrix, starts: np.ndarray, chosen: np.ndarray) -> DMatrix:
+    check_weights(matrix._data)
+    rows = np.concatenate([np.arange(starts[query], starts[query + 1]) for query in chosen])
+    part = matrix.slice(rows, allow_groups=True)
+    weights = matrix._data.weights
+    part.set_info(
+        group=np.diff(starts)[chosen], weight=None if weights is None else weights[chosen]
+    )
+    return part

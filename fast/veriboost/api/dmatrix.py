@@ -1,0 +1,249 @@
+"""DMatrix: a table of features with its labels, weights and names."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from veriboost.api.inputs import columns, rows
+from veriboost.api.inputs.features import read_features
+from veriboost.api.inputs.libsvm import read_libsvm
+from veriboost.api.threads import thread_count
+from veriboost.data.cuts import Cuts, hist_cuts
+from veriboost.data.dataset import Dataset, SparseRows
+from veriboost.model.schema import Schema
+from veriboost.settings.dialects import Dialect
+from veriboost.settings.errors import XGBoostError, unknown_choice
+from veriboost.settings.params import TreeParams
+
+_FLOAT_FIELDS = [name for name in rows.FIELDS if name not in ("group", "qid")]
+
+
+class DMatrix:
+    """Data to train on or predict from.
+
+    `data` is a numpy array, a list of rows, a pandas, polars or Arrow table, a scipy sparse
+    matrix, or "file?format=libsvm". NaN, nulls, masked entries, absent sparse entries and the
+    value `missing` all count as missing. The data is copied, so later changes to it have no effect.
+    """
+
+    __module__ = "veriboost.core"
+    _copies = True  # an estimator's matrix does not outlive `fit`, so it may borrow
+
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        weight: Any = None,
+        base_margin: Any = None,
+        missing: float | None = None,
+        silent: bool = False,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        nthread: int | None = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
+        enable_categorical: bool = True,
+    ) -> None:
+        in_file: dict[str, Any] = {}
+        if isinstance(data, str | os.PathLike):
+            data, in_file = read_libsvm(os.fspath(data))
+        self._n_threads = thread_count(nthread)
+        features, self._schema = read_features(
+            data, missing, self._n_threads, copy=self._copies, categories=enable_categorical
+        )
+        # Never changed in place: whoever caches results for a Dataset can trust its identity.
+        self._data = rows.with_info(Dataset(features), **in_file)
+        self._recoded: tuple[Dataset, Schema, Dataset] | None = None
+        self._last_trained: tuple[Dataset, int, Dialect] | None = None
+        self._set_schema(self._schema)
+        self.set_info(
+            label=label,
+            weight=weight,
+            base_margin=base_margin,
+            group=group,
+            qid=qid,
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_names=feature_names,
+            feature_types=feature_types,
+            feature_weights=feature_weights,
+        )
+
+    def set_info(
+        self,
+        *,
+        label: Any = None,
+        weight: Any = None,
+        base_margin: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        feature_weights: Any = None,
+    ) -> None:
+        """Set any of the constructor's arguments that describe rows or columns."""
+        given = locals()
+        self._data = rows.with_info(self._data, **{name: given[name] for name in rows.FIELDS})
+        if feature_names is not None:
+            self.feature_names = feature_names
+        if feature_types is not None:
+            self.feature_types = feature_types
+
+    def set_label(self, label: Any) -> None:
+        self.set_info(label=label)
+
+    def set_weight(self, weight: Any) -> None:
+        """Set a weight for each row or, if there are groups, for each group."""
+        self.set_info(weight=weight)
+
+    def set_base_margin(self, margin: Any) -> None:
+        """Set each row's starting margin, which replaces the model's intercept."""
+        self.set_info(base_margin=margin)
+
+    def set_group(self, group: Any) -> None:
+        """Divide the rows into consecutive queries of these sizes."""
+        self.set_info(group=group)
+
+    def set_float_info(self, field: str, data: Any) -> None:
+        self.set_info(**{_known(field, _FLOAT_FIELDS): data})
+
+    def set_uint_info(self, field: str, data: Any) -> None:
+        self.set_info(**{_known(field, ["group", "qid"]): data})
+
+    def get_float_info(self, field: str) -> np.ndarray:
+        """Return a copy of a field, which is empty if it was never set."""
+        values = getattr(self._data, rows.FIELDS[_known(field, _FLOAT_FIELDS)][0])
+        if values is None:
+            return np.empty(0, np.float32)
+        return values.flatten() if values.shape[1:] == (1,) else values.copy()
+
+    def get_uint_info(self, field: str) -> np.ndarray:
+        """Return "group_ptr": the first row of each query, then the row count."""
+        _known(field, ["group_ptr"])
+        starts = self._data.query_starts
+        return np.array([] if starts is None else starts, np.uint32)
+
+    def get_label(self) -> np.ndarray:
+        return self.get_float_info("label")
+
+    def get_weight(self) -> np.ndarray:
+        return self.get_float_info("weight")
+
+    def get_base_margin(self) -> np.ndarray:
+        return self.get_float_info("base_margin")
+
+    def get_group(self) -> np.ndarray:
+        return np.diff(self.get_uint_info("group_ptr"))
+
+    def get_data(self) -> Any:
+        """Return the features as a scipy CSR matrix whose absent entries are the missing ones."""
+        from scipy.sparse import csr_matrix
+
+        features = self._data.features
+        if isinstance(features, SparseRows):
+            parts = features.values, features.columns, features.starts
+            return csr_matrix(parts, features.shape, copy=True)
+        present = ~np.isnan(features)
+        starts = np.concatenate([[0], present.sum(axis=1).cumsum()])
+        return csr_matrix((features[present], present.nonzero()[1], starts), features.shape)
+
+    def get_quantile_cut(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return where each feature starts, and its lower bound followed by its `hist` cuts."""
+        starts, values = self._cuts().with_lower_bounds()
+        return starts.astype(np.uint64), values
+
+    def num_row(self) -> int:
+        return self._data.n_rows
+
+    def num_col(self) -> int:
+        return self._data.n_features
+
+    def num_nonmissing(self) -> int:
+        features = self._data.features
+        if isinstance(features, SparseRows):
+            return len(features.values)
+        return int(np.count_nonzero(features == features))
+
+    def slice(self, rindex: Any, allow_groups: bool = False) -> Self:
+        """Return a new matrix of these rows. Groups and their weights are left behind."""
+        if self._data.query_starts is not None and not allow_groups:
+            raise XGBoostError("Slicing would lose the groups; pass allow_groups=True to allow it.")
+        chosen = np.asarray(rindex)
+        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
+            raise XGBoostError("rindex must be a list of row numbers.")
+        outside = (chosen < 0) | (chosen >= self.num_row())
+        rows.refuse_rows(outside, chosen, f"Row {{value}} is not among the {self.num_row()} rows.")
+        part = object.__new__(type(self))
+        vars(part).update(vars(self), _recoded=None, _last_trained=None)
+        part._data = rows.take(self._data, chosen.astype(np.intp))
+        return part
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        return list(self._schema.names or ()) or None
+
+    @feature_names.setter
+    def feature_names(self, names: Sequence[str] | None) -> None:
+        self._schema = replace(self._schema, names=columns.read_names(names, self.num_col()))
+
+    @property
+    def feature_types(self) -> list[str] | None:
+        return list(self._schema.types or ()) or None
+
+    @feature_types.setter
+    def feature_types(self, types: Sequence[str] | None) -> None:
+        self._set_schema(replace(self._schema, types=columns.read_types(types, self.num_col())))
+
+    def __reduce__(self) -> Any:
+        raise XGBoostError("A DMatrix cannot be pickled; pickle the data that it was made from.")
+
+    def _set_schema(self, schema: Schema) -> None:
+        self._schema = schema
+        self._data = replace(self._data, categorical=columns.categorical_mask(schema))
+
+    def _coded_for(self, trained: Schema) -> Dataset:
+        """The data with a model's category codes."""
+        if trained.categories is None and self._schema.categories is None:
+            return self._data
+        if not (self._recoded and self._recoded[0] is self._data and self._recoded[1] is trained):
+            features = columns.recode(self._data.features, self._schema, trained)
+            same = features is self._data.features
+            coded = self._data if same else replace(self._data, features=features)
+            self._recoded = self._data, trained, coded
+        return self._recoded[2]
+
+    def _prepare_training(self, data: Dataset, params: TreeParams, dialect: Dialect) -> None:
+        """Called with the result of `_coded_for` before trees are grown on it."""
+        if params.tree_method == "hist":
+            self._last_trained = data, params.max_bin, dialect
+
+    def _as_evaluated(self, data: Dataset, dialect: Dialect) -> Dataset:
+        """The result of `_coded_for` as evaluation during training sees it."""
+        return data
+
+    def _cuts(self) -> Cuts:
+        if self._last_trained is None:
+            raise XGBoostError("A DMatrix has cuts only after training on it with 'hist'.")
+        return hist_cuts(*self._last_trained, self._n_threads)
+
+
+def _known(field: str, fields: list[str]) -> str:
+    if field not in fields:
+        raise unknown_choice("The field", field, fields)
+    return field
+
+
+def require_matrix(data: Any, what: str) -> DMatrix:
+    if not isinstance(data, DMatrix):
+        kind = f"{type(data).__module__}.{type(data).__name__}"
+        raise TypeError(f"{what} must be a veriboost DMatrix, not {kind}.")
+    return data

@@ -1,0 +1,1 @@
+"""The scikit-learn estimators. Only `veriboost.sklearn` imports this, when first needed."""

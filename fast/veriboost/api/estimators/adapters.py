@@ -1,0 +1,83 @@
+"""From scikit-learn's conventions for fitting to those of `train`."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from veriboost.api.booster import CustomObjective
+from veriboost.api.dmatrix import DMatrix
+from veriboost.api.evaluation import CustomMetric
+from veriboost.api.quantile_dmatrix import QuantileDMatrix
+from veriboost.settings.errors import XGBoostError
+
+
+class BorrowedMatrix(DMatrix):
+    """It does not outlive one call, so it need not copy the user's array."""
+
+    _copies = False
+
+
+class BorrowedQuantileMatrix(QuantileDMatrix):
+    _copies = False
+
+
+def as_objective(function: Callable[..., Any]) -> CustomObjective:
+    """Adapt `function(y_true, margins)`, which may also take `sample_weight`."""
+    takes_weights = "sample_weight" in inspect.signature(function).parameters
+
+    def objective(margins: np.ndarray, matrix: DMatrix) -> Any:
+        weights = _weights_of(matrix)
+        if weights and not takes_weights:
+            raise XGBoostError("With weights, a custom objective needs a sample_weight argument.")
+        return function(matrix.get_label(), margins, **weights)
+
+    return objective
+
+
+def split_metrics(eval_metric: Any) -> tuple[list[str] | None, CustomMetric | None]:
+    """The built-in metrics, and one custom metric that stands for each `f(y_true, y_pred)`."""
+    listed = eval_metric if isinstance(eval_metric, list | tuple) else [eval_metric]
+    names = [item for item in listed if item is not None and not callable(item)]
+    functions = [item for item in listed if callable(item)]
+
+    def metric(predictions: np.ndarray, matrix: DMatrix) -> list[tuple[str, float]]:
+        return [(_name_of(f), _mean_by_query(f, predictions, matrix)) for f in functions]
+
+    return names or None, metric if functions else None
+
+
+def _name_of(function: Any) -> str:
+    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+
+
+def _weights_of(matrix: DMatrix) -> dict[str, np.ndarray]:
+    weights = matrix.get_weight()
+    return {"sample_weight": weights} if weights.size else {}
+
+
+def _mean_by_query(function: Callable[..., Any], predictions: np.ndarray, matrix: DMatrix) -> float:
+    labels, starts = matrix.get_label(), matrix.get_uint_info("group_ptr")
+    if not starts.size:
+        return function(labels, predictions, **_weights_of(matrix))
+    # scikit-learn's ranking metrics take a table with a row for each query.
+    queries = zip(np.split(labels, starts[1:-1]), np.split(predictions, starts[1:-1]), strict=True)
+    scores = [function(y[None], p[None]) if len(y) > 1 else 1.0 for y, p in queries]
+    return float(np.average(scores, weights=_weights_of(matrix).get("sample_weight")))
+
+
+def evaluation_sets(
+    eval_set: Any, **per_set: tuple[str, Sequence[Any] | None]
+) -> list[dict[str, Any]]:
+    """DMatrix arguments for each set. `per_set` maps one to the name and value that `fit` got."""
+    pairs = list(eval_set or ())
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise XGBoostError("eval_set must be a list of (X, y) pairs.")
+    sets = [{"data": features, "label": labels} for features, labels in pairs]
+    for argument, (name, given) in per_set.items():
+        if given is not None and len(given) != len(sets):
+            raise XGBoostError(f"{name} has {len(given)} entries, but eval_set has {len(sets)}.")
+        for index, arguments in enumerate(sets):
+            arguments[argument] = None if given is None else given[index]
+    return sets

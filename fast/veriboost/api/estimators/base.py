@@ -1,0 +1,273 @@
+"""XGBModel: what all the estimators share."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from veriboost.api.booster import Booster
+from veriboost.api.callbacks import EvalsLog
+from veriboost.api.dmatrix import DMatrix
+from veriboost.api.estimators import adapters
+from veriboost.api.estimators.parameters import Parameters
+from veriboost.api.inputs import columns
+from veriboost.api.training import train
+from veriboost.model.files import storage
+from veriboost.model.importance import importances
+from veriboost.settings.errors import XGBoostError
+
+_ESTIMATOR_ATTRIBUTE = "scikit_learn"  # in a model file, where xgboost keeps the estimator's kind
+
+
+class XGBModel(Parameters):
+    """Gradient-boosted trees as a scikit-learn estimator. The parameters are xgboost's."""
+
+    __module__ = "veriboost.sklearn"
+    _default_objective = "reg:squarederror"
+    _kind: str | None = None
+    _Booster: Booster  # xgboost's name, which scripts and other libraries reach for
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.required = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_Booster")
+
+    def get_booster(self) -> Booster:
+        try:
+            return self._Booster
+        except AttributeError:
+            raise NotFittedError("Call fit or load_model first.") from None
+
+    def set_params(self, **params: Any) -> Self:
+        super().set_params(**params)
+        # Threads are the one thing that can change for a model already fitted.
+        if self.__sklearn_is_fitted__():
+            for name in params.keys() & {"n_jobs", "nthread"}:
+                self._Booster.set_param(name, params[name] or 0)
+        return self
+
+    def get_xgb_params(self) -> dict[str, Any]:
+        params = super().get_xgb_params()
+        params["objective"] = params["objective"] or self._default_objective
+        params["eval_metric"] = adapters.split_metrics(self.eval_metric)[0]
+        return params
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        base_margin: Any = None,
+        eval_set: Sequence[tuple[Any, Any]] | None = None,
+        verbose: bool | int | None = True,
+        xgb_model: "XGBModel | Booster | storage.Source | None" = None,
+        sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        feature_weights: Any = None,
+    ) -> Self:
+        """Train from nothing, or go on from `xgb_model`.
+
+        `eval_set` lists (X, y) pairs to score after each round, and `verbose` says how often to
+        print the scores. Early stopping watches the last metric on the last pair.
+        """
+        sets = adapters.evaluation_sets(
+            eval_set,
+            weight=("sample_weight_eval_set", sample_weight_eval_set),
+            base_margin=("base_margin_eval_set", base_margin_eval_set),
+        )
+        training = {"data": X, "label": y, "weight": sample_weight, "base_margin": base_margin}
+        return self._fit(training, sets, verbose, xgb_model, feature_weights)
+
+    def _fit(
+        self,
+        training: dict[str, Any],
+        sets: list[dict[str, Any]],
+        verbose: bool | int | None,
+        xgb_model: Any,
+        feature_weights: Any,
+    ) -> Self:
+        if training["label"] is None:
+            raise XGBoostError("fit requires y to be passed, but the target y is None.")
+        earlier = xgb_model.get_booster() if isinstance(xgb_model, XGBModel) else xgb_model
+        if not isinstance(earlier, Booster | None):
+            earlier = Booster(model_file=earlier)
+        # A set that is the training data shares its margins, and so costs no prediction.
+        sets = [
+            training if all(given[key] is training[key] for key in given) else given
+            for given in sets
+        ]
+        params = self.get_xgb_params()
+        attributes = self._encode_targets(training, sets, params, earlier)
+        training["feature_weights"] = (
+            self.feature_weights if feature_weights is None else feature_weights
+        )
+        dtrain = self._matrix(training, params)
+        evals = [
+            (
+                dtrain if given is training else self._matrix(given, params, dtrain),
+                f"validation_{i}",
+            )
+            for i, given in enumerate(sets)
+        ]
+        log: EvalsLog = {}
+        self._Booster = train(
+            params,
+            dtrain,
+            self.get_num_boosting_rounds(),
+            evals=evals,
+            obj=adapters.as_objective(self.objective) if callable(self.objective) else None,
+            early_stopping_rounds=self.early_stopping_rounds,
+            evals_result=log,
+            verbose_eval=verbose,
+            xgb_model=earlier,
+            callbacks=self.callbacks,
+            custom_metric=adapters.split_metrics(self.eval_metric)[1],
+        )
+        self._Booster.set_attr(**attributes)
+        self._keep_scores(log)
+        return self
+
+    def _encode_targets(
+        self,
+        training: dict[str, Any],
+        sets: list[dict[str, Any]],
+        params: dict[str, Any],
+        earlier: Booster | None,
+    ) -> dict[str, str | None]:
+        """Rewrite labels and parameters in place. Return the attributes that undo it."""
+        return {}
+
+    def _matrix(
+        self, arguments: dict[str, Any], params: dict[str, Any], ref: DMatrix | None = None
+    ) -> DMatrix:
+        arguments = arguments | {
+            "missing": self.missing,
+            "nthread": params.get("nthread", self.n_jobs),
+            "feature_types": self.feature_types,
+            "enable_categorical": self.enable_categorical,
+        }
+        matrix: DMatrix
+        if params.get("tree_method") in ("exact", "approx"):
+            matrix = adapters.BorrowedMatrix(**arguments)
+        else:
+            matrix = adapters.BorrowedQuantileMatrix(
+                **arguments, max_bin=params.get("max_bin"), ref=ref
+            )
+        if ref is not None and matrix.feature_names is None:
+            columns.check_width(matrix._data.features, ref.num_col())
+            matrix.feature_names = ref.feature_names  # as in predict, an array goes by position
+        return matrix
+
+    def _keep_scores(self, log: EvalsLog) -> None:
+        self.__dict__.pop("evals_result_", None)
+        if log:
+            self.evals_result_ = log
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> np.ndarray:
+        """Predict with the rounds up to the best one, or with those in `iteration_range`."""
+        return self._predict(X, output_margin, validate_features, base_margin, iteration_range)
+
+    def _predict(
+        self, X: Any, margin: bool, validate_features: bool, base_margin: Any, rounds: Any
+    ) -> np.ndarray:
+        return self.get_booster().inplace_predict(
+            X,
+            iteration_range=self._rounds(rounds),
+            predict_type="margin" if margin else "value",
+            missing=self.missing,
+            validate_features=validate_features,
+            base_margin=base_margin,
+        )
+
+    def _rounds(self, iteration_range: Any) -> Any:
+        if iteration_range is not None and iteration_range[1]:
+            return iteration_range
+        best = self._Booster.attr("best_iteration")
+        return iteration_range[0] if iteration_range else 0, 0 if best is None else int(best) + 1
+
+    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> np.ndarray:
+        """Return the id of the leaf that each row reaches in each tree."""
+        booster = self.get_booster()
+        matrix = adapters.BorrowedMatrix(X, missing=self.missing, nthread=self.n_jobs)
+        return booster.predict(
+            matrix,
+            pred_leaf=True,
+            validate_features=matrix.feature_names is not None,
+            iteration_range=self._rounds(iteration_range),
+        )
+
+    def evals_result(self) -> EvalsLog:
+        """Return each round's scores, by evaluation set ("validation_0", ...) and metric."""
+        if not hasattr(self, "evals_result_"):
+            raise XGBoostError("There are no scores, because fit was given no eval_set.")
+        return self.evals_result_
+
+    def save_model(self, fname: storage.Path) -> None:
+        booster = self.get_booster().copy()
+        booster.set_attr(**{_ESTIMATOR_ATTRIBUTE: json.dumps({"_estimator_type": self._kind})})
+        booster.save_model(fname)
+
+    def load_model(self, fname: storage.Source) -> None:
+        booster = Booster({"n_jobs": self.n_jobs}, model_file=fname)
+        kind = _kind_in(booster.attr(_ESTIMATOR_ATTRIBUTE))
+        if kind and self._kind and kind != self._kind:
+            raise XGBoostError(f"The file holds a {kind}, but this estimator is a {self._kind}.")
+        booster.set_attr(**{_ESTIMATOR_ATTRIBUTE: None})
+        self._Booster = booster
+        self.objective = booster._learner.model.objective.name
+        self._keep_scores({})
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.get_booster().num_features()
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        names = self.get_booster().feature_names
+        if names is None:
+            raise AttributeError("feature_names_in_ exists only after fitting on a data frame.")
+        return np.array(names, object)
+
+    @property
+    def best_score(self) -> float:
+        return self.get_booster().best_score
+
+    @property
+    def best_iteration(self) -> int:
+        return self.get_booster().best_iteration
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's share of the `importance_type`, by default "gain"."""
+        model = self.get_booster()._learner.model
+        used, scores = importances(model, self.importance_type or "gain")
+        shares = np.zeros(model.n_features, np.float32)
+        shares[used] = scores
+        return shares / (shares.sum() or 1)
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The base score of each output."""
+        return self.get_booster()._learner.model.intercepts()
+
+
+def _kind_in(attribute: str | None) -> Any:
+    try:
+        return json.loads(attribute or "{}").get("_estimator_type")
+    except (ValueError, AttributeError, RecursionError):
+        return None  # only a hint, so a model is not refused over it

@@ -1,0 +1,92 @@
+"""XGBRanker."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from veriboost.api.booster import Booster
+from veriboost.api.estimators import adapters
+from veriboost.api.estimators.base import XGBModel
+from veriboost.api.evaluation import built_in_scores, custom_scores
+from veriboost.api.inputs.frames import as_frame
+from veriboost.model.files.storage import Source
+from veriboost.settings.errors import XGBoostError
+
+
+class XGBRanker(XGBModel):
+    """Learning to rank. Rows come sorted by query; a frame may carry the ids as a column "qid"."""
+
+    __module__ = "veriboost.sklearn"
+    _default_objective = "rank:ndcg"
+    _kind = "ranker"
+
+    def __init__(self, *, objective: str | None = "rank:ndcg", **kwargs: Any) -> None:
+        super().__init__(objective=objective, **kwargs)
+
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        *,
+        group: Any = None,
+        qid: Any = None,
+        sample_weight: Any = None,
+        base_margin: Any = None,
+        eval_set: Sequence[tuple[Any, Any]] | None = None,
+        eval_group: Sequence[Any] | None = None,
+        eval_qid: Sequence[Any] | None = None,
+        verbose: bool | int | None = True,
+        xgb_model: XGBModel | Booster | Source | None = None,
+        sample_weight_eval_set: Sequence[Any] | None = None,
+        base_margin_eval_set: Sequence[Any] | None = None,
+        feature_weights: Any = None,
+    ) -> Self:
+        """Train on queries, given by their sizes (`group`) or by each row's `qid`.
+
+        Weights are one for each query. The rest is as in `XGBModel.fit`.
+        """
+        if not str(self.objective or self._default_objective).startswith("rank:"):
+            raise XGBoostError(f"XGBRanker needs a rank: objective, not {self.objective!r}.")
+        sets = adapters.evaluation_sets(
+            eval_set,
+            weight=("sample_weight_eval_set", sample_weight_eval_set),
+            base_margin=("base_margin_eval_set", base_margin_eval_set),
+            group=("eval_group", eval_group),
+            qid=("eval_qid", eval_qid),
+        )
+        training = {"data": X, "label": y, "weight": sample_weight, "base_margin": base_margin}
+        training = _with_queries(training | {"group": group, "qid": qid}, "fit")
+        sets = [_with_queries(given, f"eval_set[{i}]") for i, given in enumerate(sets)]
+        return self._fit(training, sets, verbose, xgb_model, feature_weights)
+
+    def _predict(self, X: Any, *options: Any) -> np.ndarray:
+        return super()._predict(_without_qid(X)[0], *options)
+
+    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> np.ndarray:
+        return super().apply(_without_qid(X)[0], iteration_range)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the last evaluation metric, over all rounds, for a frame with a "qid" column."""
+        learner = self.get_booster()._learner
+        features, qid = _without_qid(X)
+        matrix = adapters.BorrowedMatrix(features, y, qid=qid, missing=self.missing)
+        evals, custom = [(matrix, "X")], adapters.split_metrics(self.eval_metric)[1]
+        return (built_in_scores(learner, evals) + custom_scores(learner, evals, custom, False))[-1][
+            2
+        ]
+
+
+def _without_qid(X: Any) -> tuple[Any, np.ndarray | None]:
+    frame = None if isinstance(X, np.ndarray) else as_frame(X)
+    if frame is None or "qid" not in frame.columns:
+        return X, None
+    return frame.drop("qid").to_native(), frame["qid"].to_numpy()
+
+
+def _with_queries(arguments: dict[str, Any], where: str) -> dict[str, Any]:
+    features, column = _without_qid(arguments["data"])
+    n_sources = sum(given is not None for given in (column, arguments["qid"], arguments["group"]))
+    if n_sources != 1:
+        raise XGBoostError(f"{where} needs exactly one of group, qid and a column 'qid'.")
+    return arguments if column is None else arguments | {"data": features, "qid": column}

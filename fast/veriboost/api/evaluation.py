@@ -1,0 +1,66 @@
+"""Scores on evaluation sets, from built-in metrics and the user's own."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from veriboost.api.dmatrix import DMatrix, require_matrix
+from veriboost.api.learner import Learner
+from veriboost.settings.values import invalid
+
+Evals = Iterable[tuple[DMatrix, str]]
+CustomMetric = Callable[[np.ndarray, DMatrix], Any]
+Score = tuple[str, str, Any]  # the set's name, the metric's name, and its value
+
+# xgboost passes a custom metric through text, so early stopping sees only this many decimals.
+_CUSTOM_DECIMALS = 6
+
+
+def read_evals(evals: Evals | None) -> list[tuple[DMatrix, str]]:
+    pairs = list(evals or ())
+    for pair in pairs:
+        if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
+            raise invalid("Each item of evals", "a (DMatrix, name) pair", pair)
+        require_matrix(pair[0], f"The evaluation set {pair[1]!r}")
+    return pairs
+
+
+def as_shown(table: np.ndarray) -> np.ndarray:
+    """Users see one output as a vector."""
+    return table.ravel() if table.shape[1] == 1 else table
+
+
+def built_in_scores(learner: Learner, evals: Evals) -> list[Score]:
+    return [(name, *score) for matrix, name in evals for score in learner.evaluate(matrix, name)]
+
+
+def custom_scores(
+    learner: Learner, evals: Evals, metric: CustomMetric | None, output_margin: bool
+) -> list[Score]:
+    scores: list[Score] = []
+    if metric is None:
+        return scores
+    for matrix, name in evals:
+        shown = learner.margins_of(matrix, name).copy()
+        if not output_margin:
+            shown = learner.objective.predict(shown, learner.predictor.n_threads)
+        result = metric(as_shown(shown), matrix)
+        try:
+            scores += [
+                (name, str(label), round(float(value), _CUSTOM_DECIMALS))
+                for label, value in (result if isinstance(result, list) else [result])
+            ]
+        except (TypeError, ValueError):
+            raise invalid("A custom metric's result", "a (name, value) pair", result) from None
+    return scores
+
+
+def score_line(
+    learner: Learner, evals: Evals, iteration: int, metric: CustomMetric | None, output_margin: bool
+) -> str:
+    built_in = built_in_scores(learner, evals)
+    custom = custom_scores(learner, evals, metric, output_margin)
+    parts = [f"{name}-{label}:{value:.17f}" for name, label, value in built_in]
+    parts += [f"{name}-{label}:{value:f}" for name, label, value in custom]
+    return "\t".join([f"[{iteration}]", *parts])

@@ -1,0 +1,1 @@
+"""From whatever a user holds to the checked arrays of a `Dataset`."""

@@ -1,0 +1,90 @@
+"""Feature tables: arrays, lists, data frames and sparse matrices."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from veriboost.api.inputs import frames
+from veriboost.api.inputs.numbers import as_array, as_float32
+from veriboost.api.inputs.sparse import read_sparse
+from veriboost.data.dataset import Features, SparseRows
+from veriboost.data.scan import first_infinite
+from veriboost.model.schema import UNKNOWN, Schema
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.values import invalid
+
+MAX_EXTENT = 2**31 - 1  # rows and columns are counted in int32
+
+
+def read_features(
+    data: Any, missing: float | None, n_threads: int, *, copy: bool = False, categories: bool = True
+) -> tuple[Features, Schema]:
+    """Check a table and convert it. Unless `copy` is set, the result may be the user's memory."""
+    marker = _read_missing(missing)
+    features: Features
+    if is_sparse(data):
+        features, schema = read_sparse(data, marker), UNKNOWN
+    else:
+        frame = None if isinstance(data, np.ndarray | list | tuple) else frames.as_frame(data)
+        if frame is None:
+            features, schema = _read_array(data, copy or marker is not None), UNKNOWN
+        else:
+            features, schema = frames.read_frame(frame, categories)
+        if marker is not None:
+            np.putmask(features, features == marker, np.nan)
+    if max(features.shape) > MAX_EXTENT:
+        raise XGBoostError(f"X has shape {features.shape}; the limit is {MAX_EXTENT} each way.")
+    _refuse_infinite(features, schema, n_threads)
+    return features, schema
+
+
+def is_sparse(data: Any) -> bool:
+    # Whoever holds a sparse matrix has imported scipy already.
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(data)
+
+
+def _read_missing(missing: Any) -> np.float32 | None:
+    """The value that stands for missing, if it is not NaN."""
+    if missing is None or missing is np.nan:
+        return None
+    if not isinstance(missing, int | float | np.integer | np.floating):
+        raise invalid("missing", "a number", missing)
+    return None if missing != missing else as_float32(np.array([missing]), "missing")[0]
+
+
+def _read_array(data: Any, copy: bool) -> np.ndarray:
+    array = as_array(data, "X")
+    if array.ndim != 2:
+        if array.ndim == 0:
+            raise XGBoostError(
+                f"X must be an array, a data frame or a sparse matrix, not {type(data).__name__}."
+            )
+        advice = " Reshape your data: (1, -1) for a row, (-1, 1) for a column." * (array.ndim == 1)
+        raise XGBoostError(f"X must have two dimensions, but has shape {array.shape}.{advice}")
+    return as_float32(array, "X", copy=copy)
+
+
+def _refuse_infinite(features: Features, schema: Schema, n_threads: int) -> None:
+    if isinstance(features, SparseRows):
+        place = first_infinite(features.values.reshape(-1, 1), n_threads)
+        if place is not None:
+            entry = place[0]
+            place = int(features.starts.searchsorted(entry, "right")) - 1, features.columns[entry]
+    else:
+        place = first_infinite(features, n_threads)
+    if place is not None:
+        raise XGBoostError(
+            f"X is infinite or too large for float32 at row {place[0]}, {schema.column(place[1])}."
+        )
+
+
+def take_rows(features: Features, rows: np.ndarray) -> Features:
+    if not isinstance(features, SparseRows):
+        return features[rows]
+    sizes = np.diff(features.starts)[rows]
+    starts = np.concatenate([[0], sizes.cumsum()])
+    entries = np.arange(starts[-1]) + np.repeat(features.starts[rows] - starts[:-1], sizes)
+    shape = len(rows), features.shape[1]
+    return SparseRows(starts, features.columns[entries], features.values[entries], shape)

@@ -1,0 +1,148 @@
+"""The half of Booster that reads a model: attributes, importances and dumps."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from veriboost.api.inputs import columns
+from veriboost.api.learner import Learner
+from veriboost.model import dump, table
+from veriboost.model.files import storage
+from veriboost.model.importance import importances
+from veriboost.model.schema import Schema
+from veriboost.model.tree import NO_NODE
+from veriboost.settings.errors import XGBoostError
+
+
+class Inspectable:
+    """`fmap` names a feature map: a file with a position, a name and a type on each line."""
+
+    _learner: Learner
+
+    def attr(self, key: str) -> str | None:
+        return self._learner.model.attributes.get(key)
+
+    def attributes(self) -> dict[str, str]:
+        """Return the strings that are saved with the model."""
+        return dict(sorted(self._learner.model.attributes.items()))
+
+    def set_attr(self, **kwargs: Any) -> None:
+        """Store values with the model, as strings. None removes one."""
+        attributes = self._learner.model.attributes
+        for key, value in kwargs.items():
+            if value is None:
+                attributes.pop(key, None)
+            else:
+                attributes[key] = str(value)
+
+    @property
+    def best_iteration(self) -> int:
+        """The round, from 0, that early stopping found best."""
+        return int(self._from_early_stopping("best_iteration"))
+
+    @best_iteration.setter
+    def best_iteration(self, iteration: int) -> None:
+        self.set_attr(best_iteration=iteration)
+
+    @property
+    def best_score(self) -> float:
+        return float(self._from_early_stopping("best_score"))
+
+    @best_score.setter
+    def best_score(self, score: float) -> None:
+        self.set_attr(best_score=score)
+
+    def _from_early_stopping(self, key: str) -> str:
+        if (value := self.attr(key)) is None:
+            raise AttributeError(f"{key} exists only after early stopping.")
+        return value
+
+    def num_boosted_rounds(self) -> int:
+        return self._learner.model.n_rounds
+
+    def num_features(self) -> int:
+        return self._learner.model.n_features
+
+    def get_score(
+        self, fmap: storage.Path = "", importance_type: str = "weight"
+    ) -> dict[str, float]:
+        """Return each used feature's "weight", "gain", "cover", "total_gain" or "total_cover"."""
+        used, scores = importances(self._learner.model, importance_type)
+        return dict(zip(map(self._schema(fmap).name, used.tolist()), scores.tolist(), strict=True))
+
+    def get_fscore(self, fmap: storage.Path = "") -> dict[str, float]:
+        return self.get_score(fmap)
+
+    def get_dump(
+        self, fmap: storage.Path = "", with_stats: bool = False, dump_format: str = "text"
+    ) -> list[str]:
+        """Return each tree as "text", "json" or "dot"."""
+        write, schema = dump.writer(dump_format), self._schema(fmap)
+        return [write(tree, schema, with_stats) for tree in self._learner.model.trees]
+
+    def dump_model(
+        self,
+        fout: Any,
+        fmap: storage.Path = "",
+        with_stats: bool = False,
+        dump_format: str = "text",
+    ) -> None:
+        """Write `get_dump` to a file, given by name or open. A dump cannot be loaded again."""
+        trees = self.get_dump(fmap, with_stats, dump_format)
+        if dump_format == "json":
+            text = "[\n" + ",\n".join(trees) + "\n]"
+        else:
+            text = "".join(f"booster[{index}]:\n{tree}" for index, tree in enumerate(trees))
+        if isinstance(fout, str | os.PathLike):
+            storage.write_atomically(fout, text.encode())
+        else:
+            fout.write(text)
+
+    def trees_to_dataframe(self, fmap: storage.Path = "") -> Any:
+        """Return a pandas frame with a row for each node. A leaf's value is under "Gain"."""
+        return table.node_table(self._learner.model.trees, self._schema(fmap))
+
+    def get_split_value_histogram(
+        self, feature: str, fmap: storage.Path = "", bins: int | None = None, as_pandas: bool = True
+    ) -> Any:
+        """Count one feature's thresholds: each bin's upper edge, and how many fall in it."""
+        model, schema = self._learner.model, self._schema(fmap)
+        position = next((f for f in range(model.n_features) if schema.name(f) == feature), None)
+        if position is None or (schema.types and schema.types[position] == "c"):
+            raise XGBoostError(f"The model has no numeric feature called {feature!r}.")
+        thresholds = np.concatenate(
+            [np.empty(0)]
+            + [
+                nodes["value"][(nodes["left"] != NO_NODE) & (nodes["feature"] == position)]
+                for nodes in (tree.nodes for tree in model.trees)
+            ]
+        )
+        thresholds = thresholds[np.isfinite(thresholds)]
+        n_distinct = len(np.unique(thresholds))
+        counts, edges = np.histogram(thresholds, max(min(n_distinct, bins or n_distinct), 1))
+        histogram = np.column_stack([edges[1:], counts])[counts > 0]
+        if not as_pandas:
+            return histogram
+        import pandas as pd
+
+        return pd.DataFrame(histogram, columns=["SplitValue", "Count"])
+
+    def _schema(self, fmap: storage.Path) -> Schema:
+        model = self._learner.model
+        return _read_feature_map(fmap, model.schema, model.n_features) if fmap else model.schema
+
+
+def _read_feature_map(path: storage.Path, schema: Schema, n_features: int) -> Schema:
+    try:
+        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
+            entries = [line.split() for line in file if line.strip()]
+        for position, entry in enumerate(entries):
+            if len(entry) < 3 or entry[0] != str(position):
+                raise XGBoostError(f"entry {position} should read '{position} NAME TYPE'.")
+        names = columns.read_names([" ".join(entry[1:-1]) for entry in entries], n_features)
+        types = columns.read_types([entry[-1] for entry in entries], n_features)
+    except (OSError, ValueError) as error:
+        raise XGBoostError(f"Cannot read the feature map {os.fspath(path)!r}: {error}") from None
+    return replace(schema, names=names, types=types)

@@ -1,0 +1,1 @@
+"""Pictures. matplotlib and graphviz are imported only to draw one."""

@@ -1,0 +1,28 @@
+"""What every picture needs."""
+
+import importlib
+from typing import Any
+
+from veriboost.api.booster import Booster
+from veriboost.settings.values import invalid
+
+
+def library(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise ImportError(f"This needs {name}; install veriboost's extra 'plot'.") from error
+
+
+def axes(ax: Any, size: tuple[float, float] | None = None) -> Any:
+    """The user's axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    return library("matplotlib.pyplot").subplots(figsize=size, layout="constrained")[1]
+
+
+def booster_of(model: Any) -> Booster:
+    booster = model.get_booster() if hasattr(model, "get_booster") else model
+    if not isinstance(booster, Booster):
+        raise invalid("The model to draw", "a veriboost Booster or estimator", model)
+    return booster

@@ -1,0 +1,127 @@
+"""Predictions in the shapes that xgboost gives them."""
+
+from typing import Any
+
+import numpy as np
+
+from veriboost.boosting.objectives import Objective
+from veriboost.data.dataset import Features
+from veriboost.model.ensemble import Model, VectorTree
+from veriboost.model.tree import Tree
+from veriboost.prediction.forest import Forest
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.values import invalid
+
+Rounds = tuple[int, int]  # the first, and one past the last
+
+_FORESTS_KEPT = 4
+
+
+class Predictor:
+    """A model ready to predict. It stays valid while rounds are added, but no other change."""
+
+    def __init__(self, model: Model, objective: Objective, n_threads: int) -> None:
+        self.model = model
+        self.objective = objective
+        self.n_threads = n_threads
+        self._intercepts = objective.base_margin(model.intercepts())[None, :]
+        self._forests: dict[Rounds, Forest] = {}
+
+    def rounds(self, iteration_range: Any) -> Rounds:
+        """Check a user's range, in which an end of 0 means the last round."""
+        n_rounds = len(self.model.round_starts) - 1
+        try:
+            begin, end = (0, 0) if iteration_range is None else iteration_range
+            begin, end = begin.__index__(), end.__index__() or n_rounds
+        except (TypeError, ValueError, AttributeError):
+            raise invalid("iteration_range", "a pair of integers", iteration_range) from None
+        if not 0 <= begin <= end <= n_rounds:
+            raise XGBoostError(
+                f"iteration_range ({begin}, {end}) does not lie in the model's {n_rounds} rounds."
+            )
+        return begin, end
+
+    def starting_margins(self, n_rows: int, base_margin: np.ndarray | None) -> np.ndarray:
+        if base_margin is None:
+            return self._intercepts.repeat(n_rows, 0)
+        if base_margin.shape[1] != self.model.n_outputs:
+            raise XGBoostError(
+                f"base_margin has {base_margin.shape[1]} values for each row, "
+                f"but the model has {self.model.n_outputs} outputs."
+            )
+        return base_margin.copy()
+
+    def add_margins(self, features: Features, margins: np.ndarray, rounds: Rounds) -> None:
+        if rounds[0] < rounds[1]:
+            self._forest(rounds).add_margins(features, margins, self.n_threads)
+
+    def values(
+        self,
+        features: Features,
+        base_margin: np.ndarray | None,
+        rounds: Rounds,
+        output_margin: bool,
+        strict_shape: bool,
+    ) -> np.ndarray:
+        result = self.starting_margins(features.shape[0], base_margin)
+        self.add_margins(features, result, rounds)
+        if not output_margin:
+            result = self.objective.predict(result, self.n_threads)
+        return result if strict_shape or result.shape[1] > 1 else result.ravel()
+
+    def leaves(self, features: Features, rounds: Rounds, strict_shape: bool) -> np.ndarray:
+        model = self.model
+        trees = model.trees[self._from_the_start(rounds, "pred_leaf")]
+        shapes = [Tree(tree.nodes, tree.categories, 0) for tree in trees]
+        scalar = model.tree_weights is None and all(isinstance(tree, Tree) for tree in trees)
+        forest = self._forest(rounds) if scalar else Forest(shapes, model.n_features)
+        leaves = forest.leaves(features, self.n_threads)
+        if not strict_shape:
+            return leaves.ravel() if len(trees) == 1 else leaves
+        per_row = rounds[1], model.n_outputs, model.num_parallel_tree
+        if np.prod(per_row) != len(trees):
+            raise XGBoostError("strict_shape needs every round to have the same trees per output.")
+        return leaves.reshape(len(leaves), *per_row)
+
+    def shares(
+        self,
+        features: Features,
+        base_margin: np.ndarray | None,
+        rounds: Rounds,
+        *,
+        pairs: bool,
+        approximate: bool,
+        strict_shape: bool,
+    ) -> np.ndarray:
+        """Each feature's, or each pair's, share of the margin."""
+        request = "pred_interactions" if pairs else "pred_contribs"
+        self._from_the_start(rounds, request)
+        explain = getattr(self._forest(rounds), "interactions" if pairs else "contributions", None)
+        if explain is None:
+            raise XGBoostError(f"{request} is not supported yet.")
+        intercepts = self.starting_margins(features.shape[0], base_margin)
+        shares = explain(features, intercepts, self.n_threads, approximate=approximate)
+        return shares if strict_shape or self.model.n_outputs > 1 else shares[:, 0]
+
+    def _from_the_start(self, rounds: Rounds, request: str) -> slice:
+        if rounds[0]:
+            raise XGBoostError(f"With {request}, iteration_range must start at 0.")
+        return slice(self.model.round_starts[rounds[1]])
+
+    def _forest(self, rounds: Rounds) -> Forest:
+        forest = self._forests.get(rounds)
+        if forest is None:
+            forest = self._pack(*(self.model.round_starts[index] for index in rounds))
+            # Replaced, not changed, since other threads may be predicting.
+            self._forests = dict([*self._forests.items(), (rounds, forest)][-_FORESTS_KEPT:])
+        return forest
+
+    def _pack(self, first: int, stop: int) -> Forest:
+        trees: list[Tree] = []
+        sources: list[int] = []
+        for index, tree in enumerate(self.model.trees[first:stop], first):
+            parts = tree.per_output() if isinstance(tree, VectorTree) else [tree]
+            trees += parts
+            sources += [index] * len(parts)
+        weights = self.model.tree_weights
+        return Forest(trees, self.model.n_features, None if weights is None else weights[sources])

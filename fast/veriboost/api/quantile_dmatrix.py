@@ -1,0 +1,100 @@
+"""QuantileDMatrix: a DMatrix whose cuts are fixed when it is made."""
+
+from dataclasses import replace
+from typing import Any, NoReturn
+
+import numpy as np
+
+from veriboost.api.dmatrix import DMatrix, require_matrix
+from veriboost.api.inputs import columns, rows
+from veriboost.data.cuts import Cuts, adopt_cuts, hist_cuts
+from veriboost.data.dataset import Dataset, Features, SparseRows
+from veriboost.settings.config import get_config
+from veriboost.settings.dialects import DIALECTS, Dialect
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.params import TreeParams
+from veriboost.settings.parsing import READERS
+
+
+class QuantileDMatrix(DMatrix):
+    """A matrix for `tree_method="hist"`, with at most `max_bin` bins for each feature.
+
+    With `ref`, it takes its cuts from that matrix. Other arguments are those of `DMatrix`.
+    """
+
+    __module__ = "veriboost.core"
+
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        max_bin: int | None = None,
+        ref: DMatrix | None = None,
+        **arguments: Any,
+    ) -> None:
+        super().__init__(data, label, **arguments)
+        asked = TreeParams.max_bin if max_bin is None else max_bin
+        self._max_bin: int = READERS["max_bin"]("max_bin", asked)
+        # The sketch waits for the first booster, because cuts depend on its dialect.
+        self._sketched: Dataset = self._data
+        self._borrows_cuts = ref is not None
+        if ref is not None:
+            self._follow(require_matrix(ref, "ref"), max_bin is not None)
+
+    def _follow(self, ref: DMatrix, max_bin_given: bool) -> None:
+        columns.check_width(self._data.features, ref.num_col())
+        if isinstance(ref, QuantileDMatrix):
+            if max_bin_given and self._max_bin != ref._max_bin:
+                raise XGBoostError(f"max_bin is {self._max_bin}, but ref has {ref._max_bin}.")
+            self._max_bin, self._sketched = ref._max_bin, ref._sketched
+        else:
+            self._sketched = ref._data
+
+    def slice(self, rindex: Any, allow_groups: bool = False) -> NoReturn:
+        raise XGBoostError("A QuantileDMatrix cannot be sliced; use a DMatrix.")
+
+    def _prepare_training(self, data: Dataset, params: TreeParams, dialect: Dialect) -> None:
+        if params.tree_method != "hist":
+            raise XGBoostError(
+                f"tree_method={params.tree_method!r} needs a DMatrix, not a QuantileDMatrix."
+            )
+        if params.max_bin != self._max_bin:
+            raise XGBoostError(
+                f"max_bin is {params.max_bin}, but the QuantileDMatrix has {self._max_bin}."
+            )
+        super()._prepare_training(data, params, dialect)
+        sketched = self._sketched
+        if sketched.features is self._data.features and sketched.weights is data.weights:
+            self._sketched = data if data.features is sketched.features else sketched
+        else:
+            adopt_cuts(data, self._cuts_in(dialect), self._max_bin, dialect)
+
+    def _as_evaluated(self, data: Dataset, dialect: Dialect) -> Dataset:
+        if not self._borrows_cuts:
+            return data
+        starts, values = self._cuts_in(dialect).with_lower_bounds()
+        low, high = values[starts[:-1]], np.nextafter(values[starts[1:] - 1], np.float32("-inf"))
+        if data.categorical is not None:
+            low[data.categorical], high[data.categorical] = -np.inf, np.inf
+        return replace(data, features=_clipped(data.features, low, high))
+
+    def _cuts(self) -> Cuts:
+        trained = self._last_trained
+        return self._cuts_in(trained[2] if trained else DIALECTS[get_config()["dialect"]])
+
+    def _cuts_in(self, dialect: Dialect) -> Cuts:
+        rows.check_weights(self._sketched)
+        return hist_cuts(self._sketched, self._max_bin, dialect, self._n_threads)
+
+
+def _clipped(features: Features, low: np.ndarray, high: np.ndarray) -> Features:
+    """Values moved into the outermost bins, which is where xgboost's binned evaluation has them.
+
+    It matters at a split of present against missing, whose threshold is the edge of those bins.
+    """
+    if isinstance(features, SparseRows):
+        inside = features.values.clip(low[features.columns], high[features.columns])
+        return replace(features, values=inside)
+    outside = (features > high).any() or (np.isfinite(low).any() and (features < low).any())
+    return features.clip(low, high) if outside else features

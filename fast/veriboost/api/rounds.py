@@ -1,0 +1,103 @@
+"""The loop over rounds that `train` and `cv` share."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from veriboost.api.callbacks import (
+    EarlyStopping,
+    EvalsLog,
+    EvaluationMonitor,
+    ProgressBar,
+    TrainingCallback,
+)
+from veriboost.api.evaluation import Score
+from veriboost.settings import values
+
+
+def gather_callbacks(
+    callbacks: Iterable[TrainingCallback] | None,
+    verbose_eval: bool | int | None,
+    early_stopping_rounds: int | None,
+    maximize: bool | None,
+    show_stdv: bool = False,
+) -> list[TrainingCallback]:
+    gathered = list(callbacks or ())
+    for callback in gathered:
+        if not isinstance(callback, TrainingCallback):
+            raise values.invalid("A callback", "a veriboost TrainingCallback", callback)
+    if verbose_eval:
+        gathered.append(EvaluationMonitor(period=verbose_eval, show_stdv=show_stdv))
+    if early_stopping_rounds:
+        gathered.append(EarlyStopping(rounds=early_stopping_rounds, maximize=maximize))
+    return list(dict.fromkeys(gathered))
+
+
+def run_rounds(
+    model: Any,
+    n_rounds: int,
+    callbacks: Sequence[TrainingCallback],
+    step: Callable[[Any, int], list[Score]],
+) -> tuple[Any, EvalsLog, bool]:
+    """Call `step`, which boosts once and scores, until the rounds end or a callback says stop.
+
+    Returns the model, the scores, and whether a callback stopped it.
+    """
+    n_rounds = values.whole(0)("num_boost_round", n_rounds)
+    log: EvalsLog = {}
+    stopped = True
+    for callback in callbacks:
+        model = _returned(callback.before_training(model), model, "before_training")
+    with _progress(callbacks, n_rounds) as advance:
+        for epoch in range(n_rounds):
+            if any(callback.before_iteration(model, epoch, log) for callback in callbacks):
+                break
+            scores = step(model, epoch)
+            for data, metric, value in scores:
+                log.setdefault(data, {}).setdefault(metric, []).append(value)
+            advance(scores)
+            if any(callback.after_iteration(model, epoch, log) for callback in callbacks):
+                break
+        else:
+            stopped = False
+    for callback in callbacks:
+        model = _returned(callback.after_training(model), model, "after_training")
+    return model, log, stopped
+
+
+def _returned(result: Any, model: Any, hook: str) -> Any:
+    if not isinstance(result, type(model)):
+        raise values.invalid(f"The result of a callback's {hook}", "the model", result)
+    return result
+
+
+@contextmanager
+def _progress(
+    callbacks: Sequence[TrainingCallback], n_rounds: int
+) -> Iterator[Callable[[list[Score]], None]]:
+    """The bar lives here, not in its callback, so that an error or Ctrl-C restores the terminal."""
+    if not any(isinstance(callback, ProgressBar) for callback in callbacks):
+        yield lambda scores: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    with progress.Progress(
+        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("", total=n_rounds)
+        yield lambda scores: bar.update(task, advance=1, description=_last_score(scores))
+
+
+def _last_score(scores: list[Score]) -> str:
+    if not scores:
+        return ""
+    data, metric, value = scores[-1]
+    return f"{data}-{metric} {value[0] if isinstance(value, tuple) else value:.5f}"

@@ -1,0 +1,19 @@
+"""Hooks that run around each round of training."""
+
+from veriboost.api.callbacks import (
+    EarlyStopping,
+    EvaluationMonitor,
+    LearningRateScheduler,
+    ProgressBar,
+    TrainingCallback,
+    TrainingCheckPoint,
+)
+
+__all__ = [
+    "EarlyStopping",
+    "EvaluationMonitor",
+    "LearningRateScheduler",
+    "ProgressBar",
+    "TrainingCallback",
+    "TrainingCheckPoint",
+]

@@ -34,8 +34,8 @@ def test_xgboost_loads_the_file_and_scores_alike(params, labels):
     for options in ({}, {"output_margin": True, "iteration_range": (1, 2)}):
         assert booster.predict(matrix, **options).tolist() == model.predict(ROWS, **options)
     for kind in ("weight", "gain", "cover", "total_gain", "total_cover"):
-        expected = booster.get_score(importance_type=kind)  # summed in single precision
-        assert model.get_score(importance_type=kind) == pytest.approx(expected, rel=1e-6)
+        expected = booster.get_score(importance_type=kind)
+        assert model.get_score(importance_type=kind) == expected
     assert model.get_score() == booster.get_score()
 
 

@@ -38,13 +38,13 @@ OPTIONS = {
     "eta": [0.1, 1],
     "gamma": [0.1, 0.5, 2],
     "grow_policy": ["lossguide"],
-    "lambda": [0, 0.5, 3],
+    "lambda": [0, 0.5, 3.61],
     "max_bin": [2, 3, 5, 8],
     "max_delta_step": [0.3, 9],
     "max_depth": [1, 2, 3],
     "max_leaves": [1, 3, 4],
     "num_parallel_tree": [2],
-    "scale_pos_weight": [0.5, 3],
+    "scale_pos_weight": [0.5, 3.89],
     "seed": [42, -3],
     "seed_per_iteration": [True],
     "subsample": [0.5, 0.9],
@@ -101,7 +101,8 @@ def chosen_problems():
         [[i] for i in range(1536)],
         [900 * (i // 3) + i % 3 * (9 if i < 768 else 1) for i in range(1536)],
     )
-    return {
+    etas = [2.5e-05, 7.1e-09, 3.3e-17, 1.2345678901234567e-4, 6.72, 4e16, 3.7e-38]
+    return {f"eta {eta}": ({"eta": eta}, six, 1) for eta in etas} | {
         "no rounds": ({"objective": "multi:softprob", "num_class": 2}, six, 0),
         "no rows sampled": ({"subsample": 0, "colsample_bytree": 0}, six, 1),
         "nearly unscaled": (

@@ -8,6 +8,7 @@ from functools import partial
 from typing import cast
 
 from .library import cuts, gains, thresholds
+from .library.decimals import parse_parameter
 from .library.draws import Sampler32, Sampler34
 from .library.float32 import Float32, f32, logf
 from .method.objective import Sums, leaf_weight, split_gain
@@ -23,9 +24,10 @@ Sketch = Callable[[Sequence[WeightedValue], int], list[float]]
 @dataclass(frozen=True)
 class Dialect:
     # Numbers
-    read: Callable[[float], float]  # an input or a parameter
+    read: Callable[[float], float]  # an input
+    read_parameter: Callable[[float], float]
     rounded: Callable[[float], float]  # a result that is stored
-    metric_number: Callable[[float], float]  # the type in which a metric's terms are computed
+    reported: Callable[[float], float]  # the type of metrics' terms and of importances
     log: Callable[[float], float]
     objectives: Mapping[str, Objective]
     untrained_intercept: float | None  # kept by a model of no rounds, in place of an estimate
@@ -66,8 +68,9 @@ def as_written(number: float) -> float:
 
 PAPER = Dialect(
     read=float,
+    read_parameter=float,
     rounded=lambda number: number,
-    metric_number=lambda number: number,
+    reported=lambda number: number,
     log=math.log,
     objectives=PAPER_OBJECTIVES,
     untrained_intercept=None,
@@ -88,12 +91,13 @@ PAPER = Dialect(
     attributes={"veriboost_dialect": "paper"},
 )
 
-PAPER_IN_FRACTIONS = replace(PAPER, read=as_written, rounded=as_written)
+PAPER_IN_FRACTIONS = replace(PAPER, read=as_written, read_parameter=as_written, rounded=as_written)
 
 XGBOOST_3_4 = Dialect(
     read=f32,
+    read_parameter=parse_parameter,
     rounded=f32,
-    metric_number=Float32,
+    reported=Float32,
     log=logf,
     objectives=XGBOOST_OBJECTIVES,
     untrained_intercept=0.5,

@@ -24,7 +24,7 @@ def mean_of(term: Term) -> Score:
     """Return the weighted mean of a term. xgboost has the terms in single precision."""
 
     def score(predictions: Predictions, data: Dataset, params: Parameters) -> float:
-        number = params.dialect.metric_number
+        number = params.dialect.reported
         terms = (
             float(number(term(number(label), [number(p) for p in prediction], params)) * weight)
             for label, prediction, weight in zip(

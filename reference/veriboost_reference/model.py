@@ -71,8 +71,10 @@ class Model:
     def get_score(self, *, importance_type: str = "weight") -> dict[str, float]:
         """Return the importance of each feature that is used, named f0, f1 and so on."""
         kind = read_choice("importance_type", importance_type, IMPORTANCE_TYPES)
-        splits = splits_by_feature(self.trees)
-        return {f"f{feature}": importance(nodes, kind) for feature, nodes in splits.items()}
+        return {
+            f"f{feature}": float(importance(splits, kind, self.params.dialect.reported))
+            for feature, splits in splits_by_feature(self.trees).items()
+        }
 
     def to_json(self) -> str:
         """Return the model as a file that xgboost loads."""

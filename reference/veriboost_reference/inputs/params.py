@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields, replace
 from fractions import Fraction
 from typing import Any
@@ -65,9 +65,11 @@ def read_integer(name: str, value: Any, least: int) -> int:
     raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
-def read_real(name: str, value: Any, dialect: Dialect, least: float, largest: float) -> float:
+def read_real(
+    name: str, value: Any, read: Callable[[float], float], least: float, largest: float
+) -> float:
     try:
-        number = dialect.read(float(value) if isinstance(value, str) else value)
+        number = read(float(value) if isinstance(value, str) else value)
         if math.isfinite(number) and least <= number <= largest:
             return number
     except (TypeError, ValueError, OverflowError):
@@ -85,12 +87,14 @@ def read_value(name: str, value: Any, dialect: Dialect) -> Any:
     if name in LEAST_INTEGER:
         return read_integer(name, value, LEAST_INTEGER[name])
     if name in LARGEST_REAL:
-        return read_real(name, value, dialect, 0, LARGEST_REAL[name])
+        return read_real(name, value, dialect.read_parameter, 0, LARGEST_REAL[name])
     match name:
         case "objective":
             return read_choice(name, value, dialect.objectives)
         case "base_score":
-            return tuple(read_real(name, v, dialect, -math.inf, math.inf) for v in as_tuple(value))
+            return tuple(
+                read_real(name, v, dialect.read, -math.inf, math.inf) for v in as_tuple(value)
+            )
         case "eval_metric":
             return tuple(str(metric) for metric in as_tuple(value))
         case "seed_per_iteration":

@@ -27,7 +27,7 @@ def read_numbers(
     bounds: tuple[float, float] = (-math.inf, math.inf),
 ) -> list[float]:
     return [
-        read_real(f"{name}[{i}]", value, params.dialect, *bounds)
+        read_real(f"{name}[{i}]", value, params.dialect.read, *bounds)
         for i, value in enumerate(read_list(name, values, length))
     ]
 
@@ -35,7 +35,7 @@ def read_numbers(
 def read_feature(name: str, value: Any, params: Parameters) -> float:
     if value is None or (isinstance(value, Real) and value != value):  # NaN of any width
         return math.nan
-    return read_real(name, value, params.dialect, -math.inf, math.inf)
+    return read_real(name, value, params.dialect.read, -math.inf, math.inf)
 
 
 def read_rows(rows: Any, num_feature: int | None, params: Parameters) -> list[list[float]]:

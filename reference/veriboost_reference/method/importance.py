@@ -1,6 +1,6 @@
 """Feature importance: five ways to sum up the splits that use a feature."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from .data import add_up
 from .tree import Node, walk
@@ -16,22 +16,26 @@ def splits_by_feature(trees: Iterable[Node]) -> dict[int, list[Node]]:
     return dict(sorted(nodes.items()))
 
 
-def importance(splits: list[Node], importance_type: str) -> float:
+def importance(
+    splits: list[Node], importance_type: str, number: Callable[[float], float] = float
+) -> float:
     """Count one feature's splits, or take the total or the mean of their gain or cover.
+
+    `number` is the type in which they are added.
 
     >>> splits = [Node(0, gain=10, cover=8), Node(0, gain=2, cover=4)]
     >>> [importance(splits, kind) for kind in ("weight", "total_gain", "gain", "cover")]
-    [2, 12, 6.0, 6.0]
+    [2, 12.0, 6.0, 6.0]
     """
     match importance_type:
         case "weight":
             return len(splits)
         case "total_gain":
-            return add_up(node.gain for node in splits)
+            return add_up(number(node.gain) for node in splits)
         case "total_cover":
-            return add_up(node.cover for node in splits)
+            return add_up(number(node.cover) for node in splits)
         case _:
-            return importance(splits, f"total_{importance_type}") / len(splits)
+            return importance(splits, f"total_{importance_type}", number) / len(splits)
 
 
 IMPORTANCE_TYPES = ("weight", "gain", "cover", "total_gain", "total_cover")

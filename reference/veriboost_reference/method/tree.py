@@ -45,16 +45,17 @@ class Node:
 
 
 def walk(tree: Node) -> Iterator[Node]:
-    """Visit every node, a parent before its children and left before right."""
+    """Visit every node, a parent before its children and, as xgboost does, right before left."""
     waiting = [tree]
     while waiting:
         node = waiting.pop()
         yield node
-        waiting.extend(reversed(node.children))
+        waiting.extend(node.children)
 
 
 def leaves(tree: Node) -> list[Node]:
-    return [node for node in walk(tree) if node.split is None]
+    """Return the leaves from left to right."""
+    return [node for node in walk(tree) if node.split is None][::-1]
 
 
 def find_leaf(tree: Node, row: Row) -> Node:

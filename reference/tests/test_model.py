@@ -12,7 +12,7 @@ ROWS = [[i % 7, math.nan if i % 5 == 0 else i % 4, 1] for i in range(20)]
 LABELS = [i * i % 11 % 3 for i in range(20)]
 BINARY = [label % 2 for label in LABELS]
 CLASSES = {"num_class": 3, "min_child_weight": 0}
-DIALECT = "3.2" if xgb.__version__.startswith("3.2") else "3.4"
+DIALECT = xgb.__version__.rpartition(".")[0]
 
 
 def load(model):
@@ -40,8 +40,10 @@ def test_xgboost_loads_the_file_and_scores_alike(params, labels):
 
 
 def test_the_file_is_what_xgboost_would_write():
-    ours = json.loads(ref.train({}, ROWS, LABELS, 2).to_json(), parse_float=np.float32)["learner"]
-    saved = load(ref.train({}, ROWS, LABELS, 2)).save_raw("json")
+    ours = json.loads(
+        ref.train({"dialect": DIALECT}, ROWS, LABELS, 2).to_json(), parse_float=np.float32
+    )["learner"]
+    saved = load(ref.train({"dialect": DIALECT}, ROWS, LABELS, 2)).save_raw("json")
     theirs = json.loads(saved, parse_float=np.float32)["learner"]
     del theirs["gradient_booster"]["model"]["cats"]
     for learner in (ours, theirs):
@@ -66,6 +68,7 @@ def test_pruned_nodes_leave_marked_holes():
     [
         ("3.2", [3, 2, 0], {}),
         ("3.4", [3, 4, 1], {}),
+        ("3.5", [3, 5, 0], {}),
         ("paper", [3, 4, 1], {"veriboost_dialect": "paper"}),
     ],
 )

@@ -1,4 +1,4 @@
-"""Both xgboost dialects against results recorded from the real releases.
+"""The xgboost dialects against results recorded from the real releases.
 
 Only one xgboost can be installed at a time, so each result is kept as a digest in
 `recorded/`. One test checks the installed release against its file. To record it afresh:
@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 import veriboost_reference as ref
+from further_problems import NOT_IN_3_2, OBJECTIVES, further_problem
 from veriboost_reference.dialects import DIALECTS
 from veriboost_reference.library.float32 import f32
 from veriboost_reference.method.sketch import present
@@ -22,7 +23,7 @@ from veriboost_reference.method.sketch import present
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="recorded from Linux builds")
 
 RECORDED = Path(__file__).parent / "recorded"
-VERSIONS = ["3.2", "3.4"]
+VERSIONS = ["3.2", "3.4", "3.5"]
 METRICS = {
     "reg:squarederror": ["rmse", "mae", "mape"],
     "binary:logistic": ["logloss", "error", "error@0.3", "auc", "aucpr"],
@@ -139,6 +140,7 @@ def random_sketch(seed):
 
 
 PROBLEMS = {f"problem {seed}": random_problem(seed) for seed in range(120)} | chosen_problems()
+PROBLEMS |= {f"further problem {seed}": further_problem(seed) for seed in range(270)}
 SKETCHES = {f"sketch {seed}": random_sketch(seed) for seed in range(200)}
 
 
@@ -162,6 +164,10 @@ def reachable_nodes(tree):
         yield i, singles(node), links
 
 
+def category_sets(tree):
+    return {name: values for name, values in tree.items() if name.startswith("categories")}
+
+
 def outcome(text, predictions, scores):
     learner = json.loads(text)["learner"]
     model = learner["gradient_booster"]["model"]
@@ -171,6 +177,8 @@ def outcome(text, predictions, scores):
         "shape": learner["learner_model_param"],
         "layout": [model["tree_info"], model["iteration_indptr"], model["gbtree_model_param"]],
         "trees": [list(reachable_nodes(tree)) for tree in model["trees"]],
+        "categories": [category_sets(tree) for tree in model["trees"]],
+        "objective": learner["objective"]["name"],
         "predictions": [singles(row) for row in outputs],
         # xgboost sums the areas in single precision.
         "scores": {
@@ -181,41 +189,66 @@ def outcome(text, predictions, scores):
     }
 
 
-def reference_outcome(version, params, data, rounds):
-    model = ref.train(
+def reference_model(version, params, data, rounds, columns=None):
+    return ref.train(
         params | {"dialect": version},
         data.rows,
         data.labels,
         rounds,
         data.sample_weight,
         base_margin=data.base_margin,
+        qid=data.qid,
         evals=[(data, "all")],
+        **columns or {},
     )
+
+
+def reference_outcome(version, params, data, rounds, columns=None):
+    model = reference_model(version, params, data, rounds, columns)
     predictions = model.predict(data.rows, base_margin=data.base_margin)
-    return outcome(model.to_json(), predictions, model.evals_result["all"])
+    return outcome(
+        model.to_json(), predictions, model.evals_result["all"] if columns is None else {}
+    )
 
 
-def xgboost_outcome(params, data, rounds):
+def matrix(data, columns):
     import numpy as np
     import xgboost as xgb
 
-    margins = data.base_margin and np.array(data.base_margin)
-    seen, fresh = (
-        xgb.DMatrix(
-            np.array(data.rows, float), data.labels, weight=data.sample_weight, base_margin=margins
+    labels = {"label": np.array(data.labels)}
+    if isinstance(data.labels[0], tuple):
+        labels = dict(
+            zip(["label_lower_bound", "label_upper_bound"], labels["label"].T, strict=True)
         )
-        for _ in range(2)
+    return xgb.DMatrix(
+        np.array(data.rows, float),
+        weight=data.sample_weight,
+        base_margin=data.base_margin and np.array(data.base_margin),
+        qid=data.qid,
+        enable_categorical=True,
+        **labels | (columns or {}),
     )
+
+
+def xgboost_model(params, data, rounds, columns=None):
+    import xgboost as xgb
+
     scores = {}
     booster = xgb.train(
         params | {"nthread": 1, "verbosity": 0},
-        seen,
+        matrix(data, columns),
         rounds,
-        evals=[(fresh, "all")],
+        evals=[(matrix(data, columns), "all")],
         evals_result=scores,
         verbose_eval=False,
     )
-    return outcome(booster.save_raw("json"), booster.predict(fresh).tolist(), scores.get("all", {}))
+    return booster, scores.get("all", {})
+
+
+def xgboost_outcome(params, data, rounds, columns=None):
+    booster, scores = xgboost_model(params, data, rounds, columns)
+    predictions = booster.predict(matrix(data, columns)).tolist()
+    return outcome(booster.save_raw("json"), predictions, scores if columns is None else {})
 
 
 def reference_edges(version, values, weights, max_bin):
@@ -242,8 +275,14 @@ def installed_version():
     return xgb.__version__.rpartition(".")[0]
 
 
+def problems(version):
+    refused = NOT_IN_3_2 if version == "3.2" else ()
+    return {name: p for name, p in PROBLEMS.items() if p[0].get("objective") not in refused}
+
+
 def record():
-    models = {name: digest(xgboost_outcome(*problem)) for name, problem in PROBLEMS.items()}
+    chosen = problems(installed_version())
+    models = {name: digest(xgboost_outcome(*problem)) for name, problem in chosen.items()}
     return models | {name: digest(xgboost_edges(*sketch)) for name, sketch in SKETCHES.items()}
 
 
@@ -261,7 +300,7 @@ def test_edges_are_those_of_xgboost(version):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_models_predictions_and_metrics_are_those_of_xgboost(version):
     expected = recorded(version)
-    for name, problem in PROBLEMS.items():
+    for name, problem in problems(version).items():
         assert digest(reference_outcome(version, *problem)) == expected[name], (name, problem[0])
 
 
@@ -270,6 +309,36 @@ def test_the_record_is_what_the_installed_xgboost_gives():
     if installed_version() not in VERSIONS:
         pytest.skip("no record of this release")
     assert record() == recorded(installed_version())
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_further_metrics_files_and_shap_values_agree_with_the_installed_xgboost(objective):
+    """Unlike the models, these are not bit for bit: xgboost adds some up in single precision."""
+    import numpy as np
+    import xgboost as xgb
+
+    version = installed_version()
+    if version not in VERSIONS or (version == "3.2" and objective in NOT_IN_3_2):
+        pytest.skip("the reference does not follow this release here")
+    chosen = [p for p in problems(version).values() if p[3:] and p[0]["objective"] == objective]
+    for params, data, rounds, columns in chosen[:5]:
+        model = reference_model(version, params, data, rounds, columns)
+        booster, scores = xgboost_model(params, data, rounds, columns)
+        assert model.evals_result["all"] == {
+            name: pytest.approx(history, rel=2e-6, abs=1e-7, nan_ok=True)
+            for name, history in scores.items()
+        }
+        loaded = xgb.Booster({"nthread": 1}, model_file=bytearray(model.to_json(), "utf-8"))
+        ours, theirs = (json.loads(b.save_raw("json"))["learner"] for b in (loaded, booster))
+        assert ours["objective"] == theirs["objective"]
+        features = matrix(data, columns)
+        assert np.array_equal(loaded.predict(features), booster.predict(features))
+        # Shares are differences of margins, so their error goes with the size of a margin.
+        error = 2e-6 * float(1 + np.abs(booster.predict(features, output_margin=True)).max())
+        for kind in ({"pred_contribs": True}, {"pred_interactions": True}):
+            shares = model.predict(data.rows, base_margin=data.base_margin, **kind)
+            assert np.array(shares) == pytest.approx(booster.predict(features, **kind), abs=error)
 
 
 if __name__ == "__main__":

@@ -1,21 +1,27 @@
 """A dialect holds every rule on which the paper and the versions of xgboost disagree."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from typing import cast
 
-from .library import cuts, gains, thresholds
+from .extensions.categories import mean_step
+from .extensions.constraints import Fit, bounded_gain
+from .extensions.objectives import ALL_PAPER_OBJECTIVES
+from .extensions.sampling import ExtendedSampler
+from .library import bounded_gains, cuts, gains, objectives, thresholds
 from .library.decimals import parse_parameter
 from .library.draws import Sampler32, Sampler34
 from .library.float32 import Float32, f32, logf
+from .library.losses import add_in_blocks, capped_sigmoid, label_mean
+from .method.data import Dataset, add_up, weighted_mean
+from .method.losses import sigmoid
 from .method.objective import Sums, leaf_weight, split_gain
-from .method.sampling import Sampler
 from .method.sketch import WeightedValue, weighted_quantiles
-from .method.splits import heavy_enough, midpoint
-from .objectives import PAPER_OBJECTIVES, XGBOOST_OBJECTIVES, Objective
+from .method.splits import Candidate, heavy_enough, midpoint
+from .objectives import Objective
 from .parameters import Parameters
 
 Sketch = Callable[[Sequence[WeightedValue], int], list[float]]
@@ -27,8 +33,12 @@ class Dialect:
     read: Callable[[float], float]  # an input
     read_parameter: Callable[[float], float]
     rounded: Callable[[float], float]  # a result that is stored
-    reported: Callable[[float], float]  # the type of metrics' terms and of importances
+    number: Callable[[float], float]  # the type in which losses, metrics and importances are worked
+    scores_weightless_rows: bool  # so that an infinite term times 0 spoils a metric
     log: Callable[[float], float]
+    sigmoid: Callable[[float], float]
+    long_sum: Callable[[Iterable[float]], float]  # of one term for each row
+    mean: Callable[[Dataset], float]  # of the labels
     objectives: Mapping[str, Objective]
     untrained_intercept: float | None  # kept by a model of no rounds, in place of an estimate
     # Weights and gains
@@ -38,6 +48,8 @@ class Dialect:
     improves: Callable[[float, float], bool]  # is a gain worth anything, `gamma` aside?
     pays: Callable[[float, float], bool]  # is it worth `gamma`?
     largest_step: int  # the most splits made at a time; 0 for a whole level
+    ends_at_empty_step: bool
+    searches_children: Callable[[Candidate, Parameters], bool]
     # The exact method
     skips_upward_scan: Callable[[Sequence[float]], bool]
     threshold_between: Callable[[float, float], float]
@@ -46,9 +58,18 @@ class Dialect:
     streaming_edges: Sketch  # made once
     sorted_edges: Sketch  # made for every tree
     sketch_weight: Callable[[float, float], float]  # from a row's hessian and sample weight
+    query_sketch_weights: Callable[[Dataset], Sequence[float]]  # sample weights, in ranking
+    routes_by_bin: Callable[[Dataset, Parameters], bool]
     # Samples
-    sampler: Callable[[Parameters], Sampler]
+    sampler: Callable[[Parameters], ExtendedSampler]
+    # Categories and constraints
+    max_cat_to_onehot: int  # the default
+    category_key: Callable[[Sums, Parameters], float]
+    constrains: Callable[[Sequence[int]], bool]  # do these monotone constraints count as any?
+    bounded_gain: Callable[[Fit, Fit, Fit, Parameters], float]
+    weight_between: Callable[[float, float], float]
     # The model file
+    shrinks_base_weights: bool
     version: tuple[int, int, int]
     attributes: Mapping[str, str] = field(default_factory=dict)
 
@@ -70,9 +91,13 @@ PAPER = Dialect(
     read=float,
     read_parameter=float,
     rounded=lambda number: number,
-    reported=lambda number: number,
+    number=lambda number: number,
+    scores_weightless_rows=False,
     log=math.log,
-    objectives=PAPER_OBJECTIVES,
+    sigmoid=sigmoid,
+    long_sum=add_up,
+    mean=lambda data: weighted_mean(data.labels, data.weights),
+    objectives=ALL_PAPER_OBJECTIVES,
     untrained_intercept=None,
     leaf_weight=lambda sums, params: leaf_weight(sums, params.penalty),
     split_gain=lambda left, right, parent, params: split_gain(left, right, parent, params.penalty),
@@ -80,13 +105,25 @@ PAPER = Dialect(
     improves=lambda gain, gamma: gain + gamma > 0,
     pays=lambda gain, gamma: gain > 0,
     largest_step=0,
+    ends_at_empty_step=False,
+    searches_children=lambda best, params: True,
     skips_upward_scan=lambda column: False,
     threshold_between=midpoint,
     threshold_beyond=lambda last, upward: math.inf if upward else -math.inf,
     streaming_edges=quantile_edges,
     sorted_edges=quantile_edges,
     sketch_weight=lambda hessian, sample_weight: hessian,
-    sampler=Sampler,
+    query_sketch_weights=lambda data: data.weights,
+    routes_by_bin=lambda data, params: True,
+    sampler=ExtendedSampler,
+    max_cat_to_onehot=4,
+    category_key=lambda sums, params: mean_step(sums),
+    constrains=any,
+    bounded_gain=lambda left, right, parent, params: bounded_gain(
+        left, right, parent, params.penalty
+    ),
+    weight_between=midpoint,
+    shrinks_base_weights=True,
     version=(3, 4, 1),
     attributes={"veriboost_dialect": "paper"},
 )
@@ -97,9 +134,13 @@ XGBOOST_3_4 = Dialect(
     read=f32,
     read_parameter=parse_parameter,
     rounded=f32,
-    reported=Float32,
+    number=Float32,
+    scores_weightless_rows=True,
     log=logf,
-    objectives=XGBOOST_OBJECTIVES,
+    sigmoid=capped_sigmoid,
+    long_sum=add_up,
+    mean=label_mean,
+    objectives=objectives.XGBOOST_3_4,
     untrained_intercept=0.5,
     leaf_weight=gains.rounded_weight,
     split_gain=partial(gains.unhalved_gain, gains.score_from_weight),
@@ -107,25 +148,60 @@ XGBOOST_3_4 = Dialect(
     improves=gains.above_noise,
     pays=gains.reaches_gamma,
     largest_step=gains.LARGEST_STEP,
+    ends_at_empty_step=True,
+    searches_children=lambda best, params: True,
     skips_upward_scan=thresholds.complete_or_constant,
     threshold_between=thresholds.rounded_midpoint,
     threshold_beyond=thresholds.step_beyond,
     streaming_edges=cuts.streaming_edges_3_4,
     sorted_edges=cuts.sorted_edges_3_4,
     sketch_weight=cuts.weighted_twice,
+    query_sketch_weights=lambda data: data.weights,
+    routes_by_bin=thresholds.lone_tree,
     sampler=Sampler34,
+    max_cat_to_onehot=4,
+    category_key=gains.rounded_weight,
+    constrains=any,
+    bounded_gain=bounded_gains.gain_3_4,
+    weight_between=bounded_gains.half_the_sum,
+    shrinks_base_weights=True,
     version=(3, 4, 1),
 )
 
 XGBOOST_3_2 = replace(
     XGBOOST_3_4,
+    objectives=objectives.XGBOOST_3_2,
     leaf_weight=gains.weight_unless_light,
     split_gain=partial(gains.unhalved_gain, gains.score_from_quotient),
     allows_child=heavy_enough,
     streaming_edges=cuts.streaming_edges_3_2,
     sorted_edges=cuts.sorted_edges_3_2,
+    query_sketch_weights=cuts.one_row_late,
     sampler=Sampler32,
+    category_key=gains.weight_unless_light,
+    constrains=bool,
+    bounded_gain=bounded_gains.gain_3_2,
     version=(3, 2, 0),
 )
 
-DIALECTS = {"3.4": XGBOOST_3_4, "3.2": XGBOOST_3_2, "paper": PAPER}
+XGBOOST_3_5 = replace(
+    XGBOOST_3_4,
+    scores_weightless_rows=False,
+    long_sum=add_in_blocks,
+    mean=partial(label_mean, add=add_in_blocks),
+    objectives=objectives.XGBOOST_3_5,
+    untrained_intercept=None,
+    split_gain=gains.gain_3_5,
+    improves=lambda gain, gamma: 0 < gain < math.inf,
+    ends_at_empty_step=False,
+    searches_children=gains.either_child_divisible,
+    routes_by_bin=thresholds.lone_tree_without_base_margin,
+    max_cat_to_onehot=2**32 - 1,
+    category_key=lambda sums, params: f32(mean_step(sums)),
+    bounded_gain=bounded_gains.gain_3_5,
+    weight_between=bounded_gains.half_the_way,
+    shrinks_base_weights=False,
+    version=(3, 5, 0),
+)
+
+DIALECTS = {"3.4": XGBOOST_3_4, "3.2": XGBOOST_3_2, "3.5": XGBOOST_3_5, "paper": PAPER}

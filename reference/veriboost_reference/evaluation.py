@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .method import metrics
 from .method.data import Dataset, add_up, column, weighted_mean
+from .objectives import Rule
 from .parameters import Parameters
 
 Predictions = Sequence[Sequence[float]]  # by row, then by output
@@ -13,23 +14,38 @@ Score = Callable[[Predictions, Dataset, Parameters], float]
 Term = Callable[[float, Sequence[float], Parameters], float]
 
 
+def has_numbers(params: Parameters) -> bool:
+    """Say whether each prediction is a number, with a label of its own to be held against."""
+    return params.loss.task not in ("classes", "intervals")
+
+
+def has_classes(params: Parameters) -> bool:
+    return params.loss.multiclass
+
+
+def has_either(params: Parameters) -> bool:
+    return has_numbers(params) or has_classes(params)
+
+
 @dataclass(frozen=True)
 class Metric:
     score: Score
     maximize: bool = False
-    multiclass: bool | None = False  # None if it suits either kind of objective
+    suits: Callable[[Parameters], bool] = has_numbers
+    label_rule: Rule = field(default_factory=Rule)
 
 
 def mean_of(term: Term) -> Score:
     """Return the weighted mean of a term. xgboost has the terms in single precision."""
 
     def score(predictions: Predictions, data: Dataset, params: Parameters) -> float:
-        number = params.dialect.reported
+        number = params.dialect.number
         terms = (
             float(number(term(number(label), [number(p) for p in prediction], params)) * weight)
             for label, prediction, weight in zip(
                 data.labels, predictions, data.weights, strict=True
             )
+            if weight or params.dialect.scores_weightless_rows
         )
         return add_up(terms) / add_up(data.weights)
 
@@ -75,20 +91,9 @@ METRICS = {
     "error": error_at(0.5),
     "mlogloss": Metric(
         mean_of(lambda y, p, params: metrics.surprise(p[int(y)], params.dialect.log)),
-        multiclass=True,
+        suits=has_classes,
     ),
-    "merror": Metric(mean_of(lambda y, p, _: metrics.likeliest_class(p) != y), multiclass=True),
-    "auc": Metric(auc, maximize=True, multiclass=None),
-    "aucpr": Metric(aucpr, maximize=True, multiclass=None),
+    "merror": Metric(mean_of(lambda y, p, _: metrics.likeliest_class(p) != y), suits=has_classes),
+    "auc": Metric(auc, maximize=True, suits=has_either),
+    "aucpr": Metric(aucpr, maximize=True, suits=has_either),
 }
-
-METRICS_WITH_ARGUMENT = {"error": error_at}  # written as in "error@0.7"
-
-
-def find_metric(name: str) -> Metric:
-    family, _, argument = name.partition("@")
-    try:
-        return METRICS_WITH_ARGUMENT[family](float(argument)) if argument else METRICS[name]
-    except (KeyError, ValueError):
-        known = ", ".join(METRICS)
-        raise ValueError(f"eval_metric {name!r} is not supported; choose from {known}.") from None

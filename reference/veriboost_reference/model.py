@@ -1,10 +1,11 @@
 """A trained model: an intercept, and the trees of each round."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .extensions.shapley import contributions, interactions
 from .inputs.params import read_choice
 from .inputs.tables import read_base_margin, read_rows
 from .library.model_file import model_document
@@ -20,7 +21,24 @@ def starting_margins(
 ) -> list[list[float]]:
     """Return each row's margins before any tree: its base margin, or else the intercept."""
     given = read_base_margin(base_margin, num_row, params)
-    return given or [[params.loss.link(score) for score in base_score] for _ in range(num_row)]
+    return given or [params.loss.link(base_score) for _ in range(num_row)]
+
+
+def explain_margins(
+    share_out: Callable[[Sequence[Node], Row, float], Any],
+    rounds: Sequence[Round],
+    rows: Sequence[Row],
+    starts: Sequence[Sequence[float]],
+) -> list[Any]:
+    """Share out each output's margin, from that output's trees."""
+    explained = []
+    for row, margins in zip(rows, starts, strict=True):
+        outputs = [
+            share_out([tree for grown in rounds for tree in grown[output]], row, start)
+            for output, start in enumerate(margins)
+        ]
+        explained.append(outputs[0] if len(outputs) == 1 else outputs)
+    return explained
 
 
 @dataclass
@@ -45,10 +63,14 @@ class Model:
         rows: Sequence[Row],
         *,
         output_margin: bool = False,
+        pred_contribs: bool = False,
+        pred_interactions: bool = False,
         base_margin: Sequence[float] | Sequence[Sequence[float]] | None = None,
         iteration_range: tuple[int, int] = (0, 0),
     ) -> list[Any]:
-        """Return a number for each row, or a list with one for each class.
+        """Return a number for each row, or a list with one for each output.
+
+        `pred_contribs` and `pred_interactions` put SHAP values in the place of each number.
 
         `iteration_range` picks the rounds from its first number up to its second, where 0 stands
         for the end. By default all count, even those after `best_iteration`.
@@ -60,6 +82,9 @@ class Model:
             )
         table = read_rows(rows, self.num_feature, self.params)
         margins = starting_margins(self.base_score, base_margin, len(table), self.params)
+        if pred_contribs or pred_interactions:
+            share_out = interactions if pred_interactions else contributions
+            return explain_margins(share_out, self.rounds[begin:end], table, margins)
         for grown in self.rounds[begin:end]:
             margins = add_round(margins, grown, table, self.params)
         loss = self.params.loss
@@ -72,7 +97,7 @@ class Model:
         """Return the importance of each feature that is used, named f0, f1 and so on."""
         kind = read_choice("importance_type", importance_type, IMPORTANCE_TYPES)
         return {
-            f"f{feature}": float(importance(splits, kind, self.params.dialect.reported))
+            f"f{feature}": float(importance(splits, kind, self.params.dialect.number))
             for feature, splits in splits_by_feature(self.trees).items()
         }
 

@@ -1,8 +1,9 @@
 """The values of the parameter `objective`: each a loss, with all that training needs around it."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from .library import losses as library
 from .library.float32 import f32
@@ -26,22 +27,44 @@ def saved_classes(params: Parameters) -> dict[str, dict[str, str]]:
 
 
 @dataclass(frozen=True)
+class Rule:
+    """What a number must be, in words and as a test."""
+
+    words: str = "a number"
+    holds: Callable[[float, Parameters], bool] = lambda number, params: True
+
+
+PROBABILITY = Rule("in [0, 1]", lambda number, params: 0 <= number <= 1)
+
+
+@dataclass(frozen=True)
 class Objective:
     gradients: Gradients  # g and h, by row and then by output
     intercept: Callable[[Dataset, Parameters], list[float]]  # `base_score`, if none is given
     default_metric: str
-    link: Callable[[float], float] = lambda score: score  # from `base_score` to a margin
+    link: Callable[[Sequence[float]], list[float]] = list  # from `base_score` to margins
     transform: Callable[[Margins], list[float]] = list  # from margins to predictions
     decide: Callable[[Margins], float] | None = None  # what `predict` returns in their place
+    # What the labels are. Only under "numbers" can they have several columns.
+    task: Literal["numbers", "one number", "classes", "intervals", "ranking"] = "numbers"
     label_range: tuple[float, float] = (-math.inf, math.inf)
-    multiclass: bool = False
+    label_rule: Rule = field(default_factory=Rule)  # for what a range cannot say
+    score_rule: Rule = field(default_factory=Rule)  # for `base_score`
+    scales_positives: bool = False  # it obeys `scale_pos_weight`
+    alphas: str | None = None  # the parameter that lists its outputs, if one does
+    defaults: Mapping[str, float] = field(default_factory=dict)  # where they are not the usual
+    metric_suffix: Callable[[Parameters], str] = lambda params: ""  # of the default metric
     sketches_once: bool = False  # approx keeps the first tree's bins
-    saved: Callable[[Parameters], dict[str, dict[str, str]]] = saved_scale  # in a model file
+    saved: Callable[[Parameters], dict[str, dict[str, str]]] = lambda params: {}  # in a model file
+
+    @property
+    def multiclass(self) -> bool:
+        return self.task == "classes"
 
 
 def row_weights(data: Dataset, params: Parameters) -> list[float]:
-    """Multiply the weights of rows labelled 1 by `scale_pos_weight`, except among many classes."""
-    scale = 1 if params.loss.multiclass else params.scale_pos_weight
+    """Multiply the weights of rows labelled 1 by `scale_pos_weight`, if the objective does."""
+    scale = params.scale_pos_weight if params.loss.scales_positives else 1
     return [
         params.dialect.rounded(weight * scale if label == 1 else weight)
         for label, weight in zip(data.labels, data.weights, strict=True)
@@ -97,21 +120,26 @@ PAPER_OBJECTIVES = with_softmax(
             row_by_row(lambda y, m, u: weighted([losses.squared_error_derivatives(y, m[0])], u)),
             intercept=mean_label,
             default_metric="rmse",
+            scales_positives=True,
+            saved=saved_scale,
         ),
         "binary:logistic": Objective(
             row_by_row(lambda y, m, u: weighted([losses.log_loss_derivatives(y, m[0])], u)),
             intercept=mean_label,
             default_metric="logloss",
-            link=finite_logit,
+            link=lambda scores: [finite_logit(scores[0])],
             transform=lambda margins: [losses.sigmoid(margins[0])],
             label_range=(0, 1),
+            score_rule=PROBABILITY,
+            scales_positives=True,
+            saved=saved_scale,
         ),
         "multi:softprob": Objective(
             row_by_row(lambda y, m, u: weighted(losses.softmax_derivatives(y, m), u)),
             intercept=log_shares,
             default_metric="mlogloss",
             transform=losses.softmax,
-            multiclass=True,
+            task="classes",
             saved=saved_classes,
         ),
     }
@@ -127,10 +155,20 @@ def newton_intercept(data: Dataset, params: Parameters) -> list[float]:
     return params.loss.transform([library.newton_step(total(row[0] for row in gradients))])
 
 
+def is_scaled(params: Parameters) -> bool:
+    return params.loss.scales_positives and abs(f32(params.scale_pos_weight - 1)) > f32(1e-6)
+
+
 def mean_unless_scaled(data: Dataset, params: Parameters) -> list[float]:
-    if abs(f32(params.scale_pos_weight - 1)) > f32(1e-6):
-        return newton_intercept(data, params)
-    return [library.label_mean(data)]
+    return newton_intercept(data, params) if is_scaled(params) else [params.dialect.mean(data)]
+
+
+def scaled_mean(data: Dataset, params: Parameters) -> list[float]:
+    """Return the mean under the scaled weights, as a Newton step on squared error (3.5)."""
+    if not is_scaled(params):
+        return [params.dialect.mean(data)]
+    gradients = row_by_row(library.squared_error_gradients)([[0.0]] * len(data.rows), data, params)
+    return [library.newton_step(total(row[0] for row in gradients))]
 
 
 XGBOOST_OBJECTIVES = with_softmax(
@@ -145,7 +183,7 @@ XGBOOST_OBJECTIVES = with_softmax(
             PAPER_OBJECTIVES["binary:logistic"],
             gradients=row_by_row(library.log_loss_gradients),
             intercept=mean_unless_scaled,
-            link=library.clamped_logit,
+            link=lambda scores: [library.clamped_logit(scores[0])],
             transform=lambda margins: [library.capped_sigmoid(margins[0])],
         ),
         "multi:softprob": replace(
@@ -153,6 +191,19 @@ XGBOOST_OBJECTIVES = with_softmax(
             gradients=row_by_row(library.softmax_gradients),
             intercept=lambda data, params: library.centred_log_shares(data, params.num_class),
             transform=lambda margins: library.shifted_softmax(margins, shift=max(margins)),
+        ),
+    }
+)
+
+XGBOOST_3_5_OBJECTIVES = with_softmax(
+    {
+        "reg:squarederror": replace(
+            XGBOOST_OBJECTIVES["reg:squarederror"], scales_positives=False, saved=lambda params: {}
+        ),
+        "binary:logistic": replace(XGBOOST_OBJECTIVES["binary:logistic"], intercept=scaled_mean),
+        "multi:softprob": replace(
+            XGBOOST_OBJECTIVES["multi:softprob"],
+            gradients=row_by_row(library.softmax_residual_gradients),
         ),
     }
 )

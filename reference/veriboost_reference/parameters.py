@@ -1,6 +1,7 @@
 """The parameters of a training run, under xgboost's names and with its defaults."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from .method.objective import Penalty
@@ -41,6 +42,32 @@ class Parameters:
     seed: int = 0
     seed_per_iteration: bool = False
 
+    # The rest belong to `extensions`.
+
+    max_cat_to_onehot: int = 4
+    max_cat_threshold: int = 64
+    monotone_constraints: tuple[int, ...] = ()
+    interaction_constraints: tuple[tuple[int, ...], ...] | None = None
+
+    tweedie_variance_power: float = 1.5
+    huber_slope: float = 1
+    quantile_alpha: tuple[float, ...] = ()
+    expectile_alpha: tuple[float, ...] = ()
+    aft_loss_distribution: str = "normal"
+    aft_loss_distribution_scale: float = 1
+
+    lambdarank_pair_method: str = "topk"
+    lambdarank_num_pair_per_sample: int | None = None
+    lambdarank_normalization: bool = True
+    lambdarank_score_normalization: bool = True
+    ndcg_exp_gain: bool = True
+
+    # These come with the data, or from the booster.
+    feature_types: tuple[str, ...] = ()
+    feature_weights: tuple[float, ...] | None = None
+    num_label_column: int = 1
+    pair_seed: Callable[[], int] = field(default=lambda: 0, compare=False)
+
     @property
     def penalty(self) -> Penalty:
         return Penalty(self.reg_lambda, self.reg_alpha, self.gamma, self.max_delta_step)
@@ -52,4 +79,19 @@ class Parameters:
 
     @property
     def num_output(self) -> int:
-        return max(self.num_class, 1)
+        return max(self.num_class, self.num_target)
+
+    @property
+    def num_target(self) -> int:
+        """One for each column of labels, or for each quantile or expectile."""
+        return len(getattr(self, self.loss.alphas)) if self.loss.alphas else self.num_label_column
+
+    @property
+    def categorical_features(self) -> list[int]:
+        return [feature for feature, kind in enumerate(self.feature_types) if kind == "c"]
+
+    @property
+    def num_pair(self) -> int:
+        """How many top rows are paired under "topk"; how many partners a row draws under "mean"."""
+        default = 32 if self.lambdarank_pair_method == "topk" else 1
+        return self.lambdarank_num_pair_per_sample or default

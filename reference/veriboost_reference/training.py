@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from .evaluation import find_metric
-from .inputs.params import read_integer, read_parameters
+from .extensions.booster import ExtendedBooster
+from .extensions.evaluation import find_metric
+from .inputs.columns import check_codes, check_metric_labels, with_columns
+from .inputs.params import as_tuple, read_integer, read_parameters
 from .inputs.tables import read_dataset, read_list
-from .method.boosting import Booster, add_round
+from .method.boosting import add_round
 from .method.data import Dataset, Row
 from .method.early_stopping import best_round, should_stop
 from .model import Model, starting_margins
@@ -20,13 +22,15 @@ class Watcher:
     def __init__(self, model: Model, data: Dataset) -> None:
         self.model = model
         self.data = read_dataset(data, model.params, model.num_feature)
+        check_metric_labels(self.data, model.params)
         self.margins = margins_before_trees(model, self.data)
         self.scores: dict[str, list[float]] = {name: [] for name in model.params.eval_metric}
 
     def score_last_round(self) -> None:
         params = self.model.params
         self.margins = add_round(self.margins, self.model.rounds[-1], self.data.rows, params)
-        predictions = [params.loss.transform(row) for row in self.margins]
+        transform = list if params.loss.task == "intervals" else params.loss.transform
+        predictions = [transform(row) for row in self.margins]
         for name, scores in self.scores.items():
             scores.append(float(find_metric(name).score(predictions, self.data, params)))
 
@@ -56,11 +60,14 @@ def stops_early(model: Model, watcher: Watcher, early_stopping_rounds: int) -> b
 def train(
     params: Mapping[str, Any],
     rows: Sequence[Row],
-    labels: Sequence[float],
+    labels: Sequence[float] | Sequence[Sequence[float]],
     num_boost_round: int = 10,
     sample_weight: Sequence[float] | None = None,
     *,
     base_margin: Sequence[float] | Sequence[Sequence[float]] | None = None,
+    qid: Sequence[int] | None = None,
+    feature_types: Sequence[str] | None = None,
+    feature_weights: Sequence[float] | None = None,
     evals: Sequence[tuple[Dataset, str]] = (),
     early_stopping_rounds: int | None = None,
 ) -> Model:
@@ -73,9 +80,14 @@ def train(
     >>> train(params, [[0], [0], [1]], [Fraction(0), 0, 3], num_boost_round=1).predict([[0], [1]])
     [Fraction(1, 3), Fraction(2, 1)]
     """
-    labels = read_list("labels", labels)
-    settings = read_parameters(params, any(isinstance(label, Fraction) for label in labels))
-    data = read_dataset(Dataset(rows, labels, sample_weight, base_margin), settings)
+    given = Dataset(
+        read_list("rows", rows), read_list("labels", labels), sample_weight, base_margin, qid
+    )
+    in_fractions = any(isinstance(y, Fraction) for label in given.labels for y in as_tuple(label))
+    settings = read_parameters(params, in_fractions)
+    settings = with_columns(settings, given, feature_types, feature_weights)
+    data = read_dataset(given, settings)
+    check_codes(data, settings)
     num_boost_round = read_integer("num_boost_round", num_boost_round, 0)
     if early_stopping_rounds is not None:
         early_stopping_rounds = read_integer("early_stopping_rounds", early_stopping_rounds, 0)
@@ -84,8 +96,9 @@ def train(
     if early_stopping_rounds and not evals:
         raise ValueError("early_stopping_rounds needs at least one data set in evals.")
 
-    model = Model(settings, data.num_feature, intercept(data, settings, num_boost_round))
-    booster = Booster(data, margins_before_trees(model, data), settings)
+    booster = ExtendedBooster(data, settings)
+    model = Model(settings, data.num_feature, intercept(data, booster.params, num_boost_round))
+    booster.margins = margins_before_trees(model, data)
     watchers = [Watcher(model, held_out) for held_out, _ in evals]
     model.evals_result = {name: w.scores for (_, name), w in zip(evals, watchers, strict=True)}
 

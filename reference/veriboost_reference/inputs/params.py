@@ -1,5 +1,6 @@
 """From a dictionary of xgboost's parameters to checked `Parameters`."""
 
+import ast
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -8,7 +9,10 @@ from fractions import Fraction
 from typing import Any
 
 from ..dialects import DIALECTS, PAPER, PAPER_IN_FRACTIONS, Dialect
-from ..evaluation import find_metric
+from ..extensions.evaluation import find_metric
+from ..extensions.objectives import POSITIVE
+from ..extensions.survival import DISTRIBUTIONS
+from ..objectives import Rule
 from ..parameters import Parameters
 
 ALIASES = {
@@ -20,14 +24,20 @@ ALIASES = {
 }
 WITHOUT_EFFECT = {"n_jobs", "nthread", "validate_parameters", "verbosity"}  # on any model
 CHOICES = {
+    "aft_loss_distribution": list(DISTRIBUTIONS),
     "booster": ["gbtree"],
     "device": ["cpu"],
     "grow_policy": ["depthwise", "lossguide"],
+    "lambdarank_pair_method": ["topk", "mean"],
+    "multi_strategy": ["one_output_per_tree"],
     "sampling_method": ["uniform"],
     "tree_method": ["auto", "hist", "approx", "exact"],
 }
 LEAST_INTEGER = {
+    "lambdarank_num_pair_per_sample": 1,
     "max_bin": 2,
+    "max_cat_threshold": 1,
+    "max_cat_to_onehot": 1,
     "max_depth": 0,
     "max_leaves": 0,
     "num_class": 0,
@@ -46,6 +56,18 @@ LARGEST_REAL = {  # none may be negative
     "reg_lambda": math.inf,
     "scale_pos_weight": math.inf,
     "subsample": 1,
+}
+FURTHER_REALS = {
+    "aft_loss_distribution_scale": POSITIVE,
+    "huber_slope": Rule("other than 0", lambda slope, params: slope != 0),
+    "tweedie_variance_power": Rule("at least 1 and below 2", lambda power, params: 1 <= power < 2),
+}
+SWITCHES = {
+    "lambdarank_normalization",
+    "lambdarank_score_normalization",
+    "lambdarank_unbiased",
+    "ndcg_exp_gain",
+    "seed_per_iteration",
 }
 
 
@@ -81,6 +103,29 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 
+def read_nested(name: str, value: Any) -> tuple[Any, ...]:
+    """Read a list, which may be given as text: "(1,0,-1)" or "[[0, 1], [2]]"."""
+    if not isinstance(value, str):
+        return as_tuple(value)
+    try:
+        return as_tuple(ast.literal_eval(value.strip()))
+    except (ValueError, SyntaxError):
+        raise ValueError(f"{name} must be a list of numbers, not {value!r}.") from None
+
+
+def read_objective(value: Any, dialect: Dialect) -> str:
+    if str(value) in DIALECTS["3.4"].objectives.keys() - dialect.objectives.keys():
+        raise ValueError(f"objective {value!r} is not supported in this dialect; use 3.4 or 3.5.")
+    return read_choice("objective", value, dialect.objectives)
+
+
+def read_alphas(name: str, value: Any, dialect: Dialect) -> tuple[float, ...]:
+    alphas = [read_real(name, alpha, dialect.read, 0, 1) for alpha in read_nested(name, value)]
+    if alphas != sorted(alphas):
+        raise ValueError(f"{name} must be in rising order, not {value!r}.")
+    return tuple(alphas)
+
+
 def read_value(name: str, value: Any, dialect: Dialect) -> Any:
     if name in CHOICES:
         return read_choice(name, value, CHOICES[name])
@@ -88,18 +133,27 @@ def read_value(name: str, value: Any, dialect: Dialect) -> Any:
         return read_integer(name, value, LEAST_INTEGER[name])
     if name in LARGEST_REAL:
         return read_real(name, value, dialect.read_parameter, 0, LARGEST_REAL[name])
+    if name in FURTHER_REALS:
+        return read_real(name, value, dialect.read_parameter, -math.inf, math.inf)
+    if name in SWITCHES:
+        return read_choice(name, str(value).lower(), ["true", "false", "1", "0"]) in ("true", "1")
     match name:
         case "objective":
-            return read_choice(name, value, dialect.objectives)
+            return read_objective(value, dialect)
         case "base_score":
             return tuple(
                 read_real(name, v, dialect.read, -math.inf, math.inf) for v in as_tuple(value)
             )
         case "eval_metric":
             return tuple(str(metric) for metric in as_tuple(value))
-        case "seed_per_iteration":
-            word = read_choice(name, str(value).lower(), ["true", "false", "1", "0"])
-            return word in ("true", "1")
+        case "quantile_alpha" | "expectile_alpha":
+            return read_alphas(name, value, dialect)
+        case "monotone_constraints":
+            signs = read_nested(name, value)
+            return tuple(int(read_choice(name, sign, ["-1", "0", "1"])) for sign in signs)
+        case "interaction_constraints":
+            groups = map(as_tuple, read_nested(name, value))
+            return tuple(tuple(read_integer(name, f, 0) for f in group) for group in groups)
     raise ValueError(f"The parameter {name!r} is not supported.")
 
 
@@ -123,18 +177,23 @@ def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Pa
     if dialect is PAPER and in_fractions:
         dialect = PAPER_IN_FRACTIONS
     defaults = {name: getattr(Parameters, name) for name in LARGEST_REAL}  # to be rounded too
+    objective = dialect.objectives[
+        read_objective(given.get("objective", Parameters.objective), dialect)
+    ]
+    defaults |= {"max_cat_to_onehot": dialect.max_cat_to_onehot, **objective.defaults}
     values = {name: read_value(name, value, dialect) for name, value in (defaults | given).items()}
+    if values.get("lambdarank_unbiased"):
+        raise ValueError("lambdarank_unbiased is not supported.")
     kept = {field.name: values[field.name] for field in fields(Parameters) if field.name in values}
     parameters = settle(Parameters(dialect, **kept))
-    check_outputs(parameters)
+    check_objective(parameters)
     return parameters
 
 
 def settle(params: Parameters) -> Parameters:
     """Fill in the values that depend on other parameters."""
-    params = replace(params, eval_metric=params.eval_metric or (params.loss.default_metric,))
-    if params.base_score is not None and len(params.base_score) == 1:
-        params = replace(params, base_score=params.base_score * params.num_output)
+    default_metric = params.loss.default_metric + params.loss.metric_suffix(params)
+    params = replace(params, eval_metric=params.eval_metric or (default_metric,))
     if params.tree_method == "auto":
         return replace(params, tree_method="hist")
     if params.tree_method == "exact":
@@ -146,17 +205,18 @@ def settle(params: Parameters) -> Parameters:
     return params
 
 
-def check_outputs(params: Parameters) -> None:
+def check_objective(params: Parameters) -> None:
     """Check that the classes, the intercept and the metrics suit the objective."""
     loss = params.loss
-    if loss.multiclass != (params.num_output > 1):
+    if loss.multiclass != (params.num_class > 1):
         raise ValueError(f"num_class {params.num_class} does not suit {params.objective}.")
-    if params.base_score is not None:
-        if len(params.base_score) != params.num_output:
-            raise ValueError(f"base_score needs one value, or one for each of {params.num_output}.")
-        least, largest = loss.label_range
-        if not all(least <= score <= largest for score in params.base_score):
-            raise ValueError(f"base_score must be in [{least}, {largest}] for {params.objective}.")
+    if params.num_target == 0:
+        raise ValueError(f"{params.objective} needs {loss.alphas}.")
+    for name, rule in FURTHER_REALS.items():
+        if not rule.holds(getattr(params, name), params):
+            raise ValueError(f"{name} must be {rule.words}, not {getattr(params, name)}.")
+    if not all(loss.score_rule.holds(score, params) for score in params.base_score or ()):
+        raise ValueError(f"base_score must be {loss.score_rule.words} for {params.objective}.")
     for name in params.eval_metric:
-        if find_metric(name).multiclass not in (None, loss.multiclass):
+        if not find_metric(name).suits(params):
             raise ValueError(f"eval_metric {name!r} does not suit {params.objective}.")

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
+from ..extensions.ranking import queries
 from ..method.data import Dataset
 from ..parameters import Parameters
-from .params import as_tuple, read_real
+from .params import as_tuple, read_integer, read_real
 
 
 def read_list(name: str, values: Any, length: int | None = None) -> list[Any]:
@@ -48,22 +50,59 @@ def read_rows(rows: Any, num_feature: int | None, params: Parameters) -> list[li
     return table
 
 
-def read_labels(labels: Any, num_row: int, params: Parameters) -> list[float]:
-    if not params.loss.multiclass:
-        return read_numbers("labels", labels, num_row, params, params.loss.label_range)
-    classes = read_numbers("labels", labels, num_row, params, (0, params.num_class - 1))
-    for i, label in enumerate(classes):
-        if label != int(label):
-            raise ValueError(f"labels[{i}] must be the number of a class, not {label}.")
-    return classes
+def read_label(name: str, value: Any, params: Parameters) -> float:
+    loss = params.loss
+    bounds = (0, params.num_class - 1) if loss.multiclass else loss.label_range
+    label = read_real(name, value, params.dialect.read, *bounds)
+    if loss.multiclass and label != int(label):
+        raise ValueError(f"{name} must be the number of a class, not {label}.")
+    if not loss.label_rule.holds(label, params):
+        raise ValueError(
+            f"{name} must be {loss.label_rule.words} for {params.objective}, not {label}."
+        )
+    return label
 
 
-def read_weights(weights: Any, num_row: int, params: Parameters) -> list[float]:
-    given = [1] * num_row if weights is None else weights
-    numbers = read_numbers("sample_weight", given, num_row, params, (0, math.inf))
+def read_interval(name: str, value: Any, params: Parameters) -> tuple[float, float]:
+    lower, upper = read_list(name, value, 2)
+    lower = read_real(f"{name}[0]", lower, params.dialect.read, 0, math.inf)
+    if upper != math.inf:
+        upper = read_real(f"{name}[1]", upper, params.dialect.read, lower, math.inf)
+    if upper == 0:
+        raise ValueError(f"{name}[1] must be above 0.")
+    return lower, upper
+
+
+def read_row_labels(name: str, value: Any, params: Parameters) -> Any:
+    """Read one row's label: a number, a list with one for each target, or a range of times."""
+    if params.loss.task == "intervals":
+        return read_interval(name, value, params)
+    values = read_list(name, as_tuple(value), params.num_label_column)
+    if len(values) == 1:
+        return read_label(name, values[0], params)
+    return [read_label(f"{name}[{j}]", label, params) for j, label in enumerate(values)]
+
+
+def read_qid(qid: Any, num_row: int) -> list[int] | None:
+    if qid is None:
+        return None
+    ids = [read_integer(f"qid[{i}]", q, 0) for i, q in enumerate(read_list("qid", qid, num_row))]
+    for i in range(1, num_row):
+        if ids[i] < ids[i - 1]:
+            raise ValueError(f"qid must not fall, but does at qid[{i}].")
+    return ids
+
+
+def read_weights(weights: Any, data: Dataset, params: Parameters) -> list[float] | None:
+    """Read a weight for each row. In ranking there is one for each query, which its rows share."""
+    if weights is None:
+        return None
+    ranking = params.loss.task == "ranking"
+    groups = queries(data) if ranking else [[i] for i in range(len(data.rows))]
+    numbers = read_numbers("sample_weight", weights, len(groups), params, (0, math.inf))
     if not any(numbers):
         raise ValueError("sample_weight is 0 for every row.")
-    return numbers
+    return [weight for weight, rows in zip(numbers, groups, strict=True) for _ in rows]
 
 
 def read_base_margin(margins: Any, num_row: int, params: Parameters) -> list[list[float]] | None:
@@ -79,9 +118,11 @@ def read_dataset(data: Dataset, params: Parameters, num_feature: int | None = No
     rows = read_rows(data.rows, num_feature, params)
     if not rows or not rows[0]:
         raise ValueError("rows must hold at least one row of at least one feature.")
-    return Dataset(
+    labels = read_list("labels", data.labels, len(rows))
+    checked = Dataset(
         rows,
-        read_labels(data.labels, len(rows), params),
-        read_weights(data.sample_weight, len(rows), params),
-        read_base_margin(data.base_margin, len(rows), params),
+        [read_row_labels(f"labels[{i}]", label, params) for i, label in enumerate(labels)],
+        base_margin=read_base_margin(data.base_margin, len(rows), params),
+        qid=read_qid(data.qid, len(rows)),
     )
+    return replace(checked, sample_weight=read_weights(data.sample_weight, checked, params))

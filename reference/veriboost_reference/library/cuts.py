@@ -5,6 +5,7 @@ Edges are laid out as by xgboost's `get_quantile_cut`: a lower bound, the cuts, 
 
 from collections.abc import Sequence
 
+from ..method.data import Dataset
 from ..method.sketch import Summary, WeightedValue, nearest, prune, summarise
 from .float32 import f32
 from .summaries import capacity, in_single_precision, prune_around_heavy, stream, thin
@@ -18,6 +19,17 @@ def weighted_twice(hessian: float, sample_weight: float) -> float:
     9.0
     """
     return f32(hessian * sample_weight)
+
+
+def one_row_late(data: Dataset) -> Sequence[float]:
+    """Give each query's first row the weight of the query before, unless all have one row (3.2).
+
+    >>> one_row_late(Dataset([[0]] * 4, [0] * 4, sample_weight=[1, 1, 5, 5], qid=[0, 0, 1, 1]))
+    [1, 1, 1, 5]
+    """
+    if len(set(data.qid or ())) == len(data.rows):
+        return data.weights
+    return [data.weights[0], *data.weights[:-1]]
 
 
 def edges_3_2(summary: Summary, count: int, max_bin: int) -> list[float]:

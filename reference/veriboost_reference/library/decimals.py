@@ -20,8 +20,10 @@ def parse_parameter(value: float) -> float:
     >>> parse_parameter(0.61) == f32(0.61), parse_parameter(3.61) == f32(3.61)
     (True, False)
     """
+    if value < 0:
+        return -parse_parameter(-value)
     parts = re.fullmatch(r"(\d+)\.?(\d{0,19})\d*(?:e([+-]?\d+))?", str(value))
-    if parts is None:  # negative, or not a decimal: no parameter of the core can be either
+    if parts is None:  # not a decimal
         return f32(value)
     whole, fraction, exponent = int(parts[1]), parts[2], int(parts[3] or 0)
     mantissa = Float32(whole) + float(fraction or 0) / 10 ** len(fraction)

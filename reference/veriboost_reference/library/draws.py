@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 
-from ..method.sampling import Sampler, TreeColumns, sample_size
+from ..extensions.sampling import ExtendedSampler, race
+from ..method.sampling import TreeColumns, sample_size
 from ..parameters import Parameters
 from .float32 import Float32
 from .generator import MersenneTwister, congruential
 
 
-class Sampler34(Sampler):
+class Sampler34(ExtendedSampler):
     """One master generator seeds a new one for each sample. A rate of 1 draws nothing."""
 
     def __init__(self, params: Parameters) -> None:
@@ -32,11 +33,21 @@ class Sampler34(Sampler):
     def shuffler(self) -> MersenneTwister:
         return MersenneTwister(self.master.draw())
 
+    def race_generator(self) -> MersenneTwister:
+        return self.shuffler()
+
     def columns(self, features: Sequence[int], rate: float) -> list[int]:
         if rate == 1:
             return list(features)
         size = sample_size(Float32(rate), len(features))
-        return sorted(self.shuffler().shuffled(features)[:size])
+        if self.params.feature_weights is None:
+            return sorted(self.shuffler().shuffled(features)[:size])
+        generator = self.race_generator()
+        uniforms = [generator.uniform_single() for _ in features]
+        return sorted(race(features, self.params.feature_weights, uniforms)[:size])
+
+    def pair_seed(self, round_: int, num_query: int) -> int:
+        return self.master.draw()
 
     def tree_columns(self, num_feature: int) -> list[int]:
         return self.columns(range(num_feature), self.params.colsample_bytree)
@@ -64,6 +75,14 @@ class Sampler32(Sampler34):
         if self.column_generator is None:
             self.column_generator = super().shuffler()
         return self.column_generator
+
+    def race_generator(self) -> MersenneTwister:
+        """Columns drawn by weight do not use the columns' own generator."""
+        return self.master
+
+    def pair_seed(self, round_: int, num_query: int) -> int:
+        """The pairs do not depend on `seed`."""
+        return (round_ + 1) * num_query
 
     def start_tree(self, num_row: int, num_feature: int) -> tuple[list[int], list[int]]:
         if self.params.tree_method == "exact":

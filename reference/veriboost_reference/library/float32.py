@@ -63,11 +63,17 @@ class Float32(float):
 C_MATH = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else ctypes.util.find_library("m"))
 
 
-def call_c(name: str, argument: float) -> Float32:
-    """Call one of the C library's functions from float to float."""
+def call_c(name: str, *arguments: float) -> Float32:
+    """Call one of the C library's functions in single precision."""
     function = getattr(C_MATH, name)
     function.restype = ctypes.c_float
-    return Float32(function(ctypes.c_float(argument)))
+    return Float32(function(*map(ctypes.c_float, arguments)))
+
+
+def call_c_double(name: str, *arguments: float) -> float:
+    function = getattr(C_MATH, name)
+    function.restype = ctypes.c_double
+    return function(*map(ctypes.c_double, arguments))
 
 
 def expf(number: float) -> Float32:

@@ -7,14 +7,15 @@ import math
 from collections.abc import Callable
 
 from ..method.objective import Sums, leaf_weight, soft_threshold
-from ..method.splits import heavy_enough
+from ..method.splits import Candidate, heavy_enough
 from ..parameters import Parameters
 from .float32 import Float32, f32
 
 SMALLEST_GAIN = f32(1e-6)
+SINGLE_PRECISION, DOUBLE_PRECISION = 2.0**-23, 2.0**-52
 
 # A level is split this many nodes at a time. If the nodes left over after such a step all fail
-# `gamma`, the tree ends there, although the children just made could have been split.
+# `gamma`, the tree ends there, although the children just made could have been split (to 3.4).
 LARGEST_STEP = 256
 
 
@@ -28,12 +29,26 @@ def weight_unless_light(sums: Sums, params: Parameters) -> float:
     return rounded_weight(sums, params) if heavy_enough(sums, params.min_child_weight) else 0
 
 
-def score_from_weight(sums: Sums, params: Parameters) -> float:
-    """Return −(2Gw + (H + λ)w² + 2α|w|), at the rounded weight and its rounded square (3.4)."""
-    weight = rounded_weight(sums, params)
+def score_at(sums: Sums, weight: float, square: float, params: Parameters) -> float:
+    """Return −(2Gw + (H + λ)w² + 2α|w|) in double precision, given w and w²."""
     linear = 2 * sums.gradient * weight
-    quadratic = (sums.hessian + params.reg_lambda) * f32(weight * weight)
-    return f32(-(linear + quadratic + 2 * params.reg_alpha * abs(weight)))
+    quadratic = (sums.hessian + params.reg_lambda) * square
+    return -(linear + quadratic + 2 * params.reg_alpha * abs(weight))
+
+
+def score_from_weight(sums: Sums, params: Parameters) -> float:
+    """Score the rounded weight and its rounded square, and round the result (3.4)."""
+    weight = rounded_weight(sums, params)
+    return f32(score_at(sums, weight, f32(weight * weight), params))
+
+
+def score_in_double(sums: Sums, params: Parameters) -> float:
+    """Return G² / (H + λ), or with δ the score of the clipped weight, rounding nothing (3.5)."""
+    if sums.hessian <= 0 or params.max_delta_step > 0:
+        weight = leaf_weight(sums, params.penalty)
+        return score_at(sums, weight, weight * weight, params)
+    gradient = soft_threshold(sums.gradient, params.reg_alpha)
+    return gradient * gradient / (sums.hessian + params.reg_lambda)
 
 
 def score_from_quotient(sums: Sums, params: Parameters) -> float:
@@ -68,8 +83,27 @@ def unhalved_gain(
     return f32(children - score(parent, params))
 
 
+def unless_noise(gain: float, parent_score: float, precision: float) -> float:
+    """Return the gain, or 0 if it is no more than the last bit of the parent's score (3.5).
+
+    >>> unless_noise(1, 2**23, precision=2**-23), unless_noise(1, 2**23, precision=2**-52)
+    (0, 1)
+    """
+    return gain if gain > precision * abs(parent_score) else 0
+
+
+def gain_3_5(left: Sums, right: Sums, parent: Sums, params: Parameters) -> float:
+    """Round the gain only once; but the exact method still works as in 3.4."""
+    if params.tree_method == "exact":
+        gain = unhalved_gain(score_from_weight, left, right, parent, params)
+        return unless_noise(gain, score_from_weight(parent, params), SINGLE_PRECISION)
+    before = score_in_double(parent, params)
+    after = score_in_double(left, params) + score_in_double(right, params)
+    return unless_noise(f32(after - before), before, DOUBLE_PRECISION)
+
+
 def above_noise(gain: float, gamma: float) -> bool:
-    """Demand a finite gain above 1e-6, whatever the labels' scale and whatever `gamma`.
+    """Demand a finite gain above 1e-6, whatever the labels' scale and whatever `gamma` (to 3.4).
 
     >>> above_noise(1e-5, gamma=0), above_noise(1e-7, gamma=0), above_noise(math.inf, gamma=0)
     (True, False, False)
@@ -93,3 +127,9 @@ def heavy_and_curved(child: Sums, min_child_weight: float) -> bool:
     False
     """
     return child.hessian > 0 and heavy_enough(child, min_child_weight)
+
+
+def either_child_divisible(best: Candidate, params: Parameters) -> bool:
+    """Skip two children that are both too light to split, and so their column samples (3.5)."""
+    heavier = max(best.left.hessian, best.right.hessian)
+    return params.tree_method == "exact" or heavier >= 2 * params.min_child_weight

@@ -3,6 +3,8 @@
 import random
 from collections.abc import Iterator, Sequence
 
+from .float32 import Float32
+
 WORD = 2**32
 
 
@@ -27,6 +29,10 @@ class MersenneTwister:
         """Return a number between 0 and 1, made of two draws."""
         low, high = self.draw(), self.draw()
         return (low + high * WORD) / WORD**2
+
+    def uniform_single(self) -> Float32:
+        """Return a number between 0 and 1, made of one draw and never rounded up to 1."""
+        return Float32(min(self.draw() / WORD, 1 - 2**-24))
 
     def below(self, bound: int) -> int:
         """Scale a draw to the range, rejecting the few draws that would bias the result."""
@@ -54,6 +60,27 @@ class MersenneTwister:
         for i, j in enumerate(self.swap_partners(len(result))):
             result[i], result[j] = result[j], result[i]
         return result
+
+
+class MinimalStandard:
+    """The generator x ← 48271·x mod (2³¹ − 1), from which ranking draws its pairs.
+
+    >>> MinimalStandard(1).below(10**9)
+    24135
+    """
+
+    MODULUS = 2**31 - 1
+
+    def __init__(self, seed: int) -> None:
+        self.state = seed % WORD % self.MODULUS or 1
+
+    def below(self, bound: int) -> int:
+        """Cut the range into `bound` equal parts, and draw until a number falls into one."""
+        while True:
+            self.state = 48271 * self.state % self.MODULUS
+            result = (self.state - 1) // ((self.MODULUS - 2) // bound)
+            if result < bound:
+                return result
 
 
 def congruential(seed: int) -> Iterator[float]:

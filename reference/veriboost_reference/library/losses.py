@@ -1,6 +1,6 @@
 """Gradients, predictions and intercepts as xgboost computes them, in single precision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from ..method.data import Dataset, add_up
 from ..method.losses import squared_error_derivatives
@@ -11,6 +11,7 @@ LEAST_HESSIAN = f32(1e-16)
 LARGEST_EXPONENT = f32(88.7)  # a little more and expf overflows
 LEAST_NORMAL = 2.0**-126
 LEAST_SHARE = Float32(1e-6)
+BLOCK = 2048
 
 
 def squared_error_gradients(label: float, margins: Sequence[float], weight: float) -> list[Sums]:
@@ -60,7 +61,30 @@ def softmax_gradients(label: float, margins: Sequence[float], weight: float) -> 
     ]
 
 
-def label_mean(data: Dataset) -> float:
+def softmax_residual_gradients(label: float, margins: Sequence[float], weight: float) -> list[Sums]:
+    """Take |g| as the hessian, so that no leaf's weight exceeds 1 (3.5).
+
+    >>> softmax_residual_gradients(label=1, margins=[-500, 0, -500], weight=1)[1].hessian < 2e-16
+    True
+    >>> softmax_residual_gradients(label=1, margins=[0, -500], weight=1)
+    [Sums(gradient=1.0, hessian=1.0), Sums(gradient=-1.0, hessian=1.0)]
+    """
+    probabilities = map(Float32, shifted_softmax(margins, shift=max(margins)))
+    gradients = [float((p - (k == label)) * weight) for k, p in enumerate(probabilities)]
+    return [Sums(gradient, max(abs(gradient), LEAST_HESSIAN)) for gradient in gradients]
+
+
+def add_in_blocks(terms: Iterable[float]) -> float:
+    """Add up each block of terms, and then the blocks (3.5).
+
+    >>> add_up([2.0**53] + [1.0] * 2049) - 2**53, add_in_blocks([2.0**53] + [1.0] * 2049) - 2**53
+    (0.0, 2.0)
+    """
+    listed = list(terms)
+    return add_up(add_up(listed[start : start + BLOCK]) for start in range(0, len(listed), BLOCK))
+
+
+def label_mean(data: Dataset, add: Callable[[Iterable[float]], float] = add_up) -> float:
     """Return the weighted mean, dividing each label before it is added.
 
     >>> label_mean(Dataset([[0], [0]], labels=[10, 20], sample_weight=[3, 1]))
@@ -68,7 +92,7 @@ def label_mean(data: Dataset) -> float:
     """
     total_weight = add_up(data.weights)
     pairs = zip(data.labels, data.weights, strict=True)
-    return f32(add_up(label / total_weight * weight for label, weight in pairs))
+    return f32(add(label / total_weight * weight for label, weight in pairs))
 
 
 def newton_step(sums: Sums) -> float:

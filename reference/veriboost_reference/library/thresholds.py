@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from ..method.data import is_missing
+from ..method.data import Dataset, is_missing
 from ..method.splits import midpoint
+from ..parameters import Parameters
 from .float32 import Float32, f32
 
 
@@ -60,3 +61,13 @@ def outer_edges_3_4(largest: float) -> tuple[float, float]:
     (-inf, 2000.0)
     """
     return -math.inf, float(largest + (abs(Float32(largest)) + 1e-5))
+
+
+def lone_tree(data: Dataset, params: Parameters) -> bool:
+    """Say whether margins follow the rows' bins. For a forest they follow the values."""
+    return params.num_parallel_tree == 1
+
+
+def lone_tree_without_base_margin(data: Dataset, params: Parameters) -> bool:
+    """With a base margin too, 3.5 predicts them afresh."""
+    return lone_tree(data, params) and data.base_margin is None

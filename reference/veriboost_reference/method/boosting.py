@@ -5,13 +5,13 @@
 A model has one output for each class, or just one. Each output has its own margin and trees.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..parameters import Parameters
 from .data import Dataset, Row, column
 from .growing import grow_tree
 from .objective import Sums
-from .sampling import Sampler
+from .sampling import Sampler, TreeColumns
 from .sketch import bin_value, present
 from .splits import Task
 from .tree import Node, tree_output
@@ -72,6 +72,8 @@ def bin_rows(rows: Sequence[Row], edges: Edges) -> list[Row]:
 class Booster:
     """What lasts from tree to tree in a training run: the margins, the bins and the sampler."""
 
+    task_type = Task
+
     def __init__(self, data: Dataset, margins: list[list[float]], params: Parameters) -> None:
         self.data = data
         self.margins = margins  # by row, then by output
@@ -83,7 +85,7 @@ class Booster:
     def boost(self, round_: int) -> Round:
         """Take all the gradients first, then grow each output's trees and add them."""
         self.sampler.start_round(round_)
-        gradients = self.params.loss.gradients(self.margins, self.data, self.params)
+        gradients = self.gradients(round_)
         grown = []
         for output in range(self.params.num_output):
             trees = self.fit_forest([row[output] for row in gradients])
@@ -91,28 +93,38 @@ class Booster:
             grown.append(trees)
         return grown
 
+    def gradients(self, round_: int) -> list[list[Sums]]:
+        return self.params.loss.gradients(self.margins, self.data, self.params)
+
     def fit_forest(self, gradients: Sequence[Sums]) -> list[Node]:
         """Grow `num_parallel_tree` trees, usually one, from the same gradients."""
         trees = []
-        for members, columns in self.sampler.forest(len(self.rows), self.data.num_feature):
+        for members, columns in self.samples(gradients):
             self.update_bins(gradients, members)
-            task = Task(self.rows, gradients, self.edges, self.params)
+            task = self.task_type(self.rows, gradients, self.edges, self.params)
             trees.append(grow_tree(task, members, columns))
         return trees
+
+    def samples(self, gradients: Sequence[Sums]) -> Iterator[tuple[list[int], TreeColumns]]:
+        return self.sampler.forest(len(gradients), self.data.num_feature)
+
+    def sketch(self, data: Dataset, gradients: Sequence[Sums], members: Sequence[int]) -> Edges:
+        weights = sketch_weights(data, gradients, members, self.params)
+        return sketch_columns(data, weights, self.params)
 
     def update_bins(self, gradients: Sequence[Sums], members: Sequence[int]) -> None:
         data, params = self.data, self.params
         if params.tree_method != "exact" and (self.edges is None or sketches_every_tree(params)):
-            weights = sketch_weights(data, gradients, members, params)
-            self.edges = sketch_columns(data, weights, params)
+            self.edges = self.sketch(data, gradients, members)
             self.rows = bin_rows(data.rows, self.edges)
 
     def update_margins(self, output: int, trees: Sequence[Node]) -> None:
         """Move every row, sampled or not.
 
-        A lone tree routes rows by their bins, as in its growth, and a forest by their values. The
-        two differ only for a row beyond the outer edges, which the paper puts at infinity.
+        Routing rows by their bins, as in the tree's growth, or by their values differs only for
+        a row beyond the outer edges, which the paper puts at infinity.
         """
-        rows = self.rows if len(trees) == 1 else self.data.rows
+        by_bin = self.params.dialect.routes_by_bin(self.data, self.params)
+        rows = self.rows if by_bin else self.data.rows
         for margins, row in zip(self.margins, rows, strict=True):
             margins[output] = add_trees(margins[output], trees, row, self.params)

@@ -12,13 +12,14 @@ class Dataset:
     """Rows and their labels. A missing feature value is NaN.
 
     `base_margin` gives each row a starting margin (one per class, if there are several) in place
-    of the model's intercept.
+    of the model's intercept. `qid` is for ranking: the query that each row answers.
     """
 
     rows: Sequence[Row]
     labels: Sequence[float]
     sample_weight: Sequence[float] | None = None
     base_margin: Sequence[float] | Sequence[Sequence[float]] | None = None
+    qid: Sequence[int] | None = None
 
     @property
     def weights(self) -> Sequence[float]:

@@ -15,6 +15,7 @@ class Leaf:
     """A leaf of the growing tree, with the rows that reach it."""
 
     node: Node
+    task: Task
     members: Sequence[int]
     depth: int
 
@@ -26,17 +27,17 @@ def new_leaf(task: Task, members: Sequence[int], node_id: int, depth: int) -> Le
     """Give some rows their best weight. Parallel trees share one step between them."""
     params, dialect = task.params, task.params.dialect
     sums = total(task.gradients[i] for i in members)
-    weight = dialect.leaf_weight(sums, params)
+    weight = task.weight(sums)
     eta = dialect.rounded(params.eta / params.num_parallel_tree)
     value = dialect.rounded(shrink(weight, eta))
     node = Node(value, id=node_id, weight=weight, cover=dialect.rounded(sums.hessian))
-    return Leaf(node, members, depth)
+    return Leaf(node, task, members, depth)
 
 
-def propose(task: Task, leaves: Sequence[Leaf], columns: TreeColumns) -> list[Proposal]:
+def propose(leaves: Sequence[Leaf], columns: TreeColumns) -> list[Proposal]:
     """Find the best split of each leaf that any split improves."""
     searched = [
-        (leaf, best_split(task, leaf.members, columns.for_node(leaf.depth))) for leaf in leaves
+        (leaf, best_split(leaf.task, leaf.members, columns.for_node(leaf.depth))) for leaf in leaves
     ]
     return [(leaf, best) for leaf, best in searched if best is not None]
 
@@ -63,12 +64,13 @@ def take_level(queue: list[Proposal], params: Parameters) -> list[Proposal]:
     return step
 
 
-def split_leaf(task: Task, leaf: Leaf, best: Candidate, left_id: int) -> list[Leaf]:
+def split_leaf(leaf: Leaf, best: Candidate, left_id: int) -> list[Leaf]:
     """Turn a leaf into a split, and return its two children."""
-    to_left = [i for i in leaf.members if best.split.goes_left(task.rows[i])]
-    to_right = [i for i in leaf.members if not best.split.goes_left(task.rows[i])]
-    left = new_leaf(task, to_left, left_id, leaf.depth + 1)
-    right = new_leaf(task, to_right, left_id + 1, leaf.depth + 1)
+    to_left = [i for i in leaf.members if best.split.goes_left(leaf.task.rows[i])]
+    to_right = [i for i in leaf.members if not best.split.goes_left(leaf.task.rows[i])]
+    left_task, right_task = leaf.task.below(best.split, to_left, to_right)
+    left = new_leaf(left_task, to_left, left_id, leaf.depth + 1)
+    right = new_leaf(right_task, to_right, left_id + 1, leaf.depth + 1)
     leaf.node.split, leaf.node.gain = best.split, best.gain
     leaf.node.children = (left.node, right.node)
     return [left, right]
@@ -89,17 +91,21 @@ def grow_tree(task: Task, members: Sequence[int], columns: TreeColumns) -> Node:
     root = new_leaf(task, members, node_id=0, depth=0)
     num_leaves = 1
     take_step = take_best if params.grow_policy == "lossguide" else take_level
-    queue = propose(task, [root], columns)
-    while queue and (step := take_step(queue, params)):
+    queue = propose([root], columns)
+    while queue:
+        step = take_step(queue, params)
+        if not step and params.dialect.ends_at_empty_step:
+            break
         children = []
         for leaf, best in step:
             if not within(num_leaves, params.max_leaves):
                 return root.node
-            children += split_leaf(task, leaf, best, left_id=2 * num_leaves - 1)
+            pair = split_leaf(leaf, best, left_id=2 * num_leaves - 1)
+            children += pair if params.dialect.searches_children(best, params) else []
             num_leaves += 1
         if within(num_leaves, params.max_leaves):
             shallow = [child for child in children if within(child.depth, params.max_depth)]
-            queue += propose(task, shallow, columns)
+            queue += propose(shallow, columns)
     prune_weak_splits(root.node, params)
     return root.node
 

@@ -20,12 +20,22 @@ from .tree import Split
 
 @dataclass(frozen=True)
 class Task:
-    """All that is needed to grow one tree."""
+    """All that is needed to grow one tree. Its methods are the points that `extensions` refine."""
 
     rows: Sequence[Row]  # binned, unless the method is exact
     gradients: Sequence[Sums]  # g and h of each row
     edges: Sequence[Sequence[float]] | None  # of each feature's bins; None for exact
     params: Parameters
+
+    def weight(self, sums: Sums) -> float:
+        return self.params.dialect.leaf_weight(sums, self.params)
+
+    def candidates(self, members: Sequence[int], feature: int) -> Iterator["Candidate"]:
+        return candidates(self, members, feature)
+
+    def below(self, split: Split, *sides: Sequence[int]) -> Sequence["Task"]:
+        """Return the task on each side of a split: the same again."""
+        return self, self
 
 
 @dataclass(frozen=True)
@@ -142,7 +152,7 @@ def best_split(task: Task, members: Sequence[int], features: Iterable[int]) -> C
     allowed = (
         candidate
         for feature in features
-        for candidate in candidates(task, members, feature)
+        for candidate in task.candidates(members, feature)
         if params.dialect.allows_child(candidate.left, params.min_child_weight)
         and params.dialect.allows_child(candidate.right, params.min_child_weight)
         and params.dialect.improves(candidate.gain, params.gamma)

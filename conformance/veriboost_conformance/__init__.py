@@ -7,12 +7,13 @@ from .errors import InputError
 from .report import Finding, Report, Verdict
 
 if TYPE_CHECKING:
+    from .auditing import audit
     from .comparing import compare
 
-__all__ = ["Finding", "InputError", "Report", "Verdict", "compare"]
+__all__ = ["Finding", "InputError", "Report", "Verdict", "audit", "compare"]
 
 # Imported on first use, so that the command line starts without numpy and numba.
-_LAZY = {"compare": ".comparing"}
+_LAZY = {"audit": ".auditing", "compare": ".comparing"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,6 @@
-"""Whether float64 can add up a set of float32 numbers without rounding."""
+"""How far float64 can be from the true sum of a set of float32 numbers."""
+
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,22 +9,26 @@ from numpy.typing import ArrayLike
 def sums_are_exact(*columns: ArrayLike) -> bool:
     """Say whether, within each column, every sum of values is exact in float64, in any order.
 
-    All values are multiples of q, the lowest set bit among them. So is every partial sum, and
-    none exceeds the sum of magnitudes: if that is below 2⁵³·q, each fits in a float64.
-
     >>> sums_are_exact([0.1, 0.2, 1000.0])
     True
     >>> sums_are_exact([1e-6, 1e6])
     False
     """
-    return all(_is_exact(np.asarray(column, np.float32)) for column in columns)
+    return all(summation_error(np.asarray(column, np.float32)) == 0 for column in columns)
 
 
-def _is_exact(column: np.ndarray) -> bool:
-    magnitudes = np.abs(column[column != 0]).astype(np.float64)
-    if not np.isfinite(magnitudes).all():
-        return False
-    fractions, exponents = np.frexp(magnitudes)
-    digits = (fractions * 2**24).astype(np.int64)
-    lowest_bits = np.ldexp((digits & -digits).astype(np.float64), exponents - 24)
-    return bool(magnitudes.sum() < 2.0**53 * lowest_bits.min(initial=np.inf))
+def summation_error(terms: np.ndarray, inexact: np.ndarray | bool = False) -> float:
+    """Bound the error of a float64 sum of any of these terms, each used once, in any order.
+
+    No partial sum exceeds A, the sum of magnitudes. Let q be float64's spacing at A: multiples
+    of q add up exactly. Only a term off that grid brings bits that can be lost. Joining two
+    sums that both hold such bits loses at most q/2. Adding multiples of q to one loses at most
+    q in all, as each rounding moves its lowest bit up. So each such term costs at most 3q.
+    Terms marked `inexact` stand for float64 numbers, and count as off the grid.
+    """
+    magnitude = float(np.abs(terms).sum(dtype=np.float64))
+    if not math.isfinite(magnitude):
+        return math.inf
+    spacing = math.ulp(max(magnitude, 2.0**-149))
+    steps = terms.astype(np.float64) / spacing
+    return 3 * spacing * int(np.count_nonzero((steps != np.rint(steps)) | inexact))

@@ -29,6 +29,7 @@ class Tree:
     categories: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # codes sent right
     output: int = 0
     scale: float = 1.0  # DART's weight for this tree
+    depth_before_pruning: int | None = None  # known if pruned nodes remain in the arrays
 
     @cached_property
     def levels(self) -> list[np.ndarray]:
@@ -45,6 +46,13 @@ class Tree:
     def nodes(self) -> np.ndarray:
         """The ids of the nodes that the root reaches, parents before children."""
         return np.concatenate(self.levels)
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        depths = np.zeros(len(self.left), np.int64)
+        for depth, level in enumerate(self.levels):
+            depths[level] = depth
+        return depths
 
     @cached_property
     def splits(self) -> np.ndarray:
@@ -76,6 +84,7 @@ class Model:
     config: Mapping[str, Any] | None = None  # a live booster's save_config()
     missing: float | None = None  # an estimator's marker for missing values
     feature_weights: Any = None  # an estimator's
+    classes: tuple = ()  # an estimator's labels, unless they are 0, 1, 2, ...
 
     @property
     def n_outputs(self) -> int:

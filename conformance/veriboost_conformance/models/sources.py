@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from veriboost.model.files import ubjson
+
 from ..errors import InputError
 from .model import Model
 from .xgboost_format import read_document
@@ -48,8 +51,10 @@ def _from_estimator(estimator: Any) -> Model:
         booster = estimator.get_booster()
     except (ValueError, AttributeError):  # NotFittedError is both
         raise InputError(f"This {type(estimator).__name__} has not been fitted.") from None
+    classes = tuple(np.asarray(getattr(estimator, "classes_", ())).tolist())
     return replace(
         _from_booster(booster),
+        classes=() if classes == tuple(range(len(classes))) else classes,
         missing=getattr(estimator, "missing", None),
         feature_weights=getattr(estimator, "feature_weights", None),
     )
@@ -75,6 +80,6 @@ def _parse(content: bytes) -> Any:
     if not content:
         raise InputError("it is empty")
     try:
-        return json.loads(content)
+        return ubjson.decode(content) if ubjson.looks_like(content) else json.loads(content)
     except (ValueError, RecursionError):
         raise InputError("it is cut short, damaged, or not in xgboost's JSON or UBJSON") from None

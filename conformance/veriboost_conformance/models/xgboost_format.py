@@ -1,5 +1,6 @@
 """Read the document that xgboost 1.7 and later save, as JSON or UBJSON."""
 
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -77,6 +78,8 @@ def _trees(
             raise fields.fault("id", f"is not {index}")
         tree = _tree(fields, int(outputs[index]), float(scales[index]))
         _check_links(tree, fields.place, n_features)
+        if len(tree.nodes) < len(tree.left):
+            tree = replace(tree, depth_before_pruning=_depth_of_all_nodes(fields, len(tree.left)))
         trees.append(tree)
     return trees
 
@@ -126,6 +129,14 @@ def _check_links(tree: Tree, place: str, n_features: int) -> None:
             raise InputError(f"{here} has children whose ids are not consecutive")
         if not 0 <= feature[node] < n_features:
             raise InputError(f"{here} splits on feature {feature[node]} of {n_features}")
+
+
+def _depth_of_all_nodes(fields: Fields, size: int) -> int:
+    """A pruned node is cut from its parent, but still names it."""
+    depths: list[int] = []
+    for node, parent in enumerate(fields.integers("parents", size).tolist()):
+        depths.append(depths[parent] + 1 if 0 <= parent < node else 0)
+    return max(depths)
 
 
 def _category_sets(fields: Fields, size: int) -> dict[int, tuple[int, ...]]:

@@ -1,0 +1,136 @@
+"""The audit: from its arguments to a verdict."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..report import Cause, Finding, Report, Verdict
+from . import scope
+from .derivation.replay import Diverged, replay
+from .derivation.rows import Columns
+from .inputs.case import Case, open_case
+from .judging.causes import diagnose
+from .judging.examination import MOST_FINDINGS, Examination, Progress, examine
+from .judging.structure import structure_findings
+
+NEGLIGIBLE_CHANCE = 1e-9
+
+
+def audit(
+    model: Any,
+    X: Any,
+    y: Any,
+    params: Any = None,
+    *,
+    sample_weight: Any = None,
+    base_margin: Any = None,
+    qid: Any = None,
+    label_bounds: Any = None,
+    missing: float | None = None,
+    dialect: str | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Check, node by node and without retraining, that a model follows from its data.
+
+    `model` is a path, a Booster or a fitted estimator. `params` is the dict it was trained with,
+    or a parsed `save_config()`; a booster or estimator that was trained here brings its own.
+    `dialect` overrides the release named in the model; "foreign" suits any other implementation.
+    `progress` is called with the number of trees done and their total. Bad input raises
+    `InputError`.
+    """
+    case = open_case(
+        model,
+        X,
+        y,
+        params,
+        sample_weight=sample_weight,
+        base_margin=base_margin,
+        qid=qid,
+        label_bounds=label_bounds,
+        missing=missing,
+        dialect=dialect,
+    )
+    return audit_case(case, progress)
+
+
+def audit_case(case: Case, progress: Progress | None = None) -> Report:
+    if reasons := scope.obstacles(case):
+        return _without_data(case, Cause("unsupported", f"Cannot audit: {'; '.join(reasons)}."))
+    columns = Columns(case.data.features)
+    if case.samples_rows and not case.knows_samples:
+        return _unknown_rows(case, columns)
+    examination = examine(case, columns, progress)
+    if case.samples_columns and not case.knows_samples:
+        examination.gaps.append("Rival splits on other columns: the column samples are unknown.")
+    if examination.findings:
+        diagnosis = diagnose(examination)
+        excused = diagnosis.excused or not case.params.stated
+        verdict, cause = Verdict.INCONCLUSIVE if excused else Verdict.VIOLATES, diagnosis.cause
+        if cause is None and not case.params.stated:
+            cause = Cause("defaults", scope.assumed_defaults(case))
+    elif examination.gaps:
+        verdict = Verdict.INCONCLUSIVE
+        cause = Cause("unchecked", f"Too little could be checked. {examination.gaps[0]}")
+    else:
+        verdict, cause = Verdict.CONFORMS, None
+    return _report(examination, verdict, cause)
+
+
+def _report(examination: Examination, verdict: Verdict, cause: Cause | None) -> Report:
+    return Report(
+        verdict,
+        examination.findings[:MOST_FINDINGS],
+        cause,
+        examination.trees,
+        examination.nodes,
+        examination.case.dialect.label,
+        scope.parameters_used(examination.case),
+        [note for note in scope.notes(examination) if not cause or note != cause.message],
+        scope.not_checked(examination),
+    )
+
+
+def _without_data(case: Case, cause: Cause) -> Report:
+    """The limits and constraints can still be proved from the trees."""
+    trees = range(len(case.model.trees))
+    findings = [finding for index in trees for finding in structure_findings(case, index)]
+    proved = findings and case.params.stated
+    return Report(
+        Verdict.VIOLATES if proved else Verdict.INCONCLUSIVE,
+        findings[:MOST_FINDINGS],
+        None if proved else cause,
+        dialect=case.dialect.label,
+        parameters=scope.parameters_used(case),
+        not_checked=[f"Every number and every choice of split. {cause}"],
+    )
+
+
+def _unknown_rows(case: Case, columns: Columns) -> Report:
+    """Without the samples, the data can still show that there were none."""
+    rate, weights = case.params["subsample"], case.data.weights
+    rows = len(case.data) if weights is None else np.count_nonzero(weights)
+    if rows * len(case.model.trees) * math.log(rate) < math.log(NEGLIGIBLE_CHANCE):
+        whole = examine(case.with_params({"subsample": 1.0}), columns, to_first_failure=True)
+        if not whole.findings and not whole.gaps:
+            message = f"every tree was fitted to all the rows, but subsample is {rate}"
+            whole = replace(
+                whole, case=case, findings=[Finding("subsample", message, 0, 0, 1, rate)]
+            )
+            return _report(whole, Verdict.VIOLATES, Cause("subsample", "No row was left out."))
+    message = "The rows were sampled by an unknown generator; an audit needs subsample = 1."
+    return _without_data(case, Cause("sample", message))
+
+
+def model_sums_are_exact(model: Any, X: Any, y: Any, params: Any = None, **keywords: Any) -> bool:
+    """Say whether float64 adds up every tree's gradients exactly. Takes `audit`'s arguments."""
+    case = open_case(model, X, y, params, **keywords)
+    if scope.obstacles(case):
+        return False
+    # The question is about the float32 gradients themselves, without bounds.
+    case = replace(case, dialect=replace(case.dialect, certain=True))
+    try:
+        return not any(any(evidence.setting.summation_errors) for evidence, _ in replay(case))
+    except Diverged:
+        return False

@@ -1,0 +1,102 @@
+"""Where a tree was allowed to split. The sketches are the one thing borrowed from the engine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...models import Tree
+from ..inputs.case import Case
+from .rows import Columns, strict
+
+EVERY_GAP = np.empty(0)
+ABOVE_ALL = np.finfo(np.float64).max
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """Per feature, the rising cuts. `floors`, the first bins' lower bounds, come with a sketch."""
+
+    of_feature: list[np.ndarray]
+    floors: np.ndarray | None = None
+
+    @cached_property
+    def _ceilings(self) -> np.ndarray:
+        return np.array([cuts[-1] if len(cuts) else np.inf for cuts in self.of_feature])
+
+    def training_thresholds(self, tree: Tree) -> np.ndarray:
+        """Training routes by bin, and a value beyond the sketch falls in the outermost one."""
+        if self.floors is None:
+            return tree.threshold
+        thresholds, splits = tree.threshold.copy(), tree.splits
+        features = tree.feature[splits]
+        thresholds[splits[tree.threshold[splits] == self._ceilings[features]]] = np.inf
+        thresholds[splits[tree.threshold[splits] == self.floors[features]]] = -np.inf
+        return thresholds
+
+
+class Binning:
+    """Gives each tree's cuts in turn."""
+
+    def __init__(self, case: Case, columns: Columns) -> None:
+        self.case, self.columns = case, columns
+        self._lasting: Cuts | None = None
+
+    def cuts_for(self, tree: Tree, hessians: np.ndarray) -> Cuts:
+        """`hessians` are 0 for rows left out of the tree's sample."""
+        case = self.case
+        if self._lasting:
+            return self._lasting
+        weights = None if case.data.weights is None else case.data.weights.astype(np.float32)
+        if case.method == "exact":
+            cuts = Cuts([EVERY_GAP] * case.model.n_features)
+        elif not case.knows_cuts:
+            cuts = self._from_thresholds(case.model.trees if case.method == "hist" else [tree])
+        elif case.method == "hist":
+            cuts = self._from_sketch(*self._sketcher.streaming(weights))
+        else:
+            weights = hessians if weights is None else hessians * weights
+            if case.model.objective == "reg:squarederror":  # its hessian never changes
+                self._lasting = self._from_sketch(*self._sketcher.streaming(weights))
+            cuts = self._lasting or self._from_sketch(*self._sketcher.sorted(weights))
+        if case.method != "approx":
+            self._lasting = cuts
+        return cuts
+
+    @cached_property
+    def _sketcher(self) -> Any:
+        from veriboost.probe import Sketcher  # type: ignore[import-not-found, unused-ignore]
+
+        case = self.case
+        return Sketcher(case.data.features, case.params["max_bin"], case.dialect.name)
+
+    def _from_sketch(self, indptr: np.ndarray, values: np.ndarray) -> Cuts:
+        values = np.minimum(values.astype(np.float64), ABOVE_ALL)
+        cuts = [values[start + 1 : end] for start, end in pairwise(indptr.tolist())]
+        for feature in self.case.model.categorical:
+            cuts[feature] = EVERY_GAP
+        return Cuts(cuts, values[indptr[:-1]])
+
+    def _from_thresholds(self, trees: list[Tree]) -> Cuts:
+        """Under a foreign binning only the model's own thresholds are known to be cuts."""
+        features = np.concatenate([tree.feature[tree.splits] for tree in trees])
+        thresholds = np.concatenate([tree.threshold[tree.splits] for tree in trees])
+        thresholds = strict(thresholds, self.case)
+        cuts = [EVERY_GAP] * self.case.model.n_features
+        for feature in coarse_features(self.case, self.columns):
+            own = thresholds[(features == feature) & (np.abs(thresholds) < ABOVE_ALL)]
+            cuts[feature] = np.append(np.unique(own), ABOVE_ALL)
+        return Cuts(cuts)
+
+
+def coarse_features(case: Case, columns: Columns) -> list[int]:
+    """Return the numeric features that have more values than bins."""
+    if case.method == "exact":
+        return []
+    return [
+        feature
+        for feature, count in enumerate(columns.distinct)
+        if count > case.params["max_bin"] and feature not in case.model.categorical
+    ]

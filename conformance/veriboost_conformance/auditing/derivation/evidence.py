@@ -1,0 +1,212 @@
+"""What the data says about one tree."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...models import Tree
+from ..exactness import summation_error
+from ..gradients.rounded import PARSING, TINY, UNIT
+from ..inputs.case import Case
+from . import split_kernels as kernels
+from .cuts import Cuts
+from .permissions import interacting_columns
+from .row_kernels import G_ERROR, H_ERROR, UNSAMPLED, G, H
+from .rows import Columns, Layout, Placement
+from .split_kernels import CEILING, GAIN, RUNNER_UP, STORED_ABOVE, STORED_BELOW, Rules
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What a tree was grown from."""
+
+    case: Case
+    columns: Columns
+    terms: np.ndarray  # g, h and their errors, float32; 0 where a row was not kept
+    kept: np.ndarray
+    cuts: Cuts
+
+    @cached_property
+    def summation_errors(self) -> tuple[float, float]:
+        g, h, g_error, h_error = self.terms.T
+        return summation_error(g, g_error > 0), summation_error(h, h_error > 0)
+
+    def place(self, tree: Tree) -> Placement:
+        layout = Layout(tree)
+        leaves = layout.route(self.case, self.cuts.training_thresholds(tree))
+        sampled = np.where(self.kept, leaves, UNSAMPLED)
+        return Placement(layout, self.columns, self.terms, leaves, sampled)
+
+    def n_codes(self, feature: int) -> int:
+        """Return a categorical feature's number of bins, or 0."""
+        if feature not in self.case.model.categorical:
+            return 0
+        return int(self.columns.largest[feature]) + 1
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A way to split a node. `test` is a threshold, or the codes that go right."""
+
+    feature: int
+    test: float | tuple[int, ...]
+    default_left: bool
+    gain: float
+    error: float
+    status: int  # as in split_kernels
+    left_sums: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Arrays are indexed by node id. Each part is worked out when it is first asked for."""
+
+    index: int
+    setting: Setting
+    placement: Placement
+    sampled: np.ndarray  # by node and feature: the column samples
+
+    @property
+    def case(self) -> Case:
+        return self.setting.case
+
+    @property
+    def tree(self) -> Tree:
+        return self.placement.layout.tree
+
+    @property
+    def sums(self) -> np.ndarray:
+        """G, H and the errors that their terms carry."""
+        return self.placement.totals[0]
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.placement.totals[1]
+
+    @cached_property
+    def rules(self) -> Rules:
+        params, dialect = self.case.params, self.case.dialect
+        alpha = params.real("alpha")
+        clipped = params["max_delta_step"] or params["monotone_constraints"]
+        # A sum found by subtraction uses a row up to twice per level; ours uses it twice more.
+        uses = 2 * len(self.tree.levels) + 4
+        g_slack, h_slack = (uses * error for error in self.setting.summation_errors)
+        drifted = params.may_have_drifted("min_child_weight")
+        return Rules(
+            params.real("lambda"),
+            alpha,
+            0.0 if clipped and dialect.clipped_score_omits_l1 else alpha,
+            params.real("min_child_weight"),
+            params.real("max_delta_step") or np.inf,
+            g_slack + PARSING * alpha,
+            h_slack + PARSING * drifted * params["min_child_weight"],
+            float(params["max_cat_to_onehot"]),
+            float(params["max_cat_threshold"]),
+            float(dialect.light_weight_is_zero),
+            float(dialect.sorts_categories_unpenalised),
+        )
+
+    @cached_property
+    def _stored(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        tree = self.tree
+        directions = np.zeros(len(tree.left), np.int64)
+        directions[tree.splits] = self.case.directions[tree.feature[tree.splits]]
+        children = self.placement.layout.children
+        return kernels.stored_nodes(self.sums, children, tree.nodes, directions, self.rules)
+
+    @property
+    def limits(self) -> np.ndarray:
+        """The least and greatest weight that each node may take, and their error."""
+        return self._stored[0]
+
+    @property
+    def splits(self) -> np.ndarray:
+        """GAIN, ERROR and STATUS of each stored split."""
+        return self._stored[2]
+
+    @cached_property
+    def covers(self) -> tuple[np.ndarray, np.ndarray]:
+        """Like `weights` and `values`: the derived numbers, and how far a stored one may be."""
+        h = self.sums[:, H]
+        return h, self.sums[:, H_ERROR] + self.rules.h_slack + UNIT * np.abs(h) + TINY
+
+    @cached_property
+    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+        w, error = self._stored[1].T
+        return w, error + (UNIT + PARSING) * np.abs(w) + TINY
+
+    @cached_property
+    def values(self) -> tuple[np.ndarray, np.ndarray]:
+        (w, error), step = self.weights, self.case.step
+        return step * w, step * (error + (2 * UNIT + PARSING) * np.abs(w)) + TINY
+
+    @cached_property
+    def interacting(self) -> np.ndarray:
+        return interacting_columns(self.case, self.tree)
+
+    @cached_property
+    def allowed(self) -> np.ndarray:
+        """By node and feature: where a split could have been made."""
+        shallow = self.tree.depths < self.case.max_depth
+        return self.sampled & self.interacting & shallow[:, None]
+
+    @cached_property
+    def rivals(self) -> np.ndarray:
+        """Each node's best legal split, in the columns that `split_kernels` names."""
+        tree, layout, directions = self.tree, self.placement.layout, self.case.directions
+        best = np.zeros((len(tree.left), STORED_ABOVE + 1))
+        best[:, [GAIN, RUNNER_UP, CEILING]] = -np.inf
+        best[:, [STORED_BELOW, STORED_ABOVE]] = np.nan
+        shape = layout.children, layout.post_order, tree.feature, tree.threshold
+        searched = np.ascontiguousarray(self.allowed.T)
+        for feature in np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist():
+            kernels.search_feature(
+                best,
+                self.placement.histograms(feature, self.setting.cuts.of_feature[feature]),
+                feature,
+                self.setting.n_codes(feature),
+                directions[feature],
+                searched[feature],
+                shape,
+                self.sums,
+                self.limits,
+                self.rules,
+            )
+        return best
+
+    def threshold(self, feature: int, below: float, above: float) -> float:
+        """Return a threshold that lies between two keys of a feature."""
+        if len(self.setting.cuts.of_feature[feature]):
+            return below
+        with np.errstate(over="ignore"):
+            middle = float(np.float32((below + above) / 2))
+        return middle if below < middle < above else above
+
+    def candidates(self, node: int, feature: int) -> list[Candidate]:
+        """List every split of one node on one feature, legal or not, in the order of the keys."""
+        inside = np.full(len(self.case.data), UNSAMPLED, np.int32)
+        leaf = self.placement.leaves[rows := self.placement.rows_at(node)][:1]
+        inside[rows] = leaf  # pooled into one leaf, the node's rows give its histogram
+        groups, starts, ends = replace(self.placement, sampled_leaves=inside).histograms(
+            feature, self.setting.cuts.of_feature[feature]
+        )
+        groups, n_codes = groups[: (ends - starts).sum()], self.setting.n_codes(feature)
+        table = np.empty((2 * max(len(groups), n_codes), kernels.FEATURE))
+        total = tuple(self.sums[node, [G, H, G_ERROR, H_ERROR]])
+        direction, limits = self.case.directions[feature], tuple(self.limits[node])
+        count = kernels.list_candidates(
+            table, groups, n_codes, total, direction, limits, self.rules
+        )
+        order = kernels.category_order(groups, n_codes, self.rules)[0].tolist() if n_codes else []
+        found = []
+        for gain, error, status, below, above, missing_left, g, h in table[:count].tolist():
+            test: float | tuple[int, ...] = (
+                tuple(sorted(order[int(below) : int(above)]))
+                if n_codes
+                else self.threshold(feature, below, above)
+            )
+            found.append(
+                Candidate(feature, test, bool(missing_left), gain, error, int(status), (g, h))
+            )
+        return found

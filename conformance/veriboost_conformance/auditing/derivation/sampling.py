@@ -1,0 +1,121 @@
+"""Replay xgboost's row and column samples from the seed."""
+
+import numba
+import numpy as np
+
+from ..gradients.intercepts import log
+from ..gradients.rounded import Rounded
+from ..inputs.case import Case
+
+WORD = 2**32
+
+
+class Twister:
+    """The 32-bit Mersenne Twister, drawn from as libstdc++ does."""
+
+    def __init__(self, seed: int) -> None:
+        self._state = np.random.RandomState(seed % WORD)
+
+    def words(self, count: int) -> np.ndarray:
+        return self._state.randint(0, WORD, count, dtype=np.uint32)
+
+    def word(self) -> int:
+        return int(self._state.randint(0, WORD, dtype=np.uint32))
+
+    def below(self, limit: int) -> int:
+        while (product := self.word() * limit) % WORD < WORD % limit:
+            pass
+        return product // WORD
+
+    def shuffled(self, items: np.ndarray) -> np.ndarray:
+        """A short list takes two swaps from each draw."""
+        count = len(items)
+        paired_from = count if count * count >= WORD else 2 - count % 2
+        partners = [self.below(i + 1) for i in range(1, paired_from)]
+        for i in range(paired_from, count, 2):
+            partners += divmod(self.below((i + 1) * (i + 2)), i + 2)
+        result = items.tolist()
+        for i, j in enumerate(partners, start=1):
+            result[i], result[j] = result[j], result[i]
+        return np.array(result)
+
+
+@numba.njit(cache=True, nogil=True)
+def _coin_flips(count: int, rate: float, seed: int) -> np.ndarray:
+    kept = np.empty(count, np.bool_)
+    state = np.uint64(max(seed, 1))
+    for row in range(count):
+        state = state * np.uint64(16807) & np.uint64(2**63 - 1)
+        kept[row] = state / 2.0**63 < rate
+    return kept
+
+
+def sample_size(count: int, rate: float) -> int:
+    return max(1, int(np.float32(rate) * np.float32(count)))
+
+
+class Sampler:
+    """Hands out samples. They must be asked for in the order in which training draws them."""
+
+    def __init__(self, case: Case) -> None:
+        self.case = case
+        self.master = Twister(case.params["seed"])
+        self._lasting: Twister | None = None  # 3.2's generator for columns
+        self._tree_columns = np.arange(case.model.n_features)
+        self._level_columns: dict[int, np.ndarray] = {}
+
+    def start_round(self, index: int) -> None:
+        if self.case.params["seed_per_iteration"]:
+            self.master = Twister(127 * self.case.params["seed"] + index)
+
+    def start_tree(self, hessians: np.ndarray) -> np.ndarray:
+        """Draw the tree's rows and columns. Return which rows are kept."""
+        method, lasting = self.case.method, self.case.dialect.lasting_column_generator
+        # exact leaves out rows of negative hessian, and spends no draw on them.
+        kept = hessians >= 0 if method == "exact" else np.ones(len(hessians), bool)
+        if not (self.case.knows_samples and (self.case.samples_rows or self.case.samples_columns)):
+            return kept
+        if lasting and method != "exact" and self._lasting is None:
+            self._lasting = Twister(self.master.word())
+            if method == "hist":
+                self._draw_tree_columns()
+        if method == "approx":
+            self._draw_tree_columns()
+        if self.case.samples_rows:
+            kept[kept] = self._draw_rows(int(kept.sum()))
+        if lasting and method == "exact":
+            self._lasting = Twister(self.master.word())
+        if method != "approx":
+            self._draw_tree_columns()
+        return kept
+
+    def node_columns(self, depth: int) -> np.ndarray:
+        """Draw the columns of the next node that training evaluated."""
+        if depth not in self._level_columns:
+            self._level_columns[depth] = self._subset(self._tree_columns, "colsample_bylevel")
+        return self._subset(self._level_columns[depth], "colsample_bynode")
+
+    def _draw_rows(self, count: int) -> np.ndarray:
+        rate = self.case.params.real("subsample")
+        if self.case.method != "exact":
+            return _coin_flips(count, rate, self.master.word())
+        words = self.master.words(2 * count).astype(np.float64)
+        return (words[::2] + words[1::2] * WORD) / WORD**2 < rate
+
+    def _draw_tree_columns(self) -> None:
+        everything = np.arange(self.case.model.n_features)
+        self._tree_columns, self._level_columns = self._subset(everything, "colsample_bytree"), {}
+
+    def _subset(self, columns: np.ndarray, rate_name: str) -> np.ndarray:
+        rate, weights = self.case.params[rate_name], self.case.params["feature_weights"]
+        if rate == 1 or not self.case.knows_samples:
+            return columns
+        generator = self._lasting or Twister(self.master.word())
+        if weights is None:
+            ranked = generator.shuffled(columns)
+        else:
+            words = (self.master if self._lasting else generator).words(len(columns))
+            uniform = np.minimum(words.astype(np.float32) / WORD, np.float32(1 - 2**-24))
+            keys = log(Rounded(uniform)).value / np.maximum(np.array(weights, "f4")[columns], 1e-6)
+            ranked = columns[np.argsort(-keys, kind="stable")]
+        return np.sort(ranked[: sample_size(len(columns), rate)])

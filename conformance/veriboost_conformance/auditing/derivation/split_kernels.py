@@ -1,0 +1,299 @@
+"""Weights, gains and the split search, in float64, each number with a bound on its error.
+
+These see sums only, never rows. They share a file because numba's cache does not notice a
+change to a function in another one. docs/audit.md derives the bounds.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from ..gradients.rounded import PARSING, TINY, UNIT
+from .row_kernels import G_ERROR, H_ERROR, KEY, MISSING, G, H
+
+# Columns of a candidate. BELOW and ABOVE are the keys on either side of a numeric gap. On a
+# categorical feature they delimit the codes that go right, as places in `category_order`.
+GAIN, ERROR, STATUS, BELOW, ABOVE, MISSING_LEFT, G_LEFT, H_LEFT = range(8)
+# A node's best candidate has more: the most that any other could gain, and that any on the
+# stored split's feature could, and the keys on either side of the stored threshold.
+FEATURE, RUNNER_UP, CEILING, STORED_BELOW, STORED_ABOVE = range(8, 13)
+TOO_LIGHT, AGAINST_CONSTRAINT, DOUBTFUL, LEGAL = range(4)
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+Sums = tuple[float, float, float, float]
+Limits = tuple[float, float, float]  # the least and greatest weight, and their error
+
+
+class Rules(NamedTuple):
+    """One tree's parameters. The slacks bound what float64 summation adds to any G and H."""
+
+    reg_lambda: float
+    reg_alpha: float
+    score_alpha: float  # 0 where the dialect leaves the L1 term out of the score
+    min_child_weight: float
+    max_step: float
+    g_slack: float
+    h_slack: float
+    max_cat_to_onehot: float
+    max_cat_threshold: float
+    light_category_is_zero: float
+    categories_unpenalised: float
+
+
+@kernel
+def _sums(table: np.ndarray, row: int) -> Sums:
+    return table[row, G], table[row, H], table[row, G_ERROR], table[row, H_ERROR]
+
+
+@kernel
+def _plus(a: Sums, b: Sums, sign: float) -> Sums:
+    return a[0] + sign * b[0], a[1] + sign * b[1], a[2] + sign * b[2], a[3] + sign * b[3]
+
+
+@kernel
+def _weight_and_score(sums: Sums, limits: Limits, rules: Rules) -> Sums:
+    """Return w, its error, S and its error. The error of w leaves out its own rounding."""
+    g, h = sums[G], sums[H]
+    g_error, h_error = abs(sums[G_ERROR]) + rules.g_slack, abs(sums[H_ERROR]) + rules.h_slack
+    curvature = h + rules.reg_lambda
+    free = -np.sign(g) * max(abs(g) - rules.reg_alpha, 0.0) / curvature if h > 0 else 0.0
+    if h > h_error:
+        spread = (g_error + abs(free) * h_error) / (curvature - h_error)
+    elif h + h_error > 0 and abs(g) + g_error > 0:  # H may or may not be positive
+        spread = 2 * (abs(g) + g_error) / rules.reg_lambda
+    else:
+        spread = 0.0
+    low, high, limit_error = limits
+    w = min(max(free, low), high)
+    w_error = max(min(max(free + spread, low), high) - w, w - min(max(free - spread, low), high))
+    if low + limit_error < free - spread and free + spread < high - limit_error:
+        limit_error = 0.0
+    w_error += limit_error
+    if h + h_error <= 0 or np.isinf(w_error):
+        return w, w_error, 0.0, np.inf if np.isinf(w_error) else 0.0
+    score = -(2 * g * w + curvature * w * w + 2 * rules.score_alpha * abs(w)) if h > 0 else 0.0
+    reach = abs(w) + w_error
+    terms = (2 * abs(g) + abs(curvature) * reach + 2 * rules.reg_alpha) * reach
+    error = (2 * g_error + h_error * reach) * reach + UNIT * (4 * terms + 2 * abs(score))
+    error += PARSING * (rules.reg_lambda * reach * reach + (terms if w != free else 0.0))
+    error += 4 * (rules.reg_alpha - rules.score_alpha) * w_error
+    error += (2 * abs(g + curvature * w) + 2 * rules.reg_alpha + curvature * w_error) * limit_error
+    if h <= h_error:
+        return w, w_error, score, error + terms
+    return w, w_error, score, error + TINY * (2 + abs(g) + curvature + 1 / curvature)
+
+
+@kernel
+def _judge(
+    left: Sums, right: Sums, parent: Sums, direction: int, limits: Limits, rules: Rules
+) -> tuple[float, float, int]:
+    """Return a split's gain, its error and its status. `parent` is from `_weight_and_score`."""
+    a, b = _weight_and_score(left, limits, rules), _weight_and_score(right, limits, rules)
+    status = LEGAL
+    if direction:
+        rise = direction * (b[0] - a[0])
+        doubt = a[1] + b[1] + 2 * UNIT * (abs(a[0]) + abs(b[0])) + TINY
+        status = AGAINST_CONSTRAINT if rise < -doubt else DOUBTFUL if rise < doubt else LEGAL
+    for side in (left, right):
+        h_error = abs(side[H_ERROR]) + rules.h_slack
+        if side[H] + h_error < rules.min_child_weight:
+            status = TOO_LIGHT
+        elif side[H] - h_error < rules.min_child_weight or side[H] <= h_error:
+            status = min(status, DOUBTFUL)
+    return a[2] + b[2] - parent[2], a[3] + b[3] + parent[3], status
+
+
+@kernel
+def stored_nodes(
+    sums: np.ndarray, children: np.ndarray, nodes: np.ndarray, directions: np.ndarray, rules: Rules
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Walk down the tree as stored. Return each node's limits, (w, error) and split verdict."""
+    limits, weights = np.zeros((len(sums), 3)), np.zeros((len(sums), 2))
+    splits = np.zeros((len(sums), STATUS + 1))
+    limits[0] = -rules.max_step, rules.max_step, 0.0
+    for node in nodes:
+        own = limits[node, 0], limits[node, 1], limits[node, 2]
+        parent = _weight_and_score(_sums(sums, node), own, rules)
+        weights[node] = parent[0], parent[1]
+        left, right = children[node]
+        if left < 0:
+            continue
+        sides = _sums(sums, left), _sums(sums, right)
+        gain, error, status = _judge(sides[0], sides[1], parent, directions[node], own, rules)
+        splits[node] = gain, error, float(status)
+        limits[left] = limits[right] = own
+        if directions[node]:
+            a, b = _weight_and_score(sides[0], own, rules), _weight_and_score(sides[1], own, rules)
+            lower, upper = (left, right) if directions[node] > 0 else (right, left)
+            limits[lower, 1] = limits[upper, 0] = (a[0] + b[0]) / 2
+            middle_error = (a[1] + b[1]) / 2 + (2 * UNIT + PARSING) * (abs(a[0]) + abs(b[0])) + TINY
+            limits[left, 2] = limits[right, 2] = max(own[2], middle_error)
+    return limits, weights, splits
+
+
+@kernel
+def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
+    """Return the codes as the search takes them, their sums, and after which places the
+    order is beyond doubt."""
+    sums, keys, errors = np.zeros((n_codes, KEY)), np.zeros(n_codes, np.float32), np.zeros(n_codes)
+    for group in range(len(groups)):
+        if groups[group, KEY] == MISSING:
+            continue
+        code = int(groups[group, KEY])
+        sums[code] = own = _sums(groups, group)
+        if rules.categories_unpenalised:
+            plain = Rules(
+                0.0, 0.0, 0.0, 0.0, np.inf, rules.g_slack, rules.h_slack, 0.0, 0.0, 0.0, 0.0
+            )
+            key, error = _weight_and_score(own, (-np.inf, np.inf, 0.0), plain)[:2]
+        else:
+            key, error = _weight_and_score(own, (-rules.max_step, rules.max_step, 0.0), rules)[:2]
+        if rules.light_category_is_zero:
+            margin, h_error = own[H] - rules.min_child_weight, own[H_ERROR] + rules.h_slack
+            if margin < -h_error:
+                key = error = 0.0
+            elif margin < h_error:
+                error += abs(key)
+        keys[code], errors[code] = key, error + 2 * UNIT * abs(key) if error else 0.0
+    sure = np.ones(n_codes, np.bool_)
+    if n_codes < rules.max_cat_to_onehot:
+        return np.arange(n_codes), sums, sure
+    order = np.argsort(keys, kind="mergesort")
+    highest, lowest_after = -np.inf, np.full(n_codes + 1, np.inf)
+    for place in range(n_codes - 1, -1, -1):
+        lowest_after[place] = min(
+            lowest_after[place + 1], keys[order[place]] - errors[order[place]]
+        )
+    for place in range(n_codes):
+        highest = max(highest, keys[order[place]] + errors[order[place]])
+        sure[place] = highest <= lowest_after[place + 1]
+    return order, sums[order], sure
+
+
+@kernel
+def _record(
+    table: np.ndarray, row: int, left: Sums, place: tuple, context: tuple, rules: Rules
+) -> int:
+    total, parent, direction, limits = context
+    gain, error, status = _judge(left, _plus(total, left, -1.0), parent, direction, limits, rules)
+    table[row, GAIN], table[row, ERROR], table[row, STATUS] = gain, error, status
+    table[row, BELOW], table[row, ABOVE], table[row, MISSING_LEFT] = place
+    table[row, G_LEFT], table[row, H_LEFT] = left[G], left[H]
+    return row + 1
+
+
+@kernel
+def list_candidates(
+    table: np.ndarray,
+    groups: np.ndarray,
+    n_codes: int,
+    total: Sums,
+    direction: int,
+    limits: Limits,
+    rules: Rules,
+) -> int:
+    """Fill `table` with every split of one node on one feature, and return how many there are.
+
+    `n_codes` is 0 for a numeric feature. The table needs two rows for each group or code.
+    """
+    context = total, _weight_and_score(total, limits, rules), direction, limits
+    has_missing = len(groups) > 0 and groups[-1, KEY] == MISSING
+    below = (0.0, 0.0, 0.0, 0.0)
+    missing = _sums(groups, len(groups) - 1) if has_missing else below
+    count = 0
+    if n_codes == 0:
+        for group in range(len(groups) - 1):
+            below = _plus(below, _sums(groups, group), 1.0)
+            low, high = groups[group, KEY], groups[group + 1, KEY]
+            count = _record(table, count, below, (low, high, 0.0), context, rules)
+            if has_missing and high != MISSING:
+                left = _plus(below, missing, 1.0)
+                count = _record(table, count, left, (low, high, 1.0), context, rules)
+        return count
+    _, sums, sure = category_order(groups, n_codes, rules)
+    one_hot = n_codes < rules.max_cat_to_onehot
+    for place in range(n_codes if one_hot else n_codes - 1):
+        below = _sums(sums, place) if one_hot else _plus(below, _sums(sums, place), 1.0)
+        for missing_left in (1.0, 0.0):
+            # One pass moves codes to the right and the other to the left, each up to a limit.
+            moved = place + 1 if missing_left else n_codes - place - 1
+            if one_hot or moved < rules.max_cat_threshold:
+                left = _plus(_plus(total, below, -1.0), missing, missing_left - 1)
+                span = float(place if one_hot else 0), place + 1.0, missing_left
+                count = _record(table, count, left, span, context, rules)
+                if not sure[place]:
+                    table[count - 1, STATUS], table[count - 1, ERROR] = DOUBTFUL, np.inf
+    return count
+
+
+@kernel
+def merge_children(
+    groups: np.ndarray, starts: np.ndarray, ends: np.ndarray, node: int, left: int, right: int
+) -> None:
+    """Add two neighbouring histograms into their parent's, which takes their place."""
+    first = groups[starts[left] : ends[left]].copy()
+    second = groups[starts[right] : ends[right]].copy()
+    i, j, out = 0, 0, starts[left]
+    while i < len(first) or j < len(second):
+        from_first = i < len(first) and (j == len(second) or first[i, KEY] <= second[j, KEY])
+        from_second = j < len(second) and (i == len(first) or second[j, KEY] <= first[i, KEY])
+        groups[out, KEY] = first[i, KEY] if from_first else second[j, KEY]
+        for part in range(KEY):
+            share = first[i, part] if from_first else 0.0
+            groups[out, part] = share + second[j, part] if from_second else share
+        i, j, out = i + from_first, j + from_second, out + 1
+    starts[node], ends[node] = starts[left], out
+
+
+@kernel
+def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: bool) -> None:
+    """The best rival is the legal one whose gain has the highest lower bound."""
+    for row in range(len(table)):
+        if table[row, STATUS] < DOUBTFUL:
+            continue
+        most = table[row, GAIN] + table[row, ERROR]
+        if is_stored:
+            best[CEILING] = max(best[CEILING], most)
+        least = table[row, GAIN] - table[row, ERROR]
+        if table[row, STATUS] == LEGAL and least > best[GAIN] - best[ERROR]:
+            most = best[GAIN] + best[ERROR]
+            for column in range(FEATURE):
+                best[column] = table[row, column]
+            best[FEATURE] = feature
+        best[RUNNER_UP] = max(best[RUNNER_UP], most)
+
+
+@kernel
+def search_feature(
+    best: np.ndarray,
+    histograms: tuple,
+    feature: int,
+    n_codes: int,
+    direction: int,
+    searched: np.ndarray,
+    shape: tuple,
+    sums: np.ndarray,
+    limits: np.ndarray,
+    rules: Rules,
+) -> None:
+    """Let one feature compete at every `searched` node. Writes `best`; uses up `histograms`."""
+    groups, starts, ends = histograms
+    children, post_order, stored_feature, stored_threshold = shape
+    table = np.empty((2 * max(len(groups), n_codes), FEATURE))
+    for node in post_order:
+        left, right = children[node]
+        if left >= 0:
+            merge_children(groups, starts, ends, node, left, right)
+        if not searched[node]:
+            continue
+        own = groups[starts[node] : ends[node]]
+        bounds = limits[node, 0], limits[node, 1], limits[node, 2]
+        count = list_candidates(table, own, n_codes, _sums(sums, node), direction, bounds, rules)
+        is_stored = left >= 0 and stored_feature[node] == feature
+        _keep_best(best[node], table[:count], feature, is_stored)
+        if is_stored:
+            place = np.sum(own[:, KEY] < stored_threshold[node])
+            best[node, STORED_BELOW] = own[place - 1, KEY] if place else -np.inf
+            best[node, STORED_ABOVE] = own[place, KEY] if place < len(own) else np.inf

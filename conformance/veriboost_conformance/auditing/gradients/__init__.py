@@ -1,0 +1,1 @@
+"""The objectives, written apart from the engine's and the reference's."""

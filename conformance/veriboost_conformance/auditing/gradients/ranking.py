@@ -1,0 +1,143 @@
+"""LambdaMART's gradients: each pair of unequal labels in a query pulls its two rows apart."""
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from ..inputs.case import Case
+from .problem import Pair, Problem
+from .rounded import UNIT, Rounded
+
+PAIRWISE, NDCG, MAP = range(3)
+NOT_SET = 2**32 - 1
+MODULUS = 2**31 - 1
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+
+class Ranking(NamedTuple):
+    metric: int
+    sampled: bool
+    k: int
+    exponential_gain: bool
+    normalise: bool
+    normalise_scores: bool
+
+
+def samples_pairs(case: Case) -> bool:
+    ranks = case.model.objective.startswith("rank:")
+    return ranks and case.params["lambdarank_pair_method"] == "mean"
+
+
+def lambda_rank(m: Rounded, problem: Problem) -> Pair:
+    case, params = problem.case, problem.case.params
+    sampled, k = samples_pairs(case), params["lambdarank_num_pair_per_sample"]
+    rules = Ranking(
+        ("rank:pairwise", "rank:ndcg", "rank:map").index(case.model.objective),
+        sampled,
+        k if k != NOT_SET else 1 if sampled else 32,
+        params["ndcg_exp_gain"],
+        params["lambdarank_normalization"],
+        params["lambdarank_score_normalization"],
+    )
+    starts, u = case.data.query_starts, problem.u.value
+    g, h = _all_queries(m.value[:, 0], problem.y.value[:, 0], starts, rules, problem.pair_seed)
+    mean_to_one = np.float32((len(starts) - 1) / np.cumsum(u[starts[:-1]], dtype=np.float64)[-1])
+    g, h = g[:, None] * u * mean_to_one, h[:, None] * u * mean_to_one
+    return Rounded(g), Rounded(h)
+
+
+def cancelling_sum(objective: object, problem: Problem) -> Rounded:
+    """The intercept: each pair's gradients cancel, so only the rounding of their sums is left.
+
+    At margin 0 a pair's |g| equals its h, and a row's sum takes one rounding per pair.
+    """
+    pairs = np.diff(problem.case.data.query_starts).max()
+    k = problem.case.params["lambdarank_num_pair_per_sample"]
+    pairs *= k if samples_pairs(problem.case) and k != NOT_SET else 1
+    return Rounded(np.zeros((1, 1)), np.full((1, 1), (pairs + 4) * UNIT))
+
+
+@kernel
+def _all_queries(
+    m: np.ndarray, y: np.ndarray, starts: np.ndarray, rules: Ranking, seed: int
+) -> tuple:
+    g, h = np.empty_like(m), np.empty_like(m)
+    for query in range(len(starts) - 1):
+        rows = starts[query] + np.argsort(-m[starts[query] : starts[query + 1]], kind="mergesort")
+        if rules.sampled:
+            pairs = _sampled_pairs(y[rows], rules.k, (seed + query) % 2**32 % MODULUS or 1)
+        else:
+            pairs = [(i, j) for i in range(min(rules.k, len(rows))) for j in range(i, len(rows))]
+        g[rows], h[rows] = _query(m[rows], y[rows], pairs, rules)
+    return g, h
+
+
+@kernel
+def _sampled_pairs(y: np.ndarray, k: int, state: int) -> list:
+    """Give each row k partners among the rows of other labels."""
+    by_label = np.argsort(-y, kind="mergesort")
+    pairs = []
+    start = 0
+    while start < len(y):
+        equals = int(np.sum(y == y[by_label[start]]))
+        others = len(y) - equals
+        for draw in range(k * equals if others else 0):
+            partner = others
+            while partner >= others:
+                state = state * 48271 % MODULUS
+                partner = (state - 1) // ((MODULUS - 2) // others)
+            partner += equals if partner >= start else 0
+            pairs.append((by_label[start + draw % equals], by_label[partner]))
+        start += equals
+    return pairs
+
+
+@kernel
+def _query(m: np.ndarray, y: np.ndarray, pairs: list, rules: Ranking) -> tuple:
+    """Rows are in rank order."""
+    g, h = np.zeros_like(m), np.zeros_like(m)
+    labels = y.astype(np.float64)
+    gains = 2.0**labels - 1 if rules.exponential_gain else labels
+    discounts = np.array([1 / math.log2(rank + 2.0) for rank in range(len(y))])
+    ideal = (np.sort(gains)[::-1] * discounts)[: len(y) if rules.sampled else rules.k].sum()
+    inverse_ideal = 1 / ideal if ideal else 0.0
+    hits, precisions = np.cumsum(labels), np.cumsum(labels / np.arange(1, len(y) + 1))
+    pull = 0.0
+    for first, second in pairs:
+        if y[first] == y[second]:
+            continue
+        a, b = (first, second) if y[first] > y[second] else (second, first)
+        change = 1.0
+        if rules.metric == NDCG:
+            kept = gains[a] * discounts[a] + gains[b] * discounts[b]
+            swapped = gains[b] * discounts[a] + gains[a] * discounts[b]
+            change = abs((kept - swapped) * inverse_ideal)
+        elif rules.metric == MAP:
+            change = _precision_change(min(a, b), max(a, b), a < b, hits, precisions)
+        gap = m[a] - m[b]
+        if rules.normalise_scores and m[0] != m[-1]:
+            change /= abs(gap) + 0.01
+        one = np.float32(1)
+        p = np.float64(one / (math.exp(min(-gap, np.float32(88.7))) + one))
+        slope = np.float32((p - 1) * change)
+        curvature = np.float32(max(p * (1 - p), 1e-16) * change * 2)
+        g[a], g[b], h[a], h[b] = g[a] + slope, g[b] - slope, h[a] + curvature, h[b] + curvature
+        pull -= 2 * np.float64(slope)
+    factor = np.float32(1)
+    if rules.normalise and (rules.sampled or pull > 0):
+        factor = np.float32(1 / rules.k if rules.sampled else math.log2(1 + pull) / pull)
+    return g * factor, h * factor
+
+
+@kernel
+def _precision_change(
+    i: int, j: int, upper_is_relevant: bool, hits: np.ndarray, precisions: np.ndarray
+) -> float:
+    """How far the average precision moves if the rows at ranks i < j swap."""
+    between = precisions[j - 1] - precisions[i]
+    if upper_is_relevant:
+        return abs((hits[i] / (i + 1) - hits[j] / (j + 1) + between) / hits[-1])
+    return abs((hits[j] / (j + 1) - (hits[i] + 1) / (i + 1) - between) / hits[-1])

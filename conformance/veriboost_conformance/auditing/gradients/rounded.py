@@ -1,0 +1,184 @@
+"""Arrays that carry a bound on their own rounding error through a formula.
+
+An objective is written once, over `Rounded` values. Without errors attached, that replays
+xgboost's float32 operations. With them, each operation also passes on what it inherits and
+adds its own rounding, which bounds the distance to any other evaluation of the same formula.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numba
+import numpy as np
+
+UNIT = 2.0**-24  # the largest relative error of one float32 rounding
+PARSING = 4 * UNIT  # xgboost reads a parameter's digits to within two ulps
+TINY = 2.0**-149  # the spacing of float32 near zero
+
+
+@dataclass(frozen=True)
+class Rounded:
+    value: Any
+    error: Any = None
+
+    def __getitem__(self, index: Any) -> "Rounded":
+        return Rounded(self.value[index], None if self.error is None else self.error[index])
+
+    def __neg__(self) -> "Rounded":
+        return Rounded(-self.value, self.error)
+
+    def __abs__(self) -> "Rounded":
+        return Rounded(abs(self.value), self.error)
+
+    def __add__(self, other: "Operand") -> "Rounded":
+        b = lift(other)
+        return _result(self.value + b.value, (self, b), lambda ea, eb: ea + eb)
+
+    def __mul__(self, other: "Operand") -> "Rounded":
+        b = lift(other)
+        return _result(
+            self.value * b.value,
+            (self, b),
+            lambda ea, eb: ea * size(b.value) + eb * size(self.value) + ea * eb,
+        )
+
+    def __truediv__(self, other: "Operand") -> "Rounded":
+        b = lift(other)
+        value = self.value / b.value
+        return _result(
+            value,
+            (self, b),
+            lambda ea, eb: (ea + eb * size(value)) / np.maximum(size(b.value) - eb, 0),
+        )
+
+    def __sub__(self, other: "Operand") -> "Rounded":
+        return self + -lift(other)
+
+    def __rsub__(self, other: float) -> "Rounded":
+        return -self + other
+
+    def __rtruediv__(self, other: float) -> "Rounded":
+        return lift(other) / self
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def wide(self) -> "Rounded":
+        return Rounded(np.asarray(self.value, np.float64), self.error)
+
+    def narrow(self) -> "Rounded":
+        return _result(np.asarray(self.value, np.float32), (self,), lambda error: error)
+
+
+Operand = Rounded | float
+
+
+def lift(operand: Operand) -> Rounded:
+    """A Python number takes on the precision of the array that it meets."""
+    return operand if isinstance(operand, Rounded) else Rounded(operand)
+
+
+def given(values: Any, bounded: bool) -> Rounded:
+    """Round input to float32. Another implementation may have kept the rest."""
+    narrow = np.asarray(values, np.float32)
+    return Rounded(narrow, size(np.asarray(values, np.float64) - narrow) if bounded else None)
+
+
+def size(values: Any) -> Any:
+    return np.abs(values, dtype=np.float64)
+
+
+def _result(value: Any, operands: tuple[Rounded, ...], inherit: Any, roundings: int = 2) -> Rounded:
+    """Two roundings by default: ours, and that of the implementation being audited."""
+    if all(operand.error is None for operand in operands):
+        return Rounded(value)
+    errors = (0.0 if operand.error is None else operand.error for operand in operands)
+    return Rounded(value, inherit(*errors) + roundings * (UNIT * size(value) + TINY))
+
+
+EXP, EXPM1, LOG, LOG1P, TANH, SQRT = range(6)
+
+
+@numba.njit(cache=True, nogil=True)
+def _from_c_library(function: int, values: np.ndarray) -> np.ndarray:
+    """numpy's own float32 functions differ from the C library's, which xgboost calls."""
+    results = np.empty_like(values)
+    for i, x in enumerate(values):
+        if function == EXP:
+            results[i] = math.exp(x)
+        elif function == EXPM1:
+            results[i] = math.expm1(x)
+        elif function == LOG:
+            results[i] = math.log(x)
+        elif function == LOG1P:
+            results[i] = math.log1p(x)
+        elif function == TANH:
+            results[i] = math.tanh(x)
+        else:
+            results[i] = math.sqrt(x)
+    return results
+
+
+def apply(function: int, x: Rounded) -> Rounded:
+    """Apply a rising function. A C library is within two ulps, or four roundings, on each side."""
+
+    def at(points: Any) -> np.ndarray:
+        return _from_c_library(function, np.ravel(points)).reshape(np.shape(points))
+
+    def inherit(error: Any) -> np.ndarray:
+        middle = x.wide().value
+        # Below its domain a function is NaN, which fmax passes over.
+        return np.fmax(at(middle + error) - at(middle), at(middle) - at(middle - error))
+
+    return _result(at(x.value), (x,), inherit, roundings=8)
+
+
+def exp(x: Rounded) -> Rounded:
+    return apply(EXP, x)
+
+
+def hypot(a: Rounded, b: Rounded) -> Rounded:
+    return _result(np.hypot(a.value, b.value), (a, b), lambda ea, eb: ea + eb, roundings=8)
+
+
+def maximum(a: Rounded, other: Operand) -> Rounded:
+    b = lift(other)
+    return _result(np.maximum(a.value, b.value), (a, b), np.maximum)
+
+
+def where(condition: Any, chosen: Operand, other: Operand) -> Rounded:
+    a, b = lift(chosen), lift(other)
+    value = np.where(condition, a.value, b.value)
+    return _result(value, (a, b), lambda ea, eb: np.where(condition, ea, eb), roundings=0)
+
+
+def where_negative(test: Rounded, chosen: Rounded, other: Rounded) -> Rounded:
+    """Choose by a sign. Where rounding could turn the sign, either outcome is allowed."""
+    result = where(test.value < 0, chosen, other)
+    if test.error is None:
+        return result
+    gap = abs(chosen - other)
+    doubt = np.where(size(test.value) <= test.error, gap.value + bound(gap), 0.0)
+    return Rounded(result.value, bound(result) + doubt)
+
+
+def total(terms: Rounded, axis: int) -> Rounded:
+    """Add in order, in float64."""
+    value = np.cumsum(terms.value, axis, np.float64).take([-1], axis)
+    if terms.error is None:
+        return Rounded(value)
+    additions = 2.0**-52 * terms.value.shape[axis] * size(terms.value)
+    return Rounded(value, (terms.error + additions).sum(axis, keepdims=True))
+
+
+def bound(x: Rounded) -> np.ndarray:
+    """Return the error in full shape: 0 if none is tracked, infinite if it is undefined."""
+    error = 0.0 if x.error is None else np.where(np.isnan(x.error), np.inf, x.error)
+    return np.broadcast_to(error, np.shape(x.value))
+
+
+def side_by_side(columns: list[Rounded]) -> Rounded:
+    value = np.hstack([column.value for column in columns])
+    tracked = any(column.error is not None for column in columns)
+    return Rounded(value, np.hstack([bound(column) for column in columns]) if tracked else None)

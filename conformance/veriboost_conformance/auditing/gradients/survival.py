@@ -1,0 +1,102 @@
+"""Gradients of the two survival objectives, which xgboost computes in float64."""
+
+import math
+
+import numba
+import numpy as np
+
+from .problem import Pair, Problem
+from .rounded import Rounded
+
+NORMAL, LOGISTIC, EXTREME = range(3)
+LIMIT = 15.0
+LEAST_HESSIAN = 1e-16
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+
+def cox(m: Rounded, problem: Problem) -> Pair:
+    y = problem.y.value[:, 0]
+    g, h = _cox(m.value[:, 0], y, problem.u.value[:, 0], np.argsort(np.abs(y), kind="stable"))
+    return Rounded(g[:, None]), Rounded(h[:, None])
+
+
+@kernel
+def _cox(m: np.ndarray, y: np.ndarray, u: np.ndarray, order: np.ndarray) -> tuple:
+    g, h = np.empty_like(m), np.empty_like(m)
+    at_risk = 0.0
+    for row in order:
+        at_risk += math.exp(m[row])
+    time = leaving = hazard = hazard_squared = 0.0
+    for row in order:
+        if abs(y[row]) > time:
+            at_risk, leaving, time = at_risk - leaving, 0.0, abs(y[row])
+        event = y[row] > 0
+        if event:
+            hazard += 1 / at_risk
+            hazard_squared += 1 / (at_risk * at_risk)
+        risk = math.exp(np.float64(m[row]))
+        g[row] = (risk * hazard - event) * u[row]
+        h[row] = (risk * hazard - risk * risk * hazard_squared) * u[row]
+        leaving += risk
+    return g, h
+
+
+def accelerated_failure_time(m: Rounded, problem: Problem) -> Pair:
+    params = problem.case.params
+    family = ("normal", "logistic", "extreme").index(params["aft_loss_distribution"])
+    scale = params.real("aft_loss_distribution_scale")
+    g, h = _aft(m.wide().value[:, 0], problem.y.wide().value, family, scale)
+    return Rounded(g[:, None] * problem.u.value), Rounded(h[:, None] * problem.u.value)
+
+
+@kernel
+def _distribution(family: int, z: float) -> tuple[float, float, float, float]:
+    """Return the distribution function and its first three derivatives."""
+    if family == NORMAL:
+        f = math.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+        return 0.5 * (1 + math.erf(z / math.sqrt(2.0))), f, -z * f, (z * z - 1) * f
+    w = math.exp(z)
+    if math.isinf(w * w):
+        return 1.0, 0.0, 0.0, 0.0
+    if family == LOGISTIC:
+        square = (1 + w) * (1 + w)
+        f = w / square
+        return w / (1 + w), f, f * (1 - w) / (1 + w), f * (w * w - 4 * w + 1) / square
+    f = w * math.exp(-w)
+    return 1 - math.exp(-w), f, (1 - w) * f, (w * w - 3 * w + 1) * f
+
+
+@kernel
+def _limits(family: int, too_low: bool, lower: float, upper: float, s: float) -> tuple:
+    """What g and h tend to far from the label, where their quotients underflow."""
+    if lower != upper and (lower <= 0 if too_low else math.isinf(upper) and lower > 0):
+        return 0.0, LEAST_HESSIAN
+    if family == NORMAL:
+        return -LIMIT if too_low else LIMIT, 1 / (s * s)
+    if family == EXTREME and too_low:
+        return -LIMIT, LIMIT
+    return -1 / s if too_low else 1 / s, LEAST_HESSIAN
+
+
+@kernel
+def _aft(m: np.ndarray, bounds: np.ndarray, family: int, s: float) -> tuple:
+    g, h = np.empty(len(m), np.float32), np.empty(len(m), np.float32)
+    for row in range(len(m)):
+        lower, upper = bounds[row]
+        z_lower, z_upper = (np.log(lower) - m[row]) / s, (np.log(upper) - m[row]) / s
+        if lower == upper:
+            _, mass, first, second = _distribution(family, z_lower)
+            below_g, below_h = s * mass, s * s * mass * mass
+        else:
+            top = (1.0, 0.0, 0.0, 0.0) if math.isinf(upper) else _distribution(family, z_upper)
+            bottom = (0.0, 0.0, 0.0, 0.0) if lower <= 0 else _distribution(family, z_lower)
+            mass, first, second = top[0] - bottom[0], top[1] - bottom[1], top[2] - bottom[2]
+            below_g, below_h = s * mass, (s * mass) * (s * mass)
+        slope, curvature = first / below_g, -(mass * second - first * first) / below_h
+        limits = _limits(family, z_lower > 0 or 0 < z_upper < math.inf, lower, upper, s)
+        g[row] = min(max(slope if math.isfinite(slope) else limits[0], -LIMIT), LIMIT)
+        h[row] = min(
+            max(curvature if math.isfinite(curvature) else limits[1], LEAST_HESSIAN), LIMIT
+        )
+    return g, h

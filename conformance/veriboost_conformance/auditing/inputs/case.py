@@ -1,0 +1,84 @@
+"""Everything that one audit is about."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...models import Model, read_model
+from .data import Data, read_data
+from .dialects import Dialect, choose_dialect
+from .parameters import Parameters, gather_parameters
+
+COLUMN_RATES = ("colsample_bytree", "colsample_bylevel", "colsample_bynode")
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """The two flags say whether the dialect's own cuts and column samples may be relied on."""
+
+    model: Model
+    data: Data
+    params: Parameters
+    dialect: Dialect
+    knows_cuts: bool
+    knows_samples: bool
+
+    def with_params(self, changes: Mapping[str, Any]) -> "Case":
+        return replace(self, params=self.params.changed(changes))
+
+    def with_data(self, **changes: Any) -> "Case":
+        return replace(self, data=replace(self.data, **changes))
+
+    @property
+    def method(self) -> str:
+        return self.params["tree_method"]
+
+    @property
+    def samples_rows(self) -> bool:
+        return self.params["subsample"] < 1
+
+    @property
+    def samples_columns(self) -> bool:
+        return any(self.params[rate] < 1 for rate in COLUMN_RATES)
+
+    @property
+    def max_depth(self) -> float:
+        return self.params["max_depth"] or math.inf
+
+    @property
+    def max_leaves(self) -> float:
+        return math.inf if self.method == "exact" else self.params["max_leaves"] or math.inf
+
+    @property
+    def step(self) -> float:
+        """What a leaf's weight is multiplied by."""
+        return self.params.real("eta") / self.params["num_parallel_tree"]
+
+    @property
+    def directions(self) -> np.ndarray:
+        """The monotone constraint on each feature: -1, 0 or 1."""
+        given = self.params["monotone_constraints"]
+        return np.array([*given, *[0] * (self.model.n_features - len(given))], np.int64)
+
+
+def open_case(
+    source: Any, X: Any, y: Any, params: Any, *, dialect: str | None = None, **arrays: Any
+) -> Case:
+    """Validate the arguments of `audit`."""
+    model = read_model(source)
+    try:
+        params = None if params is None else dict(params)
+    except (TypeError, ValueError):
+        raise InputError("The parameters must be a dict, or a parsed save_config().") from None
+    # An estimator's get_params() holds these two as well.
+    chosen = choose_dialect(model, dialect or (params or {}).get("dialect"))
+    markers = (arrays.get("missing"), (params or {}).get("missing"), model.missing)
+    arrays["missing"] = next((marker for marker in markers if marker is not None), None)
+    parameters = gather_parameters(model, params, chosen)
+    data = read_data(model, X, y, **arrays)
+    known = not chosen.foreign
+    return Case(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)

@@ -1,0 +1,121 @@
+"""The training data, validated before any kernel sees it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...models import Model
+from .features import numbers, read_features
+from .vocabulary import FLOAT32_MAX
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Every array has one row per row of the data. All but `features` are float64."""
+
+    features: np.ndarray
+    labels: np.ndarray  # (n, targets); under survival:aft, the lower and upper bounds
+    weights: np.ndarray | None
+    base_margin: np.ndarray | None  # (n, outputs)
+    query_starts: np.ndarray  # query q owns the rows query_starts[q] : query_starts[q + 1]
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+
+def read_data(
+    model: Model,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    base_margin: Any = None,
+    qid: Any = None,
+    label_bounds: Any = None,
+    missing: Any = None,
+) -> Data:
+    features, notes = read_features(X, model, missing)
+    n_rows = len(features)
+    if model.objective == "survival:aft":
+        labels = _label_bounds(label_bounds, n_rows)
+    elif label_bounds is not None:
+        raise InputError(f"label_bounds belong to survival:aft, not to {model.objective}.")
+    else:
+        labels = _labels(y, model, n_rows)
+    starts = np.array([0, n_rows]) if qid is None else _query_starts(qid, n_rows)
+    weights = None
+    if sample_weight is not None:
+        weights = _weights(sample_weight, starts, model.objective.startswith("rank:"))
+    if base_margin is not None:
+        base_margin = _per_row(base_margin, "base_margin", n_rows, (model.n_outputs,))
+    return Data(features, labels, weights, base_margin, starts, notes)
+
+
+def _per_row(
+    values: Any, name: str, n_rows: int, widths: tuple[int, ...], most: float = FLOAT32_MAX
+) -> np.ndarray:
+    array = numbers(values, name)
+    table = array[:, None] if array.ndim == 1 else array
+    if table.ndim != 2 or len(table) != n_rows or table.shape[1] not in widths:
+        wanted = (n_rows,) if widths[-1] == 1 else (n_rows, widths[-1])
+        raise InputError(f"{name} has shape {array.shape}, but {wanted} is needed.")
+    refuse_rows(~(np.abs(table) <= most), table, name, "a finite float32")
+    return table
+
+
+def refuse_rows(bad: np.ndarray, values: np.ndarray, name: str, requirement: str) -> None:
+    if bad.any():
+        place = tuple(np.argwhere(bad)[0])
+        raise InputError(f"{name} is {values[place]} in row {place[0]}, but must be {requirement}.")
+
+
+def _labels(y: Any, model: Model, n_rows: int) -> np.ndarray:
+    if y is None:
+        raise InputError("The audit needs the labels that the model was trained on.")
+    if model.classes:
+        y = _class_codes(np.asarray(y), model.classes)
+    shared = model.objective.startswith(("multi:", "reg:quantile", "reg:expectile"))
+    return _per_row(y, "The label", n_rows, (1,) if shared else (model.n_outputs,))
+
+
+def _class_codes(labels: np.ndarray, classes: tuple) -> np.ndarray:
+    code_of = {label: code for code, label in enumerate(classes)}
+    codes = np.array([code_of.get(label, -1) for label in labels.ravel().tolist()])
+    codes = codes.reshape(labels.shape)
+    refuse_rows(codes < 0, labels, "The label", "one of the estimator's classes")
+    return codes
+
+
+def _label_bounds(bounds: Any, n_rows: int) -> np.ndarray:
+    if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+        raise InputError("A survival:aft model needs label_bounds=(lower, upper).")
+    lower = _per_row(bounds[0], "The lower label bound", n_rows, (1,))
+    upper = _per_row(bounds[1], "The upper label bound", n_rows, (1,), most=np.inf)
+    refuse_rows(upper < lower, upper, "The upper label bound", "at least the lower one")
+    return np.hstack([lower, upper])
+
+
+def _query_starts(qid: Any, n_rows: int) -> np.ndarray:
+    ids = _per_row(qid, "qid", n_rows, (1,))[:, 0]
+    steps = np.diff(ids, prepend=-np.inf)
+    refuse_rows(steps < 0, ids, "qid", "in rising order")
+    return np.append(np.flatnonzero(steps), n_rows)
+
+
+def _weights(given: Any, query_starts: np.ndarray, per_query: bool) -> np.ndarray:
+    """A ranking has one weight per query, given once or repeated on each of its rows."""
+    sizes = np.diff(query_starts)
+    weights = numbers(given, "The weight")
+    if per_query and weights.shape == sizes.shape:
+        weights = np.repeat(weights, sizes)
+    weights = _per_row(weights, "The weight", int(query_starts[-1]), (1,))[:, 0]
+    refuse_rows(weights < 0, weights, "The weight", "at least 0")
+    if per_query:
+        uneven = weights != np.repeat(weights[query_starts[:-1]], sizes)
+        refuse_rows(uneven, weights, "The weight", "the same throughout a query")
+    if not weights.astype(np.float32).any():
+        raise InputError("Every weight is 0.")
+    return weights

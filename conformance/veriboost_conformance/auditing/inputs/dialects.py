@@ -1,0 +1,96 @@
+"""The rules that differ between releases, and how far the audit may count on them."""
+
+import sys
+from dataclasses import dataclass, replace
+
+from ...errors import InputError
+from ...models import Model
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The defaults are xgboost 3.4's."""
+
+    name: str
+    release: tuple[int, int]
+    certain: bool = True  # gradients, cuts and samples are this release's, bit for bit
+    foreign: bool = False  # cuts, samples and threshold placement are unknown
+    older_intercepts: bool = False
+    gain_floor: float = 1e-6
+    light_weight_is_zero: bool = False  # when H < min_child_weight
+    clipped_score_omits_l1: bool = False
+    lasting_column_generator: bool = False
+    pairs_ignore_seed: bool = False
+    refits_quantile_leaves: bool = False
+    stops_at_empty_step: bool = True
+    skips_light_children: bool = False
+    sorts_categories_unpenalised: bool = False
+    base_margin_routes_by_value: bool = False
+    revised_objectives: bool = False  # 3.5's hessians and intercepts
+    max_cat_to_onehot: int = 4
+
+    @property
+    def label(self) -> str:
+        return "foreign" if self.foreign else self.name
+
+
+DIALECTS = {
+    "3.2": Dialect(
+        "3.2",
+        (3, 2),
+        light_weight_is_zero=True,
+        clipped_score_omits_l1=True,
+        lasting_column_generator=True,
+        pairs_ignore_seed=True,
+        refits_quantile_leaves=True,
+    ),
+    "3.4": Dialect("3.4", (3, 4)),
+    "3.5": Dialect(
+        "3.5",
+        (3, 5),
+        gain_floor=0.0,  # its relative floor lies inside the rounding bound of a gain
+        stops_at_empty_step=False,
+        skips_light_children=True,
+        sorts_categories_unpenalised=True,
+        base_margin_routes_by_value=True,
+        revised_objectives=True,
+        max_cat_to_onehot=2**32 - 1,
+    ),
+}
+FOREIGN_NAMES = ("foreign", "paper")
+
+
+def choose_dialect(model: Model, requested: str | None) -> Dialect:
+    """Take the dialect that was asked for, or else the one nearest to the model's release."""
+    name = str(requested) if requested is not None else model.declared_dialect
+    if name is not None and name not in (*DIALECTS, *FOREIGN_NAMES):
+        choices = ", ".join([*DIALECTS, *FOREIGN_NAMES])
+        raise InputError(f"The dialect {name!r} is unknown: choose from {choices}.")
+    dialect = DIALECTS[name] if name in DIALECTS else _nearest(model)
+    if name in FOREIGN_NAMES or model.library != "xgboost":
+        # Another implementation is held to the right formulas, not to 3.2's slip.
+        return replace(
+            dialect, certain=False, foreign=True, clipped_score_omits_l1=False, gain_floor=1e-6
+        )
+    # Elsewhere both the C library's expf and xgboost's samples differ.
+    return dialect if sys.platform == "linux" else replace(dialect, certain=False)
+
+
+def _nearest(model: Model) -> Dialect:
+    release = model.version[:2] if model.library == "xgboost" else ()
+    for dialect in DIALECTS.values():
+        if dialect.release == release:
+            return dialect
+    if not release:
+        return replace(DIALECTS["3.4"], certain=False)
+    if release < (3, 2):
+        return replace(DIALECTS["3.2"], certain=False, older_intercepts=True)
+    if release == (3, 3):  # the cuts and samples of 3.4, with the formulas of 3.2
+        return replace(
+            DIALECTS["3.4"],
+            certain=False,
+            light_weight_is_zero=True,
+            clipped_score_omits_l1=True,
+            refits_quantile_leaves=True,
+        )
+    return replace(DIALECTS["3.5"], certain=False)

@@ -1,0 +1,186 @@
+"""Gather the training parameters, remembering where each value came from."""
+
+import difflib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from veriboost.settings.decimals import read_decimal
+
+from ...errors import InputError
+from ...models import Model
+from ...report import Parameter
+from .dialects import Dialect
+from .vocabulary import ALIASES, PARAMETERS, TREE_PARAMETERS, WITHOUT_EFFECT
+
+CONFIG_DEPTH = 5
+IN_THE_FILE = ("objective", "num_parallel_tree", "max_delta_step")
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """`stated` says whether anyone vouched for them: the user, or a booster that was trained."""
+
+    entries: Mapping[str, Parameter]
+    stated: bool
+
+    def __getitem__(self, name: str) -> Any:
+        return self.entries[name].value
+
+    def real(self, name: str) -> float:
+        """Return the float32 that xgboost makes of a value, which is not always the nearest."""
+        parsed = None if self._is_printed(name) else read_decimal(str(self[name]))
+        return float(np.float32(self[name])) if parsed is None else parsed
+
+    def may_have_drifted(self, name: str) -> bool:
+        """`train` prints and parses its parameters again, which can move one by an ulp."""
+        value = self[name]
+        if not isinstance(value, float) or not self._is_printed(name):
+            return False
+        return not (1e-4 < value < 1 or (value * 256).is_integer())
+
+    def _is_printed(self, name: str) -> bool:
+        return self.entries[name].source in ("booster", "config", "model")
+
+    def is_assumed(self, name: str) -> bool:
+        return self.entries[name].source == "default"
+
+    def changed(self, changes: Mapping[str, Any]) -> "Parameters":
+        entries = {name: replace(self.entries[name], value=v) for name, v in changes.items()}
+        return replace(self, entries={**self.entries, **entries})
+
+
+def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> Parameters:
+    """Layer the sources: defaults, a live booster, the model's file, and last the user."""
+    booster, stated = _from_config(model.config) if model.config else ({}, False)
+    if model.feature_weights is not None:
+        booster |= _read_all({"feature_weights": model.feature_weights})
+    stored = {name: v for name, v in model.stored_params.items() if name in PARAMETERS}
+    layers = {
+        "default": _defaults(model, dialect),
+        "booster": booster,
+        "model": _shortest(_read_all({**stored, "objective": model.objective})),
+    }
+    if given is not None and "learner" in given:
+        layers["config"], trained = _from_config(given)
+        # A config may come with plain parameters beside it, which override it.
+        plain = {name: v for name, v in given.items() if name not in ("learner", "version")}
+        layers["user"] = _read_all(plain)
+        stated = stated or trained or bool(plain)
+    elif given is not None:
+        layers["user"], stated = _read_all(given), True
+    entries = {
+        name: Parameter(name, value, source)
+        for source, layer in layers.items()
+        for name, value in layer.items()
+    }
+    parameters = Parameters(entries, stated)
+    return parameters.changed(_resolved(parameters, model))
+
+
+def _defaults(model: Model, dialect: Dialect) -> dict[str, Any]:
+    defaults = {name: entry[0] for name, entry in PARAMETERS.items()}
+    defaults["max_cat_to_onehot"] = dialect.max_cat_to_onehot
+    if model.objective == "count:poisson" and not dialect.revised_objectives:
+        defaults["max_delta_step"] = 0.7
+    return defaults
+
+
+def _read_all(given: Mapping) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for spelling, raw in given.items():
+        name = ALIASES.get(spelling, spelling)
+        if raw is None or name in WITHOUT_EFFECT:
+            continue
+        value = _read(name, spelling, raw)
+        if values.setdefault(name, value) != value:
+            raise InputError(f"The parameter {name} is given twice, as {values[name]} and {value}.")
+    return values
+
+
+def _read(name: str, spelling: str, raw: Any) -> Any:
+    if name not in PARAMETERS:
+        nearest = difflib.get_close_matches(str(name), [*PARAMETERS, *ALIASES, *WITHOUT_EFFECT], 1)
+        hint = f": did you mean {nearest[0]}?" if nearest else "."
+        raise InputError(f"The audit knows no parameter {name!r}{hint}")
+    _, reader, requirement = PARAMETERS[name]
+    try:
+        return reader(raw)
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"The parameter {spelling} must be {requirement}, not {raw!r}.") from None
+
+
+def _from_config(config: Mapping) -> tuple[dict[str, Any], bool]:
+    """Read `save_config()`, and say whether it describes a training.
+
+    A booster loaded from a file reports defaults. It gives itself away by having no metric;
+    then only values that someone has changed since are believed.
+    """
+    learner = config.get("learner")
+    if not isinstance(learner, dict) or "gradient_booster" not in learner:
+        raise InputError("The parameters have a key 'learner' but are not a save_config().")
+    found = _texts(learner, CONFIG_DEPTH)
+    if "tree_method" not in found:
+        raise InputError("The parameters are not the save_config() of a tree booster.")
+    # The model's own intercept is no statement about it, and every config names an updater.
+    found.pop("base_score", None)
+    if not learner["gradient_booster"].get("specified_updater"):
+        found.pop("updater", None)
+    values = _read_all({name: value for name, value in found.items() if name in PARAMETERS})
+    values = _shortest(values)
+    if learner.get("metrics"):
+        return values, True
+    moved = {name: value for name, value in values.items() if value != PARAMETERS[name][0]}
+    moved.pop("max_cat_to_onehot", None)  # its default depends on the release
+    return moved, any(name in TREE_PARAMETERS and name not in IN_THE_FILE for name in moved)
+
+
+def _shortest(values: dict[str, Any]) -> dict[str, Any]:
+    """xgboost prints the float32 nearest to 0.3 as 0.300000012."""
+    return {k: float(str(np.float32(v))) if isinstance(v, float) else v for k, v in values.items()}
+
+
+def _texts(section: Mapping, depth: int) -> dict[str, str]:
+    """Flatten a config. Its nesting differs between releases, but its names do not."""
+    found = {name: value for name, value in section.items() if isinstance(value, str)}
+    for value in section.values():
+        if isinstance(value, dict) and depth:
+            found |= _texts(value, depth - 1)
+    return found
+
+
+def _resolved(parameters: Parameters, model: Model) -> dict[str, Any]:
+    """Settle the values that depend on the model: names of features, and "auto"."""
+    method = parameters["tree_method"]
+    if method == "auto":
+        method = "exact" if (0,) < model.version < (2,) else "hist"
+    directions = parameters["monotone_constraints"]
+    if isinstance(directions, dict):
+        by_index = {_feature(model, name): direction for name, direction in directions.items()}
+        directions = tuple(by_index.get(index, 0) for index in range(model.n_features))
+    weights = parameters["feature_weights"]
+    if len(directions) > model.n_features:
+        raise _count_fault("monotone_constraints", len(directions), model)
+    if weights is not None and len(weights) != model.n_features:
+        raise _count_fault("feature_weights", len(weights), model)
+    groups = parameters["interaction_constraints"]
+    if groups is not None:
+        groups = tuple(tuple(_feature(model, member) for member in group) for group in groups)
+    return {
+        "tree_method": method,
+        "monotone_constraints": directions,
+        "interaction_constraints": groups,
+    }
+
+
+def _count_fault(name: str, count: int, model: Model) -> InputError:
+    return InputError(f"The parameter {name} has {count} entries for {model.n_features} features.")
+
+
+def _feature(model: Model, name: Any) -> int:
+    if isinstance(name, str) and name in model.feature_names:
+        return model.feature_names.index(name)
+    if isinstance(name, int | np.integer) and 0 <= name < model.n_features:
+        return int(name)
+    raise InputError(f"A constraint names the feature {name!r}, which the model does not have.")

@@ -1,0 +1,1 @@
+"""Hold a model's stored numbers against the derived ones, and explain a failure."""

@@ -1,0 +1,211 @@
+"""Name the cause of a failure, and say whether the model is to blame for it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...report import Cause
+from ..derivation.cuts import coarse_features
+from ..derivation.rows import Columns
+from ..gradients.objectives import objective_of
+from ..inputs.case import Case
+from .examination import Examination, examine
+from .hypotheses import Hypothesis, hypotheses
+from .numbers import agrees
+
+MOST_CHANGES = 8
+SAMPLE_DEVIATIONS = 6
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`excused` means that the failure may lie in what the audit was not told or cannot know."""
+
+    cause: Cause | None
+    excused: bool = False
+
+
+def diagnose(failed: Examination) -> Diagnosis:
+    if failed.first_failure is None:
+        return Diagnosis(_other_intercept(failed))
+    changes, last = _search(failed)
+    clauses = ", and ".join(change.cause.message for change in changes)
+    excused = any(change.unstated for change in changes)
+    if changes and not last.findings:
+        cause = Cause(changes[0].cause.name, f"The model conforms with {clauses}.")
+        return Diagnosis(cause, all(change.unstated for change in changes))
+    for explain in (_unknown_release, _other_columns, _other_cuts, _other_rows, _other_rounding):
+        if diagnosis := explain(failed):
+            return diagnosis
+    index, leaves = failed.first_failure.index, failed.first_failure.tree.leaves
+    if _reach(last)[0] > index and 2 * len(failed.first_findings) > len(leaves):
+        message = f"Tree {index} conforms with {clauses}, but not the whole model."
+        return Diagnosis(Cause(changes[0].cause.name, message), excused)
+    return Diagnosis(_other_data(failed))
+
+
+def _retry(failed: Examination, case: Case) -> Examination:
+    same = case.data.features is failed.columns.features
+    columns = failed.columns if same else Columns(case.data.features)
+    return examine(case, columns, to_first_failure=True)
+
+
+def _search(failed: Examination) -> tuple[list[Hypothesis], Examination]:
+    """Keep making the change that gets furthest, as several things can be wrong at once."""
+    changes: list[Hypothesis] = []
+    # Some parameter can be bent to fit any single node, which would explain nothing.
+    if len({(finding.tree, finding.node) for finding in failed.findings}) < 2:
+        return changes, failed
+    while failed.first_failure and len(changes) < MOST_CHANGES:
+        best, furthest = None, failed
+        for hypothesis in hypotheses(failed):
+            attempt = _retry(failed, hypothesis.case)
+            if not attempt.gaps and _reach(attempt) > _reach(furthest):
+                best, furthest = hypothesis, attempt
+                if not attempt.findings:
+                    break
+        if best is None:
+            break
+        changes.append(best)
+        failed = furthest
+    return changes, failed
+
+
+def _reach(attempt: Examination) -> tuple[float, int]:
+    if attempt.first_failure is None:
+        return np.inf, -len(attempt.findings)
+    return attempt.first_failure.index, -len(attempt.first_findings)
+
+
+def _passes(failed: Examination, case: Case) -> bool:
+    attempt = _retry(failed, case)
+    return not attempt.findings and not attempt.gaps
+
+
+def _other_intercept(failed: Examination) -> Cause | None:
+    if failed.findings[0].check != "intercept":
+        return None
+    return Cause("intercept", "The trees follow from the stored intercept, which is another one.")
+
+
+def _unknown_release(failed: Examination) -> Diagnosis | None:
+    case = failed.case
+    if case.dialect.certain:
+        return None
+    if not objective_of(case).has_bound:
+        message = f"{case.model.objective} can only be replayed bit for bit, for a known release."
+        return Diagnosis(Cause("release", message), excused=True)
+    if case.dialect.foreign:
+        return None
+    if case.samples_rows and not _covers_fit(failed).all():
+        message = "This release may sample rows in another way, so its trees' rows are unknown."
+        return Diagnosis(Cause("sample", message), excused=True)
+    if _passes(failed, replace(case, knows_cuts=False, knows_samples=case.samples_rows)):
+        message = "Every stored number follows; this release may have other cuts or column samples."
+        return Diagnosis(Cause("cuts", message), excused=True)
+    return None
+
+
+def _other_columns(failed: Examination) -> Diagnosis | None:
+    case = failed.case
+    strays = sum(finding.check == "column" for finding in failed.findings)
+    if strays < 2 or not case.knows_samples or case.samples_rows:
+        return None
+    if not _passes(failed, replace(case, knows_samples=False)):
+        return None
+    message = (
+        f"Every stored number follows, but not from the columns of seed {case.params['seed']}."
+    )
+    return Diagnosis(Cause("seed", message), excused=case.params.is_assumed("seed"))
+
+
+def _other_cuts(failed: Examination) -> Diagnosis | None:
+    """A sketch of many values depends on their order. Its cuts are still values of the data."""
+    case, trees = failed.case, failed.case.model.trees
+    strays = [
+        (trees[finding.tree].feature[finding.node], finding.stored)
+        for finding in failed.findings
+        if finding.check == "threshold" and finding.tree is not None
+    ]
+    coarse = coarse_features(case, failed.columns)
+    if not strays or not all(feature in coarse for feature, _ in strays):
+        return None
+    if not all(value in failed.columns.values[feature] for feature, value in strays):
+        return None
+    if len(case.data) <= 4 * case.params["max_bin"]:  # too few rows for the sketch to merge
+        return None
+    if not _passes(failed, replace(case, knows_cuts=False)):
+        return None
+    message = (
+        "Every stored number follows, but the cuts are other ones: the rows were probably in "
+        "another order, or max_bin was another. Give them as they were in training."
+    )
+    return Diagnosis(Cause("row_order", message), excused=True)
+
+
+def _covers_fit(failed: Examination) -> np.ndarray:
+    """For the first failing tree, root first, which covers follow from the data."""
+    assert failed.first_failure is not None
+    tree = failed.first_failure.tree
+    return agrees(tree.cover, *failed.first_failure.covers)[tree.nodes]
+
+
+def _other_rows(failed: Examination) -> Diagnosis | None:
+    """From the very first root on, the sums are those of some other sample of a likely size."""
+    case, evidence = failed.case, failed.first_failure
+    if evidence is None or evidence.index > 0 or not case.samples_rows or not case.knows_samples:
+        return None
+    at_root = {finding.check for finding in failed.first_findings if finding.node == 0}
+    fits = _covers_fit(failed)
+    if not at_root & {"cover", "weight", "leaf"} or (len(fits) > 1 and fits[1:].all()):
+        return None
+    h = evidence.setting.terms[:, 1].astype(np.float64)
+    deviation = np.sqrt(2 * (1 - case.params["subsample"]) * (h @ h + h.max() ** 2))
+    if failed.findings[0].check == "intercept" or not (
+        abs(evidence.tree.cover[0] - h.sum()) <= SAMPLE_DEVIATIONS * deviation
+    ):
+        return None
+    message = (
+        f"The first tree saw other rows than seed {case.params['seed']} draws: either the seed "
+        "was another, or the rows were in another order. Give both as they were in training."
+    )
+    return Diagnosis(Cause("row_order", message), excused=True)
+
+
+def _other_rounding(failed: Examination) -> Diagnosis | None:
+    case = failed.case
+    if not case.dialect.certain:
+        return None
+    if not _passes(failed, replace(case, dialect=replace(case.dialect, certain=False))):
+        return None
+    message = (
+        f"The numbers are not those of xgboost {case.dialect.name} on Linux, but lie within the "
+        "wider bound that the dialect 'foreign' allows other implementations and platforms."
+    )
+    return Diagnosis(Cause("rounding", message))
+
+
+def _other_data(failed: Examination) -> Cause | None:
+    """Say which input is suspect when most of the first tree fails. This cannot be tried out."""
+    case, evidence = failed.case, failed.first_failure
+    if evidence is None or evidence.index > 0:
+        return None
+    fits, leaves = _covers_fit(failed), evidence.tree.leaves
+    if not fits[0] and fits.mean() < 0.5:
+        given = "other weights" if case.data.weights is not None else "sample weights"
+        ratio = evidence.tree.cover[0] / evidence.covers[0][0] if evidence.covers[0][0] else np.inf
+        return Cause(
+            "weights",
+            f"The first root's cover is {ratio:.4g} times what these rows give: the model was "
+            f"probably trained with {given}, a base margin or other rows.",
+        )
+    wrong_leaves = sum(finding.check == "leaf" for finding in failed.first_findings)
+    if wrong_leaves < 2 or 2 * wrong_leaves <= len(leaves):
+        return None
+    if fits.all():
+        message = "The covers follow but the leaves do not: suspect the labels or a base margin."
+        return Cause("labels", message)
+    if fits.mean() < 0.5 and any(f.check == "weight" and f.node == 0 for f in failed.findings):
+        message = "Only the first root's cover follows: suspect sample weights that average 1."
+        return Cause("weights", message)
+    return None

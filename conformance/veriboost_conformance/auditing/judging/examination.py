@@ -1,0 +1,88 @@
+"""One pass of every check over a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...report import Finding
+from ..derivation.evidence import Evidence
+from ..derivation.pruning import Regrowth
+from ..derivation.replay import Diverged, replay
+from ..derivation.rows import Columns
+from ..inputs.case import Case
+from .numbers import intercept_findings, number_findings
+from .splits import split_findings
+from .structure import model_findings, structure_findings
+
+MOST_FINDINGS = 1000
+
+Progress = Callable[[int, int], object]
+
+
+@dataclass
+class Examination:
+    case: Case
+    columns: Columns
+    findings: list[Finding] = field(default_factory=list)
+    first_failure: Evidence | None = None
+    gaps: list[str] = field(default_factory=list)  # what could not be checked, and bars a pass
+    trees: int = 0
+    nodes: int = 0
+    tied_prunings: int = 0
+    leaf_bounds: list[np.ndarray] = field(default_factory=list)  # relative to each leaf
+
+    @property
+    def first_findings(self) -> list[Finding]:
+        """The findings in the first tree that has any."""
+        index = self.first_failure.index if self.first_failure else -1
+        return [finding for finding in self.findings if finding.tree == index]
+
+
+def examine(
+    case: Case, columns: Columns, progress: Progress | None = None, to_first_failure: bool = False
+) -> Examination:
+    result = Examination(case, columns, list(model_findings(case)))
+    if result.findings:
+        return result
+    result.findings += intercept_findings(case)
+    unbounded = 0
+    try:
+        for evidence, regrowth in replay(case, columns):
+            findings = _tree_findings(evidence, regrowth)
+            result.findings += findings
+            if findings and not result.first_failure:
+                result.first_failure = evidence
+            unbounded += _tally(result, evidence, regrowth)
+            if progress:
+                progress(result.trees, len(case.model.trees))
+            if len(result.findings) >= MOST_FINDINGS or (findings and to_first_failure):
+                break
+    except Diverged as reason:
+        result.gaps.append(str(reason))
+    if unbounded:
+        result.gaps.append(
+            f"{unbounded:,} leaves: H + lambda is within rounding of 0, so any value would fit."
+        )
+    return result
+
+
+def _tree_findings(evidence: Evidence, regrowth: Regrowth) -> list[Finding]:
+    """Parents come before children, so that a fault is listed before what follows from it."""
+    with np.errstate(invalid="ignore"):
+        findings = [*number_findings(evidence), *split_findings(evidence, regrowth)]
+    structural = list(structure_findings(evidence.case, evidence.index))
+    if not findings and not structural:
+        return []
+    places = {node: place for place, node in enumerate(evidence.tree.nodes.tolist())}
+    return sorted(findings, key=lambda finding: places[finding.node]) + structural
+
+
+def _tally(result: Examination, evidence: Evidence, regrowth: Regrowth) -> int:
+    """Count a tree in, and return how many of its leaves had no finite bound."""
+    values, allowed = (part[evidence.tree.leaves] for part in evidence.values)
+    result.trees += 1
+    result.nodes += len(evidence.tree.nodes)
+    result.tied_prunings += len(regrowth.tied)
+    result.leaf_bounds.append(allowed[values != 0] / np.abs(values[values != 0]))
+    return int(np.count_nonzero(~np.isfinite(allowed)))

@@ -1,0 +1,180 @@
+"""The usual reasons why an honest model fails, each as a changed case that can be tried."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...report import Cause
+from ..derivation.evidence import Evidence
+from ..derivation.row_kernels import G, H
+from ..derivation.rows import strict
+from ..inputs.case import Case
+from .examination import Examination
+from .numbers import agrees, estimated_intercept
+
+USUAL_BINS = (16, 32, 63, 64, 100, 127, 128, 255, 256, 512, 1024)
+USUAL_SHARES = (1.0, 0.9, 0.8, 0.75, 0.7, 0.6, 0.5)
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """`unstated` says that it only changes defaults which nobody had vouched for."""
+
+    cause: Cause
+    case: Case
+    unstated: bool = False
+
+
+def hypotheses(failed: Examination) -> Iterator[Hypothesis]:
+    """Yield what could explain the first failing tree, the likeliest first."""
+    case, evidence = failed.case, failed.first_failure
+    checks = {finding.check for finding in failed.first_findings}
+    if evidence is None:
+        return
+    changes: list[Mapping[str, Any]] = []
+    if checks & {"cover", "routing"}:
+        yield from _other_data(evidence)
+        changes += _other_row_samples(evidence)
+    if checks & {"cover", "leaf", "weight", "gain"}:
+        yield from _other_intercepts(case)
+        changes += solved_from_leaves(evidence)
+    changes += _other_growth(case, checks)
+    for change in changes:
+        change = {name: value for name, value in change.items() if value != case.params[name]}
+        if change:
+            yield _with_params(case, change)
+
+
+def _with_params(case: Case, change: Mapping[str, Any]) -> Hypothesis:
+    clauses = [f"{name} = {value} instead of {case.params[name]}" for name, value in change.items()]
+    unstated = all(case.params.is_assumed(name) for name in change)
+    cause = Cause(next(iter(change)), " and ".join(clauses))
+    return Hypothesis(cause, case.with_params(change), unstated)
+
+
+def _other_data(evidence: Evidence) -> Iterator[Hypothesis]:
+    case = evidence.case
+    features = case.data.features
+    if (features == 0).any():
+        cause = Cause("zeros", "zeros read as missing values, as a sparse matrix would give them")
+        yield Hypothesis(cause, case.with_data(features=np.where(features == 0, np.nan, features)))
+    if np.isnan(features).any():
+        cause = Cause("zeros", "missing values read as zeros, as a dense matrix would give them")
+        yield Hypothesis(cause, case.with_data(features=np.nan_to_num(features)))
+    if case.data.weights is not None:
+        yield Hypothesis(Cause("weights", "no sample weights"), case.with_data(weights=None))
+    order = _column_order(evidence)
+    moved = [
+        f"{case.model.feature_label(f)} from column {c}" for f, c in enumerate(order) if f != c
+    ]
+    if moved:
+        cause = Cause("columns", f"the columns in another order ({', '.join(moved)})")
+        yield Hypothesis(cause, case.with_data(features=np.ascontiguousarray(features[:, order])))
+
+
+def _column_order(evidence: Evidence) -> list[int]:
+    """Going down the tree, find for each feature the column that gives its children's covers."""
+    case, tree, h = evidence.case, evidence.tree, evidence.setting.terms[:, H].astype(np.float64)
+    features = case.data.features
+    order, settled = list(range(case.model.n_features)), set(case.model.categorical)
+    rows = {0: np.arange(len(h))}
+    for node in tree.splits.tolist():
+        here, feature, left = rows.pop(node, None), int(tree.feature[node]), tree.left[node]
+        if here is None or node in tree.categories:
+            continue
+        others = [] if feature in settled else sorted(set(order) - settled - {feature})
+        for other in (feature, *others):
+            values = features[here, order[other]]
+            below = values < strict(tree.threshold[node], case)
+            goes_left = np.where(np.isnan(values), tree.default_left[node], below)
+            if agrees(tree.cover[left], h[here[goes_left]].sum(), evidence.covers[1][0]):
+                order[feature], order[other] = order[other], order[feature]
+                settled.add(feature)
+                rows[left], rows[tree.right[node]] = here[goes_left], here[~goes_left]
+                break
+    return order
+
+
+def _other_intercepts(case: Case) -> Iterator[Hypothesis]:
+    if case.data.base_margin is not None:
+        yield Hypothesis(Cause("base_margin", "no base margin"), case.with_data(base_margin=None))
+        return
+    stated = case.params["base_score"]
+    for values in (*([stated] if stated else []), estimated_intercept(case).value, 0.5, 0.0):
+        intercept = np.resize(np.float32(values), case.model.n_outputs).astype(np.float64)
+        if (intercept != case.model.intercept).any():
+            changed = replace(case, model=replace(case.model, intercept=intercept))
+            message = f"the intercept {np.float32(intercept[0])!s} instead of the one in the model"
+            yield Hypothesis(
+                Cause("intercept", message), changed.with_params({"base_score": tuple(intercept)})
+            )
+
+
+def _other_row_samples(evidence: Evidence) -> list[Mapping[str, Any]]:
+    case, derived = evidence.case, evidence.covers[0][0]
+    if not case.knows_samples or derived <= 0:
+        return []
+    share = case.params["subsample"] * evidence.tree.cover[0] / derived
+    nearest = sorted(np.arange(1, 21) / 20, key=lambda rate: abs(rate - share))[:3]
+    return [{"subsample": float(rate)} for rate in nearest]
+
+
+def solved_from_leaves(evidence: Evidence) -> Iterator[Mapping[str, Any]]:
+    """Solve v·(H + λ) = −η·(G − α·sign G), which is linear in η, λ and η·α, by least squares."""
+    params, tree = evidence.case.params, evidence.tree
+    leaves = tree.leaves[np.isfinite(tree.value[tree.leaves]) & (tree.value[tree.leaves] != 0)]
+    g, h, v = evidence.sums[leaves, G], evidence.sums[leaves, H], tree.value[leaves]
+    known = np.array([evidence.case.step, params["lambda"], evidence.case.step * params["alpha"]])
+    shrunk = g - params["alpha"] * np.sign(g)
+    for free in ([0], [1], [2], [0, 1], [0, 1, 2]):
+        if len(leaves) <= len(free):
+            continue
+        alpha_is_free = 2 in free
+        matrix = np.column_stack([-(g if alpha_is_free else shrunk), -v, np.sign(g)])
+        solution = known * [1, 1, alpha_is_free]
+        solution[free] = 0
+        # Relative residuals, so that the light leaves, which pin down λ, count in full.
+        scale = np.abs(v) * (np.abs(h) + 1)
+        target = (v * h - matrix @ solution) / scale
+        solution[free] = np.linalg.lstsq(matrix[:, free] / scale[:, None], target)[0]
+        if solution[0] > 0:
+            step, reg_lambda, step_alpha = solution
+            found = step * params["num_parallel_tree"], reg_lambda, step_alpha / step
+            for digits in (3, 7):
+                yield {("eta", "lambda", "alpha")[i]: _tidy(found[i], digits) for i in free}
+
+
+def _tidy(value: float, digits: int) -> float:
+    return float(f"{max(round(value, digits), 0.0):.{digits}g}")
+
+
+def _other_growth(case: Case, checks: set[str]) -> Iterator[Mapping[str, Any]]:
+    """Read limits off the model itself: its depth, its leaves, its weakest split."""
+    trees, params = case.model.trees, case.params
+    if "threshold" in checks:
+        yield from ({"tree_method": method} for method in ("hist", "exact", "approx"))
+        if case.method != "exact":
+            yield from ({"max_bin": bins} for bins in USUAL_BINS)
+    if checks & {"depth", "unsplit"}:
+        yield {"max_depth": max(max(len(tree.levels) for tree in trees) - 1, 1)}
+    if checks & {"leaves", "unsplit", "order"}:
+        most = max(len(tree.leaves) for tree in trees)
+        yield from ({"max_leaves": most, "grow_policy": p} for p in ("depthwise", "lossguide"))
+    if not checks & {"unsplit", "best_split", "min_child_weight", "gamma", "column"}:
+        return
+    covers = np.concatenate([tree.cover[tree.nodes[1:]] for tree in trees])
+    gains = np.concatenate([tree.gain[tree.splits] for tree in trees])
+    for name, values in (("min_child_weight", covers), ("gamma", gains)):
+        if len(values) and 0 < values.min() < np.inf:
+            yield from ({name: _rounded_down(values.min(), digits)} for digits in (1, 2, 6))
+    if case.knows_samples and checks & {"best_split", "column"}:
+        yield from ({"colsample_bytree": share} for share in USUAL_SHARES)
+    if params["tree_method"] != "exact" and "threshold" not in checks and "best_split" in checks:
+        yield from ({"max_bin": bins} for bins in USUAL_BINS if bins < params["max_bin"])
+
+
+def _rounded_down(value: float, digits: int) -> float:
+    unit = 10.0 ** (np.floor(np.log10(value)) - digits + 1)
+    return float(f"{np.floor(value / unit) * unit:.{digits}g}")

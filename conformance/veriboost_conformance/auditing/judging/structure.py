@@ -1,0 +1,88 @@
+"""What can be proved from a tree alone, without data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...models.model import Tree, number
+from ...report import Finding
+from ..derivation.permissions import interacting_columns
+from ..derivation.sampling import sample_size
+from ..inputs.case import Case
+
+
+def model_findings(case: Case) -> Iterator[Finding]:
+    """Hold what the file says about the whole model against the parameters."""
+    model, params = case.model, case.params
+    stated: list[tuple[str, object]] = [("objective", model.objective)]
+    if params["num_class"] and model.objective.startswith("multi:"):
+        stated.append(("num_class", model.n_outputs))
+    for name, stored in stated:
+        if params[name] != stored:
+            message = f"{name} is {stored} in the model, but {params[name]} in the parameters"
+            yield Finding("parameter", message, None, None, stored, params[name])
+    parallel = params["num_parallel_tree"]
+    per_round = model.n_outputs * parallel
+    outputs = [index % per_round // parallel for index in range(len(model.trees))]
+    whole_rounds = (np.diff(model.round_starts) == per_round).all()
+    if not whole_rounds or outputs != [tree.output for tree in model.trees]:
+        yield Finding("rounds", f"a round does not hold {parallel} tree(s) for each output in turn")
+
+
+def structure_findings(case: Case, index: int) -> Iterator[Finding]:
+    tree = case.model.trees[index]
+    for node in tree.splits[tree.depths[tree.splits] == case.max_depth][:1].tolist():
+        depth = len(tree.levels) - 1
+        message = f"the tree reaches depth {depth}, but max_depth is {case.max_depth}"
+        yield Finding("depth", message, index, node, depth, case.max_depth)
+    if len(tree.leaves) > case.max_leaves:
+        message = f"the tree has {len(tree.leaves)} leaves, but max_leaves is {case.max_leaves}"
+        yield Finding("leaves", message, index, 0, len(tree.leaves), case.max_leaves)
+    if case.params["interaction_constraints"] is not None:
+        yield from _interaction_findings(case, index, tree)
+    if case.params["monotone_constraints"]:
+        yield from _monotone_findings(case, index, tree)
+    if case.samples_columns and not case.knows_samples:
+        yield from _column_count_findings(case, index, tree)
+
+
+def _interaction_findings(case: Case, index: int, tree: Tree) -> Iterator[Finding]:
+    allowed = interacting_columns(case, tree)[tree.splits, tree.feature[tree.splits]]
+    for node in tree.splits[~allowed].tolist():
+        label = case.model.feature_label(tree.feature[node])
+        message = f"{label} shares no interaction group with all the features above it"
+        yield Finding("interaction", message, index, node, tree.feature[node].item())
+
+
+def _monotone_findings(case: Case, index: int, tree: Tree) -> Iterator[Finding]:
+    """Two inputs that differ in one feature part at a split on it. So if at each such split
+    every leaf on one side is at most every leaf on the other, the tree is monotone in it."""
+    lowest, highest = tree.value.tolist(), tree.value.tolist()
+    directions = case.directions
+    for node in tree.splits[::-1].tolist():
+        left, right = tree.left[node], tree.right[node]
+        lowest[node] = min(lowest[left], lowest[right])
+        highest[node] = max(highest[left], highest[right])
+        direction = directions[tree.feature[node]]
+        lower, upper = (left, right) if direction > 0 else (right, left)
+        if direction and highest[lower] > lowest[upper]:
+            message = (
+                f"the model must {'rise' if direction > 0 else 'fall'} with "
+                f"{case.model.feature_label(tree.feature[node])}, but a leaf on the lower side is "
+                f"{number(highest[lower])} and one on the upper side {number(lowest[upper])}"
+            )
+            yield Finding("monotone", message, index, node, highest[lower], lowest[upper])
+
+
+def _column_count_findings(case: Case, index: int, tree: Tree) -> Iterator[Finding]:
+    """Whatever the generator, a sample has a known size."""
+    per_tree = sample_size(case.model.n_features, case.params["colsample_bytree"])
+    per_level = sample_size(per_tree, case.params["colsample_bylevel"])
+    scopes = [("tree", tree.splits, per_tree)]
+    scopes += [("level", np.intersect1d(level, tree.splits), per_level) for level in tree.levels]
+    for scope, splits, most in scopes:
+        used = len(set(tree.feature[splits]))
+        if used > most:
+            message = f"the {scope} uses {used} features, but colsample_by{scope} leaves it {most}"
+            yield Finding("column", message, index, int(splits[0]), used, most)
+            return

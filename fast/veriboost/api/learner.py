@@ -149,7 +149,9 @@ class Learner:
         pair = checks.read_gradients(gradients(trainer.margins), trainer.margins.shape, iteration)
         # A custom objective may have called a setter, and so ended that trainer's life.
         trainer = self._train_on(matrix, own_objective=False).trainer
-        self.model.add_round(trainer.boost_gradients(*pair))
+        self.model.add_round(
+            trainer.boost_gradients(*pair, constant_hessian=self.objective.has_constant_hessian)
+        )
 
     def _reseed(self) -> None:
         if self.randomness and self.params.get("seed_per_iteration"):

@@ -4,25 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-NO_NODE = -1
-DELETED = 2**31 - 1  # the `feature` of a pruned node, which keeps its place in the array
+from veriboost.kernels.growing.state import DELETED, NO_NODE, NODE
 
-NODE = np.dtype(
-    [
-        ("left", np.int32),  # NO_NODE at a leaf; the right child is always left + 1
-        ("parent", np.int32),  # NO_NODE at the root
-        ("feature", np.int32),
-        ("value", np.float32),  # the threshold, or a leaf's output: the file's split_conditions
-        ("base_weight", np.float32),
-        ("gain", np.float32),
-        ("cover", np.float32),
-        ("default_left", np.uint8),
-        ("categorical", np.uint8),
-        ("categories_start", np.int32),  # this split's stretch of Tree.categories
-        ("categories_stop", np.int32),
-    ],
-    align=True,
-)
+__all__ = ["DELETED", "NODE", "NO_NODE", "Tree"]
 
 
 class Tree(NamedTuple):

@@ -6,7 +6,7 @@ that is asleep, or whose core was taken by another process, therefore holds nobo
 
 import numpy as np
 
-from veriboost.native.kernel import Job, compiled, kernel
+from veriboost.native.kernel import compiled, kernel
 from veriboost.native.primitives import (
     atomic_add,
     atomic_read,
@@ -35,13 +35,8 @@ _YIELDS_BEFORE_SLEEPING = 1_000  # enough to bridge the Python between two round
 
 
 @compiled
-def share(board: np.ndarray, job: Job, n_tasks: int) -> None:
-    """Run tasks 0 to n_tasks - 1 on the team, and return when all are done."""
-    _share(board, job.entry, job.arguments, n_tasks)
-
-
-@compiled
-def _share(board: np.ndarray, entry: int, arguments: int, n_tasks: int) -> None:
+def share(board: np.ndarray, entry: int, arguments: int, n_tasks: int) -> None:
+    """Run tasks 0 to n_tasks - 1 of a job on the team, and return when all are done."""
     if n_tasks <= 1 or board[SIZE] == 1:
         for task in range(n_tasks):
             board[FAILED] |= run_task(entry, arguments, task, 0)
@@ -82,7 +77,7 @@ def _work(board: np.ndarray, thread: int) -> bool:
 @kernel
 def lead(n_tasks: int, _thread: int, board: np.ndarray, posted: np.ndarray) -> None:
     """Share the job whose entry and arguments are in `posted`."""
-    _share(board, posted[0], posted[1], n_tasks)
+    share(board, posted[0], posted[1], n_tasks)
 
 
 @kernel

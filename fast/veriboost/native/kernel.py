@@ -6,9 +6,9 @@ Nothing here imports numba, which takes longer to load than a small fit takes to
 import ctypes
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from veriboost.native.layout import Layout, Record, Table
+from veriboost.native.layout import Layout, Table
 from veriboost.native.loader import load_kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,11 +34,12 @@ def inlined(function: Function) -> Function:
     return function
 
 
-class Job(Record):
+class Job(NamedTuple):
     """A kernel bound to its arguments, ready to run any of its tasks on any thread."""
 
     entry: int  # the address of the machine code
     arguments: int  # the address of their table
+    table: Table  # held so that the address stays good
 
     def run(self, task: int = 0, thread: int = 0) -> None:
         """Run one task on this thread, without the GIL."""
@@ -59,9 +60,7 @@ class Kernel:
         entry = self._entries.get(table.layouts)
         if entry is None:
             entry = self._entries[table.layouts] = load_kernel(self._function, table.layouts)
-        job = Job(entry, table.address)
-        vars(job)["keep_alive"] = table
-        return job
+        return Job(entry, table.address, table)
 
 
 kernel = Kernel

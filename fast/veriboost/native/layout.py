@@ -4,10 +4,10 @@ A kernel is compiled once for each layout of its arguments.
 """
 
 import ctypes
-import struct
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
+from struct import pack_into
 from typing import Any, dataclass_transform
 
 import numpy as np
@@ -20,7 +20,7 @@ class Table:
 
     def __init__(self, values: Iterable[Any]) -> None:
         self.values = tuple(values)
-        layouts: list[Hashable] = []
+        layouts: list[Layout] = []
         slots: list[Any] = []
         codes = ""
         for value in self.values:
@@ -44,10 +44,10 @@ class Table:
                 layouts.append(("scalar", "int64"))
                 slots.append(value)
                 codes += "q"
-        self.layouts = tuple(layouts)
+        self.layouts: tuple[Layout, ...] = tuple(layouts)
         self._slots = (ctypes.c_int64 * len(slots))()
-        struct.pack_into(codes, self._slots, 0, *slots)
-        self.address = ctypes.addressof(self._slots)
+        pack_into(codes, self._slots, 0, *slots)
+        self.address: int = ctypes.addressof(self._slots)
 
 
 @dataclass_transform(frozen_default=True)
@@ -71,6 +71,11 @@ class Record:
     def __getstate__(self) -> dict[str, Any]:
         # A copy has arrays at other addresses, so it must not inherit the table.
         return {name: getattr(self, name) for name in self.field_names()}
+
+
+def struct(**fields: type) -> np.dtype:
+    """Return the dtype of a structured array, whose fields kernels can read and write by name."""
+    return np.dtype(list(fields.items()), align=True)
 
 
 def count_slots(layout: Layout) -> int:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 Vector = Any
+Real = Any  # a float32 or a float64, as the caller has it
 
 
 def load(array: np.ndarray, start: int, lanes: int) -> Vector:

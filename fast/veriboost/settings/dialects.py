@@ -1,18 +1,78 @@
 """The rules that differ between xgboost releases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """One release's way of computing a model."""
+    """One release's way of computing a model. The defaults are those of 3.4."""
 
     name: str
     version: tuple[int, int, int]  # as written in a model file
 
+    # Scores and growth.
+    float32_scores: bool = False  # every step in float32; clipped weights lose the L1 term
+    float64_scores: bool = False  # hist and approx round only the finished gain
+    relative_gain_floor: bool = False  # rather than 1e-6
+    allows_weightless_child: bool = False
+    zeroes_light_nodes: bool = False  # a node under min_child_weight gets weight 0
+    skips_light_siblings: bool = False  # two nodes too light to split draw no column samples
+    stops_at_empty_step: bool = True  # growth ends when a step's queued splits all fail
+    shrinks_base_weights: bool = True  # a hist or approx leaf stores its weight times eta
+    zero_constraints_count: bool = False  # all-zero monotone constraints change the score
+    midpoint_by_difference: bool = False  # a monotone bound is a + (b - a)/2, not (a + b)/2
+    sorts_categories_by_ratio: bool = False  # by -G/H rather than the regularised weight
+    repredicts_with_base_margin: bool = False  # margins follow values, not the training bins
 
-DIALECTS = {
-    "3.2": Dialect("3.2", (3, 2, 0)),
-    "3.4": Dialect("3.4", (3, 4, 1)),
-    "3.5": Dialect("3.5", (3, 5, 0)),
-}
+    # Cuts and samples.
+    cuts_by_pruning: bool = False  # cuts are a pruned summary's entries, not answers to queries
+    lasting_column_generator: bool = False  # rather than a new one for each column sample
+    draws_by_division: bool = True  # how the wheel's libstdc++ scales a draw to a range
+    # Under exact with interaction constraints, the root sees only one feature for each row.
+    root_features_limited_by_rows: bool = True
+    continues_samples: bool = True  # a copied booster keeps its generator
+
+    # Defaults of parameters.
+    default_max_cat_to_onehot: int = 4
+    poisson_max_delta_step: float = 0.7
+
+    # Objectives.
+    softmax_hessian_is_error: bool = False  # |p - y|, rather than 2p(1 - p)
+    reweights_only_logistic: bool = False  # scale_pos_weight; the intercept stays a mean
+    mean_block_rows: int = 0  # the label mean is added up in blocks of this size, if not 0
+
+
+_3_4 = Dialect("3.4", (3, 4, 1))
+_3_2 = replace(
+    _3_4,
+    name="3.2",
+    version=(3, 2, 0),
+    float32_scores=True,
+    allows_weightless_child=True,
+    zeroes_light_nodes=True,
+    zero_constraints_count=True,
+    cuts_by_pruning=True,
+    lasting_column_generator=True,
+    continues_samples=False,
+)
+_3_5 = replace(
+    _3_4,
+    name="3.5",
+    version=(3, 5, 0),
+    float64_scores=True,
+    relative_gain_floor=True,
+    skips_light_siblings=True,
+    stops_at_empty_step=False,
+    shrinks_base_weights=False,
+    midpoint_by_difference=True,
+    sorts_categories_by_ratio=True,
+    repredicts_with_base_margin=True,
+    softmax_hessian_is_error=True,
+    reweights_only_logistic=True,
+    mean_block_rows=2048,
+    draws_by_division=False,
+    root_features_limited_by_rows=False,
+    default_max_cat_to_onehot=2**32 - 1,
+    poisson_max_delta_step=0.0,
+)
+DIALECTS = {dialect.name: dialect for dialect in (_3_2, _3_4, _3_5)}

@@ -13,7 +13,7 @@ _INTEGERS = (types.Integer,) * 4
 
 
 def _word(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    pointer = address_of(context, builder, signature.args[0], *arguments[:2], INT64(1))
+    pointer = address_of(context, builder, signature.args[0], arguments[0], arguments[1], INT64(1))
     return builder.bitcast(pointer, INT64.as_pointer())
 
 

@@ -118,7 +118,7 @@ def _loaded_type(span: Span, start: Any, lanes: Any) -> Vector:
 @builtin(primitives.load, _loaded_type, Span, types.Integer, types.IntegerLiteral)
 def _load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     span, vector = signature.args[0], signature.return_type
-    pointer = address_of(context, builder, span, *arguments[:2], INT64(vector.lanes))
+    pointer = address_of(context, builder, span, arguments[0], arguments[1], INT64(vector.lanes))
     typed = builder.bitcast(pointer, context.get_value_type(vector).as_pointer())
     return builder.load(typed, align=1)
 
@@ -130,7 +130,7 @@ def _stored_type(span: Span, start: Any, vector: Vector) -> Any:
 @builtin(primitives.store, _stored_type, Span, types.Integer, Vector)
 def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     span, _, vector = signature.args
-    pointer = address_of(context, builder, span, *arguments[:2], INT64(vector.lanes))
+    pointer = address_of(context, builder, span, arguments[0], arguments[1], INT64(vector.lanes))
     builder.store(arguments[2], builder.bitcast(pointer, arguments[2].type.as_pointer()), align=1)
     return context.get_dummy_value()
 

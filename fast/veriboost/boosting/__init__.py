@@ -1,0 +1,1 @@
+"""The boosting loop: objectives, random draws, and rounds of trees."""

@@ -1,0 +1,72 @@
+"""What each tree method does before a tree can grow: which cuts it finds, and how it searches."""
+
+import numpy as np
+
+from veriboost.data.bins import bin_dataset, is_very_sparse
+from veriboost.data.blocks import sorted_blocks
+from veriboost.data.cuts import Cuts, hist_cuts, sorted_cuts, streaming_cuts
+from veriboost.data.dataset import Dataset, SparseRows
+from veriboost.data.scan import row_weights
+from veriboost.growers.columns import ColumnSearch, binned_blocks
+from veriboost.growers.grower import Search
+from veriboost.growers.histograms import HistogramSearch
+from veriboost.kernels.growing.state import Growth
+from veriboost.settings.dialects import Dialect
+from veriboost.settings.params import TreeParams
+
+
+class Method:
+    """Supplies each tree's search. `kept` marks the rows that exact has sampled."""
+
+    def __init__(self, data: Dataset, params: TreeParams, dialect: Dialect, n_threads: int) -> None:
+        self._data, self._params, self._dialect, self._n_threads = data, params, dialect, n_threads
+        self._cuts: Cuts | None = None
+        if params.tree_method == "hist":
+            self._cuts = hist_cuts(data, params.max_bin, dialect, n_threads)
+
+    def count_categories(self) -> int:
+        """Return the most codes that a categorical feature has."""
+        data = self._data
+        if data.categorical is None or not data.categorical.any():
+            return 0
+        cuts = self._cuts or hist_cuts(data, self._params.max_bin, self._dialect, self._n_threads)
+        return int(np.diff(cuts.starts)[data.categorical].max())
+
+    def sketches_again(self, constant_hessian: bool) -> bool:
+        return self._params.tree_method == "approx" and not constant_hessian
+
+    def search(self, tree: Growth, kept: np.ndarray, constant_hessian: bool) -> Search:
+        """Return a search for a tree that has its gradients."""
+        if self._params.tree_method == "exact":
+            return ColumnSearch(tree, sorted_blocks(self._data, self._n_threads), kept, None)
+        if self.sketches_again(constant_hessian):
+            return self._search_bins(tree, kept, self._sketch(tree, False), lasting=False)
+        self._cuts = self._cuts or self._sketch(tree, True)
+        return self._search_bins(tree, kept, self._cuts, lasting=True)
+
+    def _sketch(self, tree: Growth, streaming: bool) -> Cuts:
+        """Weigh rows by hessian times weight, although the hessian holds the weight already."""
+        weights, hessians = row_weights(self._data), tree.gradients[1::2]
+        with np.errstate(over="ignore"):
+            weights = hessians * weights if len(weights) else hessians.copy()
+        sketch = streaming_cuts if streaming else sorted_cuts
+        return sketch(self._data, weights, self._params.max_bin, self._dialect, self._n_threads)
+
+    def _search_bins(self, tree: Growth, kept: np.ndarray, cuts: Cuts, lasting: bool) -> Search:
+        data, n_threads = self._data, self._n_threads
+        if self._prefers_columns(cuts):
+            blocks = binned_blocks(sorted_blocks(data, n_threads), cuts, n_threads)
+            return ColumnSearch(tree, blocks, kept, cuts)
+        if not lasting:
+            return HistogramSearch(tree, bin_dataset(data, cuts, n_threads, bundle=False))
+        if data.derived.get("binned by") is not cuts:
+            data.derived["binned"] = bin_dataset(data, cuts, n_threads)
+            data.derived["binned by"] = cuts
+        return HistogramSearch(tree, data.derived["binned"])
+
+    def _prefers_columns(self, cuts: Cuts) -> bool:
+        """Histograms cost their bins at every node, and columns their entries at every level."""
+        data = self._data
+        if not isinstance(data.features, SparseRows) or not is_very_sparse(data):
+            return False
+        return self.count_categories() == 0 and 16 * len(cuts.values) > len(data.features.values)

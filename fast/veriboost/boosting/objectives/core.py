@@ -1,0 +1,165 @@
+"""Squared error, log loss and softmax."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from veriboost.boosting.objectives.base import (
+    LEAST_TOTAL,
+    Objective,
+    add_in_order,
+    count_tasks,
+    labels_of,
+    require_labels,
+    runner,
+    transform,
+    weights_of,
+)
+from veriboost.boosting.randomness import Randomness
+from veriboost.data.dataset import Dataset
+from veriboost.kernels import gradients as kernels
+from veriboost.kernels.exponential import take_logarithms
+from veriboost.native.layout import aligned_empty
+from veriboost.settings.errors import XGBoostError
+
+_LEAST_SHARE = np.float32(1e-6)
+
+
+def logf(values: np.ndarray) -> np.ndarray:
+    """Return the C library's float32 logarithms, which numpy's are not."""
+    return transform(take_logarithms, np.array(values, np.float32), 1)
+
+
+def _reweights(scale_pos_weight: np.float32) -> bool:
+    return bool(abs(scale_pos_weight - np.float32(1)) > np.float32(1e-6))
+
+
+class SquaredError(Objective):
+    default_metric = "rmse"
+    has_constant_hessian = True
+
+    @property
+    def _scale(self) -> np.float32:
+        return np.float32(
+            1 if self.dialect.reweights_only_logistic else self.params.scale_pos_weight
+        )
+
+    def gradient_filler(
+        self,
+        data: Dataset,
+        margins: np.ndarray,
+        gradients: np.ndarray,
+        randomness: Randomness,
+        n_threads: int,
+    ) -> Callable[[], None]:
+        n_tasks = count_tasks(margins)
+        job = kernels.squared_error_gradients(
+            n_tasks, margins, labels_of(data), weights_of(data), self._scale, gradients
+        )
+        return runner(job, n_tasks, n_threads)
+
+    def estimate_base_score(self, data: Dataset) -> np.ndarray:
+        return self.newton_step(data) if _reweights(self._scale) else self.label_mean(data)
+
+    def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
+        return margins
+
+
+class Logistic(Objective):
+    default_metric = "logloss"
+
+    def check(self, data: Dataset) -> None:
+        labels = labels_of(data)
+        require_labels(data, (labels >= 0) & (labels <= 1), self.params.name, "from 0 to 1")
+
+    def gradient_filler(
+        self,
+        data: Dataset,
+        margins: np.ndarray,
+        gradients: np.ndarray,
+        randomness: Randomness,
+        n_threads: int,
+    ) -> Callable[[], None]:
+        n_tasks, scale = count_tasks(margins), np.float32(self.params.scale_pos_weight)
+        scratch = aligned_empty((n_threads, kernels.BLOCK), np.float32)
+        job = kernels.logistic_gradients(
+            n_tasks, margins, labels_of(data), weights_of(data), scale, scratch, gradients
+        )
+        return runner(job, n_tasks, n_threads)
+
+    def estimate_base_score(self, data: Dataset) -> np.ndarray:
+        scale = np.float32(self.params.scale_pos_weight)
+        if not _reweights(scale):
+            return self.label_mean(data)
+        if not self.dialect.reweights_only_logistic:
+            return self.predict(self.newton_step(data)[None], 1)[0]
+        labels = labels_of(data)
+        weights = np.where(labels == 1, scale, np.float32(1))
+        if data.weights is not None:
+            weights *= data.weights[:, None]
+        total = np.maximum(add_in_order(weights), LEAST_TOTAL)
+        return (add_in_order(labels * weights) / total).astype(np.float32)
+
+    def base_margin(self, base_score: np.ndarray) -> np.ndarray:
+        for score in base_score:
+            if not 0 <= score <= 1:
+                raise XGBoostError(
+                    f"{self.params.name} needs base_score from 0 to 1, not {score:g}."
+                )
+        return -logf(1 / np.clip(base_score, _LEAST_SHARE, 1 - _LEAST_SHARE) - 1)
+
+    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
+        return transform(kernels.apply_sigmoid, margins, n_threads)
+
+
+class Softprob(Objective):
+    default_metric = "mlogloss"
+
+    def n_outputs(self, data: Dataset) -> int:
+        if self.params.num_class < 1:
+            raise XGBoostError(f"{self.params.name} needs num_class, which was not set.")
+        return self.params.num_class
+
+    def check(self, data: Dataset) -> None:
+        labels, n_classes = labels_of(data), self.n_outputs(data)
+        if labels.shape[1] != 1:
+            raise XGBoostError(f"{self.params.name} needs one label a row, not {labels.shape[1]}.")
+        is_class = (labels >= 0) & (labels < n_classes) & (labels == np.floor(labels))
+        rule = f"that are whole numbers from 0 to {n_classes - 1}"
+        require_labels(data, is_class, self.params.name, rule)
+
+    def gradient_filler(
+        self,
+        data: Dataset,
+        margins: np.ndarray,
+        gradients: np.ndarray,
+        randomness: Randomness,
+        n_threads: int,
+    ) -> Callable[[], None]:
+        n_tasks, is_error = count_tasks(margins), self.dialect.softmax_hessian_is_error
+        scratch = aligned_empty((n_threads, max(4 * kernels.BLOCK, margins.shape[1])), np.float32)
+        job = kernels.softmax_gradients(
+            n_tasks, margins, labels_of(data), weights_of(data), is_error, scratch, gradients
+        )
+        return runner(job, n_tasks, n_threads)
+
+    def estimate_base_score(self, data: Dataset) -> np.ndarray:
+        """Return the centred log shares of the classes. Their weights add up in float32."""
+        n_classes = self.n_outputs(data)
+        weights = np.ones(data.n_rows, np.float32) if data.weights is None else data.weights
+        class_weights = np.zeros(n_classes, np.float32)
+        np.add.at(class_weights, labels_of(data)[:, 0].astype(np.intp), weights)
+        shares = class_weights.astype(float) * (1 / add_in_order(weights))
+        logs = logf(shares.astype(np.float32) + _LEAST_SHARE)
+        return logs - np.cumsum(logs / np.float32(n_classes))[-1]
+
+    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
+        return transform(kernels.apply_softmax, margins, n_threads)
+
+
+class Softmax(Softprob):
+    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
+        return margins.argmax(axis=1, keepdims=True).astype(np.float32)
+
+    def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
+        return super().predict(margins.copy(), n_threads)

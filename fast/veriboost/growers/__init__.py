@@ -1,0 +1,1 @@
+"""Growing one tree: the room it needs, and the jobs that each tree method runs."""

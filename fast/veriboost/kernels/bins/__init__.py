@@ -1,0 +1,1 @@
+"""From values to bin codes, laid out for building histograms."""

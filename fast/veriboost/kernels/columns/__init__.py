@@ -1,0 +1,1 @@
+"""Split search over sorted column blocks, for exact and for very sparse data."""

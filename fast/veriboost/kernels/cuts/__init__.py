@@ -1,0 +1,1 @@
+"""From columns to cuts: the weighted quantile sketches."""

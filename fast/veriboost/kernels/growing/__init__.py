@@ -1,0 +1,1 @@
+"""What all tree methods share: scores, the scan for the best split, and the order of growth."""

@@ -1,0 +1,99 @@
+"""Leaf weights, scores and gains, eight at a time, rounded exactly as each dialect rounds them."""
+
+import numpy as np
+
+from veriboost.native.kernel import compiled, inlined
+from veriboost.native.primitives import Real, Vector, convert, splat, where
+
+LANES = 8
+
+
+@inlined
+def _single(vector: Vector) -> Vector:
+    return convert(vector, np.float32)
+
+
+@inlined
+def _double(vector: Vector) -> Vector:
+    return convert(vector, np.float64)
+
+
+@inlined
+def _clamp(vector: Vector, lower: Real, upper: Real) -> Vector:
+    return where(vector < lower, lower, where(vector > upper, upper, vector))
+
+
+@inlined
+def _shrink(rules: np.record, g: Vector) -> Vector:
+    return g - _clamp(g, -rules.reg_alpha, rules.reg_alpha)
+
+
+@inlined
+def _unrounded_weights(rules: np.record, g: Vector, h: Vector) -> Vector:
+    weights = -_shrink(rules, g) / (h + rules.reg_lambda)
+    if rules.max_delta_step != 0:
+        weights = _clamp(weights, -rules.max_delta_step, rules.max_delta_step)
+    return where(h > 0, weights, 0)
+
+
+@inlined
+def _weights(rules: np.record, g: Vector, h: Vector, lower: Real, upper: Real) -> Vector:
+    weights = _single(_unrounded_weights(rules, g, h))
+    if rules.zeroes_light_nodes:
+        weights = where(h < rules.min_child_weight, 0, weights)
+    return _clamp(weights, lower, upper)
+
+
+@compiled
+def _scores(rules: np.record, g: Vector, h: Vector, lower: Real, upper: Real) -> Vector:
+    """Return twice the fall in the objective that leaves with these sums would bring."""
+    curvature = h + rules.reg_lambda
+    at_optimum = rules.max_delta_step == 0 and not rules.monotone
+    if at_optimum and (rules.float32_scores or rules.float64_scores):
+        square = _shrink(rules, g) * _shrink(rules, g)
+        if rules.float32_scores:
+            return where(h > 0, _double(_single(square) / _single(curvature)), 0)
+        return where(h > 0, square / curvature, 0)
+    rounded = _weights(rules, g, h, lower, upper)
+    if rules.float32_scores:
+        quadratic = (_single(h) + rules.reg_lambda) * (rounded * rounded)
+        return where(h > 0, _double(-(2 * _single(g) * rounded + quadratic)), 0)
+    weight, square = _double(rounded), _double(rounded * rounded)
+    if rules.float64_scores and not rules.monotone:
+        weight = _unrounded_weights(rules, g, h)
+        square = weight * weight
+    scores = -(2 * g * weight + curvature * square + 2 * rules.reg_alpha * abs(weight))
+    return where(h > 0, scores if rules.float64_scores else _double(_single(scores)), 0)
+
+
+@compiled
+def gains(
+    rules: np.record, node: np.record, sign: int, g: Vector, h: Vector, scanned_is_left: bool
+) -> Vector:
+    """Return the gains of parting these sums from the node, or 0 where that is not allowed."""
+    other_g, other_h = node.g - g, node.h - h
+    scanned = _scores(rules, g, h, node.lower, node.upper)
+    other = _scores(rules, other_g, other_h, node.lower, node.upper)
+    if rules.float64_scores:
+        result = _single(scanned + other - node.score)
+    else:
+        result = _single(scanned) + _single(other) - node.score
+    allowed = (h >= rules.min_scanned_hessian) & (other_h >= rules.min_other_hessian)
+    if rules.monotone:
+        weight = _weights(rules, g, h, node.lower, node.upper)
+        other_weight = _weights(rules, other_g, other_h, node.lower, node.upper)
+        direction = sign if scanned_is_left else -sign
+        allowed &= weight * direction <= other_weight * direction
+        if rules.float64_scores:
+            allowed &= weight != other_weight
+    return where(allowed & (result < np.inf), result, 0)
+
+
+@compiled
+def leaf_weight(rules: np.record, g: float, h: float, lower: Real, upper: Real) -> np.float32:
+    return _weights(rules, splat(g, LANES), splat(h, LANES), lower, upper)[0]
+
+
+@inlined
+def node_score(rules: np.record, g: float, h: float, lower: Real, upper: Real) -> float:
+    return _scores(rules, splat(g, LANES), splat(h, LANES), lower, upper)[0]

@@ -1,0 +1,219 @@
+"""The order of growth: which nodes are searched, which split, and how they are numbered.
+
+A step is a list of phases: `open_nodes`, a search, `split_nodes`, and a partition of the rows.
+The search and the partition come from the tree method.
+"""
+
+import numpy as np
+
+from veriboost.kernels.growing.scores import leaf_weight, node_score
+from veriboost.kernels.growing.state import DELETED, NO_NODE, Growth
+from veriboost.kernels.sorting import entry_payload, key_of, make_entry
+from veriboost.native.board import share
+from veriboost.native.kernel import compiled, inlined, kernel
+from veriboost.native.primitives import clear, copy
+
+_LOW_HALF = 2**32 - 1
+_CATEGORICAL_THRESHOLD = np.float32(1e-45)  # what xgboost stores where there is none
+
+
+@kernel
+def run_steps(
+    n_steps: int, _thread: int, board: np.ndarray, tree: Growth, phases: np.ndarray
+) -> None:
+    """Run up to `n_steps` steps. Each phase is a job's entry, its arguments, and its kind."""
+    for _ in range(n_steps):
+        for phase in range(len(phases)):
+            if tree.progress[0].finished:
+                return
+            share(board, phases[phase, 0], phases[phase, 1], tree.task_counts[phases[phase, 2]])
+
+
+@kernel
+def open_nodes(_task: int, _thread: int, tree: Growth) -> None:
+    """Give the new nodes their bounds and scores, and decide which to search."""
+    rules, progress = tree.rules[0], tree.progress[0]
+    if progress.n_searched > progress.first_new:
+        return  # a search that needs several steps is under way
+    has_room = (progress.n_nodes + 1) // 2 < rules.max_leaves
+    for node in range(progress.first_new, progress.n_nodes):
+        sums, above = tree.sums[node], tree.sums[max(tree.nodes[node].parent, 0)]
+        sums.searched = node == 0 or (has_room and sums.depth < rules.max_depth)
+        if node > 0:
+            sums.lower, sums.upper = above.lower, above.upper
+            if rules.monotone:
+                _narrow_bounds(tree, node)
+            if rules.skips_light_siblings:
+                sibling = tree.sums[node + 1 if node & 1 else node - 1]
+                sums.searched &= max(sums.h, sibling.h) >= 2 * rules.min_child_weight
+        if sums.searched:
+            bounds = sums if rules.float64_scores else above
+            sums.score = node_score(rules, sums.g, sums.h, bounds.lower, bounds.upper)
+    for thread in range(len(tree.found)):
+        clear(tree.found[thread][: progress.n_nodes - progress.first_new])
+
+
+@compiled
+def _weight_within(tree: Growth, node: int, bounded_by: int) -> np.float32:
+    sums, bounds = tree.sums[node], tree.sums[max(bounded_by, 0)]
+    return leaf_weight(tree.rules[0], sums.g, sums.h, bounds.lower, bounds.upper)
+
+
+@inlined
+def _narrow_bounds(tree: Growth, node: int) -> None:
+    """Keep the subtrees of a monotone split on either side of the midpoint of their weights."""
+    parent = tree.nodes[node].parent
+    left, sign = tree.nodes[parent].left, tree.monotone[tree.nodes[parent].feature]
+    a, b = _weight_within(tree, left, parent), _weight_within(tree, left + 1, parent)
+    half = np.float32(0.5)
+    middle = a + half * (b - a) if tree.rules[0].midpoint_by_difference else (a + b) * half
+    side = sign if node == left else -sign
+    if side > 0:
+        tree.sums[node].upper = middle
+    elif side < 0:
+        tree.sums[node].lower = middle
+
+
+@kernel
+def split_nodes(_task: int, _thread: int, tree: Growth) -> None:
+    """Queue the new nodes' best splits, then make those whose turn has come."""
+    rules, progress = tree.rules[0], tree.progress[0]
+    progress.n_splitting = 0
+    if progress.n_searched < progress.n_nodes:
+        return
+    for node in range(progress.first_new, progress.n_nodes):
+        _queue_best_split(tree, node)
+    progress.first_new = progress.n_nodes
+    while progress.n_queued > 0:
+        _take_step(tree)
+        if progress.n_splitting > 0 or rules.stops_at_empty_step or rules.lossguide:
+            break
+    progress.finished = progress.n_splitting == 0 or progress.out_of_room
+
+
+@inlined
+def _queue_best_split(tree: Growth, node: int) -> None:
+    rules, sums, place = tree.rules[0], tree.sums[node], node - tree.progress[0].first_new
+    winner = 0
+    for thread in range(1, len(tree.found)):
+        best, rival = tree.found[winner, place], tree.found[thread, place]
+        if rival.gain > best.gain or (rival.gain == best.gain and rival.feature < best.feature):
+            winner = thread
+    best = tree.found[winner, place]
+    floor = rules.relative_floor * abs(sums.score)
+    floor = np.float64(np.float32(floor)) if rules.exact else floor
+    if sums.searched and best.gain > max(rules.absolute_floor, floor):
+        tree.splits[node] = best
+        if best.categorical:
+            copy(tree.found_categories[winner, place], tree.split_categories[node])
+        priority = key_of(best.gain) if rules.lossguide else 0
+        _push(tree, make_entry(priority, _LOW_HALF - node))
+        sums.queued = True
+
+
+@inlined
+def _take_step(tree: Growth) -> None:
+    """Split the best node, or the next nodes of one level."""
+    rules, progress = tree.rules[0], tree.progress[0]
+    depth = tree.sums[_front(tree)].depth
+    while progress.n_queued > 0 and progress.n_splitting < rules.max_step:
+        node = _front(tree)
+        if tree.sums[node].depth != depth:
+            return
+        _pop(tree)
+        tree.sums[node].queued = False
+        if _may_split(tree, tree.splits[node]):
+            _split(tree, node)
+        if rules.lossguide:
+            return
+
+
+@inlined
+def _may_split(tree: Growth, split: np.record) -> bool:
+    rules, progress = tree.rules[0], tree.progress[0]
+    if not rules.exact and (split.gain < rules.gamma or split.left_h == 0 or split.right_h == 0):
+        return False
+    if (progress.n_nodes + 1) // 2 >= rules.max_leaves:
+        return False
+    progress.out_of_room = progress.n_nodes + 2 > len(tree.nodes)
+    return not progress.out_of_room
+
+
+@inlined
+def _split(tree: Growth, node: int) -> None:
+    progress, split, out = tree.progress[0], tree.splits[node], tree.nodes[node]
+    out.left, out.feature, out.gain = progress.n_nodes, split.feature, split.gain
+    out.value = _CATEGORICAL_THRESHOLD if split.categorical else split.threshold
+    out.default_left, out.categorical = split.default_left, split.categorical
+    add_node(tree, node, split.left_g, split.left_h)
+    add_node(tree, node, split.right_g, split.right_h)
+    tree.splitting[progress.n_splitting] = node
+    progress.n_splitting += 1
+
+
+@compiled
+def add_node(tree: Growth, parent: int, g: float, h: float) -> None:
+    node = tree.progress[0].n_nodes
+    tree.progress[0].n_nodes += 1
+    out, sums = tree.nodes[node], tree.sums[node]
+    clear(out)
+    clear(sums)
+    out.left, out.parent = NO_NODE, parent
+    sums.g, sums.h, sums.lower, sums.upper = g, h, -np.inf, np.inf
+    sums.depth = 0 if parent == NO_NODE else tree.sums[parent].depth + 1
+
+
+@inlined
+def _front(tree: Growth) -> int:
+    return _LOW_HALF - entry_payload(tree.queue[0])
+
+
+@inlined
+def _push(tree: Growth, key: int) -> None:
+    place = tree.progress[0].n_queued
+    tree.progress[0].n_queued += 1
+    while place > 0 and tree.queue[(place - 1) >> 1] < key:
+        tree.queue[place] = tree.queue[(place - 1) >> 1]
+        place = (place - 1) >> 1
+    tree.queue[place] = key
+
+
+@inlined
+def _pop(tree: Growth) -> None:
+    tree.progress[0].n_queued -= 1
+    queue, count = tree.queue, tree.progress[0].n_queued
+    place, child = 0, 1
+    while child < count:
+        child += child + 1 < count and queue[child + 1] > queue[child]
+        if queue[child] <= queue[count]:
+            break
+        queue[place] = queue[child]
+        place, child = child, 2 * child + 1
+    queue[place] = queue[count]
+
+
+@kernel
+def finish_tree(_task: int, _thread: int, tree: Growth) -> None:
+    """Prune if the method does, and fill in covers, weights and leaf values."""
+    rules = tree.rules[0]
+    # Children come after their parents, so going backwards prunes from the bottom up.
+    for node in range(tree.progress[0].n_nodes - 1, -1, -1):
+        out = tree.nodes[node]
+        if rules.exact and out.left != NO_NODE and out.gain < rules.gamma:
+            _prune(tree.nodes, out)
+        is_leaf = out.left == NO_NODE
+        out.cover = tree.sums[node].h
+        out.base_weight = _weight_within(tree, node, out.parent if is_leaf or rules.exact else node)
+        if is_leaf:
+            out.value = out.base_weight * rules.eta
+            if rules.shrinks_base_weights and node > 0:
+                out.base_weight = out.value
+
+
+@inlined
+def _prune(nodes: np.ndarray, node: np.record) -> None:
+    left, right = nodes[node.left], nodes[node.left + 1]
+    if left.left == NO_NODE and right.left == NO_NODE:
+        left.feature = right.feature = DELETED
+        left.default_left = right.default_left = True
+        node.left = NO_NODE

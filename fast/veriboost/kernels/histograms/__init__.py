@@ -1,0 +1,1 @@
+"""Split search over histograms, for hist and approx."""

@@ -1,0 +1,214 @@
+"""Predicting blocks of rows. Each row still adds its leaves in tree order, rounding each time.
+
+In a crown, 64 rows answer every node's question at once, and the answers select among the exits.
+That is more comparisons than a walk makes, but none waits for another.
+"""
+
+import numpy as np
+
+from veriboost.kernels.growing.state import NO_NODE
+from veriboost.kernels.predicting.packing import (
+    CATEGORY,
+    FIRST_CODE,
+    MISSING_LEFT,
+    N_WAYS,
+    PackedTrees,
+)
+from veriboost.kernels.predicting.walking import LARGEST_CODE, DenseRows, Trees
+from veriboost.kernels.sorting import key_of
+from veriboost.native.kernel import compiled, inlined, kernel
+from veriboost.native.layout import Record
+from veriboost.native.primitives import Vector, load, reinterpret, store, where
+
+LANES = 64
+
+
+@inlined
+def _key(value: np.float32, way: int) -> int:
+    if way == CATEGORY:
+        return FIRST_CODE + int(value) if 0 <= value < LARGEST_CODE else int(value == value)
+    return where(value == value, key_of(value), -(2**31) if way == MISSING_LEFT else 2**31 - 1)
+
+
+class DenseBlocks(Record):
+    rows: DenseRows
+
+    @inlined
+    def fill(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
+        for first in range(start, stop, 2 * LANES):
+            for column in range(len(packed.features)):
+                feature, way = packed.features[column], packed.ways[column]
+                out = keys[column * packed.column_size + first - start :]
+                for i in range(min(2 * LANES, stop - first)):
+                    out[i] = _key(self.rows.value(first + i, feature), way)
+
+    @inlined
+    def empty(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
+        return
+
+
+class SparseBlocks(Record):
+    """Between blocks every key is missing, so that the work follows the entries."""
+
+    starts: np.ndarray
+    features: np.ndarray
+    values: np.ndarray
+    columns: np.ndarray  # by feature and way: one more than the block's column, or 0
+
+    @inlined
+    def fill(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
+        _scatter(self, packed, start, stop, keys, np.float32(0))
+
+    @inlined
+    def empty(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
+        _scatter(self, packed, start, stop, keys, np.float32(np.nan))
+
+
+@compiled
+def _scatter(
+    rows: SparseBlocks,
+    packed: PackedTrees,
+    start: int,
+    stop: int,
+    keys: np.ndarray,
+    addend: np.float32,
+) -> None:
+    for row in range(start, stop):
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            columns = rows.columns[rows.features[entry]]
+            if columns[0] | columns[1] | columns[2]:
+                for way in range(N_WAYS):
+                    if columns[way]:
+                        place = (columns[way] - 1) * packed.column_size + row - start
+                        keys[place] = _key(rows.values[entry] + addend, way)
+
+
+class BlockScratch(Record):
+    """One row for each thread."""
+
+    keys: np.ndarray
+    totals: np.ndarray  # (outputs, block rows)
+    choices: np.ndarray  # eight vectors
+    nodes: np.ndarray  # where each row of the block is
+    active: np.ndarray  # the rows not yet at a leaf
+
+
+@kernel
+def predict_blocks(
+    task: int,
+    thread: int,
+    task_rows: int,
+    trees: Trees,
+    packed: PackedTrees,
+    source: DenseBlocks | SparseBlocks,
+    scratch: BlockScratch,
+    margins: np.ndarray,
+) -> None:
+    keys, totals = scratch.keys[thread], scratch.totals[thread]
+    last = min((task + 1) * task_rows, len(margins))
+    for start in range(task * task_rows, last, packed.block_rows):
+        count = min(packed.block_rows, last - start)
+        source.fill(packed, start, start + count, keys)
+        for output in range(len(totals)):
+            for i in range(count):
+                totals[output, i] = margins[start + i, output]
+        for tree in range(len(trees.outputs)):
+            _add_tree(trees, packed, tree, count, scratch, thread)
+        for output in range(len(totals)):
+            for i in range(count):
+                margins[start + i, output] = totals[output, i]
+        source.empty(packed, start, start + count, keys)
+
+
+@inlined
+def _add_tree(
+    trees: Trees, packed: PackedTrees, tree: int, count: int, scratch: BlockScratch, thread: int
+) -> None:
+    keys, totals = scratch.keys[thread], scratch.totals[thread, trees.outputs[tree]]
+    shape, nodes = packed.shapes[tree], scratch.nodes[thread][:count]
+    if shape.is_categorical:
+        for i in range(count):
+            nodes[i] = 0
+    else:
+        for first in range(0, count, LANES):
+            exits = _pass_crown(packed, tree, keys[first:], scratch.choices[thread])
+            if shape.is_deep:
+                store(scratch.nodes[thread], first, exits)
+            else:
+                store(totals, first, load(totals, first, LANES) + reinterpret(exits, np.float32))
+    if shape.is_deep or shape.is_categorical:
+        _descend(
+            packed, trees.node_starts[tree], shape, keys, nodes, scratch.active[thread], totals
+        )
+
+
+@inlined
+def _pass_crown(packed: PackedTrees, tree: int, keys: np.ndarray, choices: np.ndarray) -> Vector:
+    """Choose among the exits from the bottom up, three levels in registers and then the rest."""
+    columns, limits, exits = packed.crown_columns[tree], packed.crown_keys[tree], packed.exits[tree]
+    width = 1 << (packed.shapes[tree].crown - 3)
+    for i in range(width):
+        top, ends = width + i, exits[8 * i :]
+        left = _choose_of_four(keys, columns, limits, 2 * top, ends)
+        right = _choose_of_four(keys, columns, limits, 2 * top + 1, ends[4:])
+        store(choices, i * LANES, where(_goes_left(keys, columns, limits, top), left, right))
+    while width > 1:
+        width >>= 1
+        for i in range(width):
+            left, right = (
+                load(choices, 2 * i * LANES, LANES),
+                load(choices, (2 * i + 1) * LANES, LANES),
+            )
+            store(
+                choices, i * LANES, where(_goes_left(keys, columns, limits, width + i), left, right)
+            )
+    return load(choices, 0, LANES)
+
+
+@inlined
+def _goes_left(keys: np.ndarray, columns: np.ndarray, limits: np.ndarray, position: int) -> Vector:
+    return load(keys, columns[position], LANES) < limits[position]
+
+
+@inlined
+def _choose_of_four(
+    keys: np.ndarray, columns: np.ndarray, limits: np.ndarray, position: int, ends: np.ndarray
+) -> Vector:
+    left = where(_goes_left(keys, columns, limits, 2 * position), np.int32(ends[0]), ends[1])
+    right = where(_goes_left(keys, columns, limits, 2 * position + 1), np.int32(ends[2]), ends[3])
+    return where(_goes_left(keys, columns, limits, position), left, right)
+
+
+@compiled
+def _descend(
+    packed: PackedTrees,
+    first_node: int,
+    shape: np.record,
+    keys: np.ndarray,
+    nodes: np.ndarray,
+    active: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Take all rows down one level at a time, dropping those that reach a leaf."""
+    steps, routes, by_routes = packed.steps[first_node:], packed.routes, shape.is_categorical
+    n_active = len(nodes)
+    for row in range(n_active):
+        active[row] = row
+    while n_active:
+        n_moved = 0
+        for i in range(n_active):
+            row = active[i]
+            step = steps[nodes[row]]
+            key, moves = keys[step.column + row], step.left != NO_NODE
+            goes_right = np.int64(key >= step.key)
+            if by_routes:
+                route = routes[first_node + nodes[row]]
+                goes_right = packed.goes_right[
+                    route.start + min(max(key - step.key + 1, 0), route.last)
+                ]
+            nodes[row] = where(moves, step.left + goes_right, nodes[row])
+            active[n_moved] = row
+            n_moved += moves
+        n_active = n_moved
+    for row in range(len(nodes)):
+        totals[row] += steps[nodes[row]].value

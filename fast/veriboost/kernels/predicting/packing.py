@@ -1,0 +1,96 @@
+"""Rewriting trees for prediction on blocks of rows.
+
+A block holds one column of integer keys for each way that the trees read a feature, with missing
+values already replaced by a key that goes the default way. The top levels of a tree, its crown,
+become a complete binary tree; whatever lies below is followed step by step.
+"""
+
+import numpy as np
+
+from veriboost.kernels.growing.state import NO_NODE
+from veriboost.kernels.predicting.walking import Trees
+from veriboost.kernels.sorting import key_of
+from veriboost.native.kernel import inlined, kernel
+from veriboost.native.layout import Record, struct
+from veriboost.native.primitives import reinterpret
+
+MISSING_RIGHT, MISSING_LEFT, CATEGORY = range(3)  # the ways of reading a feature
+N_WAYS = 3
+LEAST_CROWN, FULL_CROWN = 3, 6
+CROWN_SIZE = 2**FULL_CROWN
+# A categorical split's routes: missing, a value that is no code, each code, then larger codes.
+FIRST_CODE = 2
+NUMERIC_ROUTES = (0, 1)
+
+STEP = struct(column=np.int32, key=np.int32, left=np.int32, value=np.float32)
+ROUTE = struct(start=np.int32, last=np.int32)
+SHAPE = struct(crown=np.int32, is_deep=np.bool_, is_categorical=np.bool_)
+
+
+class PackedTrees(Record):
+    block_rows: int
+    column_size: int  # the distance between columns of a block
+    features: np.ndarray  # of each column
+    ways: np.ndarray
+    shapes: np.ndarray  # SHAPE by tree
+    crown_columns: np.ndarray  # by tree and position; the root is 1, and n has children 2n, 2n + 1
+    crown_keys: np.ndarray
+    exits: np.ndarray  # below the crown: the bits of leaf values, or nodes if the tree is deep
+    steps: np.ndarray  # STEP by node
+    routes: np.ndarray  # ROUTE by node, a stretch of `goes_right`
+    goes_right: np.ndarray
+
+
+@kernel
+def pack_tree(
+    tree: int,
+    thread: int,
+    trees: Trees,
+    node_columns: np.ndarray,
+    packed: PackedTrees,
+    scratch: np.ndarray,
+) -> None:
+    first, nodes, shape = trees.node_starts[tree], trees.nodes_of(tree), packed.shapes[tree]
+    depths, steps, deepest = scratch[thread], packed.steps[first:], 0
+    for i in range(len(nodes)):
+        depths[i] = 0
+    for i in range(len(nodes)):
+        node, step = nodes[i], steps[i]
+        step.left, step.value, step.key = node.left, node.value, key_of(node.value)
+        step.column = node_columns[first + i] * packed.column_size
+        if node.left != NO_NODE:
+            depths[node.left] = depths[node.left + 1] = depths[i] + 1
+            deepest = max(deepest, depths[i] + 1)
+            if node.categorical:
+                shape.is_categorical = True
+                _route_categories(
+                    trees, tree, node, packed.goes_right[packed.routes[first + i].start :]
+                )
+                step.key = 1
+    shape.crown = min(max(deepest, LEAST_CROWN), FULL_CROWN)
+    shape.is_deep = deepest > FULL_CROWN
+    _fill_crown(packed, tree, steps, scratch[thread])
+
+
+@inlined
+def _route_categories(trees: Trees, tree: int, node: np.record, goes_right: np.ndarray) -> None:
+    goes_right[0] = node.default_left == 0
+    for i in range(node.categories_start, node.categories_stop):
+        goes_right[FIRST_CODE + trees.categories[trees.category_starts[tree] + i]] = 1
+
+
+@inlined
+def _fill_crown(packed: PackedTrees, tree: int, steps: np.ndarray, node_at: np.ndarray) -> None:
+    shape = packed.shapes[tree]
+    node_at[1] = 0
+    for position in range(1, 1 << shape.crown):
+        step = steps[node_at[position]]
+        packed.crown_columns[tree, position] = step.column
+        packed.crown_keys[tree, position] = step.key
+        # A leaf within the crown stands for both of its children.
+        is_leaf = step.left == NO_NODE
+        node_at[2 * position] = node_at[position] if is_leaf else step.left
+        node_at[2 * position + 1] = node_at[position] if is_leaf else step.left + 1
+    for i in range(1 << shape.crown):
+        node = node_at[(1 << shape.crown) + i]
+        packed.exits[tree, i] = node if shape.is_deep else reinterpret(steps[node].value, np.int32)

@@ -1,0 +1,100 @@
+"""Sorting floats that carry a payload.
+
+An entry is an int64: its high half is a key that orders as the float does, its low half a row
+number or the bits of a weight.
+"""
+
+import numpy as np
+
+from veriboost.native.kernel import compiled, inlined
+from veriboost.native.primitives import Vector, clear, copy, reinterpret
+
+_LOW_HALF = 2**32 - 1
+_MAGNITUDE = 2**31 - 1
+_INSERTION_LIMIT = 40
+SORT_COUNTERS = 2**11  # the size of the scratch array that `sort_entries` counts digits in
+
+
+@inlined
+def ordered(bits: Vector) -> Vector:
+    """Turn float32 bits into an integer of the same order, or back."""
+    return bits ^ ((bits >> 31) & _MAGNITUDE)
+
+
+@inlined
+def key_of(value: np.float32) -> int:
+    # Adding zero turns -0.0 into 0.0, which it equals.
+    return ordered(np.int64(reinterpret(value + np.float32(0), np.int32)))
+
+
+@inlined
+def value_of(key: int) -> np.float32:
+    return reinterpret(np.int32(ordered(key)), np.float32)
+
+
+@inlined
+def make_entry(key: int, payload: int) -> int:
+    return (key << 32) | (payload & _LOW_HALF)
+
+
+@inlined
+def entry_key(entry: int) -> int:
+    return entry >> 32
+
+
+@inlined
+def entry_payload(entry: int) -> int:
+    return entry & _LOW_HALF
+
+
+@compiled
+def sort_entries(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) -> None:
+    """Sort by key in place, keeping equal keys in order."""
+    count = len(entries)
+    if count <= _INSERTION_LIMIT:
+        _insertion_sort(entries)
+        return
+    digit_bits, n_digits = (11, 3) if count > 1500 else (8, 4)
+    source, target = entries, spare[:count]
+    in_spare = False
+    for digit in range(n_digits):
+        if _distribute(source, target, 32 + digit * digit_bits, counters[: 1 << digit_bits]):
+            source, target = target, source
+            in_spare = not in_spare
+    if in_spare:
+        copy(source, entries)
+
+
+@inlined
+def _insertion_sort(entries: np.ndarray) -> None:
+    for i in range(1, len(entries)):
+        entry, place = entries[i], i
+        while place > 0 and entry_key(entries[place - 1]) > entry_key(entry):
+            entries[place] = entries[place - 1]
+            place -= 1
+        entries[place] = entry
+
+
+@inlined
+def _distribute(source: np.ndarray, target: np.ndarray, shift: int, counters: np.ndarray) -> bool:
+    """Do one pass of a radix sort, unless all entries share the digit. Return whether it did."""
+    mask = len(counters) - 1
+    flip = (2**31 >> (shift - 32)) & mask  # the sign bit, if it is in this digit
+    mask &= _LOW_HALF >> (shift - 32)
+    clear(counters)
+    for i in range(len(source)):
+        counters[(source[i] >> shift) & mask] += 1
+    if counters[(source[0] >> shift) & mask] == len(source):
+        return False
+    place = 0
+    for rank in range(len(counters)):
+        count = counters[rank ^ flip]
+        counters[rank ^ flip] = place
+        place += count
+    for i in range(len(source)):
+        entry = source[i]
+        digit = (entry >> shift) & mask
+        place = counters[digit]
+        counters[digit] = place + 1
+        target[place] = entry
+    return True

@@ -1,0 +1,88 @@
+"""A sequence of trees, ready to predict."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from veriboost.data.dataset import Features, SparseRows
+from veriboost.data.scan import flatten
+from veriboost.kernels.predicting.walking import (
+    CompressedRows,
+    DenseRows,
+    Rows,
+    Trees,
+    walk_leaves,
+    walk_margins,
+)
+from veriboost.model.tree import NO_NODE, NODE, Tree
+from veriboost.native.team import team_of
+from veriboost.prediction.blocks import BlockPredictor
+
+_LEAST_BLOCK_ROWS = 16
+_WALKS_PER_TASK = 2048
+_WALKS_WORTH_PACKING = 8192  # plus one for each node
+
+
+class Forest:
+    def __init__(
+        self, trees: Sequence[Tree], n_features: int, tree_weights: np.ndarray | None = None
+    ) -> None:
+        self._n_features = n_features
+        self._trees = _join(trees)
+        self._n_trees = len(trees)
+        self._walks = 0
+        if tree_weights is not None:
+            nodes = self._trees.nodes
+            weights = np.repeat(
+                np.asarray(tree_weights, np.float32), np.diff(self._trees.node_starts)
+            )
+            np.multiply(nodes["value"], weights, out=nodes["value"], where=nodes["left"] == NO_NODE)
+
+    def add_margins(self, features: Features, margins: np.ndarray, n_threads: int) -> None:
+        """Add every tree's leaf to `margins`, which is float32 (rows, outputs)."""
+        walks = len(margins) * self._n_trees
+        if len(margins) >= _LEAST_BLOCK_ROWS:
+            self._walks += walks
+            if self._walks > _WALKS_WORTH_PACKING + len(self._trees.nodes) and self._blocks:
+                self._blocks.add_margins(features, margins, n_threads)
+                return
+        n_tasks = _count_tasks(len(margins), walks)
+        job = walk_margins(n_tasks, self._trees, _rows(features), margins)
+        if n_tasks == 1:
+            job.run()
+        else:
+            team_of(n_threads).run(job, n_tasks)
+
+    def leaves(self, features: Features, n_threads: int) -> np.ndarray:
+        """Return the id of each row's leaf in each tree."""
+        leaves = np.empty((features.shape[0], self._n_trees), np.float32)
+        n_tasks = _count_tasks(len(leaves), leaves.size)
+        team_of(n_threads).run(walk_leaves(n_tasks, self._trees, _rows(features), leaves), n_tasks)
+        return leaves
+
+    @cached_property
+    def _blocks(self) -> BlockPredictor | None:
+        return BlockPredictor.of(self._trees)
+
+
+def _count_tasks(n_rows: int, walks: int) -> int:
+    return max(1, min(n_rows, walks // _WALKS_PER_TASK, 1024))
+
+
+def _rows(features: Features) -> Rows:
+    if isinstance(features, SparseRows):
+        return CompressedRows(features.starts, features.columns, features.values)
+    return DenseRows(*flatten(features))
+
+
+def _join(trees: Sequence[Tree]) -> Trees:
+    # Joining bytes is many times quicker than numpy's joining of structured arrays.
+    nodes = np.frombuffer(bytearray().join(tree.nodes.tobytes() for tree in trees), NODE)
+    return Trees(
+        nodes=nodes,
+        node_starts=np.cumsum([0, *(len(tree.nodes) for tree in trees)]),
+        categories=np.concatenate([np.empty(0, np.int32), *(tree.categories for tree in trees)]),
+        category_starts=np.cumsum([0, *(len(tree.categories) for tree in trees)]),
+        outputs=np.array([tree.output for tree in trees], np.int64),
+    )

@@ -1,0 +1,26 @@
+"""The engine's inner stages, for the conformance harness. This is not a public interface."""
+
+import numpy as np
+
+from veriboost.data.cuts import sorted_cuts, streaming_cuts
+from veriboost.data.dataset import Dataset
+from veriboost.native.team import count_shared_jobs, resolve_threads
+from veriboost.settings.dialects import DIALECTS
+
+threaded_jobs = count_shared_jobs
+
+
+class Sketcher:
+    """Both sketches of one table. Results are laid out as by `get_quantile_cut`."""
+
+    def __init__(self, X: np.ndarray, max_bin: int, dialect: str) -> None:
+        self._data = Dataset(np.ascontiguousarray(X, np.float32))
+        self._settings = (max_bin, DIALECTS[dialect], resolve_threads(None))
+
+    def streaming(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        weights = np.ascontiguousarray([] if weights is None else weights, np.float32)
+        return streaming_cuts(self._data, weights, *self._settings).with_lower_bounds()
+
+    def sorted(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weights = np.ascontiguousarray(weights, np.float32)
+        return sorted_cuts(self._data, weights, *self._settings).with_lower_bounds()

@@ -1,0 +1,143 @@
+"""The commands as a user runs them: output, reports and exit codes."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+
+import veriboost
+from veriboost_conformance import oracle
+
+PARAMS = {"eta": 0.5, "max_depth": 3}
+STATED = "--param eta=0.5 --param max_depth=3"
+
+
+@pytest.fixture(autouse=True)
+def files(command):
+    """Write data.csv, xgboost's model of it, that model's config, and a model at another eta."""
+    random = np.random.RandomState(0)
+    frame = pd.DataFrame(random.rand(80, 3).round(2), columns=["a", "b", "[red]c"])
+    labels = (5 * frame["a"] + frame["b"]).round(2)
+    frame.assign(y=labels).to_csv("data.csv", index=False)
+    frame.drop(columns="[red]c").assign(y=labels).to_csv("plain.csv", index=False)
+    for name, params in {"other": PARAMS | {"eta": 0.4}, "model": PARAMS}.items():
+        booster = xgboost.train(params | {"nthread": 1}, xgboost.DMatrix(frame.values, labels), 3)
+        booster.save_model(f"{name}.json")
+    booster.save_model("model.ubj")
+    Path("config.json").write_text(booster.save_config())
+
+
+def test_help_imports_nothing_heavy():
+    script = (
+        "import sys, contextlib; from veriboost_conformance.cli import main\n"
+        "with contextlib.suppress(SystemExit): main(['verify', '--help'])\n"
+        "assert not {'numpy', 'hypothesis', 'xgboost', 'rich'} & set(sys.modules)"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "--target COL" in result.stdout
+
+
+def test_verify_needs_no_arguments(command):
+    code, out, _ = command("verify --rounds 2 --json report.json")
+    runs = json.loads(Path("report.json").read_text())["runs"]
+    assert (code, len(runs), out.count("identical")) == (0, 9, 18)
+    assert all(run[side]["report"]["nodes"] > 5 for run in runs for side in ("engine", "reference"))
+
+
+@pytest.mark.parametrize("params", [STATED, "--params config.json"])
+def test_verify_trains_with_the_stated_parameters(command, params):
+    code, out, _ = command(f"verify plain.csv --target y --rounds 3 {params}")
+    assert (code, out.count("identical")) == (0, 6)
+    assert "eta=0.5" in out
+
+
+def test_verify_fails_on_an_engine_that_is_wrong(command, monkeypatch):
+    train = veriboost.train
+    monkeypatch.setattr(veriboost, "train", lambda p, *rest: train(p | {"lambda": 1.001}, *rest))
+    code, out, _ = command("verify plain.csv --target y --rounds 2 --param tree_method=hist")
+    assert code == 1
+    assert "The engine on plain.csv by hist: differs" in out
+    assert "tree 0, node 0" in out
+
+
+@pytest.mark.parametrize("model", ["model.json", "model.ubj"])
+@pytest.mark.parametrize("params", [STATED, "--params config.json"])
+def test_audit_passes_an_honest_model(command, model, params):
+    code, out, err = command(f"audit {model} data.csv --target y {params} --json report.json")
+    assert (code, out.split()[0], err) == (0, "conforms", "")
+    report = json.loads(Path("report.json").read_text())
+    assert (report["format_version"], report["verdict"], report["trees"]) == (1, "conforms", 3)
+
+
+def test_audit_names_the_node_of_a_changed_leaf(command):
+    document = json.loads(Path("model.json").read_text())
+    tree = document["learner"]["gradient_booster"]["model"]["trees"][2]
+    tree["split_conditions"][-1] *= 1.001
+    Path("model.json").write_text(json.dumps(document))
+    code, out, _ = command(f"audit model.json data.csv --target y {STATED}")
+    assert code == 1
+    assert f"tree 2, node {len(tree['parents']) - 1}" in out
+
+
+def test_audit_without_parameters_is_inconclusive(command):
+    code, out, _ = command("audit model.json data.csv --target y")
+    assert (code, out.split()[0]) == (3, "inconclusive")
+
+
+def test_a_param_overrides_the_file_under_any_alias(command):
+    Path("params.json").write_text('{"learning_rate": 0.1, "max_depth": 3}')
+    assert command("audit model.json data.csv --target y --params params.json")[0] == 1
+    assert (
+        command("audit model.json data.csv --target y --params params.json --param eta=.5")[0] == 0
+    )
+
+
+def test_diff_gives_the_first_node_that_differs(command):
+    assert command("diff model.json model.ubj")[0] == 0
+    code, out, _ = command("diff model.json other.json")
+    assert (code, out.split()[0]) == (1, "differs")
+    assert "tree 0, node" in out
+
+
+def test_diff_finds_the_cause_when_it_has_data(command):
+    code, out, _ = command(f"diff model.json other.json data.csv --target y {STATED}")
+    assert code == 1
+    assert "Cause:" in out
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("verify absent.csv --target y", "no data file absent.csv"),
+        ("verify plain.csv --target z", "no column 'z'"),
+        ("verify plain.csv", "--target"),
+        ("verify --target y", "no data file"),
+        ("verify --rounds 0", "above 0"),
+        ("verify --param eta", "KEY=VALUE"),
+        ("verify --param nthread=many", "whole number"),
+        ("verify --param eta=-1", "eta"),
+        ("verify --param max_dept=3", "max_depth"),
+        ("verify --params data.csv", "not valid JSON"),
+        ("verify --json absent/report.json", "no folder absent"),
+        (f"verify --dialect {'3.4' if oracle.DIALECT == '3.2' else '3.2'}", "installed xgboost"),
+        ("verify plain.csv --target y --param objective=binary:logistic", "abel"),
+        ("audit absent.json data.csv --target y", "absent.json"),
+        ("audit data.csv data.csv --target y", "model file data.csv"),
+        ("audit model.json plain.csv --target y", "3"),
+        ("diff model.json other.json --param eta=1", "needs DATA"),
+        ("suite --implementation absent", "No module named 'absent'"),
+        ("suite --implementation json", "SUPPORTS"),
+        ("suite --only absent", "No property"),
+        ("suite --expected-failures data.csv", "Line 1"),
+    ],
+)
+def test_bad_input_gets_one_sentence_and_exit_code_2(command, line, cause):
+    code, out, err = command(line)
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert cause in err

@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+import veriboost
+import xgboost
+from veriboost_conformance import oracle
+from veriboost_conformance.ledger import ENTRIES, excuse_for, page
+from veriboost_conformance.suite import Problem
+from veriboost_conformance.suite.claim import CLAIMS
+
+each_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def xgboosts_result(entry):
+    return entry.gives if oracle.DIALECT in entry.dialects else entry.right
+
+
+@each_entry
+def test_the_entry_is_true_of_the_installed_xgboost(entry):
+    assert entry.gives != entry.right
+    assert entry.run(xgboost) == xgboosts_result(entry)
+
+
+@each_entry
+def test_the_engine_follows_quirks_and_not_defects(entry, monkeypatch):
+    monkeypatch.setenv("VERIBOOST_DIALECT", oracle.DIALECT)
+    expected = xgboosts_result(entry) if entry.kind == "quirk" else entry.right
+    assert entry.run(veriboost) == expected
+
+
+def test_no_entry_excuses_a_difference_between_the_implementations():
+    for name in {name for entry in ENTRIES for name in entry.excuses}:
+        assert not {"reference", "engine"} & set(CLAIMS[name].only)
+
+
+def test_an_excuse_holds_only_for_its_law_dialect_and_parameters():
+    law, plain = "an_idle_step_limit_changes_nothing", Problem([[0]], [0], {})
+    assert excuse_for(law, "3.2", plain.with_params(alpha=1))
+    assert not excuse_for(law, "3.2", plain)
+    assert not excuse_for(law, "3.4", plain.with_params(alpha=1))
+    assert not excuse_for(law, None, plain.with_params(alpha=1))
+    assert not excuse_for("alpha_conforms", "3.2", plain.with_params(alpha=1))
+
+
+def test_the_docs_page_is_the_generated_one():
+    path = Path(__file__).parents[2] / "docs" / "ledger.md"
+    assert path.read_text(encoding="utf-8") == page.render()

@@ -1,0 +1,68 @@
+"""The `veriboost` command.
+
+Each command is a module with `add_arguments(parser)` and `run(options) -> exit code`. It imports
+what is heavy inside `run`, so that `--help` is quick.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from ..errors import InputError
+from . import audit, diff, suite, verify
+
+__all__ = ["main"]
+
+_COMMANDS = {"verify": verify, "suite": suite, "audit": audit, "diff": diff}
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit code."""
+    options = _parser().parse_args(arguments)
+    try:
+        return _COMMANDS[options.command].run(options)
+    except InputError as error:
+        print(f"veriboost: {error}", file=sys.stderr)
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(_BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help).\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"veriboost {version('veriboost')}")
+        parser.exit()
+
+
+def _parser() -> argparse.ArgumentParser:
+    # Abbreviations are off: one that works today would break when a later option shares it.
+    parser = _Parser(
+        prog="veriboost",
+        description="XGBoost written twice and held to the real thing, bit for bit.",
+        epilog="Exit codes: 0 passed, 1 failed, 2 bad input, 3 inconclusive.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        summary = module.__doc__
+        module.add_arguments(
+            commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        )
+    return parser

@@ -1,0 +1,63 @@
+"""Faults in handling input, caching and validation. veriboost gives the right result instead."""
+
+from functools import partial
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from .entry import ALL, ERROR, PLAIN, entry, fit, matrix
+
+defect = partial(entry, "defect")
+
+
+@defect(("3.2", "3.4"), gives=[1, 2], right=[101, 102])
+def a_new_base_margin_is_ignored(xgb: Any) -> Any:
+    """Predictions are cached on a matrix, and setting its base margin does not clear the cache."""
+    model, rows = fit(xgb, [0, 1], [1, 2]), matrix(xgb, [0, 1])
+    model.predict(rows)
+    rows.set_base_margin([100, 100])
+    return model.predict(rows)
+
+
+@defect(ALL, gives=False, right=True)
+def a_matrix_remembers_an_earlier_sample(xgb: Any) -> Any:
+    """`approx` caches its cuts on the matrix, made from the rows that the first run sampled."""
+    x = np.arange(40)
+    used, params = matrix(xgb, x, x), PLAIN | {"tree_method": "approx"}
+    xgb.train(params | {"subsample": 0.3}, used, 1)
+    again, afresh = (xgb.train(params, rows, 1) for rows in (used, matrix(xgb, x, x)))
+    return again.save_raw() == afresh.save_raw()
+
+
+@defect(ALL, gives=[9, 9], right=ERROR)
+def absent_columns_count_as_missing(xgb: Any) -> Any:
+    """`Booster.predict` accepts fewer columns than the model was trained on."""
+    return fit(xgb, [[0, 0], [0, 1]], [1, 9]).predict(matrix(xgb, [0, 0]))
+
+
+@defect(("3.2", "3.4"), gives=False, right=True)
+def a_mask_is_ignored(xgb: Any) -> Any:
+    """The values hidden under a masked array's mask are read as data."""
+    try:
+        return xgb.DMatrix(np.ma.array([[1.0], [2.0]], mask=[[0], [1]])).num_nonmissing() == 1
+    except ValueError:  # refusing the array is right too
+        return True
+
+
+@defect(ALL, gives=[[1, 2], [3, 4]], right=ERROR)
+def surplus_labels_become_targets(xgb: Any) -> Any:
+    """Twice as many labels as rows are folded into two columns."""
+    return fit(xgb, [0, 1], [1, 2, 3, 4]).predict(matrix(xgb, [0, 1]))
+
+
+@defect(ALL, gives=[True, True], right=ERROR)
+def a_learning_rate_of_nan_is_accepted(xgb: Any) -> Any:
+    """NaN passes the range check, and every prediction is then NaN."""
+    return np.isnan(fit(xgb, [0, 1], [1, 2], eta=nan).predict(matrix(xgb, [0, 1])))
+
+
+@defect(ALL, gives=[0, 0], right=ERROR)
+def sampling_no_rows_is_accepted(xgb: Any) -> Any:
+    """With `subsample` 0 no tree sees a row, and the model is its intercept."""
+    return fit(xgb, [0, 1], [1, 2], subsample=0).predict(matrix(xgb, [0, 1]))

@@ -1,0 +1,117 @@
+"""Surprising numbers from valid input. They are part of the model, so each dialect has them too."""
+
+from functools import partial
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from .entry import ALL, entry, first_tree, fit, intercept, matrix
+
+quirk = partial(entry, "quirk")
+
+
+@quirk(
+    ("3.2",),
+    gives=16.0667,
+    right=11.1333,
+    excuses={
+        "an_idle_step_limit_changes_nothing": lambda problem: "alpha" in problem.params,
+        "any_mixture_conforms": lambda problem: {"alpha", "max_delta_step"} <= set(problem.params),
+    },
+)
+def a_step_limit_drops_alpha_from_the_gain(xgb: Any) -> Any:
+    """With any `max_delta_step`, even one too large to bind, gains lose their L1 term."""
+    model = fit(xgb, [0, 0, 1, 1], [-2, -2, 3, 3], alpha=1, reg_lambda=1, max_delta_step=100)
+    return first_tree(model)["loss_changes"][0]
+
+
+@quirk(("3.2",), gives=[0], right=[4])
+def a_light_root_learns_nothing(xgb: Any) -> Any:
+    """A root whose hessian sum is below `min_child_weight` gets weight 0, though it is no child."""
+    return fit(xgb, [0], [4], min_child_weight=2).predict(matrix(xgb, [0]))
+
+
+@quirk(("3.2", "3.4"), gives=1, right=3)
+def small_targets_grow_no_tree(xgb: Any) -> Any:
+    """A split must gain over 1e-6 whatever the labels' scale, so their unit changes the model."""
+    return len(first_tree(fit(xgb, [0, 1], [0, 0.001]))["parents"])
+
+
+@quirk(ALL, gives=[0, 8], right=[0, 0])
+def large_values_are_scored_as_missing(xgb: Any) -> Any:
+    """A split of present against missing gets a finite threshold, near twice the largest value."""
+    return fit(xgb, [1, 2, 3, nan, nan], [0, 0, 0, 8, 8]).predict(matrix(xgb, [5, 100]))
+
+
+@quirk(ALL, gives=6, right=5)
+def a_weightless_row_moves_a_threshold(xgb: Any) -> Any:
+    """The exact method takes midpoints between all rows, those of weight 0 included."""
+    model = fit(xgb, [0, 2, 10], [0, 99, 6], weight=[1, 0, 1], tree_method="exact")
+    return first_tree(model)["split_conditions"][0]
+
+
+@quirk(ALL, gives=[4, 4, 4], right=[0, 6, 6])
+def adjacent_floats_leave_a_child_empty(xgb: Any) -> Any:
+    """The exact method, scanning upward, rounds a midpoint to the lower value: both go right."""
+    x = [1, 1 + 2**-23, nan]
+    return fit(xgb, x, [0, 6, 6], tree_method="exact", max_depth=1).predict(matrix(xgb, x))
+
+
+@quirk(ALL, gives=[3, 3], right=[0, 6])
+def a_midpoint_overflows(xgb: Any) -> Any:
+    """The exact method adds two values in float32 before it halves them."""
+    x = [2e38, 3e38]
+    return fit(xgb, x, [0, 6], tree_method="exact", max_depth=1).predict(matrix(xgb, x))
+
+
+@quirk(("3.2", "3.4"), gives=[1.2], right=[2])
+def scale_pos_weight_reaches_regression(xgb: Any) -> Any:
+    """Under squared error too, a row whose label happens to be 1 is reweighted."""
+    return fit(xgb, [0, 0], [1, 3], scale_pos_weight=9).predict(matrix(xgb, [0]))
+
+
+@quirk(("3.2", "3.4"), gives=0.2689, right=0.25)
+def scale_pos_weight_shifts_the_intercept(xgb: Any) -> Any:
+    """With `scale_pos_weight` the intercept is one Newton step from 0, not the weighted mean."""
+    params = {"objective": "binary:logistic", "scale_pos_weight": 3, "base_score": None}
+    return intercept(fit(xgb, [0] * 10, [1] + [0] * 9, **params))
+
+
+@quirk(ALL, gives=False, right=True)
+def row_order_changes_the_bins(xgb: Any) -> Any:
+    """The sketch prunes rows in the order that they come, once they overflow its buffer."""
+    x = np.random.RandomState(0).rand(9000)
+    models = [fit(xgb, rows, np.sin(9 * rows)) for rows in (x, np.sort(x))]
+    return np.allclose(*(model.predict(matrix(xgb, x)) for model in models), atol=1e-3)
+
+
+@quirk(ALL, gives=False, right=True)
+def approx_sketches_by_squared_weights(xgb: Any) -> Any:
+    """`approx` weighs a row by its hessian, which holds the row's weight, times that weight."""
+    x, weight = np.arange(12), [1] * 11 + [4]
+    trees = [
+        first_tree(fit(xgb, x, x, weight=weight, max_bin=2, tree_method=method))
+        for method in ("approx", "hist")
+    ]
+    return trees[0]["split_conditions"][0] == trees[1]["split_conditions"][0]
+
+
+@quirk(ALL, gives=False, right=True)
+def the_first_rows_are_always_sampled(xgb: Any) -> Any:
+    """Under `hist` and `approx` the row generator starts small, so its first draws are near 0."""
+    models = [fit(xgb, [0, 1], [0, 1], subsample=0.2, seed=seed) for seed in range(20)]
+    return any(first_tree(model)["sum_hessian"][0] < 2 for model in models)
+
+
+@quirk(("3.2", "3.4"), gives=[4, 1, 3], right=[4, 2, 6])
+def base_weights_mixes_two_scales(xgb: Any) -> Any:
+    """Under `hist` and `approx` a leaf's entry is multiplied by `eta`, and a split's is not."""
+    return first_tree(fit(xgb, [1, 2, 3, 4], [2, 2, 6, 6], eta=0.5))["base_weights"]
+
+
+@quirk(ALL, gives=False, right=True)
+def a_parameter_is_misread_by_one_ulp(xgb: Any) -> Any:
+    """Parameters travel as text, and their whole and fractional parts are rounded separately."""
+    prediction = fit(xgb, [0], [1], eta=3.61).predict(matrix(xgb, [0]))[0]
+    return prediction == np.float32(3.61)

@@ -1,0 +1,48 @@
+"""What an implementation can declare in `SUPPORTS`."""
+
+import difflib
+from typing import Any
+
+from ..errors import InputError
+
+METHODS = ("hist", "exact", "approx")
+CORE_OBJECTIVES = ("reg:squarederror", "binary:logistic", "multi:softprob", "multi:softmax")
+LOG_LINK_OBJECTIVES = ("count:poisson", "reg:gamma", "reg:tweedie")
+COLUMN_RATES = ("colsample_bytree", "colsample_bylevel", "colsample_bynode")
+PARAMETERS = (
+    "alpha",
+    "gamma",
+    "max_delta_step",
+    "max_leaves",
+    "grow_policy",
+    "scale_pos_weight",
+    "subsample",
+    *COLUMN_RATES,
+    "monotone_constraints",
+    "interaction_constraints",
+)
+INPUTS = ("missing", "sample_weight", "base_margin", "sparse", "categorical")
+
+EVERYTHING = frozenset(
+    (*METHODS, *CORE_OBJECTIVES, *LOG_LINK_OBJECTIVES, *PARAMETERS, *INPUTS, "intercept")
+)
+
+
+def declared_capabilities(declared: Any, name: str) -> frozenset[str]:
+    """Check a declaration: a misspelt entry would silently skip its properties."""
+    if declared is None:
+        return EVERYTHING
+    if not isinstance(declared, set | frozenset | list | tuple):
+        raise InputError(f"SUPPORTS of {name} must be a set of names.")
+    for entry in map(str, declared):
+        if entry not in EVERYTHING:
+            nearest = difflib.get_close_matches(entry, EVERYTHING, n=1, cutoff=0)[0]
+            raise InputError(
+                f"SUPPORTS of {name} has the unknown {entry!r}; the nearest is {nearest!r}."
+            )
+    supports = frozenset(declared)
+    if "reg:squarederror" not in supports or supports.isdisjoint(METHODS):
+        raise InputError(
+            f"SUPPORTS of {name} must hold 'reg:squarederror' and one of {', '.join(METHODS)}."
+        )
+    return supports

@@ -1,0 +1,96 @@
+"""What a property is made of, and how it reports."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from hypothesis.strategies import SearchStrategy
+
+from ..report import Report
+from .implementations import Implementation
+
+Check = Callable[[Implementation, Any], None]
+Examples = Callable[[frozenset[str]], SearchStrategy[Any]]  # from what an implementation supports
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How many examples a property gets under each profile."""
+
+    quick: int
+    ci: int
+    deep: int
+
+
+MANY = Budget(100, 500, 20_000)
+SOME = Budget(30, 40, 1_000)
+FEW = Budget(6, 10, 150)
+
+OURS = ("reference", "engine")
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A property. `only` names the built-in implementations that it is for; empty means anyone."""
+
+    name: str
+    concept: str
+    check: Check
+    examples: Examples
+    budget: Budget
+    needs: frozenset[str]
+    only: tuple[str, ...]
+
+    def concerns(self, implementation: Implementation) -> bool:
+        is_built_in = implementation.dialect is not None
+        return not self.only or (is_built_in and implementation.name in self.only)
+
+
+CLAIMS: dict[str, Claim] = {}
+
+
+def claim(
+    concept: str,
+    examples: Examples,
+    *,
+    budget: Budget = SOME,
+    needs: Collection[str] = (),
+    only: tuple[str, ...] = (),
+    name: str | None = None,
+) -> Callable[[Check], Check]:
+    """Enter a function of an implementation and an example into the suite."""
+
+    def enter(check: Check) -> Check:
+        title = name or check.__name__
+        assert title not in CLAIMS, title
+        CLAIMS[title] = Claim(title, concept, check, examples, budget, frozenset(needs), only)
+        return check
+
+    return enter
+
+
+class Violation(AssertionError):
+    """The implementation gave an answer, and it is wrong. Any other exception is a crash."""
+
+
+def require(condition: Any, message: str) -> None:
+    if not condition:
+        raise Violation(message)
+
+
+def require_ok(report: Report) -> None:
+    """Inconclusive is no pass either."""
+    if not report.ok:
+        details = [f"[{finding.check}] {finding}" for finding in report.findings[:3]]
+        details += [str(report.cause)] if report.cause else []
+        raise Violation("\n".join([f"{report.verdict}:", *(details or report.not_checked)]))
+
+
+TALLY: ContextVar[Counter[str]] = ContextVar("tally")
+
+
+def count(event: str) -> None:
+    """Record that the running example reached something worth reporting."""
+    TALLY.get(Counter())[event] += 1

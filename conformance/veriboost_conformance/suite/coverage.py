@@ -1,0 +1,87 @@
+"""Count what the examples reach. Agreement on trees that never split would show nothing."""
+
+from collections import Counter
+
+import numpy as np
+from veriboost_reference.library.summaries import capacity
+
+from ..models import Model, Tree
+from .capabilities import COLUMN_RATES
+from .claim import count
+from .problem import Problem
+from .walking import rows_by_node
+
+COMPARED = "compared"
+IDENTICAL = "identical"
+AUDITED = "audited"
+DEPTH_2 = "depth 2"
+TIE = "a tie"
+MISSING = "a learnt missing direction"
+MERGE = "a sketch merge"
+THREADS = "the threaded path"
+
+_MUST_REACH = (DEPTH_2, TIE, MISSING, MERGE, THREADS)
+_LEAST_IDENTICAL = 0.9
+
+
+def count_reach(model: Model, problem: Problem) -> None:
+    """Each test is a sufficient condition, and looks at the first tree only: counts err low."""
+    if not model.trees:
+        return
+    tree, table = model.trees[0], problem.table
+    rows = rows_by_node(tree, table)
+    reached = {
+        DEPTH_2: len(tree.levels) > 2,
+        TIE: _has_tie(tree, table, rows, problem),
+        MISSING: any(np.isnan(table[rows[n], tree.feature[n]]).any() for n in tree.splits),
+        MERGE: _merges_summaries(table, problem),
+    }
+    for event in filter(reached.get, reached):
+        count(event)
+
+
+def _has_tie(tree: Tree, table: np.ndarray, rows: dict[int, np.ndarray], problem: Problem) -> bool:
+    """Say whether another column offered some split's very partition, and so its very gain."""
+    narrowed = (*COLUMN_RATES, "max_bin", "monotone_constraints", "interaction_constraints")
+    if problem.categorical or len(table) > 256 or any(name in problem.params for name in narrowed):
+        return False
+    for node in tree.splits:
+        others = np.delete(table, tree.feature[node], axis=1)
+        left, right = others[rows[tree.left[node]]], others[rows[tree.right[node]]]
+        if (
+            len(left)
+            and len(right)
+            and ((left.max(0) < right.min(0)) | (right.max(0) < left.min(0))).any()
+        ):
+            return True
+    return False
+
+
+def _merges_summaries(table: np.ndarray, problem: Problem) -> bool:
+    """Say whether some column overflows the streaming sketch's buffer, in any dialect."""
+    if problem.params.get("tree_method", "hist") != "hist":
+        return False
+    weighty = table if problem.sample_weight is None else table[np.array(problem.sample_weight) > 0]
+    slots = 2 * capacity(len(table), 1 / (8 * problem.params.get("max_bin", 256)))
+    numeric = np.delete(weighty, problem.categorical, axis=1)
+    return len(table) > slots and any(len(np.unique(c[~np.isnan(c)])) > slots for c in numeric.T)
+
+
+def summary(tally: Counter[str]) -> list[str]:
+    lines = []
+    if tally[COMPARED]:
+        reached = "; ".join(f"{event}: {tally[event]:,}" for event in _MUST_REACH)
+        lines += [
+            f"Of {tally[COMPARED]:,} models compared with xgboost's, {tally[IDENTICAL]:,} were "
+            f"identical. {tally[AUDITED]:,} had no single right answer, and conform.",
+            f"Reached {reached}.",
+        ]
+    excused = sorted(event for event in tally if event.startswith("excused"))
+    return lines + [f"Examples {event} in the ledger: {tally[event]:,}." for event in excused]
+
+
+def shortfalls(tally: Counter[str]) -> list[str]:
+    lacking = [f"No example reached {event}." for event in _MUST_REACH if not tally[event]]
+    if tally[IDENTICAL] < _LEAST_IDENTICAL * tally[COMPARED]:
+        lacking.append(f"Under {_LEAST_IDENTICAL:.0%} of the models were identical to xgboost's.")
+    return lacking

@@ -1,0 +1,127 @@
+"""One interface to everything that the suite can test."""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from .. import oracle
+from ..errors import InputError
+from ..models import Model, read_model
+from ..reference_calls import predict_reference, train_reference
+from .capabilities import EVERYTHING, LOG_LINK_OBJECTIVES, declared_capabilities
+from .problem import Problem
+
+BUILT_IN = ("reference", "engine", "xgboost")
+_ADDITIONS = {
+    *LOG_LINK_OBJECTIVES,
+    "categorical",
+    "monotone_constraints",
+    "interaction_constraints",
+}
+_NOT_YET = {"reference": _ADDITIONS, "engine": _ADDITIONS, "xgboost": set()}
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A trained model: the implementation's own object, what it saved, and how it predicts."""
+
+    native: Any
+    saved: Any
+    predict: Callable[[Any], np.ndarray]
+
+    @cached_property
+    def model(self) -> Model:
+        return read_model(self.saved)
+
+
+@dataclass(frozen=True)
+class Implementation:
+    """Only a built-in one has a dialect, and so is held to identity and excused by the ledger."""
+
+    name: str
+    fit: Callable[[Problem], Fitted]
+    supports: frozenset[str] = EVERYTHING
+    dialect: str | None = None
+
+
+def built_in(name: str) -> Implementation:
+    if name == "reference":
+        fit = _fit_reference
+    elif name == "engine":
+        fit = _like_xgboost(importlib.import_module("veriboost"), dialect=oracle.DIALECT)
+    else:
+        fit = _like_xgboost(importlib.import_module("xgboost"))
+    return Implementation(name, fit, EVERYTHING - _NOT_YET[name], oracle.DIALECT)
+
+
+def load(name: str) -> Implementation:
+    """Take anyone's implementation from a module's name or a .py file."""
+    try:
+        module = _import(name)
+    except Exception as error:  # importing runs the module, which may raise anything
+        raise InputError(f"{name} cannot be imported: {type(error).__name__}: {error}.") from error
+    return adapt(module, name)
+
+
+def adapt(module: Any, name: str) -> Implementation:
+    if hasattr(module, "DMatrix") and hasattr(module, "train"):
+        declared = getattr(module, "SUPPORTS", None)
+        return Implementation(name, _like_xgboost(module), declared_capabilities(declared, name))
+    if absent := [part for part in ("SUPPORTS", "train", "predict") if not hasattr(module, part)]:
+        raise InputError(
+            f"{name} has neither xgboost's DMatrix and train, "
+            f"nor an adapter's {' and '.join(absent)}."
+        )
+    return Implementation(name, _adapter(module), declared_capabilities(module.SUPPORTS, name))
+
+
+def _import(name: str) -> ModuleType:
+    # As under `python FILE` and `python -m MODULE`, the module may import its neighbours.
+    is_file = name.endswith(".py")
+    sys.path.insert(0, str(Path(name).resolve().parent if is_file else Path.cwd()))
+    if not is_file:
+        return importlib.import_module(name)
+    spec = importlib.util.spec_from_file_location(f"{Path(name).stem}_under_test", name)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _like_xgboost(library: ModuleType, **fixed: Any) -> Callable[[Problem], Fitted]:
+    def fit(problem: Problem) -> Fitted:
+        params = {"nthread": 1, **fixed, **problem.params}
+        booster = library.train(params, problem.data.dmatrix(library), problem.rounds)
+        keywords = {"enable_categorical": True} if problem.categorical else {}
+        return Fitted(
+            booster,
+            booster.save_raw("json"),
+            lambda features: booster.predict(library.DMatrix(features, **keywords)),
+        )
+
+    return fit
+
+
+def _adapter(adapter: Any) -> Callable[[Problem], Fitted]:
+    def fit(problem: Problem) -> Fitted:
+        data = problem.data
+        params = dict(problem.params)
+        saved = adapter.train(params, data.features, data.labels, problem.rounds, **data.extras)
+        return Fitted(saved, saved, lambda features: np.asarray(adapter.predict(saved, features)))
+
+    return fit
+
+
+def _fit_reference(problem: Problem) -> Fitted:
+    model = train_reference(problem.data, problem.params, problem.rounds, oracle.DIALECT)
+    return Fitted(model, model.to_json(), lambda features: predict_reference(model, features))

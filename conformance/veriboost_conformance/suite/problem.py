@@ -1,0 +1,83 @@
+"""One training job, in a form that prints as the code that builds it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+
+from ..dataset import Dataset
+
+
+@dataclass(frozen=True, repr=False)
+class Problem:
+    """`rows` is a table of float32 values, NaN where missing. Categories are held as codes."""
+
+    rows: Any
+    labels: Any
+    params: dict[str, Any]
+    rounds: int = 1
+    sample_weight: Any = None
+    base_margin: Any = None
+    qid: Any = None
+    label_bounds: Any = None
+    feature_weights: Any = None
+    categorical: tuple[int, ...] = ()  # these columns are handed over as a data frame's categories
+    sparse: bool = False  # hand the rows over as a CSR matrix
+    recipe: str | None = field(default=None, compare=False)  # stands for rows too many to print
+
+    def __repr__(self) -> str:
+        if self.recipe:
+            return self.recipe
+        stated = (f.name for f in fields(self) if getattr(self, f.name) != f.default)
+        lines = "".join(f"    {name}={getattr(self, name)!r},\n" for name in stated)
+        return f"Problem(\n{lines})"
+
+    @property
+    def table(self) -> np.ndarray:
+        return np.array(self.rows, np.float32)
+
+    @property
+    def data(self) -> Dataset:
+        return Dataset(
+            "the example",
+            self.features(self.table),
+            _floats(self.labels),
+            sample_weight=_floats(self.sample_weight),
+            base_margin=_floats(self.base_margin),
+            qid=None if self.qid is None else np.array(self.qid),
+            label_bounds=self.label_bounds and tuple(np.array(self.label_bounds, np.float32)),
+            feature_weights=_floats(self.feature_weights),
+        )
+
+    @property
+    def objective(self) -> str:
+        return self.params.get("objective", "reg:squarederror")
+
+    def features(self, table: np.ndarray) -> Any:
+        """Put any rows of these columns into the container that training gets."""
+        if self.sparse:
+            present = ~np.isnan(table)  # a zero is a value, so it is stored
+            return scipy.sparse.csr_matrix((table[present], np.nonzero(present)), table.shape)
+        if not self.categorical:
+            return table
+        columns: dict[str, Any] = {f"f{j}": column for j, column in enumerate(table.T)}
+        for j in self.categorical:
+            count = int(np.nan_to_num(self.table[:, j]).max()) + 1
+            codes = np.nan_to_num(table[:, j], nan=-1).astype(int)
+            columns[f"f{j}"] = pd.Categorical.from_codes(codes, category_names(count))
+        return pd.DataFrame(columns)
+
+    def with_params(self, **params: Any) -> Problem:
+        return replace(self, params=self.params | params)
+
+
+def category_names(count: int) -> list[str]:
+    return [f"c{code:03}" for code in range(count)]
+
+
+def _floats(values: Any) -> np.ndarray | None:
+    return None if values is None else np.array(values, np.float32)

@@ -1,0 +1,51 @@
+"""The step that every differential property shares."""
+
+from typing import Any
+
+import numpy as np
+from hypothesis import assume
+
+from ... import oracle
+from .. import coverage
+from ..claim import count, require, require_ok
+from ..implementations import Fitted, Implementation, built_in
+from ..problem import Problem
+
+
+def fit_xgboost(problem: Problem) -> Fitted:
+    return built_in("xgboost").fit(problem.with_params(nthread=1))
+
+
+def agree(implementation: Implementation, problem: Problem) -> tuple[Fitted, Fitted, bool]:
+    """Hold the model to xgboost's. Return ours, theirs, and whether they are identical."""
+    theirs, ours = fit_xgboost(problem), implementation.fit(problem)
+    count(coverage.COMPARED)
+    report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
+    require_ok(report)
+    is_identical = report.verdict == "identical"
+    count(coverage.IDENTICAL if is_identical else coverage.AUDITED)
+    coverage.count_reach(theirs.model, problem)
+    return ours, theirs, is_identical
+
+
+def identical_pair(implementation: Implementation, problem: Problem) -> tuple[Fitted, Fitted]:
+    """For properties of what follows from a model, which need the same model on both sides."""
+    ours, theirs, is_identical = agree(implementation, problem)
+    assume(is_identical)
+    return ours, theirs
+
+
+def require_equal(what: str, ours: Any, theirs: Any) -> None:
+    require_within(what, ours, theirs, 0)
+
+
+def require_within(what: str, ours: Any, expected: Any, bound: Any) -> None:
+    """Require two arrays to agree, NaN with NaN, and name the first place where they do not."""
+    ours, expected = np.asarray(ours, float), np.asarray(expected, float)
+    require(ours.shape == expected.shape, f"{what} have shape {ours.shape}, not {expected.shape}")
+    with np.errstate(invalid="ignore"):
+        is_close = np.isfinite(expected) & (abs(ours - expected) <= bound)
+    is_right = is_close | (ours == expected) | (np.isnan(ours) & np.isnan(expected))
+    if not is_right.all():
+        place = tuple(np.argwhere(~is_right)[0].tolist())
+        require(False, f"{what} at {list(place)}: {ours[place]} in place of {expected[place]}")

@@ -1,0 +1,122 @@
+"""A model follows from its data and parameters, as the audit judges it: one concept at a time."""
+
+from typing import Any
+
+import numpy as np
+from hypothesis import assume
+from scipy.special import expit, logit, softmax
+
+from ...auditing import audit
+from ...models import Model
+from ..capabilities import CORE_OBJECTIVES, LOG_LINK_OBJECTIVES
+from ..claim import Examples, claim, require, require_ok
+from ..implementations import Fitted, Implementation
+from ..problem import Problem
+from ..strategies import wild
+from ..strategies.tame import anything, tame
+from ..walking import awkward_rows, leaf_values
+from .agreement import require_within
+
+_ROUNDING = 2.0**-24  # of one float32 operation, relative to its result
+
+# All are stated, or the audit would allow that one of them might have had another value.
+_DEFAULTS: dict[str, Any] = {
+    "alpha": 0,
+    "gamma": 0,
+    "max_delta_step": 0,
+    "max_leaves": 0,
+    "grow_policy": "depthwise",
+    "max_bin": 256,
+    "subsample": 1,
+    "colsample_bytree": 1,
+    "colsample_bylevel": 1,
+    "colsample_bynode": 1,
+}
+
+
+def require_conformity(fitted: Fitted, problem: Problem) -> None:
+    """Audit a model as anyone's: it may round otherwise, and break ties as it likes."""
+    model, data = fitted.model, problem.data
+    expected = problem.rounds * problem.params.get("num_class", 1)
+    require(len(model.trees) == expected, f"[rounds] {len(model.trees)} trees, not {expected}")
+    params = _DEFAULTS | problem.params
+    require_ok(audit(model, data.features, data.labels, params, dialect="foreign", **data.extras))
+
+
+def conforms(implementation: Implementation, problem: Problem) -> None:
+    require_conformity(implementation.fit(problem), problem)
+
+
+def _enter(name: str, concept: str, examples: Examples, *needs: str) -> None:
+    claim(concept, examples, needs=needs, name=f"{name}_conforms")(conforms)
+
+
+def _enter_feature(concept: str, *features: str, **keywords: Any) -> None:
+    needs = (*features, *keywords.get("objectives", ()), *keywords.get("methods", ()))
+    _enter(features[0], concept, tame(*features, **keywords), *needs)
+
+
+_enter("squared_error", "weights, gains, search", tame())
+_enter("logistic", "log loss", tame(objectives=["binary:logistic"]), "binary:logistic")
+_enter("softmax", "softmax", tame(objectives=["multi:softprob"]), "multi:softprob")
+_enter_feature("L1 penalty", "alpha")
+_enter_feature("pruning", "gamma")
+_enter_feature("step limit", "max_delta_step")
+_enter_feature("growth order", "max_leaves", methods=["hist"])
+_enter_feature("growth order", "grow_policy", "max_leaves", methods=["hist"])
+_enter_feature("missing values", "missing")
+_enter_feature("row weights", "sample_weight")
+_enter_feature("row weights", "scale_pos_weight", objectives=["binary:logistic"])
+_enter_feature("base margin", "base_margin")
+_enter_feature("sparse input", "sparse")
+_enter("any_mixture", "all together", anything)
+
+
+@claim("audit", lambda _: wild.problems(), only=("xgboost",))
+def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Problem) -> None:
+    data, model = problem.data, implementation.fit(problem).model
+    require_ok(audit(model, data.features, data.labels, problem.params, **data.extras))
+
+
+@claim(
+    "intercept",
+    tame(
+        "intercept",
+        objectives=[*CORE_OBJECTIVES[:2], *LOG_LINK_OBJECTIVES],
+        maybe=["sample_weight"],
+    ),
+    needs=["intercept"],
+)
+def the_intercept_is_the_best_constant(implementation: Implementation, problem: Problem) -> None:
+    """Under these losses that is the mean label, provided that its margin is finite."""
+    labels, weights = np.array(problem.labels), problem.sample_weight
+    mean = np.average(labels, weights=weights)
+    assume(problem.objective == "reg:squarederror" or labels.min() < mean)
+    bound = (len(labels) + 2) * _ROUNDING * np.average(abs(labels), weights=weights)
+    require_within(
+        "[intercept] the intercepts", implementation.fit(problem).model.intercept, [mean], bound
+    )
+
+
+@claim("prediction", tame(objectives=CORE_OBJECTIVES[:3], maybe=["missing"]))
+def predictions_follow_from_the_model(implementation: Implementation, problem: Problem) -> None:
+    """Rows are put on each threshold, one float32 to either side of it, and left missing."""
+    fitted = implementation.fit(problem)
+    table = awkward_rows(fitted.model, problem.table, "missing" in implementation.supports)
+    expected, bound = _predictions(fitted.model, table)
+    require_within("[prediction] the predictions", fitted.predict(table), expected, bound)
+
+
+def _predictions(model: Model, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the predictions, and how far float32 arithmetic could take each from them."""
+    is_logistic = model.objective == "binary:logistic"
+    start = logit(model.intercept) if is_logistic else model.intercept
+    steps = leaf_values(model, table)
+    margins = start + steps.sum(axis=0)
+    # Each tree costs a rounded leaf and a rounded addition. The link and the transform take
+    # under eight more operations, and neither transform has a slope above 1.
+    size = 1 + (abs(start) + abs(steps).sum(axis=0)).max(axis=1, keepdims=True)
+    bound = (2 * len(steps) + 8) * _ROUNDING * size
+    if model.n_outputs > 1:
+        return softmax(margins, axis=1), bound
+    return (expit(margins) if is_logistic else margins)[:, 0], bound[:, 0]

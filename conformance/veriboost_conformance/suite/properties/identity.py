@@ -1,0 +1,157 @@
+"""The reference and the engine give what xgboost gives, bit for bit."""
+
+from dataclasses import replace
+
+import numpy as np
+import xgboost
+from hypothesis import strategies as st
+from veriboost_reference.dialects import DIALECTS
+from veriboost_reference.method.sketch import present
+
+from ... import oracle
+from ...comparing import compare
+from .. import coverage
+from ..capabilities import CORE_OBJECTIVES
+from ..claim import FEW, MANY, OURS, Budget, claim, count, require, require_ok
+from ..implementations import Implementation
+from ..problem import Problem
+from ..strategies import generated, wild
+from ..strategies.objectives import OBJECTIVES
+from ..walking import awkward_rows
+from .agreement import agree, identical_pair, require_equal
+
+_IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
+_SKETCHED = {"sizes": [20, 60, 150, 300], "widths": [1, 2], "bins": [2, 3, 4, 7, 16, 64]}
+_LARGE = generated.problems(
+    sizes=[5_000, 9_000, 20_000, 70_000],
+    widths=[3, 1, 9, 20],
+    bins=[256, 16, 255, 257, 1000],
+    threads=[2, 3, 7],
+)
+
+
+@claim("trees", lambda _: wild.problems(), budget=MANY, only=OURS)
+def trees_are_identical(implementation: Implementation, problem: Problem) -> None:
+    agree(implementation, problem)
+
+
+@claim("sampling", lambda _: wild.problems(always=["sampling"]), only=OURS)
+def samples_are_identical(implementation: Implementation, problem: Problem) -> None:
+    agree(implementation, problem)
+
+
+@claim("base margin", lambda _: wild.problems(always=["base_margin"]), only=OURS)
+def trees_on_base_margins_are_identical(implementation: Implementation, problem: Problem) -> None:
+    agree(implementation, problem)
+
+
+@claim("sparse input", lambda _: wild.problems(always=["sparse"]), only=("engine",))
+def trees_on_sparse_input_are_identical(implementation: Implementation, problem: Problem) -> None:
+    predictions_are_identical(implementation, problem)
+
+
+@st.composite
+def _one_row(draw: st.DrawFn, objectives: tuple[str, ...]) -> Problem:
+    """A model that stores a row's g and h: h as its cover, and −g/λ, exactly, as its leaf."""
+    name = draw(st.sampled_from(objectives))
+    params = {"objective": name, **draw(OBJECTIVES[name].params)}
+    params |= {"eta": 1, "lambda": 2**60, "min_child_weight": 0, "base_score": 0.5}
+    outputs = params.get("num_class", 1)
+    labels = range(outputs) if outputs > 1 else draw(st.sampled_from(OBJECTIVES[name].labels))
+    # Whole numbers spread more evenly than the floats that hypothesis draws.
+    margin = st.integers(-(2**24), 2**24).map(lambda n: n / 2**21) | st.floats(-120, 120, width=32)
+    margins = draw(st.lists(margin, min_size=outputs, max_size=outputs))
+    return Problem(
+        [[0]],
+        [draw(st.sampled_from(labels))],
+        params,
+        sample_weight=[draw(st.sampled_from([1, 0.3, 7]))],
+        base_margin=[margins] if outputs > 1 else margins,
+    )
+
+
+@claim("gradients", lambda _: _one_row(CORE_OBJECTIVES), budget=Budget(40, 100, 4_000), only=OURS)
+def gradients_are_identical(implementation: Implementation, problem: Problem) -> None:
+    agree(implementation, problem)
+
+
+@claim(
+    "quantile sketch",
+    lambda _: generated.problems(**_SKETCHED, methods=["hist"]) | wild.problems(methods=["hist"]),
+    only=OURS,
+)
+def cuts_are_identical(implementation: Implementation, problem: Problem) -> None:
+    matrix = problem.data.dmatrix(xgboost)
+    xgboost.train({**problem.params, "nthread": 1}, matrix, 1)
+    starts, cuts = matrix.get_quantile_cut()
+    for feature, ours in enumerate(_streaming_cuts(implementation, problem)):
+        require_equal(f"the cuts of f{feature}", ours, cuts[starts[feature] : starts[feature + 1]])
+
+
+def _streaming_cuts(implementation: Implementation, problem: Problem) -> list:
+    max_bin, weights = problem.params.get("max_bin", 256), problem.data.sample_weight
+    if implementation.name == "engine":
+        from veriboost.probe import Sketcher
+
+        starts, cuts = Sketcher(problem.table, max_bin, oracle.DIALECT).streaming(weights)
+        return np.split(cuts, starts[1:-1].astype(int))
+    weights = np.ones(len(problem.rows)) if weights is None else weights
+    columns = (present(column.tolist(), weights.tolist()) for column in problem.table.T)
+    return [DIALECTS[oracle.DIALECT].streaming_edges(column, max_bin) for column in columns]
+
+
+@claim(
+    "quantile sketch",
+    lambda _: generated.problems(**_SKETCHED, methods=["hist", "approx"]),
+    budget=Budget(15, 30, 1_000),
+    only=OURS,
+)
+def trees_on_sketched_cuts_are_identical(implementation: Implementation, problem: Problem) -> None:
+    agree(implementation, problem)
+
+
+@claim("prediction", lambda _: wild.problems(), only=OURS)
+def predictions_are_identical(implementation: Implementation, problem: Problem) -> None:
+    ours, theirs = identical_pair(implementation, problem)
+    features = problem.features(awkward_rows(theirs.model, problem.table, with_missing=True))
+    require_equal("the predictions", ours.predict(features), theirs.predict(features))
+
+
+@claim("model files", lambda _: wild.problems(), only=OURS)
+def xgboost_loads_the_saved_model(implementation: Implementation, problem: Problem) -> None:
+    ours = implementation.fit(problem)
+    saved = ours.saved.encode() if isinstance(ours.saved, str) else ours.saved
+    loaded = xgboost.Booster({"nthread": 1}, model_file=bytearray(saved))
+    data = replace(problem.data, base_margin=None)
+    require_equal(
+        "the predictions", ours.predict(data.features), loaded.predict(data.dmatrix(xgboost))
+    )
+
+
+@claim("importance", lambda _: wild.problems(), only=OURS)
+def importances_are_identical(implementation: Implementation, problem: Problem) -> None:
+    pair = identical_pair(implementation, problem)
+    for kind in _IMPORTANCES:
+        ours, theirs = (fitted.native.get_score(importance_type=kind) for fitted in pair)
+        require(list(ours) == list(theirs), f"{kind} is given for {list(ours)}, not {list(theirs)}")
+        require_equal(f"the importances by {kind}", [*ours.values()], [*theirs.values()])
+
+
+@claim("large data", lambda _: _LARGE, budget=FEW, only=("engine",))
+def trees_on_large_data_are_identical(implementation: Implementation, problem: Problem) -> None:
+    from veriboost.probe import threaded_jobs
+
+    before = threaded_jobs()
+    ours, theirs, is_identical = agree(implementation, problem)
+    if threaded_jobs() > before:
+        count(coverage.THREADS)
+    if is_identical:
+        features = problem.data.features
+        require_equal("the predictions", ours.predict(features), theirs.predict(features))
+
+
+@claim("threads", lambda _: _LARGE, budget=FEW, only=("engine",))
+def the_thread_count_changes_nothing(implementation: Implementation, problem: Problem) -> None:
+    """This holds even where sums are inexact, so nothing here falls back on the audit."""
+    alone = implementation.fit(problem.with_params(nthread=1))
+    require_ok(compare(implementation.fit(problem).model, alone.model))

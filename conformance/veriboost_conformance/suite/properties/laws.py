@@ -1,0 +1,81 @@
+"""Relations between two trainings. Each holds without sampling, on columns of few values."""
+
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import assume
+from hypothesis import strategies as st
+
+from ...comparing import compare
+from ...models import Model
+from ..claim import claim, require, require_ok
+from ..implementations import Implementation
+from ..problem import Problem
+from ..strategies.tame import tame
+from ..walking import leaves_reached
+from .conformity import require_conformity
+
+_SMOOTH = ("reg:squarederror", "binary:logistic")
+_IDLE_STEP = 1000
+
+
+@claim("row weights", tame("sample_weight", objectives=_SMOOTH), needs=["sample_weight"])
+def whole_weights_equal_repeated_rows(implementation: Implementation, problem: Problem) -> None:
+    """Rounding may break a tie another way, so each model is audited on the other's data."""
+    times = problem.sample_weight
+    rows, labels = (np.repeat(column, times, axis=0) for column in (problem.rows, problem.labels))
+    repeated = replace(problem, rows=rows, labels=labels, sample_weight=None)
+    require_conformity(implementation.fit(problem), repeated)
+    require_conformity(implementation.fit(repeated), problem)
+
+
+@claim("invariance", tame(objectives=_SMOOTH, maybe=["missing"]))
+def only_the_order_of_values_matters(implementation: Implementation, problem: Problem) -> None:
+    """A rising change of each feature keeps the partition, unless ties are broken at random."""
+    bent = replace(problem, rows=problem.table**3 + 5 * problem.table + 100)
+    models = [implementation.fit(each).model for each in (problem, bent)]
+    for index, (tree, bent_tree) in enumerate(zip(*(m.trees for m in models), strict=True)):
+        require(
+            np.array_equal(
+                leaves_reached(tree, problem.table), leaves_reached(bent_tree, bent.table)
+            ),
+            f"[partition] tree {index} parts the rows otherwise once x is x³ + 5x + 100",
+        )
+
+
+@claim("idle limits", tame(objectives=_SMOOTH, maybe=["alpha", "gamma"]), needs=["max_delta_step"])
+def an_idle_step_limit_changes_nothing(implementation: Implementation, problem: Problem) -> None:
+    """The limit may change how a gain is rounded, so the model is audited as if it had none."""
+    assume(
+        problem.objective == "reg:squarederror" or problem.params["lambda"] > 0
+    )  # or |w| is unbounded
+    require_conformity(implementation.fit(problem.with_params(max_delta_step=_IDLE_STEP)), problem)
+
+
+def _with_a_limit(supports: frozenset[str]) -> st.SearchStrategy[tuple[Problem, str]]:
+    optional = [name for name in ("gamma", "max_leaves") if name in supports]
+    limits = st.sampled_from(["max_depth", "min_child_weight", *optional])
+    return st.tuples(tame(objectives=_SMOOTH, maybe=["alpha", "missing"])(supports), limits)
+
+
+@claim("idle limits", _with_a_limit)
+def an_idle_size_limit_changes_nothing(
+    implementation: Implementation, example: tuple[Problem, str]
+) -> None:
+    """The limit is set just short of where it would bind."""
+    problem, limit = example
+    free = implementation.fit(problem).model
+    assume(any(tree.splits.size for tree in free.trees))
+    limited = implementation.fit(problem.with_params(**{limit: _tightest(limit, free)})).model
+    require_ok(compare(limited, free))
+
+
+def _tightest(limit: str, model: Model) -> float:
+    match limit:
+        case "max_depth":
+            return max(len(tree.levels) for tree in model.trees) - 1
+        case "max_leaves":
+            return max(len(tree.leaves) for tree in model.trees)
+        case "gamma":
+            return 0.99 * float(min(min(t.gain[t.splits], default=np.inf) for t in model.trees))
+    return 0.99 * float(min(tree.cover[tree.leaves].min() for tree in model.trees))

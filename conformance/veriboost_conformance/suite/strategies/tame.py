@@ -1,0 +1,111 @@
+"""Problems on which any right implementation can be judged.
+
+Numbers are moderate, and a column has so few values that every gap between them is a candidate
+under any binning. Nothing is sampled. Only what the implementation supports is asked of it.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from hypothesis import strategies as st
+
+from ..capabilities import CORE_OBJECTIVES, METHODS
+from ..claim import Examples
+from ..problem import Problem
+from .constraints import constraints
+from .dice import LABEL, MARGIN, dice, rows_of, with_gaps
+from .objectives import OBJECTIVES
+
+_VALUES: list[Sequence[float]] = [range(4), [0, 1], range(-3, 5), [0.1, 0.2, 0.3, 0.7, -2.5]]
+_REQUIRED: dict[str, Sequence[Any]] = {
+    "eta": [1, 0.5, 0.3],
+    "lambda": [1, 0, 0.5, 5],
+    "max_depth": [1, 2, 3, 4],
+    "min_child_weight": [0, 0.125, 1, 3],
+}
+_OPTIONAL: dict[str, Sequence[Any]] = {
+    "alpha": [1, 0.25, 4],
+    "gamma": [1, 0.25, 4, 12, 30],
+    "max_delta_step": [1, 0.25, 3],
+    "max_leaves": [3, 4, 5, 2],
+    "grow_policy": ["lossguide"],
+    "scale_pos_weight": [3, 0.5],
+}
+_MIXED = (*_OPTIONAL, "missing", "sample_weight", "base_margin")
+
+
+def tame(
+    *features: str,
+    objectives: Sequence[str] = ("reg:squarederror",),
+    maybe: Collection[str] = (),
+    methods: Sequence[str] = METHODS,
+) -> Examples:
+    """Use every one of `features`, and any of `maybe` that the implementation supports."""
+
+    def supported(names: Collection[str], supports: frozenset[str]) -> list[str]:
+        return [name for name in names if name in supports]
+
+    return lambda supports: _problems(
+        features,
+        supported(maybe, supports),
+        supported(objectives, supports),
+        supported(methods, supports),
+    )
+
+
+anything = tame(objectives=CORE_OBJECTIVES, maybe=_MIXED)
+
+
+@st.composite
+def _problems(
+    draw: st.DrawFn,
+    features: Sequence[str],
+    maybe: Sequence[str],
+    objectives: Sequence[str],
+    methods: Sequence[str],
+) -> Problem:
+    used = [*features, *(name for name in maybe if draw(st.booleans()))]
+    params = _parameters(draw, used, objectives, methods)
+    outputs = params.get("num_class", 1)
+    thrown = draw(dice([2, 12, 24, 24, 32]))
+    palettes = draw(
+        st.lists(
+            st.sampled_from(_VALUES),
+            min_size=3 if "interaction_constraints" in used else 1,
+            max_size=3,
+        )
+    )
+    categorical = (0,) if "categorical" in used else ()
+    if categorical:
+        palettes[0] = range(draw(st.sampled_from([3, 2, 6])))
+    params |= constraints(draw, used, len(palettes))
+    if "missing" in used or "sparse" in used:
+        palettes = [with_gaps(palette, 4) for palette in palettes]
+    labels = thrown.column(LABEL, OBJECTIVES[params["objective"]].labels[0])
+    return Problem(
+        rows_of([thrown.column(index, palette) for index, palette in enumerate(palettes)]),
+        labels,
+        params,
+        rounds=draw(st.integers(1, 3)),
+        sample_weight=thrown.weights([1, 2, 3, 5]) if "sample_weight" in used else None,
+        base_margin=thrown.columns(MARGIN, [0, 1, -0.5], outputs)
+        if "base_margin" in used
+        else None,
+        categorical=categorical,
+        sparse="sparse" in used,
+    )
+
+
+def _parameters(
+    draw: st.DrawFn, used: Sequence[str], objectives: Sequence[str], methods: Sequence[str]
+) -> dict[str, Any]:
+    objective = draw(st.sampled_from(objectives))
+    params: dict[str, Any] = {"objective": objective, "tree_method": draw(st.sampled_from(methods))}
+    if objective.startswith("multi:"):
+        params["num_class"] = 3
+    if "intercept" not in used:
+        params["base_score"] = draw(st.sampled_from(OBJECTIVES[objective].base_scores[:2]))
+    choices = _REQUIRED | {name: _OPTIONAL[name] for name in used if name in _OPTIONAL}
+    if objective != "binary:logistic":  # elsewhere it has no agreed meaning
+        choices.pop("scale_pos_weight", None)
+    return params | {name: draw(st.sampled_from(values)) for name, values in choices.items()}

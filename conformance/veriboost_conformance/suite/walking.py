@@ -1,0 +1,60 @@
+"""Send rows down a model's trees, in a way that owes nothing to any implementation."""
+
+import numpy as np
+
+from ..models import Model, Tree
+
+
+def rows_by_node(tree: Tree, table: np.ndarray) -> dict[int, np.ndarray]:
+    """Return the indices of the rows that pass through each node."""
+    rows = {0: np.arange(len(table))}
+    for node in tree.splits.tolist():
+        left = goes_left(tree, node, table[rows[node], tree.feature[node]])
+        rows[int(tree.left[node])] = rows[node][left]
+        rows[int(tree.right[node])] = rows[node][~left]
+    return rows
+
+
+def goes_left(tree: Tree, node: int, values: np.ndarray) -> np.ndarray:
+    if node in tree.categories:
+        passes = ~np.isin(values, tree.categories[node])
+    else:
+        passes = values < tree.threshold[node]
+    return np.where(np.isnan(values), tree.default_left[node], passes)
+
+
+def leaves_reached(tree: Tree, table: np.ndarray) -> np.ndarray:
+    rows = rows_by_node(tree, table)
+    leaves = np.zeros(len(table), int)
+    for leaf in tree.leaves.tolist():
+        leaves[rows[leaf]] = leaf
+    return leaves
+
+
+def leaf_values(model: Model, table: np.ndarray) -> np.ndarray:
+    """Return what each tree adds to each row's margins, shaped (trees, rows, outputs)."""
+    values = np.zeros((len(model.trees), len(table), model.n_outputs))
+    for index, tree in enumerate(model.trees):
+        values[index, :, tree.output] = tree.value[leaves_reached(tree, table)]
+    return values
+
+
+def awkward_rows(model: Model, table: np.ndarray, with_missing: bool) -> np.ndarray:
+    """Add, for each split, a row that reaches it, moved onto and beside its threshold."""
+    extra = []
+    for tree in model.trees:
+        rows = rows_by_node(tree, table)
+        for node in tree.splits.tolist():
+            values = [np.float32("nan")] if with_missing else []
+            if node not in tree.categories:
+                at = np.float32(tree.threshold[node])
+                values += [
+                    at,
+                    np.nextafter(at, np.float32("-inf")),
+                    np.nextafter(at, np.float32("inf")),
+                ]
+            for value in values:
+                if rows[node].size and not np.isinf(value):
+                    extra.append(table[rows[node][0]].copy())
+                    extra[-1][tree.feature[node]] = value
+    return np.vstack([table, *extra])

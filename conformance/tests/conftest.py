@@ -1,5 +1,4 @@
 import pytest
-
 from veriboost_conformance.cli import main
 
 

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
-
 import veriboost
+import xgboost
 from veriboost_conformance import oracle
 
 PARAMS = {"eta": 0.5, "max_depth": 3}

@@ -6,7 +6,6 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-
 from veriboost_conformance import InputError
 from veriboost_conformance.cli.datafiles import load_dataset
 from veriboost_conformance.cli.options import add_data_options

@@ -10,7 +10,6 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-
 from veriboost_conformance.suite import Problem, coverage, runner
 from veriboost_conformance.suite.claim import CLAIMS, TALLY, Violation
 from veriboost_conformance.suite.implementations import built_in

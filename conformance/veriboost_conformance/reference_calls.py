@@ -10,21 +10,26 @@ from .errors import InputError
 
 
 def reference_dataset(data: Dataset) -> reference.Dataset:
-    extras = {name: np.asarray(values).tolist() for name, values in data.extras.items()}
-    labels = [] if data.labels is None else data.labels.tolist()
-    return reference.Dataset(as_numbers(data.features).tolist(), labels, **extras)
+    # The reference takes an interval as a label of two numbers.
+    labels = np.column_stack(data.label_bounds) if data.label_bounds else data.labels
+    columns = (labels, data.sample_weight, data.base_margin, data.qid)
+    return reference.Dataset(as_numbers(data.features).tolist(), *map(_as_list, columns))
 
 
 def train_reference(
     data: Dataset, params: dict[str, Any], rounds: int, dialect: str, **keywords: Any
 ) -> reference.Model:
-    table = vars(reference_dataset(data))
+    keywords |= vars(reference_dataset(data)) | {"feature_weights": _as_list(data.feature_weights)}
+    if categorical := data.categorical_columns:
+        keywords["feature_types"] = ["c" if name in categorical else "q" for name in data.features]
     try:
-        return reference.train(
-            {"dialect": dialect, **params}, num_boost_round=rounds, **table, **keywords
-        )
+        return reference.train({"dialect": dialect, **params}, num_boost_round=rounds, **keywords)
     except ValueError as error:
         raise InputError(f"The reference refuses this job: {error}") from error
+
+
+def _as_list(values: np.ndarray | None) -> Any:
+    return None if values is None else values.tolist()
 
 
 def predict_reference(model: reference.Model, features: Any) -> np.ndarray:

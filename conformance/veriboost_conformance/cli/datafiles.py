@@ -122,7 +122,9 @@ def _read_csv(path: Path) -> pa.Table:
     return pyarrow.csv.read_csv(
         path,
         pyarrow.csv.ReadOptions(use_threads=False),  # or its errors give no row number
-        pyarrow.csv.ParseOptions(delimiter=_DELIMITERS[path.suffix.lower()], newlines_in_values=True),
+        pyarrow.csv.ParseOptions(
+            delimiter=_DELIMITERS[path.suffix.lower()], newlines_in_values=True
+        ),
         pyarrow.csv.ConvertOptions(strings_can_be_null=True),
     )
 

@@ -27,6 +27,35 @@ EVERYTHING = frozenset(
     (*METHODS, *CORE_OBJECTIVES, *LOG_LINK_OBJECTIVES, *PARAMETERS, *INPUTS, "intercept")
 )
 
+# What follows is asked of the built-in implementations alone.
+QUANTILE_OBJECTIVES = ("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror")
+POINTWISE_OBJECTIVES = (
+    *LOG_LINK_OBJECTIVES,
+    *QUANTILE_OBJECTIVES,
+    "reg:logistic",
+    "binary:logitraw",
+    "binary:hinge",
+    "reg:squaredlogerror",
+    "reg:pseudohubererror",
+)
+SURVIVAL_OBJECTIVES = ("survival:cox", "survival:aft")
+RANKING_OBJECTIVES = ("rank:ndcg", "rank:pairwise", "rank:map")
+FURTHER_OBJECTIVES = (*POINTWISE_OBJECTIVES, *SURVIVAL_OBJECTIVES, *RANKING_OBJECTIVES)
+STRUCTURES = (
+    "categorical",
+    "monotone_constraints",
+    "interaction_constraints",
+    "feature_weights",
+    "targets",
+    "num_parallel_tree",
+)
+
+
+def built_in_capabilities(dialect: str) -> frozenset[str]:
+    """xgboost 3.2 fits quantiles by another algorithm, which veriboost does not follow."""
+    everything = EVERYTHING | {*FURTHER_OBJECTIVES, *STRUCTURES, "shap"}
+    return everything - set(QUANTILE_OBJECTIVES) if dialect == "3.2" else everything
+
 
 def declared_capabilities(declared: Any, name: str) -> frozenset[str]:
     """Check a declaration: a misspelt entry would silently skip its properties."""

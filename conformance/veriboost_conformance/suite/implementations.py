@@ -18,17 +18,17 @@ from .. import oracle
 from ..errors import InputError
 from ..models import Model, read_model
 from ..reference_calls import predict_reference, train_reference
-from .capabilities import EVERYTHING, LOG_LINK_OBJECTIVES, declared_capabilities
+from .capabilities import (
+    EVERYTHING,
+    FURTHER_OBJECTIVES,
+    STRUCTURES,
+    built_in_capabilities,
+    declared_capabilities,
+)
 from .problem import Problem
 
 BUILT_IN = ("reference", "engine", "xgboost")
-_ADDITIONS = {
-    *LOG_LINK_OBJECTIVES,
-    "categorical",
-    "monotone_constraints",
-    "interaction_constraints",
-}
-_NOT_YET = {"reference": _ADDITIONS, "engine": _ADDITIONS, "xgboost": set()}
+_NOT_YET = {"engine": {*FURTHER_OBJECTIVES, *STRUCTURES, "shap"}}
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ def built_in(name: str) -> Implementation:
         fit = _like_xgboost(importlib.import_module("veriboost"), dialect=oracle.DIALECT)
     else:
         fit = _like_xgboost(importlib.import_module("xgboost"))
-    return Implementation(name, fit, EVERYTHING - _NOT_YET[name], oracle.DIALECT)
+    supports = built_in_capabilities(oracle.DIALECT) - _NOT_YET.get(name, set())
+    return Implementation(name, fit, supports, oracle.DIALECT)
 
 
 def load(name: str) -> Implementation:

@@ -23,7 +23,7 @@ class Problem:
     sample_weight: Any = None
     base_margin: Any = None
     qid: Any = None
-    label_bounds: Any = None
+    label_bounds: Any = None  # each row's (lower, upper), in place of labels
     feature_weights: Any = None
     categorical: tuple[int, ...] = ()  # these columns are handed over as a data frame's categories
     sparse: bool = False  # hand the rows over as a CSR matrix
@@ -49,7 +49,8 @@ class Problem:
             sample_weight=_floats(self.sample_weight),
             base_margin=_floats(self.base_margin),
             qid=None if self.qid is None else np.array(self.qid),
-            label_bounds=self.label_bounds and tuple(np.array(self.label_bounds, np.float32)),
+            label_bounds=self.label_bounds
+            and tuple(np.array(self.label_bounds, np.float32).T.copy()),
             feature_weights=_floats(self.feature_weights),
         )
 

@@ -69,6 +69,9 @@ _enter_feature("row weights", "sample_weight")
 _enter_feature("row weights", "scale_pos_weight", objectives=["binary:logistic"])
 _enter_feature("base margin", "base_margin")
 _enter_feature("sparse input", "sparse")
+_enter_feature("monotone constraints", "monotone_constraints", maybe=["missing"])
+_enter_feature("interaction constraints", "interaction_constraints")
+_enter_feature("categories", "categorical", methods=["hist"], maybe=["missing"])
 _enter("any_mixture", "all together", anything)
 
 
@@ -107,10 +110,16 @@ def predictions_follow_from_the_model(implementation: Implementation, problem: P
     require_within("[prediction] the predictions", fitted.predict(table), expected, bound)
 
 
+def starting_margins(model: Model) -> np.ndarray:
+    if model.objective == "binary:logistic":
+        return logit(model.intercept.clip(1e-6, 1 - 1e-6))
+    return model.intercept
+
+
 def _predictions(model: Model, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the predictions, and how far float32 arithmetic could take each from them."""
     is_logistic = model.objective == "binary:logistic"
-    start = logit(model.intercept) if is_logistic else model.intercept
+    start = starting_margins(model)
     steps = leaf_values(model, table)
     margins = start + steps.sum(axis=0)
     # Each tree costs a rounded leaf and a rounded addition. The link and the transform take

@@ -1,5 +1,6 @@
 """The reference and the engine give what xgboost gives, bit for bit."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..claim import FEW, MANY, OURS, Budget, claim, count, require, require_ok
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies import generated, wild
-from ..strategies.objectives import OBJECTIVES
+from ..strategies.objectives import OBJECTIVES, count_outputs
 from ..walking import awkward_rows
 from .agreement import agree, identical_pair, require_equal
 
@@ -51,13 +52,15 @@ def trees_on_sparse_input_are_identical(implementation: Implementation, problem:
 
 
 @st.composite
-def _one_row(draw: st.DrawFn, objectives: tuple[str, ...]) -> Problem:
+def one_row(draw: st.DrawFn, objectives: Sequence[str]) -> Problem:
     """A model that stores a row's g and h: h as its cover, and −g/λ, exactly, as its leaf."""
     name = draw(st.sampled_from(objectives))
     params = {"objective": name, **draw(OBJECTIVES[name].params)}
     params |= {"eta": 1, "lambda": 2**60, "min_child_weight": 0, "base_score": 0.5}
-    outputs = params.get("num_class", 1)
-    labels = range(outputs) if outputs > 1 else draw(st.sampled_from(OBJECTIVES[name].labels))
+    outputs = count_outputs(params)
+    labels = (
+        range(outputs) if "num_class" in params else draw(st.sampled_from(OBJECTIVES[name].labels))
+    )
     # Whole numbers spread more evenly than the floats that hypothesis draws.
     margin = st.integers(-(2**24), 2**24).map(lambda n: n / 2**21) | st.floats(-120, 120, width=32)
     margins = draw(st.lists(margin, min_size=outputs, max_size=outputs))
@@ -70,7 +73,7 @@ def _one_row(draw: st.DrawFn, objectives: tuple[str, ...]) -> Problem:
     )
 
 
-@claim("gradients", lambda _: _one_row(CORE_OBJECTIVES), budget=Budget(40, 100, 4_000), only=OURS)
+@claim("gradients", lambda _: one_row(CORE_OBJECTIVES), budget=Budget(40, 100, 4_000), only=OURS)
 def gradients_are_identical(implementation: Implementation, problem: Problem) -> None:
     agree(implementation, problem)
 

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 # Which byte of a row each kind of cell uses. The features come first.
 MOST_COLUMNS = 8
-LABEL, WEIGHT, MARGIN = 8, 11, 12
+LABEL, QUERY, WEIGHT, MARGIN = 8, 10, 11, 12
 _ROW_BYTES = 16
 
 

@@ -1,5 +1,6 @@
 """What each objective accepts: labels, intercepts, its own parameters and its metrics."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 class Objective:
     """The first palette of labels and the first two intercepts are the moderate ones."""
 
-    labels: list[Sequence[float]]
+    labels: list[Sequence[Any]]
     base_scores: Sequence[float]
     metrics: Sequence[str]
     params: st.SearchStrategy[dict[str, Any]]
@@ -20,6 +21,10 @@ class Objective:
 def _optionally(**choices: Sequence[Any]) -> st.SearchStrategy[dict[str, Any]]:
     optional = {name: st.sampled_from(values) for name, values in choices.items()}
     return st.fixed_dictionaries({}, optional=optional)
+
+
+def _alphas(name: str) -> st.SearchStrategy[dict[str, Any]]:
+    return st.fixed_dictionaries({name: st.sampled_from([[0.5], [0.3], [0.1, 0.5, 0.9], [0, 1]])})
 
 
 _REALS: list[Sequence[float]] = [
@@ -36,6 +41,16 @@ _REALS: list[Sequence[float]] = [
 _COUNTS: list[Sequence[float]] = [[1, 0, 2, 3, 7], [0, 0, 0, 1], [400, 500, 700]]
 _SIZES: list[Sequence[float]] = [[1, 2, 0.5, 3.5, 8], [0.01, 1, 100]]
 _POSITIVE_SCORES = [1, 2.5, 0.5, 100]
+_BITS: list[Sequence[float]] = [[0, 1], [0, 0, 0, 1]]
+_GRADES: list[Sequence[float]] = [[0, 1, 2, 3], [0, 0, 0, 1]]
+_PLAIN = _optionally()
+_PAIRS = _optionally(
+    lambdarank_pair_method=["mean"],
+    lambdarank_num_pair_per_sample=[1, 3],
+    lambdarank_normalization=[False],
+    lambdarank_score_normalization=[False],
+    ndcg_exp_gain=[False],
+)
 _SCALED = _optionally(scale_pos_weight=[1, 3, 0.5, 6.72])
 _CLASSES = Objective(
     [range(3)],
@@ -54,9 +69,7 @@ OBJECTIVES = {
     ),
     "multi:softprob": _CLASSES,
     "multi:softmax": _CLASSES,
-    "count:poisson": Objective(
-        _COUNTS, _POSITIVE_SCORES, ["poisson-nloglik", "rmse"], _optionally()
-    ),
+    "count:poisson": Objective(_COUNTS, _POSITIVE_SCORES, ["poisson-nloglik", "rmse"], _PLAIN),
     "reg:gamma": Objective(_SIZES, _POSITIVE_SCORES, ["gamma-deviance", "gamma-nloglik"], _SCALED),
     "reg:tweedie": Objective(
         _COUNTS + _SIZES,
@@ -64,4 +77,37 @@ OBJECTIVES = {
         ["tweedie-nloglik@1.5", "tweedie-nloglik@1.2"],
         _optionally(tweedie_variance_power=[1.2, 1.9, 1.01]),
     ),
+    "reg:logistic": Objective(
+        [[0, 0.25, 0.5, 1], [0, 1]], [0.5, 0.3], ["rmse", "logloss"], _SCALED
+    ),
+    "binary:logitraw": Objective(_BITS, [0.5, 0.3], ["auc", "error"], _SCALED),
+    "binary:hinge": Objective(_BITS, [0.5, 0, 1], ["error"], _PLAIN),
+    "reg:squaredlogerror": Objective([*_SIZES, [-0.5, 0, 9]], [1, 0.5], ["rmsle"], _PLAIN),
+    "reg:pseudohubererror": Objective(
+        _REALS, [0, 0.5], ["mphe"], _optionally(huber_slope=[0.5, 3.61])
+    ),
+    "reg:absoluteerror": Objective(_REALS, [0, 0.5], ["mae"], _PLAIN),
+    "reg:quantileerror": Objective(_REALS, [0, 0.5], ["quantile"], _alphas("quantile_alpha")),
+    "reg:expectileerror": Objective(_REALS, [0, 0.5], ["expectile"], _alphas("expectile_alpha")),
+    # A negative time is a censored one.
+    "survival:cox": Objective(
+        [[1, 2, -2, 3, -5, 8, 0.5], [1, 2]], [1, 0.5], ["cox-nloglik"], _PLAIN
+    ),
+    "survival:aft": Objective(
+        [[(1, 1), (2.5, 2.5), (0, 2), (3, math.inf), (1, 4)], [(0.01, 0.01), (100, math.inf)]],
+        _POSITIVE_SCORES,
+        ["aft-nloglik", "interval-regression-accuracy"],
+        _optionally(
+            aft_loss_distribution=["logistic", "extreme"],
+            aft_loss_distribution_scale=[0.5, 2, 0.02],
+        ),
+    ),
+    "rank:ndcg": Objective(_GRADES, [0.5, 0], ["ndcg", "ndcg@2", "ndcg@3-"], _PAIRS),
+    "rank:pairwise": Objective(_GRADES, [0.5, 0], ["ndcg@3", "ndcg-", "auc"], _PAIRS),
+    "rank:map": Objective(_BITS, [0.5, 0], ["map", "map@2-", "pre@2"], _PAIRS),
 }
+
+
+def count_outputs(params: dict[str, Any]) -> int:
+    alphas = params.get("quantile_alpha") or params.get("expectile_alpha")
+    return len(alphas) if alphas else params.get("num_class", 1)

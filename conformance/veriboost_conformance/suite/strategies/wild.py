@@ -6,10 +6,11 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from ..capabilities import COLUMN_RATES, CORE_OBJECTIVES, METHODS
+from ..capabilities import COLUMN_RATES, CORE_OBJECTIVES, METHODS, RANKING_OBJECTIVES
 from ..problem import Problem
-from .dice import LABEL, MARGIN, Dice, dice, neighbours, rows_of, with_gaps
-from .objectives import OBJECTIVES
+from .constraints import constraints
+from .dice import LABEL, MARGIN, MOST_COLUMNS, QUERY, Dice, dice, neighbours, rows_of, with_gaps
+from .objectives import OBJECTIVES, count_outputs
 
 _VALUES: list[Sequence[float]] = [
     [0, 1],
@@ -30,6 +31,12 @@ _VALUES: list[Sequence[float]] = [
 _ANY_VALUES = st.lists(
     st.floats(width=32, allow_nan=False, allow_infinity=False), min_size=1, max_size=6
 )
+_CODES: list[Sequence[float]] = [range(3), range(2), range(5), range(12), [0], [1, 4, 9], [0, 70]]
+_CATEGORY_LIMITS = {
+    "max_cat_to_onehot": st.sampled_from([1, 4, 7]),
+    "max_cat_threshold": st.sampled_from([2, 1, 4]),
+}
+_ONE_TARGET = ("multi:", "rank:", "survival:", "reg:quantile", "reg:expectile")
 _WEIGHTS = [[1, 2, 3], [1, 1, 0], [0, 0, 1, 2], [0.1, 0.5, 1.7], [1e-3, 1, 1e3]]
 _MARGINS = [[0, 1, -1], [0.1, -0.7, 2.5], [0, 5, -5, 20, -20, 100, -100]]
 
@@ -90,35 +97,84 @@ def _column(draw: st.DrawFn, thrown: Dice, index: int, earlier: list[list[float]
     return thrown.column(index, palette)
 
 
+def _categories(draw: st.DrawFn, thrown: Dice, index: int) -> list[float]:
+    codes = draw(st.sampled_from(_CODES))
+    return thrown.column(index, with_gaps(codes, 4) if seldom(draw, 3) else codes)
+
+
+def _table(draw: st.DrawFn, thrown: Dice, used: Collection[str]) -> dict[str, Any]:
+    is_wide = not {"sampling", "feature_weights", "interaction_constraints"}.isdisjoint(used)
+    width = draw(st.integers(2, MOST_COLUMNS) if is_wide else st.integers(1, 4))
+    categorical = (
+        draw(st.sets(st.integers(0, width - 1), min_size=1)) if "categorical" in used else ()
+    )
+    columns: list[list[float]] = []
+    for j in range(width):
+        columns.append(
+            _categories(draw, thrown, j) if j in categorical else _column(draw, thrown, j, columns)
+        )
+    table = {"rows": rows_of(columns), "categorical": tuple(sorted(categorical))}
+    if "feature_weights" in used:
+        table["feature_weights"] = [
+            1,
+            *(draw(st.sampled_from([1, 0, 0.7, 3])) for _ in columns[1:]),
+        ]
+    return table
+
+
+def _targets(
+    draw: st.DrawFn, thrown: Dice, params: dict[str, Any], used: Collection[str]
+) -> dict[str, Any]:
+    """Return the labels, and what else is given for each row or query."""
+    name, outputs = params["objective"], count_outputs(params)
+    palette = (
+        range(outputs) if "num_class" in params else draw(st.sampled_from(OBJECTIVES[name].labels))
+    )
+    n_targets = 2 if "targets" in used and not name.startswith(_ONE_TARGET) else 1
+    labels = thrown.columns(LABEL, palette, n_targets)
+    targets: dict[str, Any] = (
+        {"labels": None, "label_bounds": labels} if name == "survival:aft" else {"labels": labels}
+    )
+    if seldom(draw, 3):
+        targets["sample_weight"] = thrown.weights(draw(st.sampled_from(_WEIGHTS)))
+    if "base_margin" in used:
+        margins = draw(st.sampled_from(_MARGINS))
+        targets["base_margin"] = thrown.columns(MARGIN, margins, outputs * n_targets)
+    if name in RANKING_OBJECTIVES:
+        targets["qid"] = sorted(thrown.column(QUERY, range(3)))
+        if "sample_weight" in targets:
+            queries = Dice(thrown.throws[: len(set(targets["qid"]))])
+            targets["sample_weight"] = queries.weights(draw(st.sampled_from(_WEIGHTS)))
+    return targets
+
+
 @st.composite
 def problems(
     draw: st.DrawFn,
     objectives: Sequence[str] = CORE_OBJECTIVES,
     methods: Sequence[str] = METHODS,
     always: Collection[str] = (),
+    maybe: Collection[str] = (),
 ) -> Problem:
-    """`always` may hold "sampling", "base_margin" and "sparse"."""
+    """`always` and `maybe` may hold "sampling", "base_margin", "sparse" and the STRUCTURES."""
+    used = [*always, *(feature for feature in maybe if seldom(draw, 3))]
+    if "categorical" in used:
+        methods = [method for method in methods if method != "exact"]
     name = draw(st.sampled_from(objectives))
-    objective = OBJECTIVES[name]
-    params = {"objective": name, **draw(objective.params)}
-    params |= draw(parameters(methods, "sampling" in always))
+    params = {"objective": name, **draw(OBJECTIVES[name].params)}
+    params |= draw(parameters(methods, "sampling" in used or "feature_weights" in used))
     if seldom(draw, 4):
-        params["base_score"] = draw(st.sampled_from(objective.base_scores))
+        params["base_score"] = draw(st.sampled_from(OBJECTIVES[name].base_scores))
+    if "num_parallel_tree" in used:
+        params["num_parallel_tree"] = draw(st.integers(2, 3))
+    if "categorical" in used:
+        params |= draw(st.fixed_dictionaries({}, optional=_CATEGORY_LIMITS))
     thrown = draw(dice([1, 4, 10, 10, 20, 20, 32]))
-    columns: list[list[float]] = []
-    for index in range(draw(st.integers(2, 8) if "sampling" in always else st.integers(1, 4))):
-        columns.append(_column(draw, thrown, index, columns))
-    outputs = params.get("num_class", 1)
-    palette = range(outputs) if outputs > 1 else draw(st.sampled_from(objective.labels))
-    has_margin = "base_margin" in always
+    table = _table(draw, thrown, used)
     return Problem(
-        rows_of(columns),
-        thrown.column(LABEL, palette),
-        params,
+        params=params | constraints(draw, used, len(table["rows"][0])),
         rounds=draw(st.integers(1, 4)),
-        sample_weight=thrown.weights(draw(st.sampled_from(_WEIGHTS))) if seldom(draw, 3) else None,
-        base_margin=thrown.columns(MARGIN, draw(st.sampled_from(_MARGINS)), outputs)
-        if has_margin
-        else None,
-        sparse="sparse" in always,
+        sparse="sparse" in used and "categorical" not in used,
+        **table,
+        **_targets(draw, thrown, params, used),
     )

@@ -1,0 +1,163 @@
+"""Beyond the core, too, the reference and the engine give what xgboost gives."""
+
+import importlib
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from ...dataset import as_numbers
+from ...models import Model
+from ..capabilities import (
+    CORE_OBJECTIVES,
+    FURTHER_OBJECTIVES,
+    POINTWISE_OBJECTIVES,
+    RANKING_OBJECTIVES,
+    STRUCTURES,
+    SURVIVAL_OBJECTIVES,
+)
+from ..claim import FEW, OURS, SOME, Budget, Check, Examples, claim
+from ..implementations import Fitted, Implementation
+from ..problem import Problem
+from ..strategies import generated, wild
+from .agreement import identical_pair, require_within
+from .conformity import starting_margins, the_audit_raises_no_false_alarm
+from .evaluation import metrics_agree, with_metrics
+from .identity import (
+    gradients_are_identical,
+    one_row,
+    predictions_are_identical,
+    trees_on_large_data_are_identical,
+    xgboost_loads_the_saved_model,
+)
+
+_MORE = Budget(50, 80, 4_000)
+_ANY_OBJECTIVE = (*CORE_OBJECTIVES, *FURTHER_OBJECTIVES)
+_ANY_STRUCTURE = (*STRUCTURES, "base_margin", "sparse")
+
+
+def _among(names: Collection[str], supports: frozenset[str]) -> list[str]:
+    return [name for name in names if name in supports]
+
+
+def _wild(
+    *always: str, objectives: Sequence[str] = CORE_OBJECTIVES, maybe: Collection[str] = ()
+) -> Examples:
+    return lambda supports: wild.problems(
+        _among(objectives, supports), always=always, maybe=_among(maybe, supports)
+    )
+
+
+def _enter(
+    name: str,
+    concept: str,
+    examples: Examples,
+    needs: str,
+    check: Check = predictions_are_identical,
+    budget: Budget = SOME,
+    only: tuple[str, ...] = OURS,
+) -> None:
+    claim(concept, examples, name=name, needs=[needs], budget=budget, only=only)(check)
+
+
+for _name, _concept, _feature in [
+    ("categorical_trees", "categories", "categorical"),
+    ("monotone_trees", "monotone constraints", "monotone_constraints"),
+    ("grouped_trees", "interaction constraints", "interaction_constraints"),
+    ("weighted_column_samples", "sampling", "feature_weights"),
+    ("trees_for_several_targets", "several targets", "targets"),
+    ("forests", "forests", "num_parallel_tree"),
+]:
+    _enter(f"{_name}_are_identical", _concept, _wild(_feature), _feature)
+
+for _name, _concept, _objectives, _budget in [
+    ("pointwise", "further objectives", POINTWISE_OBJECTIVES, _MORE),
+    ("survival", "survival", SURVIVAL_OBJECTIVES, SOME),
+    ("ranking", "ranking", RANKING_OBJECTIVES, SOME),
+]:
+    _examples = _wild(objectives=_objectives, maybe=["base_margin"])
+    _enter(f"{_name}_trees_are_identical", _concept, _examples, _objectives[0], budget=_budget)
+
+_MIXTURE = _wild(objectives=_ANY_OBJECTIVE, maybe=_ANY_STRUCTURE)
+_enter("mixed_trees_are_identical", "all together", _MIXTURE, "categorical", budget=_MORE)
+_enter(
+    "xgboost_loads_any_saved_model",
+    "model files",
+    _MIXTURE,
+    "categorical",
+    xgboost_loads_the_saved_model,
+)
+_enter(
+    "no_mixture_raises_a_false_alarm",
+    "audit",
+    _MIXTURE,
+    "categorical",
+    the_audit_raises_no_false_alarm,
+    only=("xgboost",),
+)
+_enter(
+    "further_gradients_are_identical",
+    "gradients",
+    lambda supports: one_row(_among(POINTWISE_OBJECTIVES, supports)),
+    "count:poisson",
+    gradients_are_identical,
+    _MORE,
+)
+_enter(
+    "further_metrics_agree",
+    "metrics",
+    lambda supports: with_metrics(_wild(objectives=FURTHER_OBJECTIVES)(supports)),
+    "count:poisson",
+    metrics_agree,
+    _MORE,
+)
+_enter(
+    "further_objectives_on_large_data_are_identical",
+    "large data",
+    lambda supports: generated.problems(
+        sizes=[5_000, 9_000],
+        widths=[3],
+        bins=[256, 16],
+        threads=[2, 3],
+        objectives=_among([*POINTWISE_OBJECTIVES, "survival:cox"], supports),
+    ),
+    "count:poisson",
+    trees_on_large_data_are_identical,
+    FEW,
+    only=("engine",),
+)
+
+
+@claim(
+    "SHAP", _wild(maybe=["categorical"]), needs=["shap"], budget=Budget(15, 25, 1_000), only=OURS
+)
+def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
+    """They are xgboost's, and they add up to the margin."""
+    ours, theirs = identical_pair(implementation, problem)
+    data = problem.data.take(np.arange(min(len(problem.rows), 4)))
+    bound = _shap_bound(theirs.model)
+
+    def predict(name: str, fitted: Fitted, **request: bool) -> Any:
+        if name == "reference":
+            return np.array(fitted.native.predict(as_numbers(data.features).tolist(), **request))
+        library = xgboost if name == "xgboost" else importlib.import_module("veriboost")
+        return fitted.native.predict(data.dmatrix(library), **request)
+
+    for kind in ("pred_interactions", "pred_contribs"):
+        values = predict(implementation.name, ours, **{kind: True})
+        require_within(f"the {kind}", values, predict("xgboost", theirs, **{kind: True}), bound)
+    margins = predict("xgboost", theirs, output_margin=True)
+    require_within("the sums of contributions", values.sum(axis=-1, dtype=float), margins, bound)
+
+
+def _shap_bound(model: Model) -> float:
+    """Bound xgboost's float32 rounding.
+
+    A tree's share of any value is a sum over its leaves, with weights whose sizes add up to at
+    most 2. A weight takes some 4 operations for each level, and the sum one for each leaf.
+    """
+    operations = max(4 * len(tree.levels) + len(tree.leaves) for tree in model.trees)
+    size = sum(2 * abs(tree.value[tree.leaves]).max() for tree in model.trees)
+    start = abs(starting_margins(model)).max()
+    return (operations + len(model.trees)) * 2.0**-24 * (size + start)

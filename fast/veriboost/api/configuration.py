@@ -19,8 +19,8 @@ _UPDATERS = {
     "exact": "grow_colmaker,prune",
 }
 _GENERIC_DEFAULTS = {"device": "cpu", "nthread": 0, "seed": 0, "seed_per_iteration": False}
-# A configuration describes these, but loading one must not change the model's own.
-_OF_THE_MODEL = ("learner_model_param", "updater", "metrics")
+# These belong to the model, follow from tree_method, or are read separately.
+_SKIPPED = ("learner_model_param", "updater", "updater_seq", "metrics")
 
 
 def write_config(learner: Learner) -> str:
@@ -85,7 +85,7 @@ def read_config(text: str) -> list[tuple[str, Any]]:
 
 def _settings(section: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for key, value in section.items():
-        if key in _OF_THE_MODEL:
+        if key in _SKIPPED:
             continue
         if isinstance(value, dict):
             yield from _settings(value)

@@ -91,6 +91,7 @@ ONLY_VALUE: dict[str, Any] = {
     "lambdarank_unbiased": 0,
     "lambdarank_bias_norm": 1,
     "updater": None,
+    "updater_seq": None,
     "feature_selector": None,
     "top_k": None,
     "multi_projection_ratio": None,

@@ -103,7 +103,7 @@ class Steps:
     """Phases that run in turn, over and over, without coming back to Python."""
 
     def __init__(self, tree: Growth, phases: list[Phase], team: Team) -> None:
-        self._phases, self._team = phases, team
+        self.tree, self.phases, self._team = tree, phases, team
         table = np.array([(job.entry, job.arguments, kind) for job, kind in phases], np.int64)
         self._job = steps.run_steps(team.board, tree, table)
 

@@ -37,6 +37,7 @@ def inlined(function: Function) -> Function:
 class Job(NamedTuple):
     """A kernel bound to its arguments, ready to run any of its tasks on any thread."""
 
+    name: str  # the kernel's, for profiles
     entry: int  # the address of the machine code
     arguments: int  # the address of their table
     table: Table  # held so that the address stays good
@@ -60,7 +61,7 @@ class Kernel:
         entry = self._entries.get(table.layouts)
         if entry is None:
             entry = self._entries[table.layouts] = load_kernel(self._function, table.layouts)
-        return Job(entry, table.address, table)
+        return Job(self._function.__name__, entry, table.address, table)
 
 
 kernel = Kernel

@@ -1,0 +1,1 @@
+"""The committed results, and how a run is held to them."""

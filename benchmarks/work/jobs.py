@@ -1,0 +1,60 @@
+"""The training jobs, at each size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import tables
+from .tables import Table
+
+SIZES = ("smoke", "quick", "full")  # "smoke" only shows that the benchmarks run
+_SETTINGS = {"tree_method": "hist", "max_depth": 6, "eta": 0.1, "max_bin": 256}
+_LEAST_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    make_table: Callable[[int], Table]
+    n_rows: int
+    params: dict[str, Any] = field(default_factory=dict)
+    rounds: int = 100
+    peers: tuple[str, ...] = ()  # besides xgboost
+
+    def at(self, size: str, n_threads: int) -> "Run":
+        n_rows, rounds = {
+            "smoke": (_LEAST_ROWS, 2),
+            "quick": (max(self.n_rows // 5, _LEAST_ROWS), self.rounds // 2),
+            "full": (self.n_rows, self.rounds),
+        }[size]
+        n_held_out = min(n_rows // 4, 50_000)
+        table, held_out = self.make_table(n_rows + n_held_out).hold_out(n_held_out)
+        params = _SETTINGS | table.task | self.params | {"nthread": n_threads}
+        return Run(table, held_out, params, rounds)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A job with its data."""
+
+    table: Table
+    held_out: Table
+    params: dict[str, Any]
+    rounds: int
+
+
+ALL_PEERS = ("lightgbm", "scikit-learn")
+DENSE = Job("dense", tables.dense, 1_000_000, peers=ALL_PEERS)
+SPARSE = Job("sparse", tables.sparse, 200_000, rounds=10)
+JOBS = [
+    DENSE,
+    Job("missing", tables.missing, 500_000, peers=ALL_PEERS),
+    Job("indicators", tables.indicators, 300_000, peers=ALL_PEERS),
+    Job("wide", tables.wide, 5_000, rounds=10, peers=ALL_PEERS),
+    Job("multiclass", tables.multiclass, 100_000, rounds=20, peers=ALL_PEERS),
+    Job("deep", tables.dense, 200_000, {"max_depth": 12}, rounds=20, peers=ALL_PEERS),
+    Job("small", tables.dense, 500, peers=ALL_PEERS),
+    SPARSE,
+    Job("exact", tables.dense, 200_000, {"tree_method": "exact"}, rounds=20),
+    Job("approx", tables.dense, 200_000, {"tree_method": "approx"}, rounds=20),
+]

@@ -50,7 +50,7 @@ SUPPORTS = {
     *("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"),
     *("monotone_constraints", "interaction_constraints"),
     *("missing", "sample_weight", "base_margin"),
-    *(["categorical"] if _RELEASE >= (1, 6) else []),
+    *(["categorical", "category_names"] if _RELEASE >= (1, 6) else []),
     *(["intercept"] if _RELEASE >= (2, 0) else []),
 }
 

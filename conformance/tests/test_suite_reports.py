@@ -137,7 +137,7 @@ def test_what_an_example_reaches_is_counted(rows, params, events):
 
 
 def test_a_run_that_reaches_too_little_falls_short():
-    reached = [coverage.DEPTH_2, coverage.TIE, coverage.MISSING, coverage.MERGE, coverage.THREADS]
+    reached = coverage.MUST_REACH
     tally = Counter(reached) + Counter({coverage.COMPARED: 100, coverage.IDENTICAL: 90})
     assert coverage.shortfalls(tally) == []
     for event in [*reached, coverage.IDENTICAL]:

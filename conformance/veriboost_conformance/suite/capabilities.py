@@ -21,7 +21,7 @@ PARAMETERS = (
     "monotone_constraints",
     "interaction_constraints",
 )
-INPUTS = ("missing", "sample_weight", "base_margin", "sparse", "categorical")
+INPUTS = ("missing", "sample_weight", "base_margin", "sparse", "categorical", "category_names")
 
 EVERYTHING = frozenset(
     (*METHODS, *CORE_OBJECTIVES, *LOG_LINK_OBJECTIVES, *PARAMETERS, *INPUTS, "intercept")

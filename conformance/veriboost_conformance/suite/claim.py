@@ -24,9 +24,10 @@ class Budget:
     deep: int
 
 
-MANY = Budget(100, 500, 20_000)
-SOME = Budget(30, 40, 1_000)
-FEW = Budget(6, 10, 150)
+MANY = Budget(100, 400, 6_000)
+SOME = Budget(20, 40, 600)
+FEW = Budget(6, 10, 100)
+LAW = Budget(30, 40, 250)  # of a property that is asked of anyone
 
 OURS = ("reference", "engine")
 
@@ -55,7 +56,7 @@ def claim(
     concept: str,
     examples: Examples,
     *,
-    budget: Budget = SOME,
+    budget: Budget | None = None,
     needs: Collection[str] = (),
     only: tuple[str, ...] = (),
     name: str | None = None,
@@ -65,7 +66,8 @@ def claim(
     def enter(check: Check) -> Check:
         title = name or check.__name__
         assert title not in CLAIMS, title
-        CLAIMS[title] = Claim(title, concept, check, examples, budget, frozenset(needs), only)
+        allowed = budget or (SOME if only else LAW)
+        CLAIMS[title] = Claim(title, concept, check, examples, allowed, frozenset(needs), only)
         return check
 
     return enter

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+from veriboost.probe import PATHS
 from veriboost_reference.library.summaries import capacity
 
 from ..models import Model, Tree
@@ -19,8 +20,9 @@ TIE = "a tie"
 MISSING = "a learnt missing direction"
 MERGE = "a sketch merge"
 THREADS = "the threaded path"
+WIDE_LEVEL = "over 256 splits in a level"  # xgboost takes them 256 at a time
 
-_MUST_REACH = (DEPTH_2, TIE, MISSING, MERGE, THREADS)
+MUST_REACH = (DEPTH_2, TIE, MISSING, MERGE, THREADS, WIDE_LEVEL, *PATHS)
 _LEAST_IDENTICAL = 0.9
 
 
@@ -32,6 +34,7 @@ def count_reach(model: Model, problem: Problem) -> None:
     rows = rows_by_node(tree, table)
     reached = {
         DEPTH_2: len(tree.levels) > 2,
+        WIDE_LEVEL: max(map(len, tree.levels)) > 2 * 256,
         TIE: _has_tie(tree, table, rows, problem),
         MISSING: any(np.isnan(table[rows[n], tree.feature[n]]).any() for n in tree.splits),
         MERGE: _merges_summaries(table, problem),
@@ -70,18 +73,18 @@ def _merges_summaries(table: np.ndarray, problem: Problem) -> bool:
 def summary(tally: Counter[str]) -> list[str]:
     lines = []
     if tally[COMPARED]:
-        reached = "; ".join(f"{event}: {tally[event]:,}" for event in _MUST_REACH)
         lines += [
             f"Of {tally[COMPARED]:,} models compared with xgboost's, {tally[IDENTICAL]:,} were "
             f"identical. {tally[AUDITED]:,} had no single right answer, and conform.",
-            f"Reached {reached}.",
+            "Examples that reached:",
+            *(f"{tally[event]:>8,}  {event}" for event in MUST_REACH),
         ]
     excused = sorted(event for event in tally if event.startswith("excused"))
     return lines + [f"Examples {event} in the ledger: {tally[event]:,}." for event in excused]
 
 
 def shortfalls(tally: Counter[str]) -> list[str]:
-    lacking = [f"No example reached {event}." for event in _MUST_REACH if not tally[event]]
+    lacking = [f"No example reached {event}." for event in MUST_REACH if not tally[event]]
     if tally[IDENTICAL] < _LEAST_IDENTICAL * tally[COMPARED]:
         lacking.append(f"Under {_LEAST_IDENTICAL:.0%} of the models were identical to xgboost's.")
     return lacking

@@ -20,15 +20,12 @@ from ..models import Model, read_model
 from ..reference_calls import predict_reference, train_reference
 from .capabilities import (
     EVERYTHING,
-    FURTHER_OBJECTIVES,
-    STRUCTURES,
     built_in_capabilities,
     declared_capabilities,
 )
 from .problem import Problem
 
 BUILT_IN = ("reference", "engine", "xgboost")
-_NOT_YET = {"engine": {*FURTHER_OBJECTIVES, *STRUCTURES, "shap"}}
 
 
 @dataclass(frozen=True)
@@ -61,7 +58,9 @@ def built_in(name: str) -> Implementation:
         fit = _like_xgboost(importlib.import_module("veriboost"), dialect=oracle.DIALECT)
     else:
         fit = _like_xgboost(importlib.import_module("xgboost"))
-    supports = built_in_capabilities(oracle.DIALECT) - _NOT_YET.get(name, set())
+    supports = built_in_capabilities(oracle.DIALECT)
+    if name == "reference":  # it takes lists of codes
+        supports -= {"category_names"}
     return Implementation(name, fit, supports, oracle.DIALECT)
 
 

@@ -12,7 +12,7 @@ import hypothesis
 from hypothesis.errors import UnsatisfiedAssumption
 
 from ..ledger import excuse_for
-from . import implementations, properties  # noqa: F401  (importing the properties fills CLAIMS)
+from . import implementations, independence, properties  # noqa: F401  (importing the properties fills CLAIMS)
 from .claim import CLAIMS, TALLY, Claim, Violation, count
 from .implementations import Implementation
 
@@ -80,6 +80,7 @@ def _settings(examples: int) -> hypothesis.settings:
     return hypothesis.settings(
         max_examples=examples,
         phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+        backend=independence.BACKEND,
         database=None,
         deadline=None,
         derandomize=False,

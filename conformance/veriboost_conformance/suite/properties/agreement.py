@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from hypothesis import assume
+from hypothesis import reject
 
 from ... import oracle
 from .. import coverage
@@ -16,23 +16,22 @@ def fit_xgboost(problem: Problem) -> Fitted:
     return built_in("xgboost").fit(problem.with_params(nthread=1))
 
 
-def agree(implementation: Implementation, problem: Problem) -> tuple[Fitted, Fitted, bool]:
-    """Hold the model to xgboost's. Return ours, theirs, and whether they are identical."""
-    theirs, ours = fit_xgboost(problem), implementation.fit(problem)
+def agree(ours: Fitted, problem: Problem) -> Fitted | None:
+    """Hold a model to xgboost's, and return that if it is identical."""
+    theirs = fit_xgboost(problem)
     count(coverage.COMPARED)
     report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
     require_ok(report)
     is_identical = report.verdict == "identical"
     count(coverage.IDENTICAL if is_identical else coverage.AUDITED)
     coverage.count_reach(theirs.model, problem)
-    return ours, theirs, is_identical
+    return theirs if is_identical else None
 
 
 def identical_pair(implementation: Implementation, problem: Problem) -> tuple[Fitted, Fitted]:
     """For properties of what follows from a model, which need the same model on both sides."""
-    ours, theirs, is_identical = agree(implementation, problem)
-    assume(is_identical)
-    return ours, theirs
+    ours = implementation.fit(problem)
+    return ours, agree(ours, problem) or reject()
 
 
 def require_equal(what: str, ours: Any, theirs: Any) -> None:

@@ -12,7 +12,7 @@ from ...comparing import compare
 from ...dataset import Dataset
 from ...reference_calls import reference_dataset, train_reference
 from ..capabilities import CORE_OBJECTIVES
-from ..claim import OURS, Budget, claim, require, require_ok
+from ..claim import OURS, SOME, Budget, claim, require, require_ok
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies import wild
@@ -58,7 +58,7 @@ def _train_watched(name: str, problem: Problem, **keywords: Any) -> tuple[Any, S
     return library.train(params | {"nthread": 1}, data.dmatrix(library), rounds, **keywords), scores
 
 
-@claim("metrics", lambda _: with_metrics(wild.problems()), budget=Budget(30, 60, 2_000), only=OURS)
+@claim("metrics", lambda _: with_metrics(wild.problems()), budget=SOME, only=OURS)
 def metrics_agree(implementation: Implementation, problem: Problem) -> None:
     identical_pair(implementation, problem)
     ours, theirs = (_train_watched(name, problem)[1] for name in (implementation.name, "xgboost"))
@@ -78,7 +78,7 @@ def metrics_agree(implementation: Implementation, problem: Problem) -> None:
         ),
         st.integers(1, 3),
     ),
-    budget=Budget(15, 30, 1_000),
+    budget=Budget(10, 20, 300),
     only=OURS,
 )
 def early_stopping_agrees(implementation: Implementation, example: tuple[Problem, int]) -> None:

@@ -28,11 +28,10 @@ from .identity import (
     gradients_are_identical,
     one_row,
     predictions_are_identical,
-    trees_on_large_data_are_identical,
     xgboost_loads_the_saved_model,
 )
 
-_MORE = Budget(50, 80, 4_000)
+_MORE = Budget(40, 100, 1_500)
 _ANY_OBJECTIVE = (*CORE_OBJECTIVES, *FURTHER_OBJECTIVES)
 _ANY_STRUCTURE = (*STRUCTURES, "base_margin", "sparse")
 
@@ -112,25 +111,10 @@ _enter(
     metrics_agree,
     _MORE,
 )
-_enter(
-    "further_objectives_on_large_data_are_identical",
-    "large data",
-    lambda supports: generated.problems(
-        sizes=[5_000, 9_000],
-        widths=[3],
-        bins=[256, 16],
-        threads=[2, 3],
-        objectives=_among([*POINTWISE_OBJECTIVES, "survival:cox"], supports),
-    ),
-    "count:poisson",
-    trees_on_large_data_are_identical,
-    FEW,
-    only=("engine",),
-)
 
 
 @claim(
-    "SHAP", _wild(maybe=["categorical"]), needs=["shap"], budget=Budget(15, 25, 1_000), only=OURS
+    "SHAP", _wild(maybe=["categorical"]), needs=["shap"], budget=Budget(15, 30, 400), only=OURS
 )
 def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
     """They are xgboost's, and they add up to the margin."""

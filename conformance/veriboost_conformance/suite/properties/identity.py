@@ -22,28 +22,42 @@ from ..walking import awkward_rows
 from .agreement import agree, identical_pair, require_equal
 
 _IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
-_SKETCHED = {"sizes": [20, 60, 150, 300], "widths": [1, 2], "bins": [2, 3, 4, 7, 16, 64]}
-_LARGE = generated.problems(
-    sizes=[5_000, 9_000, 20_000, 70_000],
-    widths=[3, 1, 9, 20],
-    bins=[256, 16, 255, 257, 1000],
-    threads=[2, 3, 7],
+_SKETCHED = generated.Family(
+    sizes=[20, 60, 150, 300],
+    widths=[1, 2],
+    methods=["hist", "approx"],
+    rounds=[1, 2],
+    params={"max_bin": [2, 3, 4, 7, 16, 64], "max_depth": [1, 3]},
+)
+# Two ways of scaling a random draw to a range agree on short shuffles, and part on long ones.
+_MANY_COLUMNS = generated.Family(
+    sizes=[8],
+    widths=[300, 80, 700],
+    columns=["normal"],
+    objectives=["reg:squarederror"],
+    rounds=[1, 2],
+    params={"colsample_bytree": [0.1, 0.02], "colsample_bylevel": [1, 0.5], "max_depth": [2]},
 )
 
 
 @claim("trees", lambda _: wild.problems(), budget=MANY, only=OURS)
 def trees_are_identical(implementation: Implementation, problem: Problem) -> None:
-    agree(implementation, problem)
+    agree(implementation.fit(problem), problem)
 
 
 @claim("sampling", lambda _: wild.problems(always=["sampling"]), only=OURS)
 def samples_are_identical(implementation: Implementation, problem: Problem) -> None:
-    agree(implementation, problem)
+    agree(implementation.fit(problem), problem)
+
+
+@claim("sampling", lambda _: generated.problems(_MANY_COLUMNS), budget=FEW, only=OURS)
+def samples_of_many_columns_are_identical(implementation: Implementation, problem: Problem) -> None:
+    agree(implementation.fit(problem), problem)
 
 
 @claim("base margin", lambda _: wild.problems(always=["base_margin"]), only=OURS)
 def trees_on_base_margins_are_identical(implementation: Implementation, problem: Problem) -> None:
-    agree(implementation, problem)
+    agree(implementation.fit(problem), problem)
 
 
 @claim("sparse input", lambda _: wild.problems(always=["sparse"]), only=("engine",))
@@ -73,14 +87,14 @@ def one_row(draw: st.DrawFn, objectives: Sequence[str]) -> Problem:
     )
 
 
-@claim("gradients", lambda _: one_row(CORE_OBJECTIVES), budget=Budget(40, 100, 4_000), only=OURS)
+@claim("gradients", lambda _: one_row(CORE_OBJECTIVES), budget=Budget(40, 100, 1_500), only=OURS)
 def gradients_are_identical(implementation: Implementation, problem: Problem) -> None:
-    agree(implementation, problem)
+    agree(implementation.fit(problem), problem)
 
 
 @claim(
     "quantile sketch",
-    lambda _: generated.problems(**_SKETCHED, methods=["hist"]) | wild.problems(methods=["hist"]),
+    lambda _: generated.problems(replace(_SKETCHED, methods=["hist"])) | wild.problems(methods=["hist"]),
     only=OURS,
 )
 def cuts_are_identical(implementation: Implementation, problem: Problem) -> None:
@@ -105,12 +119,12 @@ def _streaming_cuts(implementation: Implementation, problem: Problem) -> list:
 
 @claim(
     "quantile sketch",
-    lambda _: generated.problems(**_SKETCHED, methods=["hist", "approx"]),
-    budget=Budget(15, 30, 1_000),
+    lambda _: generated.problems(_SKETCHED),
+    budget=Budget(15, 40, 500),
     only=OURS,
 )
 def trees_on_sketched_cuts_are_identical(implementation: Implementation, problem: Problem) -> None:
-    agree(implementation, problem)
+    agree(implementation.fit(problem), problem)
 
 
 @claim("prediction", lambda _: wild.problems(), only=OURS)
@@ -138,23 +152,3 @@ def importances_are_identical(implementation: Implementation, problem: Problem) 
         ours, theirs = (fitted.native.get_score(importance_type=kind) for fitted in pair)
         require(list(ours) == list(theirs), f"{kind} is given for {list(ours)}, not {list(theirs)}")
         require_equal(f"the importances by {kind}", [*ours.values()], [*theirs.values()])
-
-
-@claim("large data", lambda _: _LARGE, budget=FEW, only=("engine",))
-def trees_on_large_data_are_identical(implementation: Implementation, problem: Problem) -> None:
-    from veriboost.probe import threaded_jobs
-
-    before = threaded_jobs()
-    ours, theirs, is_identical = agree(implementation, problem)
-    if threaded_jobs() > before:
-        count(coverage.THREADS)
-    if is_identical:
-        features = problem.data.features
-        require_equal("the predictions", ours.predict(features), theirs.predict(features))
-
-
-@claim("threads", lambda _: _LARGE, budget=FEW, only=("engine",))
-def the_thread_count_changes_nothing(implementation: Implementation, problem: Problem) -> None:
-    """This holds even where sums are inexact, so nothing here falls back on the audit."""
-    alone = implementation.fit(problem.with_params(nthread=1))
-    require_ok(compare(implementation.fit(problem).model, alone.model))

@@ -1,100 +1,144 @@
 """Problems too large to draw cell by cell, grown from a seed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
-from ..capabilities import CORE_OBJECTIVES, METHODS
+from ..capabilities import CORE_OBJECTIVES, METHODS, QUANTILE_OBJECTIVES, RANKING_OBJECTIVES
 from ..problem import Problem
 from . import wild
+from .constraints import constraints
 from .objectives import OBJECTIVES
 
 Random = np.random.RandomState  # numpy keeps its streams fixed, so a printed recipe stays valid
+Column = Callable[[Random, int], np.ndarray]
 
 
-def _gappy(share: float) -> Callable[[Random, int], np.ndarray]:
-    return lambda random, n: np.where(random.rand(n) < share, np.nan, random.randn(n))
+def _normal(random: Random, n: int) -> np.ndarray:
+    return random.randn(n)
 
 
-_COLUMNS: dict[str, Callable[[Random, int], np.ndarray]] = {
-    "normal": lambda random, n: random.randn(n),
-    "gappy": _gappy(0.3),
-    "nearly empty": _gappy(0.97),
-    "binary": lambda random, n: random.rand(n) < 0.2,
-    "levels": lambda random, n: random.randint(12, size=n),
+def _levels(count: int) -> Column:
+    return lambda random, n: random.randint(count, size=n)
+
+
+def _present(share: float, column: Column) -> Column:
+    return lambda random, n: np.where(random.rand(n) < share, column(random, n), np.nan)
+
+
+MANY_VALUED: dict[str, Column] = {
+    "normal": _normal,
+    "gappy": _present(0.7, _normal),
     "rounded": lambda random, n: np.round(random.randn(n), 2),
     "mostly zero": lambda random, n: random.randn(n) * (random.rand(n) < 0.3),
     "rising": lambda random, n: np.sort(random.randn(n)),
     "runs": lambda random, n: np.repeat(random.randn(n), 3)[:n],
     "heavy tail": lambda random, n: np.exp(5 * random.randn(n)),
 }
+FEW_VALUED: dict[str, Column] = {
+    "binary": lambda random, n: random.rand(n) < 0.2,
+    "levels": _levels(12),
+    "gappy levels": _present(0.7, _levels(3)),
+    "indicator": lambda random, n: random.rand(n) < 0.01,
+    "constant": _levels(1),
+}
+RARE: dict[str, Column] = {
+    "rare": _present(0.03, _normal),
+    "rare ones": _present(0.04, lambda random, n: np.ones(n)),
+    "rare levels": _present(0.05, _levels(4)),
+}
+CATEGORIES: dict[str, Column] = {
+    "3 categories": _levels(3),
+    "40 categories": _present(0.9, _levels(40)),
+    "300 categories": _levels(300),
+}
+_COLUMNS = MANY_VALUED | FEW_VALUED | RARE | CATEGORIES
 _WEIGHTS: dict[str | None, Callable[[Random, int], np.ndarray | None]] = {
     None: lambda random, n: None,
     "whole": lambda random, n: np.append(1, random.randint(4, size=n - 1)),
     "fractional": lambda random, n: random.uniform(0.1, 2, n),
 }
+_CONSTRAINTS = ("monotone_constraints", "interaction_constraints")
+_ANY_REAL_LABEL = ("reg:squarederror", "reg:pseudohubererror", *QUANTILE_OBJECTIVES)
 
 
 def generated(
     seed: int,
-    n_rows: int,
+    shape: tuple[int, int],
     columns: Sequence[str],
     params: dict[str, Any],
     rounds: int = 1,
     weights: str | None = None,
     sparse: bool = False,
 ) -> Problem:
-    """Build the problem that these arguments stand for. `columns` gives each column's kind."""
-    random = Random(seed)
-    table = np.column_stack([_COLUMNS[kind](random, n_rows) for kind in columns]).astype(np.float32)
-    signal = (
-        np.sin(2 * np.nan_to_num(table, nan=1).astype(float)).sum(axis=1) + random.randn(n_rows) / 2
-    )
+    """Build the problem that these arguments stand for. The kinds in `columns` take turns."""
+    random, (n_rows, width) = Random(seed), shape
+    kinds = [columns[j % len(columns)] for j in range(width)]
+    table = np.column_stack([_COLUMNS[kind](random, n_rows) for kind in kinds]).astype(np.float32)
+    effects = np.sin(2 * np.nan_to_num(table, nan=-1).astype(float))
+    signal = effects.sum(axis=1) + random.randn(n_rows) / 2
     return Problem(
         table,
-        _labels(signal, params),
-        params,
-        rounds,
-        sample_weight=_WEIGHTS[weights](random, n_rows),
+        params=params,
+        rounds=rounds,
+        categorical=tuple(j for j, kind in enumerate(kinds) if kind in CATEGORIES),
         sparse=sparse,
-        recipe=f"generated{(seed, n_rows, columns, params, rounds, weights, sparse)!r}",
+        recipe=f"generated{(seed, shape, columns, params, rounds, weights, sparse)!r}",
+        **_targets(random, signal, params, weights),
     )
 
 
-def _labels(signal: np.ndarray, params: dict[str, Any]) -> np.ndarray:
-    objective = params.get("objective", "reg:squarederror")
-    if objective == "reg:squarederror":
-        return signal
+def _targets(
+    random: Random, signal: np.ndarray, params: dict[str, Any], weights: str | None
+) -> dict[str, Any]:
+    """Return labels that rise with the signal, and what else is given for each row or query."""
+    objective, n_rows = params.get("objective", "reg:squarederror"), len(signal)
     classes = params.get("num_class")
-    palette = np.sort(range(classes) if classes else OBJECTIVES[objective].labels[0])
-    return palette[signal.argsort().argsort() * len(palette) // len(signal)]
+    palette = np.array(sorted(range(classes) if classes else OBJECTIVES[objective].labels[0]))
+    graded = palette[signal.argsort().argsort() * len(palette) // n_rows]
+    targets: dict[str, Any] = {"labels": signal if objective in _ANY_REAL_LABEL else graded}
+    if objective == "survival:aft":
+        targets = {"labels": None, "label_bounds": graded.tolist()}
+    if objective not in RANKING_OBJECTIVES:
+        return targets | {"sample_weight": _WEIGHTS[weights](random, n_rows)}
+    qid = np.cumsum(random.rand(n_rows) < 0.02)
+    return targets | {"qid": qid, "sample_weight": _WEIGHTS[weights](random, len(np.unique(qid)))}
+
+
+@dataclass(frozen=True)
+class Family:
+    """A kind of problem. Each field lists what an example may get."""
+
+    sizes: Sequence[int]
+    widths: Sequence[int]
+    columns: Sequence[str] = (*MANY_VALUED, *FEW_VALUED, *RARE)
+    methods: Sequence[str] = METHODS
+    objectives: Sequence[str] = CORE_OBJECTIVES
+    rounds: Sequence[int] = (1, 2, 3)
+    sparse: Sequence[bool] = (False, False, False, True)
+    params: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
 
 @st.composite
-def problems(
-    draw: st.DrawFn,
-    sizes: Sequence[int],
-    widths: Sequence[int],
-    bins: Sequence[int],
-    methods: Sequence[str] = METHODS,
-    threads: Sequence[int] = (),
-    objectives: Sequence[str] = CORE_OBJECTIVES,
-) -> Problem:
-    objective = draw(st.sampled_from(objectives))
+def problems(draw: st.DrawFn, family: Family) -> Problem:
+    def pick(choices: Sequence[Any]) -> Any:
+        return draw(st.sampled_from(choices))
+
+    objective, width = pick(family.objectives), pick(family.widths)
     params = {"objective": objective, **draw(OBJECTIVES[objective].params)}
-    params |= draw(wild.parameters(methods)) | {"max_bin": draw(st.sampled_from(bins))}
-    if threads:
-        params["nthread"] = draw(st.sampled_from(threads))
-    width = draw(st.sampled_from(widths))
-    kinds = draw(st.lists(st.sampled_from(list(_COLUMNS)), min_size=1, max_size=min(width, 8)))
+    params |= draw(wild.parameters(family.methods))
+    if wild.seldom(draw, 5):
+        params |= constraints(draw, [pick(_CONSTRAINTS)], width)
+    params |= {name: pick(values) for name, values in family.params.items()}
     return generated(
         draw(st.integers(0, 2**31)),
-        draw(st.sampled_from(sizes)) + draw(st.integers(0, 40)),
-        (kinds * width)[:width],
-        params,
-        rounds=draw(st.integers(1, 2)),
-        weights=draw(st.sampled_from(list(_WEIGHTS))),
-        sparse=wild.seldom(draw, 4),
+        (pick(family.sizes) + pick(range(70)), width),
+        draw(st.lists(st.sampled_from(family.columns), min_size=1, max_size=min(width, 8))),
+        wild.accepted(params),
+        rounds=pick(family.rounds),
+        weights=pick(list(_WEIGHTS)),
+        sparse=pick(family.sparse),
     )

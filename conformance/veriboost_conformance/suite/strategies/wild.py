@@ -79,7 +79,12 @@ def parameters(
         params["seed"] = draw(_SEEDS)
         if seldom(draw, 5):
             params["seed_per_iteration"] = True
-    if params["tree_method"] == "exact":  # xgboost refuses these two
+    return accepted(params)
+
+
+def accepted(params: dict[str, Any]) -> dict[str, Any]:
+    """Take out the two settings that xgboost's exact method refuses."""
+    if params["tree_method"] == "exact":
         params.pop("colsample_bynode", None)
         if params.get("max_depth") == 0:
             del params["max_depth"]

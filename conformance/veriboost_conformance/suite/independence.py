@@ -1,0 +1,22 @@
+"""Make hypothesis draw every example afresh.
+
+By default it follows each new example with up to six copies that differ in one place, and it mixes
+in constants from whatever source files are loaded. A count of examples would then overstate the
+search, and a seed would give other examples on another machine. Shrinking is not affected.
+"""
+
+from typing import Any
+
+from hypothesis.internal.conjecture.providers import AVAILABLE_PROVIDERS, HypothesisProvider
+
+BACKEND = "veriboost"
+
+
+class Independent(HypothesisProvider):
+    """Hypothesis makes no copies of the examples of a backend other than its own."""
+
+    def _maybe_draw_constant(self, *_: Any, **__: Any) -> None:
+        return None
+
+
+AVAILABLE_PROVIDERS[BACKEND] = f"{__name__}.{Independent.__name__}"

@@ -1,0 +1,96 @@
+"""On large data the engine takes other paths. Each family of problems here aims at some of them."""
+
+from dataclasses import replace
+
+from hypothesis import strategies as st
+
+from ...comparing import compare
+from .. import coverage
+from ..capabilities import FURTHER_OBJECTIVES
+from ..claim import Budget, claim, count, require_ok
+from ..implementations import Implementation
+from ..problem import Problem
+from ..strategies.generated import CATEGORIES, FEW_VALUED, MANY_VALUED, RARE, Family, problems
+from .agreement import agree, require_equal
+
+_BUDGET = Budget(4, 14, 60)
+_PARAMS = {
+    "nthread": [2, 3, 7],
+    "max_bin": [256, 16, 255, 257, 1000],
+    "max_depth": [6, 2, 4, 9],
+    "eta": [0.3, 1],
+}
+_UNLIMITED = {"max_depth": [40], "max_leaves": [0], "min_child_weight": [0], "gamma": [0]}
+_UNPENALISED = {"lambda": [0], "alpha": [0], "max_delta_step": [0], "subsample": [1, 0.9]}
+_BINNED = ("hist", "approx")
+
+_FAMILIES = {
+    "tall_data": Family([5_000, 9_000, 20_000, 70_000], [3, 1, 9], params=_PARAMS),
+    "wide_data": Family([300, 2_500], [33, 70, 300], rounds=[1, 2], params=_PARAMS),
+    "few_valued_data": Family([2_100, 9_000], [6, 40, 150], [*FEW_VALUED], _BINNED, params=_PARAMS),
+    "very_sparse_data": Family([2_500, 6_000], [20, 60, 300], [*RARE], sparse=[True], params=_PARAMS),
+    "many_categories": Family(
+        [2_500, 9_000], [2, 7], [*CATEGORIES, "normal"], _BINNED, sparse=[False], params=_PARAMS
+    ),
+    "many_rounds": Family([300, 2_500], [3, 9], rounds=[12, 30], params=_PARAMS),
+    "unlimited_depth": Family(
+        [12_000],
+        [2, 4],
+        [*MANY_VALUED],
+        objectives=["reg:squarederror"],
+        rounds=[1, 2],
+        params=_PARAMS | _UNLIMITED | _UNPENALISED,
+    ),
+}
+
+
+def _agree_at_scale(implementation: Implementation, problem: Problem) -> None:
+    """The model is xgboost's, and so are its predictions."""
+    from veriboost.probe import threaded_jobs, watching_paths
+
+    jobs_before, features = threaded_jobs(), problem.data.features
+    with watching_paths() as paths:
+        ours = implementation.fit(problem)
+        predictions = ours.predict(features)
+    for path in paths:
+        count(path)
+    if threaded_jobs() > jobs_before:
+        count(coverage.THREADS)
+    if theirs := agree(ours, problem):
+        require_equal("the predictions", predictions, theirs.predict(features))
+
+
+for _name, _family in _FAMILIES.items():
+    claim(
+        "large data",
+        lambda _, family=_family: problems(family),  # type: ignore[misc]
+        budget=_BUDGET,
+        only=("engine",),
+        name=f"trees_with_{_name}_are_identical",
+    )(_agree_at_scale)
+
+
+def _further_objectives(supports: frozenset[str]) -> st.SearchStrategy[Problem]:
+    objectives = [name for name in FURTHER_OBJECTIVES if name in supports]
+    return problems(replace(_FAMILIES["tall_data"], sizes=[5_000, 9_000], objectives=objectives))
+
+
+claim(
+    "large data",
+    _further_objectives,
+    budget=Budget(8, 30, 200),
+    only=("engine",),
+    name="further_objectives_on_tall_data_are_identical",
+)(_agree_at_scale)
+
+
+@claim(
+    "threads",
+    lambda supports: st.one_of(*map(problems, _FAMILIES.values()), _further_objectives(supports)),
+    budget=Budget(6, 20, 150),
+    only=("engine",),
+)
+def the_thread_count_changes_nothing(implementation: Implementation, problem: Problem) -> None:
+    """This holds even where sums are inexact, so nothing here falls back on the audit."""
+    alone = implementation.fit(problem.with_params(nthread=1))
+    require_ok(compare(implementation.fit(problem).model, alone.model))

@@ -1,5 +1,10 @@
 """The engine's inner stages, for the conformance harness. This is not a public interface."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
 import numpy as np
 
 from veriboost.data.cuts import sorted_cuts, streaming_cuts
@@ -8,6 +13,33 @@ from veriboost.native.team import count_shared_jobs, resolve_threads
 from veriboost.settings.dialects import DIALECTS
 
 threaded_jobs = count_shared_jobs
+
+# Ways of working that only large data calls for, each with a function that it alone calls.
+PATHS = {
+    "features bundled into lanes": "_list_codes",
+    "sparse histograms": "_sparse_bins",
+    "binned column search": "binned_blocks",
+    "a tree regrown with more room": "Trainer._enlarge",
+    "prediction by blocks": "BlockPredictor.add_margins",
+}
+
+
+@contextmanager
+def watching_paths() -> Iterator[set[str]]:
+    """Yield a set that, after the block, holds the PATHS that this thread took in it."""
+    called: set[str] = set()
+    taken: set[str] = set()
+
+    def notice(frame: FrameType, *_: object) -> None:
+        called.add(frame.f_code.co_qualname)
+
+    earlier = sys.gettrace()
+    sys.settrace(notice)
+    try:
+        yield taken
+    finally:
+        sys.settrace(earlier)
+    taken.update(path for path, function in PATHS.items() if function in called)
 
 
 class Sketcher:

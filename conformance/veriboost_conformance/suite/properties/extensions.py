@@ -17,10 +17,10 @@ from ..capabilities import (
     STRUCTURES,
     SURVIVAL_OBJECTIVES,
 )
-from ..claim import FEW, OURS, SOME, Budget, Check, Examples, claim
+from ..claim import OURS, SOME, Budget, Check, Examples, claim
 from ..implementations import Fitted, Implementation
 from ..problem import Problem
-from ..strategies import generated, wild
+from ..strategies import wild
 from .agreement import identical_pair, require_within
 from .conformity import starting_margins, the_audit_raises_no_false_alarm
 from .evaluation import metrics_agree, with_metrics
@@ -113,9 +113,7 @@ _enter(
 )
 
 
-@claim(
-    "SHAP", _wild(maybe=["categorical"]), needs=["shap"], budget=Budget(15, 30, 400), only=OURS
-)
+@claim("SHAP", _wild(maybe=["categorical"]), needs=["shap"], budget=Budget(15, 30, 400), only=OURS)
 def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
     """They are xgboost's, and they add up to the margin."""
     ours, theirs = identical_pair(implementation, problem)

@@ -10,10 +10,8 @@ from veriboost_reference.dialects import DIALECTS
 from veriboost_reference.method.sketch import present
 
 from ... import oracle
-from ...comparing import compare
-from .. import coverage
 from ..capabilities import CORE_OBJECTIVES
-from ..claim import FEW, MANY, OURS, Budget, claim, count, require, require_ok
+from ..claim import FEW, MANY, OURS, Budget, claim, require
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies import generated, wild
@@ -94,7 +92,9 @@ def gradients_are_identical(implementation: Implementation, problem: Problem) ->
 
 @claim(
     "quantile sketch",
-    lambda _: generated.problems(replace(_SKETCHED, methods=["hist"])) | wild.problems(methods=["hist"]),
+    lambda _: (
+        generated.problems(replace(_SKETCHED, methods=["hist"])) | wild.problems(methods=["hist"])
+    ),
     only=OURS,
 )
 def cuts_are_identical(implementation: Implementation, problem: Problem) -> None:

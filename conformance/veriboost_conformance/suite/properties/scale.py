@@ -28,7 +28,9 @@ _FAMILIES = {
     "tall_data": Family([5_000, 9_000, 20_000, 70_000], [3, 1, 9], params=_PARAMS),
     "wide_data": Family([300, 2_500], [33, 70, 300], rounds=[1, 2], params=_PARAMS),
     "few_valued_data": Family([2_100, 9_000], [6, 40, 150], [*FEW_VALUED], _BINNED, params=_PARAMS),
-    "very_sparse_data": Family([2_500, 6_000], [20, 60, 300], [*RARE], sparse=[True], params=_PARAMS),
+    "very_sparse_data": Family(
+        [2_500, 6_000], [20, 60, 300], [*RARE], sparse=[True], params=_PARAMS
+    ),
     "many_categories": Family(
         [2_500, 9_000], [2, 7], [*CATEGORIES, "normal"], _BINNED, sparse=[False], params=_PARAMS
     ),

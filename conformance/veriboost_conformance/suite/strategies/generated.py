@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from ..capabilities import CORE_OBJECTIVES, METHODS, QUANTILE_OBJECTIVES, RANKING_OBJECTIVES
 from ..problem import Problem
 from . import wild
+from .choices import pick, seldom
 from .constraints import constraints
 from .objectives import OBJECTIVES
 
@@ -124,21 +125,18 @@ class Family:
 
 @st.composite
 def problems(draw: st.DrawFn, family: Family) -> Problem:
-    def pick(choices: Sequence[Any]) -> Any:
-        return draw(st.sampled_from(choices))
-
-    objective, width = pick(family.objectives), pick(family.widths)
+    objective, width = pick(draw, family.objectives), pick(draw, family.widths)
     params = {"objective": objective, **draw(OBJECTIVES[objective].params)}
     params |= draw(wild.parameters(family.methods))
-    if wild.seldom(draw, 5):
-        params |= constraints(draw, [pick(_CONSTRAINTS)], width)
-    params |= {name: pick(values) for name, values in family.params.items()}
+    if seldom(draw, 5):
+        params |= constraints(draw, [pick(draw, _CONSTRAINTS)], width)
+    params |= {name: pick(draw, values) for name, values in family.params.items()}
     return generated(
         draw(st.integers(0, 2**31)),
-        (pick(family.sizes) + pick(range(70)), width),
+        (pick(draw, family.sizes) + pick(draw, range(70)), width),
         draw(st.lists(st.sampled_from(family.columns), min_size=1, max_size=min(width, 8))),
         wild.accepted(params),
-        rounds=pick(family.rounds),
-        weights=pick(list(_WEIGHTS)),
-        sparse=pick(family.sparse),
+        rounds=pick(draw, family.rounds),
+        weights=pick(draw, list(_WEIGHTS)),
+        sparse=pick(draw, family.sparse),
     )

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from ..capabilities import CORE_OBJECTIVES, METHODS
 from ..claim import Examples
 from ..problem import Problem
+from .choices import pick
 from .constraints import constraints
 from .dice import LABEL, MARGIN, dice, rows_of, with_gaps
 from .objectives import OBJECTIVES
@@ -77,7 +78,7 @@ def _problems(
     )
     categorical = (0,) if "categorical" in used else ()
     if categorical:
-        palettes[0] = range(draw(st.sampled_from([3, 2, 6])))
+        palettes[0] = range(pick(draw, [3, 2, 6]))
     params |= constraints(draw, used, len(palettes))
     if "missing" in used or "sparse" in used:
         palettes = [with_gaps(palette, 4) for palette in palettes]
@@ -99,13 +100,13 @@ def _problems(
 def _parameters(
     draw: st.DrawFn, used: Sequence[str], objectives: Sequence[str], methods: Sequence[str]
 ) -> dict[str, Any]:
-    objective = draw(st.sampled_from(objectives))
-    params: dict[str, Any] = {"objective": objective, "tree_method": draw(st.sampled_from(methods))}
+    objective = pick(draw, objectives)
+    params: dict[str, Any] = {"objective": objective, "tree_method": pick(draw, methods)}
     if objective.startswith("multi:"):
         params["num_class"] = 3
     if "intercept" not in used:
-        params["base_score"] = draw(st.sampled_from(OBJECTIVES[objective].base_scores[:2]))
+        params["base_score"] = pick(draw, OBJECTIVES[objective].base_scores[:2])
     choices = _REQUIRED | {name: _OPTIONAL[name] for name in used if name in _OPTIONAL}
     if objective != "binary:logistic":  # elsewhere it has no agreed meaning
         choices.pop("scale_pos_weight", None)
-    return params | {name: draw(st.sampled_from(values)) for name, values in choices.items()}
+    return params | {name: pick(draw, values) for name, values in choices.items()}

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ..capabilities import COLUMN_RATES, CORE_OBJECTIVES, METHODS, RANKING_OBJECTIVES
 from ..problem import Problem
+from .choices import pick, seldom
 from .constraints import constraints
 from .dice import LABEL, MARGIN, MOST_COLUMNS, QUERY, Dice, dice, neighbours, rows_of, with_gaps
 from .objectives import OBJECTIVES, count_outputs
@@ -56,26 +57,22 @@ _RATES = [0.5, 0.9, 0.75, 0.29, 0.01, 1]
 _SEEDS = st.sampled_from([0, 1, 42, -1, 2**32 + 5]) | st.integers(0, 2**31)
 
 
-def seldom(draw: st.DrawFn, one_in: int) -> bool:
-    return draw(st.sampled_from(range(one_in))) == one_in - 1
-
-
 @st.composite
 def parameters(
     draw: st.DrawFn, methods: Sequence[str] = METHODS, sampled: bool = False
 ) -> dict[str, Any]:
     params = {
-        "tree_method": draw(st.sampled_from(methods)),
-        "min_child_weight": draw(st.sampled_from(_MIN_CHILD_WEIGHT)),
+        "tree_method": pick(draw, methods),
+        "min_child_weight": pick(draw, _MIN_CHILD_WEIGHT),
     }
     for name, values in _PARAMETERS.items():
         if seldom(draw, 3):
-            params[name] = draw(st.sampled_from(values))
+            params[name] = pick(draw, values)
     if sampled or seldom(draw, 3):
         rates = draw(
             st.lists(st.sampled_from(["subsample", *COLUMN_RATES]), min_size=1, unique=True)
         )
-        params |= {name: draw(st.sampled_from(_RATES)) for name in rates}
+        params |= {name: pick(draw, _RATES) for name in rates}
         params["seed"] = draw(_SEEDS)
         if seldom(draw, 5):
             params["seed_per_iteration"] = True
@@ -93,17 +90,17 @@ def accepted(params: dict[str, Any]) -> dict[str, Any]:
 
 def _column(draw: st.DrawFn, thrown: Dice, index: int, earlier: list[list[float]]) -> list[float]:
     if earlier and seldom(draw, 6):
-        sign = draw(st.sampled_from([1, -1]))
-        return [sign * value for value in draw(st.sampled_from(earlier))]
-    palette = draw(_ANY_VALUES) if seldom(draw, 10) else draw(st.sampled_from(_VALUES))
-    gaps = draw(st.sampled_from([0, 0, 0, 0, 0, 0, 4, 4, 4, 2, 2, 1]))
+        sign = pick(draw, [1, -1])
+        return [sign * value for value in pick(draw, earlier)]
+    palette = draw(_ANY_VALUES) if seldom(draw, 10) else pick(draw, _VALUES)
+    gaps = pick(draw, [0, 0, 0, 0, 0, 0, 4, 4, 4, 2, 2, 1])
     if gaps:
         palette = [math.nan] if gaps == 1 else with_gaps(palette, gaps)
     return thrown.column(index, palette)
 
 
 def _categories(draw: st.DrawFn, thrown: Dice, index: int) -> list[float]:
-    codes = draw(st.sampled_from(_CODES))
+    codes = pick(draw, _CODES)
     return thrown.column(index, with_gaps(codes, 4) if seldom(draw, 3) else codes)
 
 
@@ -122,7 +119,7 @@ def _table(draw: st.DrawFn, thrown: Dice, used: Collection[str]) -> dict[str, An
     if "feature_weights" in used:
         table["feature_weights"] = [
             1,
-            *(draw(st.sampled_from([1, 0, 0.7, 3])) for _ in columns[1:]),
+            *(pick(draw, [1, 0, 0.7, 3]) for _ in columns[1:]),
         ]
     return table
 
@@ -132,24 +129,22 @@ def _targets(
 ) -> dict[str, Any]:
     """Return the labels, and what else is given for each row or query."""
     name, outputs = params["objective"], count_outputs(params)
-    palette = (
-        range(outputs) if "num_class" in params else draw(st.sampled_from(OBJECTIVES[name].labels))
-    )
+    palette = range(outputs) if "num_class" in params else pick(draw, OBJECTIVES[name].labels)
     n_targets = 2 if "targets" in used and not name.startswith(_ONE_TARGET) else 1
     labels = thrown.columns(LABEL, palette, n_targets)
     targets: dict[str, Any] = (
         {"labels": None, "label_bounds": labels} if name == "survival:aft" else {"labels": labels}
     )
     if seldom(draw, 3):
-        targets["sample_weight"] = thrown.weights(draw(st.sampled_from(_WEIGHTS)))
+        targets["sample_weight"] = thrown.weights(pick(draw, _WEIGHTS))
     if "base_margin" in used:
-        margins = draw(st.sampled_from(_MARGINS))
+        margins = pick(draw, _MARGINS)
         targets["base_margin"] = thrown.columns(MARGIN, margins, outputs * n_targets)
     if name in RANKING_OBJECTIVES:
         targets["qid"] = sorted(thrown.column(QUERY, range(3)))
         if "sample_weight" in targets:
             queries = Dice(thrown.throws[: len(set(targets["qid"]))])
-            targets["sample_weight"] = queries.weights(draw(st.sampled_from(_WEIGHTS)))
+            targets["sample_weight"] = queries.weights(pick(draw, _WEIGHTS))
     return targets
 
 
@@ -165,11 +160,11 @@ def problems(
     used = [*always, *(feature for feature in maybe if seldom(draw, 3))]
     if "categorical" in used:
         methods = [method for method in methods if method != "exact"]
-    name = draw(st.sampled_from(objectives))
+    name = pick(draw, objectives)
     params = {"objective": name, **draw(OBJECTIVES[name].params)}
     params |= draw(parameters(methods, "sampling" in used or "feature_weights" in used))
     if seldom(draw, 4):
-        params["base_score"] = draw(st.sampled_from(OBJECTIVES[name].base_scores))
+        params["base_score"] = pick(draw, OBJECTIVES[name].base_scores)
     if "num_parallel_tree" in used:
         params["num_parallel_tree"] = draw(st.integers(2, 3))
     if "categorical" in used:

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import xgboost
-
 import veriboost as xgb
+import xgboost
 from veriboost.boosting.objectives import OBJECTIVES
 from veriboost.metrics import METRICS
 from veriboost.settings import parsing
@@ -71,7 +70,9 @@ def xgboosts_parameters():
     """Every parameter, with its default, that a configuration reveals."""
     found = {}
     data = xgboost.DMatrix(np.eye(2), [1, 1], label_lower_bound=[1, 1], label_upper_bound=[1, 1])
-    jobs = [{"objective": name, "quantile_alpha": 0.5, "expectile_alpha": 0.5} for name in OBJECTIVES]
+    jobs = [
+        {"objective": name, "quantile_alpha": 0.5, "expectile_alpha": 0.5} for name in OBJECTIVES
+    ]
     for params in [{}, {"tree_method": "exact"}, {"booster": "dart"}, *jobs]:
         name = params.get("objective", "")
         if "expectile" not in name or xgboost.__version__ >= "3.3":
@@ -85,7 +86,12 @@ def xgboosts_parameters():
 
 @pytest.mark.filterwarnings("ignore")
 def test_every_parameter_is_listed_with_its_status():
-    rows = "Supported", "Checked, but without effect", "Refused unless at xgboost's default", "Refused"
+    rows = (
+        "Supported",
+        "Checked, but without effect",
+        "Refused unless at xgboost's default",
+        "Refused",
+    )
     (supported,), (idle,), (at_default,), (refused,) = map(cells, rows)
     defaults = xgboosts_parameters()
     assert defaults.keys() <= supported | idle | at_default | refused

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import veriboost as xgb
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
-
-import veriboost as xgb
 from veriboost.core import XGBoostError
 
 X = np.random.default_rng(2).normal(size=(40, 3))
@@ -77,7 +76,7 @@ MISTAKES = {
     r"0 feature\(s\)": lambda: fit(X[:, :0]),
     r"two dimensions, but has shape \(40, 3, 1\)": lambda: fit(X[..., None]),
     r"two dimensions, but has shape \(3,\)": lambda: regressor().predict(X[0]),
-    "2 features, but the model is expecting 3": lambda: regressor().predict(X[:, :2]),
+    "2 features, but XGBRegressor is expecting 3": lambda: regressor().predict(X[:, :2]),
     "has 2 features, .* 3": lambda: fit().predict(xgb.DMatrix(X[:, :2])),
     "has 6 features, .* 3": lambda: fit().predict(xgb.DMatrix(np.c_[X, X])),
     r"\['c', 'b', 'a'\].*\['a', 'b', 'c'\]": lambda: regressor(FRAME).predict(FRAME.iloc[:, ::-1]),
@@ -184,7 +183,10 @@ def test_clashing_aliases_are_both_named_and_resolved_as_in_xgboost(both, same_m
         ({"max_depth": 10**9}, {"max_depth": 40}),
         ({"max_depth": 10**9, "tree_method": "exact"}, {"max_depth": 40, "tree_method": "exact"}),
         ({"max_bin": 2**31 - 1}, {"max_bin": 64}),
-        ({"max_bin": 2**31 - 1, "tree_method": "approx"}, {"max_bin": 999, "tree_method": "approx"}),
+        (
+            {"max_bin": 2**31 - 1, "tree_method": "approx"},
+            {"max_bin": 999, "tree_method": "approx"},
+        ),
         ({"max_leaves": 2**31 - 1, "nthread": 10**6}, {}),
     ],
     ids=str,

@@ -7,10 +7,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import veriboost as xgb
 import xgboost
 from numpy.testing import assert_array_equal
-
-import veriboost as xgb
 
 MODELS = {
     "regression": {},
@@ -126,7 +125,9 @@ def test_a_configuration_carries_the_parameters_in_both_directions(table, both, 
         assert "eval-mae" in loaded.eval(dtrain)
 
 
-@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda b: pickle.loads(pickle.dumps(b))])
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda b: pickle.loads(pickle.dumps(b))]
+)
 def test_a_copy_goes_on_as_the_original_would_and_leaves_it_alone(clone, table):
     dtrain = xgb.DMatrix(table.X, table.y)
     params = {"dialect": "3.4", "subsample": 0.5, "max_depth": 2}

@@ -5,10 +5,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import veriboost as xgb
 import xgboost
 from numpy.testing import assert_array_equal
-
-import veriboost as xgb
 
 COLOURS = ["blue", "green", "red"] * 2
 BARE = {"eta": 1, "lambda": 0, "base_score": 0}
@@ -76,7 +75,10 @@ def frames(table):
     )
     frame.loc[::11, "town"] = None
     return frame, frame.assign(
-        **{c: frame[c].cat.reorder_categories(frame[c].cat.categories[::-1]) for c in ("town", "zone")}
+        **{
+            c: frame[c].cat.reorder_categories(frame[c].cat.categories[::-1])
+            for c in ("town", "zone")
+        }
     )
 
 
@@ -101,7 +103,9 @@ def test_evaluation_and_continued_training_use_the_models_codes(frames, table):
     assert continued(frames[1]) == continued(frames[0])
 
 
-@pytest.mark.parametrize("names", [["é", "名", "z"], np.uint8([0, 200, 9]), np.uint64([2**63, 1, 5])])
+@pytest.mark.parametrize(
+    "names", [["é", "名", "z"], np.uint8([0, 200, 9]), np.uint64([2**63, 1, 5])]
+)
 def test_names_of_any_kind_survive_a_file(names):
     frame = pd.DataFrame({"c": pd.Categorical.from_codes([0, 1, 2], names)})
     booster = xgb.train(BARE, xgb.DMatrix(frame, [1, 5, 9]), 1)

@@ -7,10 +7,9 @@ import json
 
 import numpy as np
 import pytest
+import veriboost as xgb
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-
-import veriboost as xgb
 
 NAN = np.nan
 BARE = {"eta": 1, "lambda": 0, "base_score": 0}
@@ -51,7 +50,8 @@ def test_the_softmax_hessian_is_doubled():
 
 
 @pytest.mark.parametrize(
-    ("method", "expected"), [("exact", [0, 10, 11, 0]), ("hist", [5.25] * 4), ("approx", [5.25] * 4)]
+    ("method", "expected"),
+    [("exact", [0, 10, 11, 0]), ("hist", [5.25] * 4), ("approx", [5.25] * 4)],
 )
 def test_only_exact_keeps_a_weak_split_above_strong_ones(method, expected):
     x = [(0, 0), (0, 1), (1, 0), (1, 1)]

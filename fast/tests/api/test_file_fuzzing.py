@@ -8,11 +8,10 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import veriboost as xgb
 import xgboost
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import veriboost as xgb
 from veriboost.core import XGBoostError
 
 MOST_BYTES = 2**24  # the files are a few kilobytes
@@ -60,7 +59,8 @@ def refused_or_works(raw):
 edits = st.tuples(
     st.floats(0, 1),
     st.integers(0, 8),
-    st.binary(max_size=8) | st.sampled_from([b"\xff" * 4, b"\x7f", b"-1", b"9e99", b"[", b"L", b'"']),
+    st.binary(max_size=8)
+    | st.sampled_from([b"\xff" * 4, b"\x7f", b"-1", b"9e99", b"[", b"L", b'"']),
 )
 
 

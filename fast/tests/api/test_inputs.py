@@ -1,14 +1,15 @@
 """However a table is held, it trains and predicts as a clean float32 array does."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import veriboost as xgb
 from numpy.testing import assert_array_equal
 from scipy import sparse
-
-import veriboost as xgb
 
 RANDOM = np.random.default_rng(1)
 FULL = RANDOM.integers(0, 9, (60, 3)).astype(np.float32)
@@ -25,7 +26,7 @@ def unaligned(array):
 
 def unsorted_with_repeats():
     rows = ENTRIES.tocsr()
-    order = np.concatenate([np.arange(a, b)[::-1] for a, b in zip(rows.indptr, rows.indptr[1:])])
+    order = np.concatenate([np.arange(a, b)[::-1] for a, b in pairwise(rows.indptr)])
     parts = (rows.data[order] / 2).repeat(2), rows.indices[order].repeat(2), 2 * rows.indptr
     return sparse.csr_matrix(parts, rows.shape)
 
@@ -46,7 +47,9 @@ COMPLETE = {
 WITH_GAPS = {
     "masked": np.ma.array(FULL.astype(int), mask=HIDDEN),
     "lists with None": list(zip(*COLUMNS.values(), strict=True)),
-    "pandas nullable": pd.DataFrame(COLUMNS).astype({"f0": "Int64", "f1": "Float32", "f2": "UInt8"}),
+    "pandas nullable": pd.DataFrame(COLUMNS).astype(
+        {"f0": "Int64", "f1": "Float32", "f2": "UInt8"}
+    ),
     "pandas on arrow": pa.table(COLUMNS).to_pandas(types_mapper=pd.ArrowDtype),
     "polars": pl.DataFrame(COLUMNS).cast({"f1": pl.Decimal(5, 1)}),
     "arrow in chunks": pa.concat_tables([pa.table(COLUMNS)[:7], pa.table(COLUMNS)[7:]]),
@@ -120,7 +123,8 @@ def test_getters_and_slices_agree_with_xgboost(data, both):
         return [
             (
                 m.num_row(), m.num_col(), m.num_nonmissing(), m.feature_names, m.feature_types,
-                m.get_label().tolist(), m.get_weight().tolist(), m.get_base_margin().ravel().tolist(),
+                m.get_label().tolist(), m.get_weight().tolist(),
+                m.get_base_margin().ravel().tolist(),
                 m.get_float_info("label_upper_bound").tolist(), m.get_group().tolist(),
                 m.get_data().toarray().tolist(),
             )

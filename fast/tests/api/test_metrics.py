@@ -15,7 +15,7 @@ GROUPS = np.diff(np.r_[0, np.sort(RANDOM.choice(np.arange(1, N_ROWS), 400, False
 # Equal float32 terms added in another order differ by at most this share of their sum.
 REORDERED = N_ROWS * np.finfo(np.float64).eps
 # A few float32 roundings in each term, where the formula is arranged in another way.
-REARRANGED = 8 * np.finfo(np.float32).eps
+REARRANGED = 8 * float(np.finfo(np.float32).eps)
 
 
 @pytest.fixture(params=["plain", "weighted"])
@@ -66,7 +66,8 @@ def test_metrics_that_round_in_another_order(metric, scores):
 
 
 @pytest.mark.parametrize(
-    "metric", ["ndcg", "ndcg@3", "ndcg@5-", "ndcg-", "map", "map@4-", "pre", "pre@2", "auc", "aucpr"]
+    "metric",
+    ["ndcg", "ndcg@3", "ndcg@5-", "ndcg-", "map", "map@4-", "pre", "pre@2", "auc", "aucpr"],
 )
 def test_ranking_metrics(metric, scores):
     labels = BINARY[:, 0] * (1 + CLASSES * metric.startswith("ndcg"))

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import veriboost as xgb
 import xgboost
 from numpy.testing import assert_array_equal
-
-import veriboost as xgb
 from veriboost.core import XGBoostError
 from veriboost.model.files import storage
 

@@ -5,11 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+import veriboost as xgb
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import ndcg_score
-
-import veriboost as xgb
 
 # Metrics add up a few hundred terms, each of a few float32 roundings.
 METRIC_ROUNDING = 8 * np.finfo(np.float32).eps
@@ -145,7 +144,13 @@ def test_a_ranker_takes_queries_in_three_ways(queries, metric, table, both):
 
     def script(lib):
         model = lib.XGBRanker(n_estimators=3, max_depth=2, eval_metric=metric)
-        model.fit(X, table.classes, sample_weight=table.weights[:10], eval_set=[(X, table.classes)], **given)
+        model.fit(
+            X,
+            table.classes,
+            sample_weight=table.weights[:10],
+            eval_set=[(X, table.classes)],
+            **given,
+        )
         scores = [score for log in model.evals_result()["validation_0"].values() for score in log]
         return model.predict(X), [*scores, model.score(frame.assign(qid=qid), table.classes)]
 

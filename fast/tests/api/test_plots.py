@@ -6,7 +6,6 @@ import matplotlib
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
-
 import veriboost as xgb
 
 matplotlib.use("agg")

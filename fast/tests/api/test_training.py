@@ -7,10 +7,9 @@ import sys
 
 import numpy as np
 import pytest
+import veriboost as xgb
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import KFold
-
-import veriboost as xgb
 
 SAMPLED = {"subsample": 0.7, "colsample_bytree": 0.8, "seed": 5}
 
@@ -222,7 +221,11 @@ def test_a_base_margin_replaces_the_intercept(n_classes, table, both, same_model
     def script(lib):
         dtrain = lib.DMatrix(table.X, table.classes, base_margin=margin)
         booster = lib.train(params, dtrain, 2)
-        return booster, booster.predict(dtrain), booster.inplace_predict(table.X, base_margin=margin)
+        return (
+            booster,
+            booster.predict(dtrain),
+            booster.inplace_predict(table.X, base_margin=margin),
+        )
 
     ours, theirs = both(script)
     same_model(ours[0], theirs[0])

@@ -13,6 +13,7 @@ from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
 from veriboost.api.inspection import Inspectable
 from veriboost.api.learner import Learner
+from veriboost.api.single_row import ROW_TYPES
 from veriboost.boosting.randomness import Randomness
 from veriboost.model.ensemble import Model
 from veriboost.model.files import storage
@@ -49,12 +50,14 @@ class Booster(Inspectable):
             if model_file is not None:
                 self.load_model(model_file)
         if params:
-            self.set_param(params)
+            self._learner.set_params(params)
         for matrix in (cache or [])[:1]:
             self._learner.meet(require_matrix(matrix, "Each item of cache"))
 
     def set_param(self, params: Params | str, value: Any = None) -> None:
         """Set parameters from a dict or a list of pairs, or one by name. Metrics accumulate."""
+        if isinstance(params, str) and value is None:
+            raise XGBoostError(f"set_param needs a value for {params!r}.")
         self._learner.set_params([(params, value)] if isinstance(params, str) else params)
 
     def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:
@@ -118,6 +121,10 @@ class Booster(Inspectable):
                 "Ask for one of output_margin, pred_leaf, pred_contribs and pred_interactions."
             )
         predictor = self._learner.predictor
+        if training and predictor.model.tree_weights is not None:
+            raise XGBoostError(
+                "training=True, which drops DART's trees at random, is not supported."
+            )
         table = self._learner.data_of(require_matrix(data, "data"), validate_features)
         rounds = predictor.rounds(iteration_range)
         if pred_leaf:
@@ -131,6 +138,9 @@ class Booster(Inspectable):
                 approximate=approx_contribs,
                 strict_shape=strict_shape,
             )
+        margins = self._learner.known_margins(table)
+        if margins is not None and rounds == (0, self.num_boosted_rounds()):
+            return predictor.shown(margins.copy(), output_margin, strict_shape)
         return predictor.values(
             table.features, table.base_margin, rounds, output_margin, strict_shape
         )
@@ -150,7 +160,18 @@ class Booster(Inspectable):
         if predict_type not in _PREDICT_TYPES:
             raise unknown_choice("predict_type", predict_type, _PREDICT_TYPES)
         predictor = self._learner.predictor
-        model = predictor.model
+        model, rounds = predictor.model, predictor.rounds(iteration_range)
+        output_margin = predict_type == "margin"
+        if (
+            type(data) is np.ndarray
+            and data.shape == (1, model.n_features)
+            and data.dtype in ROW_TYPES
+            and base_margin is None
+            and missing != missing
+        ):
+            result = predictor.row_values(data, rounds, output_margin, strict_shape)
+            if result is not None:
+                return result
         features, schema = read_features(data, missing, predictor.n_threads)
         if schema.names and validate_features:
             columns.check_names(schema.names, model.schema.names)
@@ -159,10 +180,7 @@ class Booster(Inspectable):
             features = columns.recode(features, schema, model.schema)
         if base_margin is not None:
             base_margin = rows.read_base_margin(base_margin, features.shape[0])
-        rounds = predictor.rounds(iteration_range)
-        return predictor.values(
-            features, base_margin, rounds, predict_type == "margin", strict_shape
-        )
+        return predictor.values(features, base_margin, rounds, output_margin, strict_shape)
 
     def save_model(self, fname: storage.Path) -> None:
         """Save as JSON if the name ends in .json, and as UBJSON otherwise. It is all or nothing."""
@@ -192,7 +210,7 @@ class Booster(Inspectable):
 
     def copy(self) -> Self:
         twin = self._holding(self._learner.model.copy())
-        if not self._learner.model.dialect.lasting_column_generator:
+        if self._learner.model.dialect.continues_samples:
             twin._learner.randomness = copy.deepcopy(self._learner.randomness)
         return twin
 
@@ -228,7 +246,7 @@ class Booster(Inspectable):
     def __getstate__(self) -> dict[str, Any]:
         # Only built-in types, so that a pickle outlives any change to the classes behind this one.
         learner = self._learner
-        randomness = None if learner.model.dialect.lasting_column_generator else learner.randomness
+        randomness = learner.randomness if learner.model.dialect.continues_samples else None
         return {
             "format": _PICKLE_FORMAT,
             "model": storage.to_bytes(learner.model, "ubj"),

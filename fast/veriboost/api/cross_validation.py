@@ -8,7 +8,7 @@ import numpy as np
 
 from veriboost.api import evaluation
 from veriboost.api.booster import Booster, CustomObjective
-from veriboost.api.callbacks import EvalsLog, TrainingCallback, TrainingCheckPoint
+from veriboost.api.callbacks import TrainingCallback, TrainingCheckPoint
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.inputs.rows import check_weights
 from veriboost.api.rounds import gather_callbacks, run_rounds
@@ -94,6 +94,7 @@ def cv(
         if fpreproc:
             inside, outside, own = fpreproc(inside, outside, own)
         packs.append(Fold(inside, outside, Booster(own, [inside])))
+    rounds: list[list[evaluation.Score]] = []
 
     def step(model: Folds, epoch: int) -> list[evaluation.Score]:
         by_fold = [
@@ -107,11 +108,12 @@ def cv(
             )
             for fold in model.cvfolds
         ]
-        return [_summarise(scores) for scores in zip(*by_fold, strict=True)]
+        rounds.append([_summarise(scores) for scores in zip(*by_fold, strict=True)])
+        return rounds[-1]
 
-    model, log, stopped = run_rounds(Folds(packs), num_boost_round, hooks, step)
+    model, _, stopped = run_rounds(Folds(packs), num_boost_round, hooks, step)
     has_best = stopped and model.attr("best_iteration") is not None
-    return _history(log, model.best_iteration + 1 if has_best else None, as_pandas)
+    return _history(rounds[: model.best_iteration + 1 if has_best else None], as_pandas)
 
 
 def _with_metrics(params: Params, metrics: str | Sequence[str]) -> dict[str, Any]:
@@ -130,13 +132,12 @@ def _summarise(scores: tuple[evaluation.Score, ...]) -> evaluation.Score:
     return scores[0][0], scores[0][1], (float(numbers.mean()), float(numbers.std()))
 
 
-def _history(log: EvalsLog, n_rounds: int | None, as_pandas: bool) -> Any:
-    history = {
-        f"{data}-{metric}-{statistic}": [pair[index] for pair in scores[:n_rounds]]
-        for data, metrics in log.items()
-        for metric, scores in metrics.items()
-        for index, statistic in enumerate(("mean", "std"))
-    }
+def _history(rounds: list[list[evaluation.Score]], as_pandas: bool) -> Any:
+    history: dict[str, list[float]] = {}
+    for scores in rounds:
+        for data, metric, (mean, deviation) in scores:
+            history.setdefault(f"{data}-{metric}-mean", []).append(mean)
+            history.setdefault(f"{data}-{metric}-std", []).append(deviation)
     if not as_pandas:
         return history
     import pandas as pd

@@ -1,5 +1,6 @@
 """The half of Booster that reads a model: attributes, importances and dumps."""
 
+import math
 import os
 from dataclasses import replace
 from typing import Any
@@ -12,7 +13,7 @@ from veriboost.model import dump, table
 from veriboost.model.files import storage
 from veriboost.model.importance import importances
 from veriboost.model.schema import Schema
-from veriboost.model.tree import NO_NODE
+from veriboost.model.walking import Split, walk
 from veriboost.settings.errors import XGBoostError
 
 
@@ -112,14 +113,15 @@ class Inspectable:
         position = next((f for f in range(model.n_features) if schema.name(f) == feature), None)
         if position is None or (schema.types and schema.types[position] == "c"):
             raise XGBoostError(f"The model has no numeric feature called {feature!r}.")
-        thresholds = np.concatenate(
-            [np.empty(0)]
-            + [
-                nodes["value"][(nodes["left"] != NO_NODE) & (nodes["feature"] == position)]
-                for nodes in (tree.nodes for tree in model.trees)
-            ]
-        )
-        thresholds = thresholds[np.isfinite(thresholds)]
+        thresholds = [
+            float(dump.number(node.condition))  # xgboost reads them from its text dump
+            for tree in model.trees
+            for node in walk(tree, schema)
+            if isinstance(node, Split)
+            and node.feature == position
+            and isinstance(node.condition, int | float)
+            and math.isfinite(node.condition)
+        ]
         n_distinct = len(np.unique(thresholds))
         counts, edges = np.histogram(thresholds, max(min(n_distinct, bins or n_distinct), 1))
         histogram = np.column_stack([edges[1:], counts])[counts > 0]

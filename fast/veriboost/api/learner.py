@@ -202,6 +202,18 @@ class Learner:
         watched = self._watch(matrix, name)
         if self._training and self._training.source is matrix._data:
             return self._training.trainer.margins
+        return self._caught_up(watched)
+
+    def known_margins(self, data: Dataset) -> np.ndarray | None:
+        """Margins that training keeps anyway, so that predicting in each round costs one round."""
+        if self._training is None:
+            return None
+        if self._training.data is data:
+            return self._training.trainer.margins
+        watched = next((w for w in self._watched.values() if w.data is data), None)
+        return None if watched is None else self._caught_up(watched)
+
+    def _caught_up(self, watched: _Watched) -> np.ndarray:
         rounds = watched.n_rounds, self.model.n_rounds
         self.predictor.add_margins(watched.data.features, watched.margins, rounds)
         watched.n_rounds = rounds[1]

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from veriboost.api.single_row import RowPredictor
 from veriboost.boosting.objectives import Objective
 from veriboost.data.dataset import Features
 from veriboost.model.ensemble import Model, VectorTree
@@ -14,7 +15,7 @@ from veriboost.settings.values import invalid
 
 Rounds = tuple[int, int]  # the first, and one past the last
 
-_FORESTS_KEPT = 4
+_RANGES_KEPT = 4
 
 
 class Predictor:
@@ -26,6 +27,7 @@ class Predictor:
         self.n_threads = n_threads
         self._intercepts = objective.base_margin(model.intercepts())[None, :]
         self._forests: dict[Rounds, Forest] = {}
+        self._idle: dict[Rounds, list[RowPredictor]] = {}
 
     def rounds(self, iteration_range: Any) -> Rounds:
         """Check a user's range, in which an end of 0 means the last round."""
@@ -63,11 +65,32 @@ class Predictor:
         output_margin: bool,
         strict_shape: bool,
     ) -> np.ndarray:
-        result = self.starting_margins(features.shape[0], base_margin)
-        self.add_margins(features, result, rounds)
-        if not output_margin:
-            result = self.objective.predict(result, self.n_threads)
+        margins = self.starting_margins(features.shape[0], base_margin)
+        self.add_margins(features, margins, rounds)
+        return self.shown(margins, output_margin, strict_shape)
+
+    def shown(self, margins: np.ndarray, output_margin: bool, strict_shape: bool) -> np.ndarray:
+        """What was asked for, from margins that may be overwritten."""
+        result = margins if output_margin else self.objective.predict(margins, self.n_threads)
         return result if strict_shape or result.shape[1] > 1 else result.ravel()
+
+    def row_values(
+        self, row: np.ndarray, rounds: Rounds, output_margin: bool, strict_shape: bool
+    ) -> np.ndarray | None:
+        """`values` for an unchecked row of the right width, or None if it would fail the checks."""
+        try:
+            idle = self._idle[rounds]
+            worker = idle.pop()
+        except LookupError:
+            idle = self._idle.get(rounds, [])
+            self._idle = _with_latest(self._idle, rounds, idle)
+            forest, width = self._forest(rounds), self.model.n_features
+            worker = RowPredictor(forest, width, self._intercepts, self.objective)
+        result = worker.predict(row, output_margin)
+        if result is not None:
+            result = result.copy() if strict_shape or result.size > 1 else result.flatten()
+        idle.append(worker)
+        return result
 
     def leaves(self, features: Features, rounds: Rounds, strict_shape: bool) -> np.ndarray:
         model = self.model
@@ -112,8 +135,7 @@ class Predictor:
         forest = self._forests.get(rounds)
         if forest is None:
             forest = self._pack(*(self.model.round_starts[index] for index in rounds))
-            # Replaced, not changed, since other threads may be predicting.
-            self._forests = dict([*self._forests.items(), (rounds, forest)][-_FORESTS_KEPT:])
+            self._forests = _with_latest(self._forests, rounds, forest)
         return forest
 
     def _pack(self, first: int, stop: int) -> Forest:
@@ -125,3 +147,8 @@ class Predictor:
             sources += [index] * len(parts)
         weights = self.model.tree_weights
         return Forest(trees, self.model.n_features, None if weights is None else weights[sources])
+
+
+def _with_latest(cache: dict[Rounds, Any], rounds: Rounds, item: Any) -> dict[Rounds, Any]:
+    """A new cache, since other threads may be reading the old one."""
+    return dict([*cache.items(), (rounds, item)][-_RANGES_KEPT:])

@@ -1,5 +1,6 @@
 """The loop over rounds that `train` and `cv` share."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -24,8 +25,9 @@ def gather_callbacks(
 ) -> list[TrainingCallback]:
     gathered = list(callbacks or ())
     for callback in gathered:
-        if not isinstance(callback, TrainingCallback):
-            raise values.invalid("A callback", "a veriboost TrainingCallback", callback)
+        # Other libraries derive their callbacks from xgboost's class, and those work too.
+        if isinstance(callback, type) or not hasattr(callback, "after_iteration"):
+            raise values.invalid("A callback", "an instance of TrainingCallback", callback)
     if verbose_eval:
         gathered.append(EvaluationMonitor(period=verbose_eval, show_stdv=show_stdv))
     if early_stopping_rounds:
@@ -44,7 +46,7 @@ def run_rounds(
     Returns the model, the scores, and whether a callback stopped it.
     """
     n_rounds = values.whole(0)("num_boost_round", n_rounds)
-    log: EvalsLog = {}
+    log: EvalsLog = {}  # with OrderedDicts inside, so that it prints as xgboost's does
     stopped = True
     for callback in callbacks:
         model = _returned(callback.before_training(model), model, "before_training")
@@ -54,7 +56,7 @@ def run_rounds(
                 break
             scores = step(model, epoch)
             for data, metric, value in scores:
-                log.setdefault(data, {}).setdefault(metric, []).append(value)
+                log.setdefault(data, OrderedDict()).setdefault(metric, []).append(value)
             advance(scores)
             if any(callback.after_iteration(model, epoch, log) for callback in callbacks):
                 break

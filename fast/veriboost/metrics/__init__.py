@@ -15,8 +15,8 @@ __all__ = ["METRICS", "Scorer", "make_metric"]
 
 METRICS: dict[str, Callable[[Request], Scorer]] = {
     **pointwise.METRICS,
-    "auc": partial(curves.area_under, curves.roc_area),
-    "aucpr": partial(curves.area_under, curves.precision_recall_area),
+    "auc": partial(curves.area_under, curves.Roc),
+    "aucpr": partial(curves.area_under, curves.PrecisionRecall),
     "ams": curves.median_significance,
     "ndcg": ranking.ndcg,
     "map": ranking.mean_average_precision,

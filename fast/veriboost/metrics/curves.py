@@ -1,103 +1,138 @@
 """Metrics that lower a threshold through the scores: auc, aucpr and ams."""
 
 import math
-from collections.abc import Callable
-from itertools import pairwise
 
 import numpy as np
 
-from veriboost.metrics.request import Request, Scorer, falling_order
+from veriboost.kernels.sorting import entry_key, entry_payload
+from veriboost.metrics.ordering import Measure, measurer
+from veriboost.metrics.request import Request, Scorer
+from veriboost.native.kernel import inlined
 from veriboost.settings.errors import warn
 
-# From the running weights of true and false positives, which start at 0, to the area.
-Area = Callable[[np.ndarray, np.ndarray], float]
-
 _AMS_REGULARISER = 10.0
+_ONE = np.float32(1)
 
 
-def roc_area(true: np.ndarray, false: np.ndarray) -> float:
-    return float((np.diff(false) * (true[1:] + true[:-1])).sum() / 2 / (true[-1] * false[-1]))
+class Curve(Measure):
+    """The area under a curve through the running weights of true and false positives."""
+
+    labels: np.ndarray  # (outputs, rows)
+    weights: np.ndarray  # empty if they are all 1
+
+    @inlined
+    def weight(self, row: int) -> np.float32:
+        return self.weights[row] if len(self.weights) else _ONE
+
+    @inlined
+    def strip(self, true: float, false: float, next_true: float, next_false: float) -> float:
+        """The area between two points, before it is scaled."""
+        raise NotImplementedError
+
+    @inlined
+    def scale(self, true: float, false: float) -> float:
+        raise NotImplementedError
+
+    @inlined
+    def of(self, ranked: np.ndarray, output: int) -> float:
+        labels, row = self.labels[output], entry_payload(ranked[0])
+        # xgboost finds the first row's negative weight in float64, and the others' in float32.
+        true = np.float64(labels[row] * self.weight(row))
+        false = (1.0 - labels[row]) * self.weight(row)
+        area = last_true = last_false = 0.0
+        for i in range(1, len(ranked)):
+            if entry_key(ranked[i]) != entry_key(ranked[i - 1]):
+                area += self.strip(last_true, last_false, true, false)
+                last_true, last_false = true, false
+            row = entry_payload(ranked[i])
+            true += labels[row] * self.weight(row)
+            false += (_ONE - labels[row]) * self.weight(row)
+        area += self.strip(last_true, last_false, true, false)
+        return area / self.scale(true, false) if true > 0 and false > 0 else math.nan
 
 
-def precision_recall_area(true: np.ndarray, false: np.ndarray) -> float:
-    """The exact integral, taking both counts to grow linearly through each step."""
-    steps = np.flatnonzero(true[1:] != true[:-1])
-    before, gained = true[steps], true[steps + 1] - true[steps]
-    called, also_called = before + false[steps], gained + false[steps + 1] - false[steps]
-    precision = gained / also_called  # of the step alone
-    growth = np.log1p(np.divide(also_called, called, out=np.zeros_like(called), where=called > 0))
-    return float((precision * (gained + (before - precision * called) * growth)).sum() / true[-1])
+class Roc(Curve):
+    @inlined
+    def strip(self, true: float, false: float, next_true: float, next_false: float) -> float:
+        return (next_false - false) * (true + next_true) / 2
+
+    @inlined
+    def scale(self, true: float, false: float) -> float:
+        return true * false
 
 
-class _Curve:
-    """Rows that each hold some positive and some negative weight."""
+class PrecisionRecall(Curve):
+    @inlined
+    def strip(self, true: float, false: float, next_true: float, next_false: float) -> float:
+        """The exact integral of precision, taking both weights to grow linearly."""
+        if next_true == true:
+            return 0.0
+        gained, called = next_true - true, true + false
+        also_called = gained + (next_false - false)
+        precision = gained / also_called  # of the step alone
+        growth = math.log1p(also_called / called) if called > 0 else 0.0
+        return precision * (gained + (true - precision * called) * growth)
 
-    def __init__(self, labels: np.ndarray, weights: np.ndarray | None) -> None:
-        weight = np.float32(1) if weights is None else weights
-        # As one complex number, a row's two weights take one random access and one running sum.
-        self._weights = np.empty(len(labels), np.complex64)
-        self._weights.real, self._weights.imag = labels * weight, (1 - labels) * weight
-        self.positive = float(self._weights.real.sum(dtype=np.float64))
-        self.has_both = self.positive > 0 and bool(self._weights.imag.any())
-
-    def area(self, area: Area, scores: np.ndarray) -> float:
-        if not self.has_both:
-            return math.nan
-        order = falling_order(scores)
-        running = np.zeros(len(order) + 1, np.complex128)
-        running[1:] = self._weights.take(order)
-        running.cumsum(out=running)
-        ordered = scores.take(order)
-        running = running[np.concatenate([[True], ordered[1:] != ordered[:-1], [True]])]
-        return area(running.real, running.imag)
+    @inlined
+    def scale(self, true: float, false: float) -> float:
+        return true
 
 
-def area_under(area: Area, request: Request) -> Scorer:
+class Concordance(Measure):
+    """The share of pairs whose higher label, or else earlier row, scores higher. A tie is half."""
+
+    labels: np.ndarray
+
+    @inlined
+    def of(self, ranked: np.ndarray, output: int) -> float:
+        halves = 0
+        for i in range(len(ranked)):
+            row = entry_payload(ranked[i])
+            for j in range(i + 1, len(ranked)):
+                other = entry_payload(ranked[j])
+                ours, theirs = self.labels[row], self.labels[other]
+                agrees = (ours > theirs) | ((ours == theirs) & (row < other))
+                halves += 1 if entry_key(ranked[i]) == entry_key(ranked[j]) else 2 * agrees
+        return halves / (len(ranked) * (len(ranked) - 1)) if len(ranked) >= 3 else math.nan
+
+
+def area_under(curve: type[Curve], request: Request) -> Scorer:
     if request.data.query_starts is not None:
-        return _by_query(area, request)
+        return _by_query(curve, request)
     multi_class = request.params.num_class > 1
     if multi_class:
-        labels = (request.classes()[:, None] == np.arange(request.n_outputs)).astype(np.float32)
+        labels = (request.classes() == np.arange(request.n_outputs)[:, None]).astype(np.float32)
     else:
-        labels = request.labels(request.n_outputs)
-        request.refuse_labels((labels < 0) | (labels > 1), "labels from 0 to 1")
-    curves = [_Curve(column, request.data.weights) for column in labels.T]
-    if not all(curve.has_both for curve in curves):
+        labels = np.ascontiguousarray(_fractions(request).T)
+    weights = request.kernel_weights()
+    weighted = weights if len(weights) else _ONE
+    positives = (labels * weighted).sum(axis=1, dtype=np.float64)
+    if not (positives.all() and ((1 - labels) * weighted).any(axis=1).all()):
         warn(f"{request.name} is NaN, because a class is absent from the evaluation set.")
-    by_weight = multi_class and area is roc_area
-    shares = [curve.positive if by_weight else 1.0 for curve in curves]
+    shares = positives if multi_class and curve is Roc else np.ones(len(labels))
+    areas = measurer(curve(labels, weights), request.query_starts(), len(labels), request.n_threads)
+    return lambda predictions: float((areas(predictions) * shares).sum() / shares.sum())
+
+
+def _fractions(request: Request) -> np.ndarray:
+    labels = request.labels(request.n_outputs)
+    request.refuse_labels((labels < 0) | (labels > 1), "labels from 0 to 1")
+    return labels
+
+
+def _by_query(curve: type[Curve], request: Request) -> Scorer:
+    """The plain mean over the queries for which the area exists."""
+    measure: Measure = Concordance(request.sole_label())
+    if curve is not Roc:
+        measure = curve(_fractions(request).T, np.empty(0, np.float32))
+    areas = measurer(measure, request.query_starts(), 1, request.n_threads)
 
     def score(predictions: np.ndarray) -> float:
-        areas = (curve.area(area, p) for curve, p in zip(curves, predictions.T, strict=True))
-        return sum(a * share for a, share in zip(areas, shares, strict=True)) / sum(shares)
+        found = areas(predictions)
+        found = found[~np.isnan(found)]
+        return float(found.mean()) if len(found) else math.nan
 
     return score
-
-
-def _by_query(area: Area, request: Request) -> Scorer:
-    """The plain mean over the queries for which the area exists."""
-    labels = request.sole_label()
-    queries = [slice(*ends) for ends in pairwise(request.query_starts().tolist())]
-    if area is roc_area:
-        orders = [q.start + falling_order(labels[q]) for q in queries if q.stop - q.start >= 3]
-        return lambda predictions: _mean([_concordance(predictions[rows, 0]) for rows in orders])
-    request.refuse_labels((labels < 0) | (labels > 1), "labels from 0 to 1")
-    curves = [(q, curve) for q in queries if (curve := _Curve(labels[q], None)).has_both]
-    return lambda predictions: _mean([curve.area(area, predictions[q, 0]) for q, curve in curves])
-
-
-def _mean(areas: list[float]) -> float:
-    return sum(areas) / len(areas) if areas else math.nan
-
-
-def _concordance(scores: np.ndarray) -> float:
-    """The share of pairs whose earlier row scores higher, with a tie as half."""
-    n = len(scores)
-    ahead = 0.0
-    for start in range(0, n, 256):  # in strips, so that memory does not grow as n squared
-        signs = np.sign(scores[start : start + 256, None] - scores[start:])
-        ahead += float(np.triu(signs).sum(dtype=np.float64))
-    return 0.5 + ahead / (n * (n - 1))
 
 
 def median_significance(request: Request) -> Scorer:
@@ -108,7 +143,7 @@ def median_significance(request: Request) -> Scorer:
     n_top = int(np.float32(request.argument) * np.float32(n)) or n
 
     def score(predictions: np.ndarray) -> float:
-        order = falling_order(predictions[:, 0])
+        order = np.argsort(-predictions[:, 0], kind="stable")
         top = order[: min(n_top, n - 1)]
         s = np.cumsum(weights[top] * signal[top])
         b = np.cumsum(weights[top] * ~signal[top]) + _AMS_REGULARISER

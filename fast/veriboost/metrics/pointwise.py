@@ -11,21 +11,19 @@ from veriboost.metrics.request import Request, Scorer
 from veriboost.native.team import team_of
 from veriboost.settings.errors import XGBoostError
 
-_UNWEIGHTED = np.empty(0, np.float32)
-
 
 class _MeanLoss:
     def __init__(
         self, request: Request, loss: losses.Loss, labels: np.ndarray, n_terms: int
     ) -> None:
-        weights = request.row_weights()
-        total_weight = len(labels) if weights is None else weights.sum(dtype=np.float64)
+        weights = request.kernel_weights()
+        total_weight = weights.sum(dtype=np.float64) if len(weights) else len(labels)
         self._divisor = float(total_weight) * n_terms
         self._totals = np.empty(-(-len(labels) // losses.BLOCK))
         self._n_tasks = -(-len(self._totals) // losses.BLOCKS_PER_TASK)
         self._n_threads = request.n_threads
         self._loss = loss
-        self._arguments = labels, _UNWEIGHTED if weights is None else weights, n_terms, self._totals
+        self._arguments = labels, weights, n_terms, self._totals
         self._bound: tuple[np.ndarray, Any] | None = None
 
     def __call__(self, predictions: np.ndarray) -> float:

@@ -1,37 +1,60 @@
 """Metrics of the best-scored rows of each query: ndcg, map and pre."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from veriboost.metrics.request import Request, Scorer, falling_order, rising_order
+from veriboost.kernels.sorting import entry_payload
+from veriboost.metrics.ordering import Measure, measurer
+from veriboost.metrics.request import Request, Scorer
+from veriboost.native.kernel import inlined
 from veriboost.settings.errors import XGBoostError
 
 _DEFAULT_TOP = 32
 _LARGEST_EXPONENT = 31
 
 
-class _Queries:
-    """The top ranks of all queries, laid end to end."""
+class DiscountedGain(Measure):
+    gains: np.ndarray  # of each row
+    discounts: np.ndarray  # of each rank that counts
 
+    @inlined
+    def of(self, ranked: np.ndarray, output: int) -> float:
+        total = 0.0
+        for rank in range(min(len(ranked), len(self.discounts))):
+            total += self.gains[entry_payload(ranked[rank])] * self.discounts[rank]
+        return total
+
+
+class PrecisionSum(Measure):
+    """The precision down to each relevant row, added up."""
+
+    labels: np.ndarray
+    n_top: int
+
+    @inlined
+    def of(self, ranked: np.ndarray, output: int) -> float:
+        total = hits = 0.0
+        for rank in range(min(len(ranked), self.n_top)):
+            label = self.labels[entry_payload(ranked[rank])]
+            hits += label
+            total += label * hits / (rank + 1)
+        return total
+
+
+class _Queries:
     def __init__(self, request: Request) -> None:
         self.labels = request.sole_label().astype(np.float64)
-        starts, weights = request.query_starts(), request.data.weights
-        sizes = np.diff(starts)
+        self.starts, self._n_threads = request.query_starts(), request.n_threads
+        sizes, weights = np.diff(self.starts), request.data.weights
         if weights is not None and len(weights) != len(sizes):
             raise XGBoostError(f"The metric {request.name} needs one weight for each query.")
         self.weights = np.ones(len(sizes)) if weights is None else weights.astype(np.float64)
-        self.label_sums = np.add.reduceat(self.labels, starts[:-1])
-        self.top_sizes = np.minimum(sizes, min(int(request.argument or _DEFAULT_TOP), 2**31))
-        self.top_starts = self.top_sizes.cumsum() - self.top_sizes
-        self.ranks = np.arange(self.top_sizes.sum()) - self.top_starts.repeat(self.top_sizes)
-        self._places = self.ranks + starts[:-1].repeat(self.top_sizes)
-        self._query_of_row = np.arange(len(sizes), dtype=np.uint32).repeat(sizes)
+        self.n_top = min(int(request.argument or _DEFAULT_TOP), int(sizes.max()))
+        self.top_sizes = np.minimum(sizes, self.n_top)
 
-    def top_labels(self, scores: np.ndarray) -> np.ndarray:
-        order = falling_order(scores.ravel())
-        return self.labels[order[rising_order(self._query_of_row[order])[self._places]]]
-
-    def add_up(self, terms: np.ndarray) -> np.ndarray:
-        return np.add.reduceat(terms, self.top_starts)
+    def measurer(self, measure: Measure) -> Callable[[np.ndarray], np.ndarray]:
+        return measurer(measure, self.starts, 1, self._n_threads)
 
     def mean(self, weighted: np.ndarray) -> float:
         return min(float(weighted.sum() / self.weights.sum()), 1.0)
@@ -39,42 +62,33 @@ class _Queries:
 
 def ndcg(request: Request) -> Scorer:
     queries = _Queries(request)
-    labels, exponential = queries.labels, request.params.ndcg_exp_gain
-    if exponential:
+    gains = labels = queries.labels
+    if request.params.ndcg_exp_gain:
         wrong = (labels < 0) | (labels > _LARGEST_EXPONENT) | (labels != np.floor(labels))
         request.refuse_labels(wrong, "a whole number from 0 to 31, unless ndcg_exp_gain is off")
-    discounts = 1 / np.log2(queries.ranks + 2)
-
-    def discounted_gain(scores: np.ndarray) -> np.ndarray:
-        top = queries.top_labels(scores)
-        return queries.add_up((np.exp2(top) - 1 if exponential else top) * discounts)
-
-    ideal = discounted_gain(request.sole_label())
+        gains = np.exp2(labels) - 1
+    gain_of = queries.measurer(DiscountedGain(gains, 1 / np.log2(np.arange(queries.n_top) + 2)))
+    ideal = gain_of(request.labels(1))
     scale = np.divide(queries.weights, ideal, out=np.zeros_like(ideal), where=ideal > 0)
     # As in xgboost, the score of a query with nothing relevant is not multiplied by its weight.
     free = (ideal <= 0) * float(not request.minus)
-    return lambda predictions: queries.mean(discounted_gain(predictions) * scale + free)
+    return lambda predictions: queries.mean(gain_of(predictions) * scale + free)
 
 
 def mean_average_precision(request: Request) -> Scorer:
     queries = _binary_queries(request)
-    attainable = np.minimum(queries.label_sums, queries.top_sizes)
+    precisions = queries.measurer(PrecisionSum(queries.labels, queries.n_top))
+    attainable = np.minimum(np.add.reduceat(queries.labels, queries.starts[:-1]), queries.top_sizes)
     free = (attainable == 0) * float(not request.minus)
-
-    def score(predictions: np.ndarray) -> float:
-        top = queries.top_labels(predictions)
-        hits = top.cumsum()
-        hits -= (hits - top)[queries.top_starts].repeat(queries.top_sizes)
-        precisions = queries.add_up(top * hits / (queries.ranks + 1))
-        return queries.mean((precisions / np.maximum(attainable, 1) + free) * queries.weights)
-
-    return score
+    divisors = np.maximum(attainable, 1)
+    return lambda scores: queries.mean((precisions(scores) / divisors + free) * queries.weights)
 
 
 def precision(request: Request) -> Scorer:
     queries = _binary_queries(request)
+    hits = queries.measurer(DiscountedGain(queries.labels, np.ones(queries.n_top)))
     scale = queries.weights / queries.top_sizes
-    return lambda predictions: queries.mean(queries.add_up(queries.top_labels(predictions)) * scale)
+    return lambda predictions: queries.mean(hits(predictions) * scale)
 
 
 def _binary_queries(request: Request) -> _Queries:

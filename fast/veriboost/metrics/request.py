@@ -65,21 +65,11 @@ class Request:
         weights, starts = self.data.weights, self.data.query_starts
         return weights if weights is None or starts is None else weights.repeat(np.diff(starts))
 
+    def kernel_weights(self) -> np.ndarray:
+        """The rows' weights as kernels take them: empty if they are all 1."""
+        weights = self.row_weights()
+        return np.empty(0, np.float32) if weights is None else weights
+
     def query_starts(self) -> np.ndarray:
         starts = self.data.query_starts
         return np.array([0, self.data.n_rows]) if starts is None else starts
-
-
-def rising_order(major: np.ndarray) -> np.ndarray:
-    """A stable argsort of uint32 keys. Sorting keys joined to positions is several times faster."""
-    joined = major.astype(np.uint64) << np.uint64(32)
-    joined |= np.arange(len(major), dtype=np.uint64)
-    joined.sort()
-    joined &= np.uint64(2**32 - 1)
-    return joined.view(np.int64)
-
-
-def falling_order(scores: np.ndarray) -> np.ndarray:
-    """Rows from the highest float32 score down, with ties in row order."""
-    bits = (scores + np.float32(0)).view(np.int32)  # adding 0 turns -0.0 into 0.0
-    return rising_order((bits ^ (~(bits >> 31) & 0x7FFFFFFF)).view(np.uint32))

@@ -10,9 +10,9 @@ from veriboost.model.walking import Leaf, Split, walk
 from veriboost.settings.errors import unknown_choice
 
 
-def _number(value: Any) -> str:
+def number(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_number, value))}]"
+        return f"[{', '.join(map(number, value))}]"
     return str(value) if isinstance(value, int) else f"{value:.9g}"
 
 
@@ -21,12 +21,12 @@ def _question(split: Split) -> str:
         return split.name
     if isinstance(split.condition, list):
         return f"{split.name}:{{{','.join(map(str, split.condition))}}}"
-    return f"{split.name}<{_number(split.condition)}"
+    return f"{split.name}<{number(split.condition)}"
 
 
 def _statistics(node: Leaf | Split, wanted: bool) -> list[tuple[str, str]]:
-    gain = [("gain", _number(node.gain))] if isinstance(node, Split) else []
-    return [*gain, ("cover", _number(node.cover))] if wanted else []
+    gain = [("gain", number(node.gain))] if isinstance(node, Split) else []
+    return [*gain, ("cover", number(node.cover))] if wanted else []
 
 
 def as_text(tree: AnyTree, schema: Schema, with_stats: bool) -> str:
@@ -34,7 +34,7 @@ def as_text(tree: AnyTree, schema: Schema, with_stats: bool) -> str:
     for node in walk(tree, schema):
         indent = "\t" * node.depth
         if isinstance(node, Leaf):
-            line = f"{indent}{node.id}:leaf={_number(node.value)}"
+            line = f"{indent}{node.id}:leaf={number(node.value)}"
         else:
             line = f"{node.id}:[{_question(node)}] yes={node.yes},no={node.no}"
             if node.condition is not None:  # xgboost does not indent an indicator
@@ -53,7 +53,7 @@ def as_json(tree: AnyTree, schema: Schema, with_stats: bool) -> str:
             statistics = statistics.replace(" ,", ",").rstrip()
             parts.append(f'{_json_split(node)} {statistics}, "children": [\n')
             continue
-        parts.append(f'"leaf": {_number(node.value)} {statistics}}}')
+        parts.append(f'"leaf": {number(node.value)} {statistics}}}')
         parts += [f"\n{'  ' * depth}]}}" for depth in range(node.depth, next_depth, -1)]
         parts.append(", \n" * bool(next_depth))
     return "".join(parts)
@@ -64,7 +64,7 @@ def _json_split(split: Split) -> str:
     children = f'"yes": {split.yes}, "no": {split.no}'
     if split.condition is None:
         return f"{start}, {children}"
-    condition = _number(split.condition).replace("inf", "Infinity")
+    condition = number(split.condition).replace("inf", "Infinity")
     return f'{start}, "split_condition": {condition}, {children}, "missing": {split.missing}'
 
 
@@ -76,14 +76,12 @@ def as_dot(
     graph: dict[str, Any] | None = None,
     split_style: dict[str, Any] | None = None,
     leaf_style: dict[str, Any] | None = None,
-    colours: tuple[str, str] = (
-        "#0000FF",
-        "#FF0000",
-    ),  # of the way that missing goes, and the other
+    colours: tuple[str, str] = ("#0000FF", "#FF0000"),
 ) -> str:
+    """The first colour is for the edge that missing values take."""
     blocks = [f"    graph [ {_dot_attributes({'rankdir': 'TB'} | (graph or {}))} ]\n"]
     for node in walk(tree, schema):
-        title = f"leaf={_number(node.value)}" if isinstance(node, Leaf) else _question(node)
+        title = f"leaf={number(node.value)}" if isinstance(node, Leaf) else _question(node)
         label = "\n".join([title, *(f"{k}={v}" for k, v in _statistics(node, with_stats))])
         style = leaf_style if isinstance(node, Leaf) else split_style
         block = f"    {node.id} [ {_dot_attributes({'label': label} | (style or {}))} ]\n"

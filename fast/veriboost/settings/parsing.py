@@ -107,6 +107,7 @@ ALIASES = {
 }
 
 READERS = TREE | OBJECTIVE | GENERAL | WITHOUT_EFFECT
+NAMES = {*READERS, *ALIASES, *ONLY_VALUE}
 
 # Settings of other calls, which are often put among the parameters by mistake.
 _ARGUMENTS = {
@@ -156,7 +157,7 @@ def _reject_or_warn(name: str, value: Any) -> None:
         warn(f"The parameter {name!r} is not used; set {_ARGUMENTS[name]} instead.")
     else:
         # xgboost only warns too, and many working scripts carry a stray parameter.
-        nearest = nearest_first(name, [*READERS, *ALIASES, *ONLY_VALUE, *_ARGUMENTS])[0]
+        nearest = nearest_first(name, sorted({*NAMES, *_ARGUMENTS}))[0]
         warn(f"The parameter {name!r} is unknown and not used; did you mean {nearest!r}?")
 
 

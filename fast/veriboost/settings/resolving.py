@@ -71,8 +71,8 @@ def tree_params(
     if given.get("tree_method") == "auto":
         del given["tree_method"]
     if params.get("objective") == "count:poisson":
-        given.setdefault("max_delta_step", getattr(dialect, "poisson_max_delta_step", 0.7))
-    given.setdefault("max_cat_to_onehot", getattr(dialect, "default_max_cat_to_onehot", 4))
+        given.setdefault("max_delta_step", dialect.poisson_max_delta_step)
+    given.setdefault("max_cat_to_onehot", dialect.default_max_cat_to_onehot)
     if given.get("monotone_constraints") is not None:
         given["monotone_constraints"] = _directions(
             given["monotone_constraints"], n_features, feature_names

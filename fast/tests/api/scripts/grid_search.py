@@ -5,7 +5,6 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-
 from xgboost import XGBClassifier
 
 if __name__ == "__main__":

@@ -1,9 +1,8 @@
 """Cross-validation with a custom objective and metric, then training for the rounds it chose."""
 
 import numpy as np
-from sklearn.datasets import load_breast_cancer
-
 import xgboost as xgb
+from sklearn.datasets import load_breast_cancer
 
 
 def weighted_log_loss(margins, dtrain):
@@ -21,8 +20,15 @@ if __name__ == "__main__":
     params = {"max_depth": 3, "eta": 0.5, "base_score": 0, "eval_metric": "auc"}
     custom = {"obj": weighted_log_loss, "custom_metric": brier}
     history = xgb.cv(
-        params, dtrain, 100, nfold=4, stratified=True, early_stopping_rounds=3, seed=3,
-        verbose_eval=5, **custom,
+        params,
+        dtrain,
+        100,
+        nfold=4,
+        stratified=True,
+        early_stopping_rounds=3,
+        seed=3,
+        verbose_eval=5,
+        **custom,
     )
     print(history.round(12).to_csv())
     booster = xgb.train(params, dtrain, len(history), evals=[(dtrain, "train")], **custom)

@@ -1,11 +1,10 @@
 """Regression on a data frame, with early stopping and importances."""
 
 import pandas as pd
+import xgboost as xgb
 from sklearn.datasets import load_diabetes
 from sklearn.metrics import mean_absolute_error
 from sklearn.model_selection import train_test_split
-
-import xgboost as xgb
 
 if __name__ == "__main__":
     X, y = load_diabetes(return_X_y=True, as_frame=True)

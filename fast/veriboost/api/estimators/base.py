@@ -185,14 +185,17 @@ class XGBModel(Parameters):
     def _predict(
         self, X: Any, margin: bool, validate_features: bool, base_margin: Any, rounds: Any
     ) -> np.ndarray:
-        return self.get_booster().inplace_predict(
-            X,
-            iteration_range=self._rounds(rounds),
-            predict_type="margin" if margin else "value",
-            missing=self.missing,
-            validate_features=validate_features,
-            base_margin=base_margin,
-        )
+        try:
+            return self.get_booster().inplace_predict(
+                X,
+                iteration_range=self._rounds(rounds),
+                predict_type="margin" if margin else "value",
+                missing=self.missing,
+                validate_features=validate_features,
+                base_margin=base_margin,
+            )
+        except columns.WidthError as error:
+            raise XGBoostError(str(error).replace("the model", type(self).__name__)) from None
 
     def _rounds(self, iteration_range: Any) -> Any:
         if iteration_range is not None and iteration_range[1]:

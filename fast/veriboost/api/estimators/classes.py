@@ -5,12 +5,13 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import DataConversionWarning
 
 from veriboost.api.inputs.features import is_sparse
 from veriboost.api.inputs.numbers import as_array
 from veriboost.api.inputs.rows import refuse_rows
 from veriboost.model.ensemble import Model
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, warn
 
 # In a model file, the labels if they are not 0, 1, 2, ...
 ATTRIBUTE = "veriboost_classes"
@@ -19,7 +20,10 @@ ATTRIBUTE = "veriboost_classes"
 def read_labels(y: Any) -> np.ndarray:
     """A vector of labels, or a table of several yes-or-no labels for each row."""
     labels = as_array(y.toarray() if is_sparse(y) else y, "y")
+    if labels.dtype.kind == "c":
+        raise XGBoostError(f"Complex data not supported: y has type {labels.dtype}.")
     if labels.ndim == 2 and labels.shape[1] == 1:
+        warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
         return labels.ravel()
     if labels.ndim not in (1, 2):
         raise XGBoostError(f"y must have one or two dimensions, but has shape {labels.shape}.")

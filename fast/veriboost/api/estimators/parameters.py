@@ -9,20 +9,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from veriboost.api.callbacks import TrainingCallback
-from veriboost.settings import values
+from veriboost.settings import parsing, values
 
 _DEFAULT_ROUNDS = 100
-# The estimator uses these itself.
-_NOT_FOR_THE_BOOSTER = {
-    "n_estimators",
-    "missing",
-    "importance_type",
-    "enable_categorical",
-    "feature_types",
-    "feature_weights",
-    "early_stopping_rounds",
-    "callbacks",
-}
 
 
 class Parameters(BaseEstimator):
@@ -31,6 +20,7 @@ class Parameters(BaseEstimator):
     objective: Any
     n_estimators: int | None
     n_jobs: int | None
+    random_state: Any
     missing: float
     importance_type: str | None
     enable_categorical: bool
@@ -106,14 +96,12 @@ class Parameters(BaseEstimator):
 
     def get_xgb_params(self) -> dict[str, Any]:
         """Return the parameters that are the booster's."""
-        ours = _named_parameters(Parameters)
-        params = {name: getattr(self, name) for name in ours} | getattr(self, "kwargs", {})
-        params["random_state"] = _seed_from(params["random_state"])
-        return {
-            name: None if callable(value) else value
-            for name, value in params.items()
-            if name not in _NOT_FOR_THE_BOOSTER
-        }
+        # A subclass may name parameters of its own, and more of the booster's.
+        declared = {*_named_parameters(Parameters), *self._get_param_names()}
+        named = sorted(declared & parsing.NAMES)
+        params = {name: getattr(self, name) for name in named} | getattr(self, "kwargs", {})
+        params["random_state"] = _seed_from(self.random_state)
+        return {name: None if callable(value) else value for name, value in params.items()}
 
     def get_num_boosting_rounds(self) -> int:
         rounds = _DEFAULT_ROUNDS if self.n_estimators is None else self.n_estimators

@@ -72,9 +72,9 @@ class XGBRanker(XGBModel):
         features, qid = _without_qid(X)
         matrix = adapters.BorrowedMatrix(features, y, qid=qid, missing=self.missing)
         evals, custom = [(matrix, "X")], adapters.split_metrics(self.eval_metric)[1]
-        return (built_in_scores(learner, evals) + custom_scores(learner, evals, custom, False))[-1][
-            2
-        ]
+        scores = built_in_scores(learner, evals) + custom_scores(learner, evals, custom, False)
+        _, _, last = scores[-1]
+        return last
 
 
 def _without_qid(X: Any) -> tuple[Any, np.ndarray | None]:

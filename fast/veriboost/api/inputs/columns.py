@@ -37,9 +37,13 @@ def _one_string_each(what: str, given: Any, n_features: int) -> tuple[str, ...] 
     return tuple(map(str, items)) or None
 
 
+class WidthError(XGBoostError):
+    """In scikit-learn's words, to which an estimator adds its name."""
+
+
 def check_width(features: Features, n_features: int) -> None:
     if features.shape[1] != n_features:
-        raise XGBoostError(
+        raise WidthError(
             f"X has {features.shape[1]} features, but the model is expecting {n_features} "
             "features as input."
         )

@@ -8,6 +8,7 @@ import numpy as np
 from veriboost.api.inputs import frames
 from veriboost.api.inputs.numbers import as_array, as_float32
 from veriboost.api.inputs.sparse import read_sparse
+from veriboost.data.converting import CELLS_PER_TASK, convert_table
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.data.scan import first_infinite
 from veriboost.model.schema import UNKNOWN, Schema
@@ -15,6 +16,7 @@ from veriboost.settings.errors import XGBoostError
 from veriboost.settings.values import invalid
 
 MAX_EXTENT = 2**31 - 1  # rows and columns are counted in int32
+_NAN = np.float32("nan")
 
 
 def read_features(
@@ -22,20 +24,34 @@ def read_features(
 ) -> tuple[Features, Schema]:
     """Check a table and convert it. Unless `copy` is set, the result may be the user's memory."""
     marker = _read_missing(missing)
-    features: Features
     if is_sparse(data):
-        features, schema = read_sparse(data, marker), UNKNOWN
-    else:
-        frame = None if isinstance(data, np.ndarray | list | tuple) else frames.as_frame(data)
-        if frame is None:
-            features, schema = _read_array(data, copy or marker is not None), UNKNOWN
-        else:
-            features, schema = frames.read_frame(frame, categories)
-        if marker is not None:
-            np.putmask(features, features == marker, np.nan)
+        return _checked(read_sparse(data, marker), UNKNOWN, n_threads)
+    frame = None if isinstance(data, np.ndarray | list | tuple) else frames.as_frame(data)
+    table, schema = (
+        (_as_table(data), UNKNOWN) if frame is None else frames.read_frame(frame, categories)
+    )
+    must_copy = marker is not None or (copy and frame is None)
+    if _suits_the_kernel(table) and (must_copy or table.dtype != np.float32):
+        features, is_finite = convert_table(table, _NAN if marker is None else marker, n_threads)
+        return _checked(features, schema, n_threads, is_finite)
+    features = as_float32(table, "X", copy=must_copy)
+    if marker is not None:
+        np.putmask(features, features == marker, np.nan)
+    return _checked(features, schema, n_threads)
+
+
+def _suits_the_kernel(table: np.ndarray) -> bool:
+    is_large = table.size > CELLS_PER_TASK
+    return is_large and table.dtype in ("f4", "f8") and table.flags.forc and table.flags.aligned
+
+
+def _checked(
+    features: Features, schema: Schema, n_threads: int, is_finite: bool = False
+) -> tuple[Features, Schema]:
     if max(features.shape) > MAX_EXTENT:
         raise XGBoostError(f"X has shape {features.shape}; the limit is {MAX_EXTENT} each way.")
-    _refuse_infinite(features, schema, n_threads)
+    if not is_finite:
+        _refuse_infinite(features, schema, n_threads)
     return features, schema
 
 
@@ -54,7 +70,7 @@ def _read_missing(missing: Any) -> np.float32 | None:
     return None if missing != missing else as_float32(np.array([missing]), "missing")[0]
 
 
-def _read_array(data: Any, copy: bool) -> np.ndarray:
+def _as_table(data: Any) -> np.ndarray:
     array = as_array(data, "X")
     if array.ndim != 2:
         if array.ndim == 0:
@@ -63,7 +79,7 @@ def _read_array(data: Any, copy: bool) -> np.ndarray:
             )
         advice = " Reshape your data: (1, -1) for a row, (-1, 1) for a column." * (array.ndim == 1)
         raise XGBoostError(f"X must have two dimensions, but has shape {array.shape}.{advice}")
-    return as_float32(array, "X", copy=copy)
+    return array
 
 
 def _refuse_infinite(features: Features, schema: Schema, n_threads: int) -> None:

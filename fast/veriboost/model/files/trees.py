@@ -123,7 +123,7 @@ def _read_structure(tree: Fields, n_nodes: int, n_features: int) -> np.ndarray:
 
     nodes = np.zeros(n_nodes, NODE)
     nodes["left"] = left
-    nodes["feature"] = np.where(splits | deleted, feature, 0)
+    nodes["feature"] = np.where(unknown & ~deleted, 0, feature)  # a pruned split keeps its own
     parents = tree.integers("parents", n_nodes).clip(0, n_nodes - 1)  # kept for deleted nodes only
     parents[children] = np.concatenate([ids[splits]] * 2)
     parents[0] = NO_NODE

@@ -9,7 +9,9 @@ import numpy as np
 from ..report import Cause, Finding, Report, Verdict
 from . import scope
 from .derivation.replay import Diverged, replay
+from .derivation.row_kernels import G, H
 from .derivation.rows import Columns
+from .exactness import sums_are_exact
 from .inputs.case import Case, open_case
 from .judging.causes import diagnose
 from .judging.examination import MOST_FINDINGS, Examination, Progress, examine
@@ -56,26 +58,35 @@ def audit(
 
 
 def audit_case(case: Case, progress: Progress | None = None) -> Report:
+    return investigate(case, progress)[0]
+
+
+def investigate(case: Case, progress: Progress | None = None) -> tuple[Report, Case | None]:
+    """Return the report, and the case, this or a changed one, that the model was seen to fit."""
     if reasons := scope.obstacles(case):
-        return _without_data(case, Cause("unsupported", f"Cannot audit: {'; '.join(reasons)}."))
+        cause = Cause("unsupported", f"Cannot audit: {'; '.join(reasons)}.")
+        return _without_data(case, cause), None
     columns = Columns(case.data.features)
     if case.samples_rows and not case.knows_samples:
-        return _unknown_rows(case, columns)
+        return _unknown_rows(case, columns), None
     examination = examine(case, columns, progress)
     if case.samples_columns and not case.knows_samples:
         examination.gaps.append("Rival splits on other columns: the column samples are unknown.")
     if examination.findings:
-        diagnosis = diagnose(examination)
-        excused = diagnosis.excused or not case.params.stated
-        verdict, cause = Verdict.INCONCLUSIVE if excused else Verdict.VIOLATES, diagnosis.cause
-        if cause is None and not case.params.stated:
-            cause = Cause("defaults", scope.assumed_defaults(case))
-    elif examination.gaps:
-        verdict = Verdict.INCONCLUSIVE
+        return _failure(examination)
+    if examination.gaps:
         cause = Cause("unchecked", f"Too little could be checked. {examination.gaps[0]}")
-    else:
-        verdict, cause = Verdict.CONFORMS, None
-    return _report(examination, verdict, cause)
+        return _report(examination, Verdict.INCONCLUSIVE, cause), None
+    return _report(examination, Verdict.CONFORMS, None), case
+
+
+def _failure(examination: Examination) -> tuple[Report, Case | None]:
+    case, diagnosis = examination.case, diagnose(examination)
+    verdict, cause = Verdict.VIOLATES, diagnosis.cause
+    if diagnosis.excused or not case.params.stated:
+        verdict = Verdict.INCONCLUSIVE
+        cause = cause or Cause("defaults", scope.assumed_defaults(case))
+    return _report(examination, verdict, cause), diagnosis.fitting
 
 
 def _report(examination: Examination, verdict: Verdict, cause: Cause | None) -> Report:
@@ -123,14 +134,24 @@ def _unknown_rows(case: Case, columns: Columns) -> Report:
     return _without_data(case, Cause("sample", message))
 
 
-def model_sums_are_exact(model: Any, X: Any, y: Any, params: Any = None, **keywords: Any) -> bool:
-    """Say whether float64 adds up every tree's gradients exactly. Takes `audit`'s arguments."""
+def model_sums_are_exact(
+    model: Any, X: Any, y: Any, params: Any = None, *, tree: int | None = None, **keywords: Any
+) -> bool:
+    """Say whether float64 adds up one tree's gradients exactly, or else every tree's.
+
+    Takes `audit`'s arguments. A training that the audit cannot follow counts as exact, as
+    nothing shows that it is not.
+    """
     case = open_case(model, X, y, params, **keywords)
     if scope.obstacles(case):
-        return False
-    # The question is about the float32 gradients themselves, without bounds.
-    case = replace(case, dialect=replace(case.dialect, certain=True))
+        return True
     try:
-        return not any(any(evidence.setting.summation_errors) for evidence, _ in replay(case))
+        for evidence, _ in replay(case):
+            terms = evidence.setting.terms
+            if tree in (None, evidence.index) and not sums_are_exact(terms[:, G], terms[:, H]):
+                return False
+            if tree == evidence.index:
+                break
     except Diverged:
         return False
+    return True

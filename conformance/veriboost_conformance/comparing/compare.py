@@ -1,17 +1,69 @@
 """The comparison of two models."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from ..models import read_model
+from ..errors import InputError
+from ..models import Model, read_model
 from ..report import Report, Verdict
-from .differences import describe, first_node_difference, model_differences
+from .differences import NodeDifference, describe, first_node_difference, model_differences
 
 
-def compare(model_a: Any, model_b: Any) -> Report:
-    """Say whether two models are identical, and if not, give the first node that differs."""
+def compare(
+    model_a: Any,
+    model_b: Any,
+    X: Any = None,
+    y: Any = None,
+    params: Any = None,
+    *,
+    sample_weight: Any = None,
+    base_margin: Any = None,
+    qid: Any = None,
+    label_bounds: Any = None,
+    missing: float | None = None,
+    dialect: str | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> Report:
+    """Say whether two models are identical, and if not, give the first node that differs.
+
+    Given the training data, as `audit` takes it, the report also has a cause. Its name is "tie",
+    "rounding", "cuts", "sample" or "real", or "unknown" if the data explains neither model.
+    """
     a, b = read_model(model_a), read_model(model_b)
+    report, difference = _without_data(a, b)
+    keywords = {
+        "sample_weight": sample_weight,
+        "base_margin": base_margin,
+        "qid": qid,
+        "label_bounds": label_bounds,
+        "missing": missing,
+        "dialect": dialect,
+    }
+    if X is None:
+        for name, value in {"y": y, "params": params, **keywords}.items():
+            if value is not None:
+                raise InputError(f"{name} serves to explain a difference, which needs X too.")
+        return report
+
+    # Only now, as they bring numba.
+    from ..auditing.inputs.case import open_case
+    from .causes import cause_of, cause_outside_the_trees
+
+    first = open_case(a, X, y, params, **keywords)
+    if report.ok:
+        return report
+    cause = cause_outside_the_trees(first, b, report.findings)
+    if cause or difference is None:
+        return replace(report, cause=cause)
+    second = open_case(b, X, y, params, **keywords)
+    cause, notes = cause_of(difference, first, second, progress)
+    return replace(report, cause=cause, notes=notes)
+
+
+def _without_data(a: Model, b: Model) -> tuple[Report, NodeDifference | None]:
     findings = list(model_differences(a, b))
-    trees = nodes = 0
+    trees, nodes, difference = 0, 0, None
     for index, pair in enumerate(zip(a.trees, b.trees, strict=False)):
         difference, compared = first_node_difference(index, *pair)
         trees, nodes = trees + 1, nodes + compared
@@ -19,4 +71,4 @@ def compare(model_a: Any, model_b: Any) -> Report:
             findings.append(describe(difference, a, b))
             break
     verdict = Verdict.DIFFERS if findings else Verdict.IDENTICAL
-    return Report(verdict, findings, trees=trees, nodes=nodes)
+    return Report(verdict, findings, trees=trees, nodes=nodes), difference

@@ -26,6 +26,14 @@ class Cuts:
     def _ceilings(self) -> np.ndarray:
         return np.array([cuts[-1] if len(cuts) else np.inf for cuts in self.of_feature])
 
+    def includes(self, feature: int, threshold: float) -> bool:
+        cuts = self.of_feature[feature]
+        if not len(cuts):
+            return True
+        nearest = cuts[min(cuts.searchsorted(threshold), len(cuts) - 1)]
+        is_floor = self.floors is not None and threshold == self.floors[feature]
+        return bool(min(threshold, ABOVE_ALL) == nearest or is_floor)
+
     def training_thresholds(self, tree: Tree) -> np.ndarray:
         """Training routes by bin, and a value beyond the sketch falls in the outermost one."""
         if self.floors is None:
@@ -67,7 +75,7 @@ class Binning:
 
     @cached_property
     def _sketcher(self) -> Any:
-        from veriboost.probe import Sketcher  # type: ignore[import-not-found, unused-ignore]
+        from veriboost.probe import Sketcher
 
         case = self.case
         return Sketcher(case.data.features, case.params["max_bin"], case.dialect.name)
@@ -97,6 +105,7 @@ def coarse_features(case: Case, columns: Columns) -> list[int]:
         return []
     return [
         feature
-        for feature, count in enumerate(columns.distinct)
-        if count > case.params["max_bin"] and feature not in case.model.categorical
+        for feature in range(case.model.n_features)
+        if len(columns[feature].distinct) > case.params["max_bin"]
+        and feature not in case.model.categorical
     ]

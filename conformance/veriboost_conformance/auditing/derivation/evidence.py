@@ -42,7 +42,7 @@ class Setting:
         """Return a categorical feature's number of bins, or 0."""
         if feature not in self.case.model.categorical:
             return 0
-        return int(self.columns.largest[feature]) + 1
+        return int(self.columns[feature].distinct.max(initial=0)) + 1
 
 
 @dataclass(frozen=True)
@@ -142,14 +142,10 @@ class Evidence:
         return step * w, step * (error + (2 * UNIT + PARSING) * np.abs(w)) + TINY
 
     @cached_property
-    def interacting(self) -> np.ndarray:
-        return interacting_columns(self.case, self.tree)
-
-    @cached_property
     def allowed(self) -> np.ndarray:
         """By node and feature: where a split could have been made."""
         shallow = self.tree.depths < self.case.max_depth
-        return self.sampled & self.interacting & shallow[:, None]
+        return self.sampled & interacting_columns(self.case, self.tree) & shallow[:, None]
 
     @cached_property
     def rivals(self) -> np.ndarray:

@@ -57,6 +57,8 @@ def interacting_columns(case: Case, tree: Tree) -> np.ndarray:
     allowed = np.ones((len(tree.left), case.model.n_features), bool)
     if case.params["interaction_constraints"] is None:
         return allowed
+    if case.method == "exact" and case.dialect.root_features_limited_by_rows:
+        allowed[0, len(case.data) :] = False
     groups = [set(group) for group in case.params["interaction_constraints"]]
     paths: dict[int, set[int]] = {0: set()}
     for node in tree.splits.tolist():

@@ -62,7 +62,7 @@ def _starting_margins(problem: Problem) -> Rounded:
     if case.data.base_margin is not None:
         return given(case.data.base_margin, problem.bounded)
     stored = case.model.intercept[None]
-    error = UNIT * size(stored) if problem.bounded else None
+    error = UNIT * size(stored) * case.dialect.foreign if problem.bounded else None
     with np.errstate(all="ignore"):
         start = objective_of(case).link(Rounded(stored.astype(np.float32), error))
     rows = len(case.data), 1
@@ -100,7 +100,8 @@ def _add_tree(margins: Rounded, evidence: Evidence) -> None:
     with np.errstate(all="ignore"):
         steps = tree.value.astype(np.float32)[leaves]
         margins.value[:, tree.output] += steps
-    if margins.error is not None:
-        # The leaf was rounded when stored, and both they and we round the sum.
+    if margins.error is not None and case.dialect.foreign:
+        # Every xgboost makes these same additions. Another library may have rounded the leaf
+        # only to store it, and both it and we round the sum.
         rounded = size(steps) + 2 * size(margins.value[:, tree.output])
         margins.error[:, tree.output] += UNIT * rounded + TINY

@@ -8,6 +8,7 @@ import numpy as np
 G, H, G_ERROR, H_ERROR, KEY = range(5)
 MISSING = np.inf  # the key of the missing values, which therefore come last
 UNSAMPLED = -1
+ROWS_PER_BLOCK = 64
 
 kernel = numba.njit(cache=True, nogil=True)
 
@@ -23,20 +24,25 @@ def route(
     codes: np.ndarray,
 ) -> np.ndarray:
     """Return each row's leaf. `set_bounds[node]` delimits a categorical node's sorted `codes`."""
-    leaves = np.empty(len(features), np.int32)
-    for row in range(len(features)):
-        node = 0
-        while children[node, 0] >= 0:
-            value = features[row, feature[node]]
-            if np.isnan(value):
-                right = not default_left[node]
-            elif set_bounds[node, 0] < 0:
-                right = not value < threshold[node]
-            else:
-                right = _holds(codes, set_bounds[node, 0], set_bounds[node, 1], value)
-            node = children[node, int(right)]
-        leaves[row] = node
-    return leaves
+    nodes = np.zeros(len(features), np.int32)
+    # A block of rows steps down together, so that no step waits for the one before.
+    for start in range(0, len(features), ROWS_PER_BLOCK):
+        moved = True
+        while moved:
+            moved = False
+            for row in range(start, min(start + ROWS_PER_BLOCK, len(features))):
+                node = np.uint32(nodes[row])
+                if children[node, 0] < 0:
+                    continue
+                value = features[row, np.uint32(feature[node])]
+                if np.isnan(value):
+                    right = not default_left[node]
+                elif set_bounds[node, 0] < 0:
+                    right = not value < threshold[node]
+                else:
+                    right = _holds(codes, set_bounds[node, 0], set_bounds[node, 1], value)
+                nodes[row], moved = children[node, np.uint32(right)], True
+    return nodes
 
 
 @kernel
@@ -69,46 +75,72 @@ def node_sums(
     return sums, counts
 
 
+# Two ways to the same histograms. Each sums one feature's rows by leaf and bin, where
+# `bins[rank]` is the bin of the feature's value of that rank and `keys[bin]` is its key. A leaf's
+# groups are `groups[starts[leaf] : ends[leaf]]`, by rising key, and leaves lie left to right.
+# Only groups that hold a row exist.
+
+
 @kernel
-def leaf_histograms(
-    order: np.ndarray,
-    values: np.ndarray,
-    cuts: np.ndarray,
+def histograms_by_table(
+    ranks: np.ndarray,
+    bins: np.ndarray,
+    keys: np.ndarray,
     leaves: np.ndarray,
     terms: np.ndarray,
     counts: np.ndarray,
     leaf_order: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Sum one feature's rows by leaf and key, in one pass over its sorted values.
+    """Take the rows as they come, with a cell for every leaf and bin. For few bins."""
+    starts = np.zeros(len(counts), np.int64)
+    for place, leaf in enumerate(leaf_order):
+        starts[leaf] = place * len(keys)
+    groups = np.zeros((len(leaf_order) * len(keys), KEY + 1))
+    for row, leaf in enumerate(leaves):
+        if leaf != UNSAMPLED:
+            # Unsigned indices spare numba its test for negative ones.
+            cell = np.uint64(starts[np.uint32(leaf)] + bins[np.uint32(ranks[row])])
+            groups[cell, KEY] = 1.0
+            for part in range(KEY):
+                groups[cell, part] += terms[row, part]
+    ends = starts.copy()
+    for leaf in leaf_order:
+        for offset, key in enumerate(keys):
+            if groups[starts[leaf] + offset, KEY]:
+                for part in range(KEY):
+                    groups[ends[leaf], part] = groups[starts[leaf] + offset, part]
+                groups[ends[leaf], KEY] = key
+                ends[leaf] += 1
+    return groups, starts, ends
 
-    A value's key is the cut above it, or the value itself if there are no cuts. Only groups
-    that hold a row exist, so the memory never exceeds the rows. A leaf's groups are
-    `groups[starts[leaf] : ends[leaf]]`, by rising key; leaves lie left to right.
-    """
+
+@kernel
+def histograms_by_order(
+    order: np.ndarray,
+    rank_starts: np.ndarray,
+    bins: np.ndarray,
+    keys: np.ndarray,
+    leaves: np.ndarray,
+    terms: np.ndarray,
+    counts: np.ndarray,
+    leaf_order: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Take the rows by rising value. Slower, but the memory never exceeds the rows."""
     starts, size = np.zeros(len(counts), np.int64), 0
     for leaf in leaf_order:
         starts[leaf] = size
-        size += min(counts[leaf], len(cuts) + 1) if len(cuts) else counts[leaf]
-    groups, ends = np.empty((size, KEY + 1)), starts.copy()
-    open_keys = np.full(len(counts), np.nan)
-    cut = 0
-    for position, row in enumerate(order):
-        leaf = leaves[row]
-        if leaf == UNSAMPLED:
-            continue
-        key: float = np.float64(values[position])
-        if np.isnan(key):
-            key = MISSING
-        elif len(cuts):
-            while key >= cuts[cut] and cut + 1 < len(cuts):
-                cut += 1
-            key = cuts[cut]
-        if open_keys[leaf] != key:
-            open_keys[leaf] = groups[ends[leaf], KEY] = key
+        size += min(counts[leaf], len(keys))
+    groups, ends = np.zeros((size, KEY + 1)), starts.copy()
+    open_bins = np.full(len(counts), -1)
+    for rank, own_bin in enumerate(bins):
+        for position in range(rank_starts[rank], rank_starts[rank + 1]):
+            row = order[position]
+            leaf = leaves[row]
+            if leaf == UNSAMPLED:
+                continue
+            if open_bins[leaf] != own_bin:
+                open_bins[leaf], groups[ends[leaf], KEY] = own_bin, keys[own_bin]
+                ends[leaf] += 1
             for part in range(KEY):
-                groups[ends[leaf], part] = 0.0
-            ends[leaf] += 1
-        group = ends[leaf] - 1
-        for part in range(KEY):
-            groups[group, part] += terms[row, part]
+                groups[ends[leaf] - 1, part] += terms[row, part]
     return groups, starts, ends

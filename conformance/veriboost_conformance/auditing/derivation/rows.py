@@ -10,22 +10,37 @@ from ..inputs.case import Case
 from . import row_kernels
 
 
-class Columns:
-    """The features, each sorted once, with missing values last."""
+class Column:
+    """One feature, sorted once. Its distinct values have ranks, and missing values the last."""
 
+    def __init__(self, values: np.ndarray) -> None:
+        self.order = np.argsort(values).astype(np.int32)
+        rising = values[self.order][: np.count_nonzero(values == values)]
+        firsts = np.flatnonzero(np.append(len(rising) > 0, rising[1:] > rising[:-1]))
+        self.distinct = rising[firsts]
+        self.rank_starts = np.append(firsts, [len(rising), len(values)]).astype(np.int32)
+        self.ranks = np.empty_like(self.order)
+        self.ranks[self.order] = np.repeat(np.arange(len(firsts) + 1), np.diff(self.rank_starts))
+        self._last_binning: tuple[np.ndarray, ...] | None = None
+
+    def binned(self, cuts: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return each rank's bin, and each bin's key: the cut above it, or else its one value."""
+        if not len(cuts):
+            keys = np.append(self.distinct.astype(np.float64), row_kernels.MISSING)
+            return np.arange(len(keys), dtype=np.int32), keys
+        if self._last_binning is None or self._last_binning[0] is not cuts:
+            bins = np.append(cuts[:-1].searchsorted(self.distinct, "right"), len(cuts))
+            self._last_binning = cuts, bins.astype(np.int32), np.append(cuts, row_kernels.MISSING)
+        return self._last_binning[1:]
+
+
+class Columns:
     def __init__(self, features: np.ndarray) -> None:
         self.features = features
-        self.orders = [np.argsort(column, kind="stable").astype(np.int32) for column in features.T]
-        self.values = [features[order, index] for index, order in enumerate(self.orders)]
+        self._columns = [Column(np.ascontiguousarray(values)) for values in features.T]
 
-    @cached_property
-    def distinct(self) -> list[int]:
-        """How many values each feature has."""
-        return [int(np.count_nonzero(v[1:] > v[:-1]) + (v[0] == v[0])) for v in self.values]
-
-    @cached_property
-    def largest(self) -> np.ndarray:
-        return np.fmax.reduce(self.features, axis=0, initial=0)
+    def __getitem__(self, feature: int) -> Column:
+        return self._columns[feature]
 
 
 class Layout:
@@ -85,15 +100,13 @@ class Placement:
         )
 
     def histograms(self, feature: int, cuts: np.ndarray) -> tuple:
-        return row_kernels.leaf_histograms(
-            self.columns.orders[feature],
-            self.columns.values[feature],
-            cuts,
-            self.sampled_leaves,
-            self.terms,
-            self.totals[1],
-            self.layout.leaf_order,
-        )
+        """Sum a feature's rows by leaf and key."""
+        column, leaf_order = self.columns[feature], self.layout.leaf_order
+        bins, keys = column.binned(cuts)
+        rest = bins, keys, self.sampled_leaves, self.terms, self.totals[1], leaf_order
+        if len(leaf_order) * len(keys) <= len(self.terms):
+            return row_kernels.histograms_by_table(column.ranks, *rest)
+        return row_kernels.histograms_by_order(column.order, column.rank_starts, *rest)
 
     def rows_at(self, node: int) -> np.ndarray:
         """Return the sampled rows that reach a node."""

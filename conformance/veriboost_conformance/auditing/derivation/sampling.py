@@ -13,8 +13,9 @@ WORD = 2**32
 class Twister:
     """The 32-bit Mersenne Twister, drawn from as libstdc++ does."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, draws_by_division: bool) -> None:
         self._state = np.random.RandomState(seed % WORD)
+        self._draws_by_division = draws_by_division
 
     def words(self, count: int) -> np.ndarray:
         return self._state.randint(0, WORD, count, dtype=np.uint32)
@@ -23,6 +24,10 @@ class Twister:
         return int(self._state.randint(0, WORD, dtype=np.uint32))
 
     def below(self, limit: int) -> int:
+        if self._draws_by_division:
+            while (quotient := self.word() // ((WORD - 1) // limit)) >= limit:
+                pass
+            return quotient
         while (product := self.word() * limit) % WORD < WORD % limit:
             pass
         return product // WORD
@@ -59,14 +64,14 @@ class Sampler:
 
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.master = Twister(case.params["seed"])
+        self.master = self._generator(case.params["seed"])
         self._lasting: Twister | None = None  # 3.2's generator for columns
         self._tree_columns = np.arange(case.model.n_features)
         self._level_columns: dict[int, np.ndarray] = {}
 
     def start_round(self, index: int) -> None:
         if self.case.params["seed_per_iteration"]:
-            self.master = Twister(127 * self.case.params["seed"] + index)
+            self.master = self._generator(127 * self.case.params["seed"] + index)
 
     def start_tree(self, hessians: np.ndarray) -> np.ndarray:
         """Draw the tree's rows and columns. Return which rows are kept."""
@@ -76,7 +81,7 @@ class Sampler:
         if not (self.case.knows_samples and (self.case.samples_rows or self.case.samples_columns)):
             return kept
         if lasting and method != "exact" and self._lasting is None:
-            self._lasting = Twister(self.master.word())
+            self._lasting = self._generator(self.master.word())
             if method == "hist":
                 self._draw_tree_columns()
         if method == "approx":
@@ -84,7 +89,7 @@ class Sampler:
         if self.case.samples_rows:
             kept[kept] = self._draw_rows(int(kept.sum()))
         if lasting and method == "exact":
-            self._lasting = Twister(self.master.word())
+            self._lasting = self._generator(self.master.word())
         if method != "approx":
             self._draw_tree_columns()
         return kept
@@ -94,6 +99,9 @@ class Sampler:
         if depth not in self._level_columns:
             self._level_columns[depth] = self._subset(self._tree_columns, "colsample_bylevel")
         return self._subset(self._level_columns[depth], "colsample_bynode")
+
+    def _generator(self, seed: int) -> Twister:
+        return Twister(seed, self.case.dialect.draws_by_division)
 
     def _draw_rows(self, count: int) -> np.ndarray:
         rate = self.case.params.real("subsample")
@@ -110,7 +118,7 @@ class Sampler:
         rate, weights = self.case.params[rate_name], self.case.params["feature_weights"]
         if rate == 1 or not self.case.knows_samples:
             return columns
-        generator = self._lasting or Twister(self.master.word())
+        generator = self._lasting or self._generator(self.master.word())
         if weights is None:
             ranked = generator.shuffled(columns)
         else:

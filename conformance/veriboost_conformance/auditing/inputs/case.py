@@ -1,6 +1,7 @@
 """Everything that one audit is about."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -32,6 +33,13 @@ class Case:
 
     def with_data(self, **changes: Any) -> "Case":
         return replace(self, data=replace(self.data, **changes))
+
+    def up_to_tree(self, index: int) -> "Case":
+        """Drop the rounds after the one that holds this tree."""
+        starts = self.model.round_starts
+        starts = starts[: bisect_right(starts, index) + 1]
+        model = replace(self.model, trees=self.model.trees[: starts[-1]], round_starts=starts)
+        return replace(self, model=model)
 
     @property
     def method(self) -> str:

@@ -14,12 +14,14 @@ class Dialect:
     name: str
     release: tuple[int, int]
     certain: bool = True  # gradients, cuts and samples are this release's, bit for bit
-    foreign: bool = False  # cuts, samples and threshold placement are unknown
+    foreign: bool = False  # cuts, samples, threshold placement and margins' rounding are unknown
     older_intercepts: bool = False
     gain_floor: float = 1e-6
     light_weight_is_zero: bool = False  # when H < min_child_weight
     clipped_score_omits_l1: bool = False
     lasting_column_generator: bool = False
+    draws_by_division: bool = True  # how the wheel's libstdc++ scales a draw to a range
+    root_features_limited_by_rows: bool = True  # under exact with interaction constraints
     pairs_ignore_seed: bool = False
     refits_quantile_leaves: bool = False
     stops_at_empty_step: bool = True
@@ -32,6 +34,17 @@ class Dialect:
     @property
     def label(self) -> str:
         return "foreign" if self.foreign else self.name
+
+    def as_foreign(self) -> "Dialect":
+        """Another implementation is held to the right formulas, not to xgboost's slips."""
+        return replace(
+            self,
+            certain=False,
+            foreign=True,
+            gain_floor=1e-6,
+            clipped_score_omits_l1=False,
+            root_features_limited_by_rows=False,
+        )
 
 
 DIALECTS = {
@@ -49,6 +62,8 @@ DIALECTS = {
         "3.5",
         (3, 5),
         gain_floor=0.0,  # its relative floor lies inside the rounding bound of a gain
+        draws_by_division=False,
+        root_features_limited_by_rows=False,
         stops_at_empty_step=False,
         skips_light_children=True,
         sorts_categories_unpenalised=True,
@@ -68,10 +83,7 @@ def choose_dialect(model: Model, requested: str | None) -> Dialect:
         raise InputError(f"The dialect {name!r} is unknown: choose from {choices}.")
     dialect = DIALECTS[name] if name in DIALECTS else _nearest(model)
     if name in FOREIGN_NAMES or model.library != "xgboost":
-        # Another implementation is held to the right formulas, not to 3.2's slip.
-        return replace(
-            dialect, certain=False, foreign=True, clipped_score_omits_l1=False, gain_floor=1e-6
-        )
+        return dialect.as_foreign()
     # Elsewhere both the C library's expf and xgboost's samples differ.
     return dialect if sys.platform == "linux" else replace(dialect, certain=False)
 

@@ -13,16 +13,21 @@ from .examination import Examination, examine
 from .hypotheses import Hypothesis, hypotheses
 from .numbers import agrees
 
+EARLY_ROUNDS = 3
 MOST_CHANGES = 8
 SAMPLE_DEVIATIONS = 6
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`excused` means that the failure may lie in what the audit was not told or cannot know."""
+    """`excused` means that the failure may lie in what the audit was not told or cannot know.
+
+    `fitting` is a changed case under which the model has no findings, if one was found.
+    """
 
     cause: Cause | None
     excused: bool = False
+    fitting: Case | None = None
 
 
 def diagnose(failed: Examination) -> Diagnosis:
@@ -33,7 +38,7 @@ def diagnose(failed: Examination) -> Diagnosis:
     excused = any(change.unstated for change in changes)
     if changes and not last.findings:
         cause = Cause(changes[0].cause.name, f"The model conforms with {clauses}.")
-        return Diagnosis(cause, all(change.unstated for change in changes))
+        return Diagnosis(cause, all(change.unstated for change in changes), last.case)
     for explain in (_unknown_release, _other_columns, _other_cuts, _other_rows, _other_rounding):
         if diagnosis := explain(failed):
             return diagnosis
@@ -77,9 +82,9 @@ def _reach(attempt: Examination) -> tuple[float, int]:
     return attempt.first_failure.index, -len(attempt.first_findings)
 
 
-def _passes(failed: Examination, case: Case) -> bool:
+def _if_it_fits(failed: Examination, case: Case, cause: Cause, excused: bool) -> Diagnosis | None:
     attempt = _retry(failed, case)
-    return not attempt.findings and not attempt.gaps
+    return None if attempt.findings or attempt.gaps else Diagnosis(cause, excused, case)
 
 
 def _other_intercept(failed: Examination) -> Cause | None:
@@ -100,10 +105,9 @@ def _unknown_release(failed: Examination) -> Diagnosis | None:
     if case.samples_rows and not _covers_fit(failed).all():
         message = "This release may sample rows in another way, so its trees' rows are unknown."
         return Diagnosis(Cause("sample", message), excused=True)
-    if _passes(failed, replace(case, knows_cuts=False, knows_samples=case.samples_rows)):
-        message = "Every stored number follows; this release may have other cuts or column samples."
-        return Diagnosis(Cause("cuts", message), excused=True)
-    return None
+    message = "Every stored number follows; this release may have other cuts or column samples."
+    unsure = replace(case, knows_cuts=False, knows_samples=case.samples_rows)
+    return _if_it_fits(failed, unsure, Cause("cuts", message), excused=True)
 
 
 def _other_columns(failed: Examination) -> Diagnosis | None:
@@ -111,12 +115,11 @@ def _other_columns(failed: Examination) -> Diagnosis | None:
     strays = sum(finding.check == "column" for finding in failed.findings)
     if strays < 2 or not case.knows_samples or case.samples_rows:
         return None
-    if not _passes(failed, replace(case, knows_samples=False)):
-        return None
     message = (
         f"Every stored number follows, but not from the columns of seed {case.params['seed']}."
     )
-    return Diagnosis(Cause("seed", message), excused=case.params.is_assumed("seed"))
+    unsure = replace(case, knows_samples=False)
+    return _if_it_fits(failed, unsure, Cause("seed", message), case.params.is_assumed("seed"))
 
 
 def _other_cuts(failed: Examination) -> Diagnosis | None:
@@ -130,17 +133,16 @@ def _other_cuts(failed: Examination) -> Diagnosis | None:
     coarse = coarse_features(case, failed.columns)
     if not strays or not all(feature in coarse for feature, _ in strays):
         return None
-    if not all(value in failed.columns.values[feature] for feature, value in strays):
+    if not all(value in failed.columns[feature].distinct for feature, value in strays):
         return None
     if len(case.data) <= 4 * case.params["max_bin"]:  # too few rows for the sketch to merge
-        return None
-    if not _passes(failed, replace(case, knows_cuts=False)):
         return None
     message = (
         "Every stored number follows, but the cuts are other ones: the rows were probably in "
         "another order, or max_bin was another. Give them as they were in training."
     )
-    return Diagnosis(Cause("row_order", message), excused=True)
+    unsure = replace(case, knows_cuts=False)
+    return _if_it_fits(failed, unsure, Cause("row_order", message), excused=True)
 
 
 def _covers_fit(failed: Examination) -> np.ndarray:
@@ -173,16 +175,19 @@ def _other_rows(failed: Examination) -> Diagnosis | None:
 
 
 def _other_rounding(failed: Examination) -> Diagnosis | None:
-    case = failed.case
-    if not case.dialect.certain:
+    """Another library's rounding shows from the start. Another platform's can show late."""
+    case, evidence = failed.case, failed.first_failure
+    if case.dialect.foreign or evidence is None:
         return None
-    if not _passes(failed, replace(case, dialect=replace(case.dialect, certain=False))):
-        return None
+    if evidence.index < case.model.round_starts[min(EARLY_ROUNDS, case.model.n_rounds)]:
+        wider = replace(case, dialect=case.dialect.as_foreign(), knows_cuts=False)
+    else:
+        wider = replace(case, dialect=replace(case.dialect, certain=False))
     message = (
-        f"The numbers are not those of xgboost {case.dialect.name} on Linux, but lie within the "
-        "wider bound that the dialect 'foreign' allows other implementations and platforms."
+        f"The model is not what xgboost {case.dialect.name} computes on Linux, but lies within "
+        "the wider bound that the dialect 'foreign' allows other implementations and platforms."
     )
-    return Diagnosis(Cause("rounding", message))
+    return _if_it_fits(failed, wider, Cause("rounding", message), excused=False)
 
 
 def _other_data(failed: Examination) -> Cause | None:

@@ -15,6 +15,7 @@ from .examination import Examination
 from .numbers import agrees, estimated_intercept
 
 USUAL_BINS = (16, 32, 63, 64, 100, 127, 128, 255, 256, 512, 1024)
+USUAL_SEEDS = (0, 1, 42, 123)
 USUAL_SHARES = (1.0, 0.9, 0.8, 0.75, 0.7, 0.6, 0.5)
 
 
@@ -118,7 +119,12 @@ def _other_row_samples(evidence: Evidence) -> list[Mapping[str, Any]]:
         return []
     share = case.params["subsample"] * evidence.tree.cover[0] / derived
     nearest = sorted(np.arange(1, 21) / 20, key=lambda rate: abs(rate - share))[:3]
-    return [{"subsample": float(rate)} for rate in nearest]
+    return [*({"subsample": float(rate)} for rate in nearest), *_other_seeds(case)]
+
+
+def _other_seeds(case: Case) -> list[Mapping[str, Any]]:
+    samples = case.knows_samples and (case.samples_rows or case.samples_columns)
+    return [{"seed": seed} for seed in USUAL_SEEDS if samples]
 
 
 def solved_from_leaves(evidence: Evidence) -> Iterator[Mapping[str, Any]]:
@@ -171,6 +177,7 @@ def _other_growth(case: Case, checks: set[str]) -> Iterator[Mapping[str, Any]]:
             yield from ({name: _rounded_down(values.min(), digits)} for digits in (1, 2, 6))
     if case.knows_samples and checks & {"best_split", "column"}:
         yield from ({"colsample_bytree": share} for share in USUAL_SHARES)
+        yield from _other_seeds(case)
     if params["tree_method"] != "exact" and "threshold" not in checks and "best_split" in checks:
         yield from ({"max_bin": bins} for bins in USUAL_BINS if bins < params["max_bin"])
 

@@ -93,10 +93,7 @@ def _is_candidate(evidence: Evidence, node: int) -> bool:
     if not case.knows_cuts:
         return not math.isnan(threshold)
     if cuts.floors is not None:
-        own = cuts.of_feature[feature]
-        place = min(own.searchsorted(threshold), len(own) - 1)
-        overflowed = threshold == math.inf and own[-1] > np.finfo(np.float32).max
-        return threshold in (own[place], cuts.floors[feature]) or overflowed
+        return cuts.includes(feature, threshold)
     below, above = evidence.rivals[node, [STORED_BELOW, STORED_ABOVE]].astype(np.float32)
     if math.isnan(below):  # the feature was not searched, which is reported as that
         return True

@@ -6,8 +6,8 @@ import numpy as np
 
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.numbers import as_array, as_float32
-from veriboost.api.pending import refuse_pending
 from veriboost.boosting.objectives import Objective
+from veriboost.data.batches import Batches, shard_of
 from veriboost.data.dataset import Dataset
 from veriboost.model.ensemble import Model
 from veriboost.model.schema import Schema
@@ -26,6 +26,8 @@ def check_has_columns(data: Dataset) -> None:
 
 
 def check_rows(data: Dataset) -> None:
+    if shard_of(data):
+        return  # it may be empty or weightless; the whole table has been checked
     if not data.n_rows:
         raise XGBoostError("The data has no rows.")
     rows.check_weights(data)
@@ -33,14 +35,14 @@ def check_rows(data: Dataset) -> None:
 
 def check_training_data(data: Dataset, schema: Schema) -> None:
     check_rows(data)
-    if data.categorical is not None:
+    # Batches are checked as they are read.
+    if data.categorical is not None and not isinstance(data.features, Batches):
         columns.check_codes(data.features, data.categorical, schema)
 
 
 def check_growth(data: Dataset, params: TreeParams) -> None:
     if params.tree_method == "exact" and data.categorical is not None:
         raise XGBoostError("tree_method='exact' does not support categorical features.")
-    refuse_pending(data, params)
 
 
 def count_targets(model: Model, data: Dataset) -> int:
@@ -85,7 +87,7 @@ def check_objective(model: Model, objective: Objective, data: Dataset) -> None:
 def check_scale(model: Model, data: Dataset) -> None:
     """Speak up where xgboost's arithmetic, which veriboost follows, silently fails to fit."""
     objective, labels = model.objective, data.labels
-    if labels is None:
+    if labels is None or not len(labels):
         return
     if objective.name == "reg:squarederror":
         _check_gains_fit(

@@ -11,7 +11,8 @@ from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
 from veriboost.api.inputs.libsvm import read_libsvm
 from veriboost.api.threads import thread_count
-from veriboost.data.cuts import Cuts, hist_cuts
+from veriboost.boosting.methods import lasting_cuts
+from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema
 from veriboost.settings.dialects import Dialect
@@ -61,7 +62,7 @@ class DMatrix:
         # Never changed in place: whoever caches results for a Dataset can trust its identity.
         self._data = rows.with_info(Dataset(features), **in_file)
         self._recoded: tuple[Dataset, Schema, Dataset] | None = None
-        self._last_trained: tuple[Dataset, int, Dialect] | None = None
+        self._last_trained: tuple[Dataset, TreeParams, Dialect] | None = None
         self._set_schema(self._schema)
         self.set_info(
             label=label,
@@ -224,7 +225,7 @@ class DMatrix:
     def _prepare_training(self, data: Dataset, params: TreeParams, dialect: Dialect) -> None:
         """Called with the result of `_coded_for` before trees are grown on it."""
         if params.tree_method == "hist":
-            self._last_trained = data, params.max_bin, dialect
+            self._last_trained = data, params, dialect
 
     def _as_evaluated(self, data: Dataset, dialect: Dialect) -> Dataset:
         """The result of `_coded_for` as evaluation during training sees it."""
@@ -233,7 +234,7 @@ class DMatrix:
     def _cuts(self) -> Cuts:
         if self._last_trained is None:
             raise XGBoostError("A DMatrix has cuts only after training on it with 'hist'.")
-        return hist_cuts(*self._last_trained, self._n_threads)
+        return lasting_cuts(*self._last_trained, self._n_threads)
 
 
 def _known(field: str, fields: list[str]) -> str:

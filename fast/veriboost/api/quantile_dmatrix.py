@@ -7,7 +7,8 @@ import numpy as np
 
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.inputs import columns, rows
-from veriboost.data.cuts import Cuts, adopt_cuts, hist_cuts
+from veriboost.boosting.methods import impose_cuts, lasting_cuts
+from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, Features, SparseRows
 from veriboost.settings.config import get_config
 from veriboost.settings.dialects import DIALECTS, Dialect
@@ -68,7 +69,7 @@ class QuantileDMatrix(DMatrix):
         if sketched.features is self._data.features and sketched.weights is data.weights:
             self._sketched = data if data.features is sketched.features else sketched
         else:
-            adopt_cuts(data, self._cuts_in(dialect), self._max_bin, dialect)
+            impose_cuts(data, replace(self._cuts_in(dialect), n_present=None))
 
     def _as_evaluated(self, data: Dataset, dialect: Dialect) -> Dataset:
         if not self._borrows_cuts:
@@ -85,7 +86,8 @@ class QuantileDMatrix(DMatrix):
 
     def _cuts_in(self, dialect: Dialect) -> Cuts:
         rows.check_weights(self._sketched)
-        return hist_cuts(self._sketched, self._max_bin, dialect, self._n_threads)
+        params = self._last_trained[1] if self._last_trained else TreeParams(max_bin=self._max_bin)
+        return lasting_cuts(self._sketched, params, dialect, self._n_threads)
 
 
 def _clipped(features: Features, low: np.ndarray, high: np.ndarray) -> Features:

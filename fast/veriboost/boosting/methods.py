@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from veriboost.data.batches import Batches, shard_of
 from veriboost.data.bins import bin_dataset, is_very_sparse
 from veriboost.data.blocks import sorted_blocks
+from veriboost.data.coded import bin_batches
 from veriboost.data.cuts import Cuts, hist_cuts, sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset, SparseRows
+from veriboost.data.quantiles import exact_cuts
 from veriboost.data.scan import row_weights
 from veriboost.growers.columns import ColumnSearch, binned_blocks
 from veriboost.growers.grower import Search
@@ -15,6 +18,23 @@ from veriboost.settings.dialects import Dialect
 from veriboost.settings.params import TreeParams
 
 
+def lasting_cuts(data: Dataset, params: TreeParams, dialect: Dialect, n_threads: int) -> Cuts:
+    """Return the cuts that hist uses, which depend on the data alone."""
+    if "imposed cuts" in data.derived:
+        return data.derived["imposed cuts"]
+    if not params.order_free:
+        return hist_cuts(data, params.max_bin, dialect, n_threads)
+    key = ("exact cuts", params.max_bin)
+    if key not in data.derived:
+        data.derived[key] = exact_cuts(data, row_weights(data), params.max_bin, n_threads)
+    return data.derived[key]
+
+
+def impose_cuts(data: Dataset, cuts: Cuts) -> None:
+    """Make hist use cuts that were found elsewhere."""
+    data.derived["imposed cuts"] = cuts
+
+
 class Method:
     """Supplies each tree's search. `kept` marks the rows that exact has sampled."""
 
@@ -22,14 +42,14 @@ class Method:
         self._data, self._params, self._dialect, self._n_threads = data, params, dialect, n_threads
         self._cuts: Cuts | None = None
         if params.tree_method == "hist":
-            self._cuts = hist_cuts(data, params.max_bin, dialect, n_threads)
+            self._cuts = lasting_cuts(data, params, dialect, n_threads)
 
     def count_categories(self) -> int:
         """Return the most codes that a categorical feature has."""
         data = self._data
         if data.categorical is None or not data.categorical.any():
             return 0
-        cuts = self._cuts or hist_cuts(data, self._params.max_bin, self._dialect, self._n_threads)
+        cuts = self._cuts or lasting_cuts(data, self._params, self._dialect, self._n_threads)
         return int(np.diff(cuts.starts)[data.categorical].max())
 
     def sketches_again(self, constant_hessian: bool) -> bool:
@@ -49,6 +69,8 @@ class Method:
         weights, hessians = row_weights(self._data), tree.gradients[1::2]
         with np.errstate(over="ignore"):
             weights = hessians * weights if len(weights) else hessians.copy()
+        if self._params.order_free:
+            return exact_cuts(self._data, weights, self._params.max_bin, self._n_threads)
         sketch = streaming_cuts if streaming else sorted_cuts
         return sketch(self._data, weights, self._params.max_bin, self._dialect, self._n_threads)
 
@@ -60,9 +82,10 @@ class Method:
         if not lasting:
             return HistogramSearch(tree, bin_dataset(data, cuts, n_threads, bundle=False))
         if data.derived.get("binned by") is not cuts:
-            data.derived["binned"] = bin_dataset(data, cuts, n_threads)
+            binning = bin_batches if isinstance(data.features, Batches) else bin_dataset
+            data.derived["binned"] = binning(data, cuts, n_threads)
             data.derived["binned by"] = cuts
-        return HistogramSearch(tree, data.derived["binned"])
+        return HistogramSearch(tree, data.derived["binned"], distributed=bool(shard_of(data)))
 
     def _prefers_columns(self, cuts: Cuts) -> bool:
         """Histograms cost their bins at every node, and columns their entries at every level."""

@@ -3,9 +3,10 @@
 import numpy as np
 
 from veriboost.boosting.randomness import Randomness
+from veriboost.data.batches import Shard
 from veriboost.kernels.growing import rows
 from veriboost.kernels.growing.state import Growth
-from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks
+from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks, task_rows
 from veriboost.native.team import Team
 from veriboost.settings.params import TreeParams
 
@@ -21,14 +22,19 @@ class Planter:
         params: TreeParams,
         randomness: Randomness,
         team: Team,
+        shard: Shard | None,
     ) -> None:
         n_rows = len(tree.rows)
         self._tree, self._randomness, self._team = tree, randomness, team
         self._subsample = float(np.float32(params.subsample))
-        self._totals = np.zeros((count_row_tasks(n_rows), 2))
+        self._peers = shard.peers if shard else None
+        stretches = (
+            _stretches(shard.sizes, shard.first_rows) if shard else _stretches([n_rows], [0])
+        )
+        self._totals = np.zeros((len(stretches), 2))
         self._choices = np.zeros(1, rows.ROW_CHOICE)
         self.kept = np.ones(n_rows, np.uint8)
-        self._take = rows.take_rows(tree, gradients, self._choices, self._totals)
+        self._take = rows.take_rows(tree, gradients, self._choices, stretches, self._totals)
         self._root = rows.plant_root(tree, self._choices, self._totals)
         self._drop = None
         if params.tree_method == "exact":
@@ -47,6 +53,8 @@ class Planter:
         self._team.run(self._take, len(self._totals))
         if self._drop:
             self._drop.run()
+        if self._peers:
+            self._totals[0], self._totals[1:] = self._peers.add(self._totals.sum(axis=0)), 0
         self._root.run()
 
     def replant(self) -> None:
@@ -58,3 +66,14 @@ class Planter:
 
     def add_leaves(self) -> None:
         self._team.run(self._add, self._n_ranges)
+
+
+def _stretches(sizes: list[int], first_rows: list[int]) -> np.ndarray:
+    """Cut partitions into the tasks of `take_rows`."""
+    stretches, offset = [], 0
+    for size, first_row in zip(sizes, first_rows, strict=True):
+        for task in range(count_row_tasks(size)):
+            start, stop = task_rows(size, task)
+            stretches.append((offset + start, offset + stop, first_row + start))
+        offset += size
+    return np.array(stretches or [(0, 0, 0)], np.int64)

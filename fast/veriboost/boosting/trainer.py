@@ -4,13 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from veriboost.boosting.grid import Grid
 from veriboost.boosting.methods import Method
 from veriboost.boosting.objectives import Objective
 from veriboost.boosting.planter import Planter
 from veriboost.boosting.randomness import Randomness
+from veriboost.data.batches import count_all_rows, shard_of
 from veriboost.data.dataset import Dataset
 from veriboost.growers.grower import Grower, make_growth, make_sampler
 from veriboost.growers.rules import make_rules
+from veriboost.growers.shared import SharedGrower
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty
 from veriboost.native.team import team_of
@@ -49,7 +52,7 @@ class Trainer:
 
     def set_params(self, params: TreeParams) -> None:
         old, self._params = self._params, params
-        if (params.tree_method, params.max_bin) != (old.tree_method, old.max_bin):
+        if _cut_by(params) != _cut_by(old):
             self._method = Method(self._data, params, self._dialect, self._n_threads)
         if replace(old, eta=params.eta) == params:
             self._grower.tree.rules[:] = self._rules()
@@ -77,7 +80,8 @@ class Trainer:
 
     def _make_room(self, capacity: int) -> None:
         data, params, randomness = self._data, self._params, self._randomness
-        self._team = team_of(self._n_threads)
+        self._team = team = team_of(self._n_threads)
+        shard = shard_of(data)
         n_categories = self._method.count_categories()
         tree = make_growth(
             self._rules(), params, data.features.shape, capacity, n_categories, self._n_threads
@@ -89,13 +93,22 @@ class Trainer:
             randomness.master,
             randomness.column_generator,
         )
-        self._grower = Grower(tree, sampler, params, self._team)
-        self._planter = Planter(tree, self._gradients, self.margins, params, randomness, self._team)
+        self._grower = (
+            SharedGrower(tree, sampler, params, team, shard.peers)
+            if shard
+            else Grower(tree, sampler, params, team)
+        )
+        self._planter = Planter(
+            tree, self._gradients, self.margins, params, randomness, team, shard
+        )
+        self._grid = Grid(data, self._gradients) if params.order_free else None
         self._has_search = False
 
     def _grow_round(self, constant_hessian: bool) -> list[Tree]:
         if self._team is not team_of(self._n_threads):  # another thread or process has taken over
             self._make_room(len(self._grower.tree.nodes))
+        if self._grid:
+            self._grid.round_gradients(self._team)
         trees = []
         for output in range(self.margins.shape[1]):
             trees += self._grow_forest(output, constant_hessian)
@@ -151,11 +164,15 @@ class Trainer:
 
     def _enlarge(self) -> None:
         capacity = len(self._grower.tree.nodes)
-        if capacity > 64 * self._data.n_rows:
+        if capacity > 64 * count_all_rows(self._data):
             raise XGBoostError(
                 "A tree keeps splitting without dividing its rows; set a smaller max_depth."
             )
         self._make_room(4 * capacity)
+
+
+def _cut_by(params: TreeParams) -> tuple[str, int, bool]:
+    return params.tree_method, params.max_bin, params.order_free
 
 
 def _first_capacity(params: TreeParams) -> int:

@@ -1,6 +1,6 @@
 """Finding each feature's cuts, by the streaming sketch or the sorted one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -41,11 +41,6 @@ def hist_cuts(data: Dataset, max_bin: int, dialect: Dialect, n_threads: int) -> 
     if key not in data.derived:
         data.derived[key] = streaming_cuts(data, row_weights(data), max_bin, dialect, n_threads)
     return data.derived[key]
-
-
-def adopt_cuts(data: Dataset, cuts: Cuts, max_bin: int, dialect: Dialect) -> None:
-    """Make hist use cuts that were found on other data."""
-    data.derived["cuts", max_bin, dialect.cuts_by_pruning] = replace(cuts, n_present=None)
 
 
 def streaming_cuts(

@@ -81,15 +81,17 @@ def _make_histograms(binned: Binned, capacity: int, distributed: bool) -> buildi
     n_slots, n_tiles = int(binned.layout.tile_slots[-1]), len(binned.layout.tile_slots) - 1
     size = _whole_lines(2 * n_slots)
     n_places = int(np.clip(_POOL_BYTES // (8 * size), 2, min(_MOST_PLACES, capacity // 2 + 1)))
-    n_chunks = max(n_places, 2) if distributed else 2 * MAX_TASKS // n_tiles
+    # When distributed, even a small family needs a chunk.
+    n_families = min(n_places, _MOST_FAMILIES) if distributed else _MOST_FAMILIES
+    n_chunks = 2 * MAX_TASKS // n_tiles + n_families * distributed
     return building.Histograms(
         break_even_rows=int(n_slots / binned.additions_per_row) + 1,
         distributed=distributed,
         plan=np.zeros(1, building.PLAN),
-        families=np.empty(_MOST_FAMILIES, building.FAMILY),
+        families=np.empty(n_families, building.FAMILY),
         chunked=np.empty(_MOST_FAMILIES, np.int32),
         chunk_families=np.empty(n_chunks, np.int32),
-        chunks=aligned_empty((min(n_chunks, _MOST_FAMILIES), size), np.float64),
+        chunks=aligned_empty((n_chunks, size), np.float64),
         pool=aligned_empty((n_places, size), np.float64),
         owners=np.empty(n_places, np.int32),
         places=np.empty(capacity, np.int32),

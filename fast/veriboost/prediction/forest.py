@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from veriboost.data.batches import Batches
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.data.scan import flatten
 from veriboost.kernels.predicting.walking import (
@@ -41,6 +42,10 @@ class Forest:
 
     def add_margins(self, features: Features, margins: np.ndarray, n_threads: int) -> None:
         """Add every tree's leaf to `margins`, which is float32 (rows, outputs)."""
+        if isinstance(features, Batches):
+            for rows, batch in features:
+                self.add_margins(batch, margins[rows], n_threads)
+            return
         walks = len(margins) * self._n_trees
         if len(margins) >= _LEAST_BLOCK_ROWS:
             self._walks += walks

@@ -5,7 +5,7 @@ import numpy as np
 from veriboost.kernels.growing.state import NO_NODE, Growth
 from veriboost.kernels.growing.steps import add_node
 from veriboost.kernels.random import draw
-from veriboost.kernels.tasks import part, task_rows
+from veriboost.kernels.tasks import part
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import struct
 from veriboost.native.primitives import clear, convert, load, splat, store, view, where
@@ -53,15 +53,18 @@ def take_rows(
     tree: Growth,
     gradients: np.ndarray,
     choices: np.ndarray,
+    stretches: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """Copy one output's gradients into the tree, with zeros for the rows left out."""
-    choice = choices[0]
-    start, stop = task_rows(len(tree.rows), task)
+    """Copy one output's gradients into the tree, with zeros for the rows left out.
+
+    A stretch is a start, a stop, and the number of rows before it, those of other workers too.
+    """
+    choice, start, stop = choices[0], stretches[task, 0], stretches[task, 1]
     # A pair moves as one word.
     source, target = view(gradients[choice.output], np.int64), view(tree.gradients, np.int64)
     if choice.subsample < 1:
-        state, limit = _advance(choice.state, start), choice.subsample * 2.0**63
+        state, limit = _advance(choice.state, stretches[task, 2]), choice.subsample * 2.0**63
         for row in range(start, stop):
             state = (state * _MULTIPLIER) & _MODULUS_MASK
             target[row] = where(state < limit, source[row], 0)

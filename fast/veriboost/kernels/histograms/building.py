@@ -53,7 +53,7 @@ def plan_histograms(
     if progress.n_searched == 0:
         _add_family(tree, histograms, 0, NO_NODE)
         progress.n_searched = 1
-    room = len(histograms.chunks) if histograms.distributed else len(histograms.families)
+    room = len(histograms.families)
     while progress.n_searched < progress.n_nodes and plan.n_families + 2 <= room:
         if tree.sums[progress.n_searched].searched:
             _add_siblings(tree, histograms, progress.n_searched)
@@ -139,9 +139,7 @@ def _cut_chunks(tree: Growth, histograms: Histograms, n_tiles: int) -> None:
         family = histograms.families[i]
         count = ceil_divide(_count_rows(tree, family.built), chunk_rows)
         family.first_chunk = plan.n_chunks
-        family.n_chunks = count if count > 1 else 0
-        if histograms.distributed:
-            family.n_chunks = 1
+        family.n_chunks = count if count > 1 else histograms.distributed
         for _ in range(family.n_chunks):
             histograms.chunk_families[plan.n_chunks] = i
             plan.n_chunks += 1

@@ -1,0 +1,36 @@
+"""Sums that do not depend on the order of their terms.
+
+Numbers that are whole multiples of one power of two add up exactly in float64, as long as every
+sum stays below 2**53 of those steps.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+
+from veriboost.data.peers import Peers
+
+
+def grid_step(largest: np.ndarray, n_terms: int) -> np.ndarray:
+    """Return the step on which `n_terms` numbers up to `largest` add up to under 2**52 steps."""
+    return np.ldexp(1.0, np.frexp(largest)[1] + n_terms.bit_length() - 52)
+
+
+def exact_sum(terms: np.ndarray, peers: Peers) -> np.ndarray:
+    """Add along the first axis, over all workers, and round once to float64."""
+    columns = terms.reshape(len(terms), int(np.prod(terms.shape[1:]))).T
+    totals = peers.add(np.array([exact_total(column) for column in columns], object))
+    return totals.astype(float).reshape(terms.shape[1:])
+
+
+def exact_total(terms: np.ndarray) -> Fraction | float:
+    """Add up what lies on a grid, then what that left over on a finer one, and so on."""
+    rest, total = terms.astype(float), Fraction(0)
+    while largest := np.abs(rest).max(initial=0):
+        if not np.isfinite(largest):
+            return float(rest.sum())
+        step = grid_step(largest, len(rest))
+        on_grid = np.rint(rest / step) * step
+        total += Fraction(on_grid.sum())
+        rest -= on_grid
+    return total

@@ -63,7 +63,7 @@ class Booster(Inspectable):
     def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:
         """Add one round. `fobj(margins, dtrain)` may supply its gradients and hessians."""
         if fobj is None:
-            self._learner.update(require_matrix(dtrain, "dtrain"))
+            self._learner.update(require_matrix(dtrain, "dtrain"), iteration)
         else:
             self.boost(dtrain, iteration, fobj=fobj)
 

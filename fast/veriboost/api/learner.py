@@ -134,10 +134,12 @@ class Learner:
         columns.check_width(matrix._data.features, self.model.n_features)
         return matrix._coded_for(self.model.schema)
 
-    def update(self, matrix: DMatrix) -> None:
+    def update(self, matrix: DMatrix, iteration: int) -> None:
         """Add one round, from the objective's gradients."""
         training = self._train_on(matrix, own_objective=True)
         self._reseed()
+        if self.randomness:
+            self.randomness.round = iteration
         self.model.add_round(training.trainer.boost(self.objective))
 
     def update_with(
@@ -176,16 +178,17 @@ class Learner:
         checks.check_growth(data, tree)
         matrix._prepare_training(data, tree, model.dialect)
         resolving.warn_of_unused(self.params, model.objective, tree)
+        self.randomness = self.randomness or Randomness(self.params.get("seed", 0), model.dialect)
         if own_objective:
             checks.check_objective(model, self.objective, data)
             if model.boost_from_average and not model.trees:
-                model.base_score = tuple(self.objective.estimate_base_score(data).tolist())
+                estimate = self.objective.estimate_base_score(data, self.randomness)
+                model.base_score = tuple(estimate.tolist())
                 self.forget()
             checks.check_scale(model, data)
         predictor = self.predictor
         margins = predictor.starting_margins(data.n_rows, data.base_margin)
         predictor.add_margins(data.features, margins, (0, model.n_rounds))
-        self.randomness = self.randomness or Randomness(self.params.get("seed", 0), model.dialect)
         trainer = Trainer(
             data,
             tree,

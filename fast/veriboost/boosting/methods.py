@@ -66,7 +66,7 @@ class Method:
 
     def _sketch(self, tree: Growth, streaming: bool) -> Cuts:
         """Weigh rows by hessian times weight, although the hessian holds the weight already."""
-        weights, hessians = row_weights(self._data), tree.gradients[1::2]
+        weights, hessians = row_weights(self._data, self._dialect), tree.gradients[1::2]
         with np.errstate(over="ignore"):
             weights = hessians * weights if len(weights) else hessians.copy()
         if self._params.order_free:

@@ -14,6 +14,7 @@ class Randomness:
     def __init__(self, seed: int, dialect: Dialect) -> None:
         # The last word says whether the lasting column generator has been seeded.
         self.state = np.zeros(2 * GENERATOR_SIZE + 1, np.uint32)
+        self.round = 0  # as the caller of `update` counts; 3.2 seeds ranking's pairs with it
         self.reseed(seed)
 
     @classmethod

@@ -39,7 +39,9 @@ def hist_cuts(data: Dataset, max_bin: int, dialect: Dialect, n_threads: int) -> 
     """Return the cuts that hist uses, which depend on the data alone."""
     key = ("cuts", max_bin, dialect.cuts_by_pruning)
     if key not in data.derived:
-        data.derived[key] = streaming_cuts(data, row_weights(data), max_bin, dialect, n_threads)
+        data.derived[key] = streaming_cuts(
+            data, row_weights(data, dialect), max_bin, dialect, n_threads
+        )
     return data.derived[key]
 
 

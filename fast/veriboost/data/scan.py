@@ -5,6 +5,7 @@ import numpy as np
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.kernels.readers import Columns, DenseColumns, SparseColumns, count_infinite
 from veriboost.native.team import team_of
+from veriboost.settings.dialects import Dialect
 
 _CELLS_PER_TASK = 2**18
 
@@ -48,10 +49,12 @@ def categorical_flags(data: Dataset) -> np.ndarray:
     return np.zeros(data.n_features, bool) if data.categorical is None else data.categorical
 
 
-def row_weights(data: Dataset) -> np.ndarray:
-    """Return each row's weight, which is its query's in ranking. Empty means all 1."""
+def row_weights(data: Dataset, dialect: Dialect) -> np.ndarray:
+    """Return each row's weight in a sketch, which is its query's in ranking. Empty is all 1."""
     if data.weights is None:
         return np.empty(0, np.float32)
     if data.query_starts is not None and len(data.weights) == len(data.query_starts) - 1:
-        return np.repeat(data.weights, np.diff(data.query_starts))
+        weights = np.repeat(data.weights, np.diff(data.query_starts))
+        is_late = dialect.late_query_weights and len(data.weights) < data.n_rows
+        return np.append(weights[0], weights[:-1]) if is_late else weights
     return data.weights

@@ -40,6 +40,14 @@ class Dialect:
     softmax_hessian_is_error: bool = False  # |p - y|, rather than 2p(1 - p)
     reweights_only_logistic: bool = False  # scale_pos_weight; the intercept stays a mean
     mean_block_rows: int = 0  # the label mean is added up in blocks of this size, if not 0
+    # Poisson, gamma, Tweedie and pseudo-Huber use curvatures that keep each step short.
+    bounds_newton_steps: bool = False
+    float32_squared_log: bool = False  # its hessian is divided in float32, not float64
+    fits_intercepts_to_losses: bool = False  # the best constant, rather than one Newton step
+    floors_log_scores: bool = False  # a base score of 0 has the margin log 1e-6
+    smooths_quantiles: bool = True  # rather than refitting each leaf, which is not supported
+    seeds_pairs_by_round: bool = False  # random pairs in ranking ignore the seed
+    late_query_weights: bool = False  # a query's first row is sketched with the previous weight
 
 
 _3_4 = Dialect("3.4", (3, 4, 1))
@@ -54,6 +62,9 @@ _3_2 = replace(
     cuts_by_pruning=True,
     lasting_column_generator=True,
     continues_samples=False,
+    smooths_quantiles=False,
+    seeds_pairs_by_round=True,
+    late_query_weights=True,
 )
 _3_5 = replace(
     _3_4,
@@ -70,6 +81,10 @@ _3_5 = replace(
     softmax_hessian_is_error=True,
     reweights_only_logistic=True,
     mean_block_rows=2048,
+    bounds_newton_steps=True,
+    float32_squared_log=True,
+    fits_intercepts_to_losses=True,
+    floors_log_scores=True,
     draws_by_division=False,
     root_features_limited_by_rows=False,
     default_max_cat_to_onehot=2**32 - 1,

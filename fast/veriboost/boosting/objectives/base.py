@@ -7,7 +7,9 @@ import numpy as np
 
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
+from veriboost.kernels.exponential import take_logarithms
 from veriboost.native.kernel import Job, Kernel
+from veriboost.native.primitives import Real
 from veriboost.native.team import team_of
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
@@ -24,6 +26,12 @@ class Objective(ABC):
 
     def __init__(self, params: ObjectiveParams, dialect: Dialect) -> None:
         self.params, self.dialect = params, dialect
+
+    @property
+    def regression_scale(self) -> np.float32:
+        """The `scale_pos_weight` of squared error and gamma."""
+        is_ignored = self.dialect.reweights_only_logistic
+        return np.float32(1 if is_ignored else self.params.scale_pos_weight)
 
     def n_outputs(self, data: Dataset) -> int:
         return 1 if data.labels is None else data.labels.shape[1]
@@ -44,7 +52,7 @@ class Objective(ABC):
         """Return a function that fills `gradients` (outputs, rows, 2) from the current margins."""
 
     @abstractmethod
-    def estimate_base_score(self, data: Dataset) -> np.ndarray:
+    def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
         """Return each output's intercept, as a model file stores it."""
 
     def base_margin(self, base_score: np.ndarray) -> np.ndarray:
@@ -57,22 +65,16 @@ class Objective(ABC):
     def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
         return self.predict(margins.copy(), n_threads)
 
-    def gradients_at(self, data: Dataset, margins: np.ndarray) -> np.ndarray:
-        gradients = np.empty((margins.shape[1], data.n_rows, 2), np.float32)
-        self.gradient_filler(data, margins, gradients, Randomness(0, self.dialect), 1)()
-        return gradients
+    def newton_step(self, data: Dataset, randomness: Randomness, margins: Real = 0) -> np.ndarray:
+        """Return each output's -G/H at constant margins."""
+        start = np.full((data.n_rows, self.n_outputs(data)), margins, np.float32)
+        gradients = np.empty((start.shape[1], data.n_rows, 2), np.float32)
+        self.gradient_filler(data, start, gradients, randomness, 1)()
+        return unpenalised_step(*gradients.T)
 
-    def newton_step(self, data: Dataset) -> np.ndarray:
-        """Return -G/H at margin 0, without any penalty."""
-        gradients = self.gradients_at(
-            data, np.zeros((data.n_rows, self.n_outputs(data)), np.float32)
-        )
-        g, h = np.cumsum(gradients, axis=1, dtype=float)[:, -1].T
-        return (-g / np.maximum(h, LEAST_TOTAL)).astype(np.float32)
-
-    def label_mean(self, data: Dataset) -> np.ndarray:
-        """Return the weighted mean, dividing each label before it is added, as xgboost does."""
-        terms = labels_of(data).astype(float)
+    def mean(self, values: np.ndarray, data: Dataset) -> np.ndarray:
+        """Return the columns' weighted means, dividing each value before it is added."""
+        terms = values.astype(float)
         if data.weights is None:
             terms /= data.n_rows
         else:
@@ -83,6 +85,31 @@ class Objective(ABC):
                 [add_in_order(terms[i : i + size]) for i in range(0, len(terms), size)]
             )
         return add_in_order(terms).astype(np.float32)
+
+    def label_mean(self, data: Dataset) -> np.ndarray:
+        return self.mean(labels_of(data), data)
+
+    def require_labels(self, data: Dataset, is_valid: np.ndarray, rule: str) -> None:
+        if not is_valid.all():
+            row, column = np.argwhere(~is_valid)[0]
+            label = labels_of(data)[row, column]
+            raise XGBoostError(
+                f"{self.params.name} needs labels {rule}, but row {row} has {label:g}."
+            )
+
+    def require_one_label(self, data: Dataset) -> None:
+        if (n_columns := labels_of(data).shape[1]) != 1:
+            raise XGBoostError(f"{self.params.name} needs one label a row, not {n_columns}.")
+
+
+def unpenalised_step(gradients: np.ndarray, hessians: np.ndarray) -> np.ndarray:
+    step = -add_in_order(gradients) / np.maximum(add_in_order(hessians), LEAST_TOTAL)
+    with np.errstate(over="ignore"):
+        return step.astype(np.float32)
+
+
+def reweights(scale_pos_weight: np.float32) -> bool:
+    return bool(abs(scale_pos_weight - np.float32(1)) > np.float32(1e-6))
 
 
 def add_in_order(values: np.ndarray) -> np.ndarray:
@@ -108,13 +135,6 @@ def weights_of(data: Dataset) -> np.ndarray:
     return data.weights
 
 
-def require_labels(data: Dataset, is_valid: np.ndarray, objective: str, rule: str) -> None:
-    if not is_valid.all():
-        row, column = np.argwhere(~is_valid)[0]
-        label = labels_of(data)[row, column]
-        raise XGBoostError(f"{objective} needs labels {rule}, but row {row} has {label:g}.")
-
-
 def count_tasks(margins: np.ndarray) -> int:
     return max(1, min(margins.size // _VALUES_PER_TASK, _MOST_TASKS))
 
@@ -131,3 +151,13 @@ def transform(kernel: Kernel, margins: np.ndarray, n_threads: int) -> np.ndarray
     else:
         team_of(n_threads).run(kernel(n_tasks, margins), n_tasks)
     return margins
+
+
+def applied(kernel: Kernel, values: np.ndarray) -> np.ndarray:
+    """Like `transform`, on a float32 copy."""
+    return transform(kernel, np.array(values, np.float32), 1)
+
+
+def logf(values: np.ndarray) -> np.ndarray:
+    """Return the C library's float32 logarithms, which numpy's are not."""
+    return applied(take_logarithms, values)

@@ -10,7 +10,8 @@ from veriboost.boosting.objectives.base import (
     add_in_order,
     count_tasks,
     labels_of,
-    require_labels,
+    logf,
+    reweights,
     runner,
     transform,
     weights_of,
@@ -18,31 +19,15 @@ from veriboost.boosting.objectives.base import (
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
 from veriboost.kernels import gradients as kernels
-from veriboost.kernels.exponential import take_logarithms
 from veriboost.native.layout import aligned_empty
 from veriboost.settings.errors import XGBoostError
 
 _LEAST_SHARE = np.float32(1e-6)
 
 
-def logf(values: np.ndarray) -> np.ndarray:
-    """Return the C library's float32 logarithms, which numpy's are not."""
-    return transform(take_logarithms, np.array(values, np.float32), 1)
-
-
-def _reweights(scale_pos_weight: np.float32) -> bool:
-    return bool(abs(scale_pos_weight - np.float32(1)) > np.float32(1e-6))
-
-
 class SquaredError(Objective):
     default_metric = "rmse"
     has_constant_hessian = True
-
-    @property
-    def _scale(self) -> np.float32:
-        return np.float32(
-            1 if self.dialect.reweights_only_logistic else self.params.scale_pos_weight
-        )
 
     def gradient_filler(
         self,
@@ -54,12 +39,14 @@ class SquaredError(Objective):
     ) -> Callable[[], None]:
         n_tasks = count_tasks(margins)
         job = kernels.squared_error_gradients(
-            n_tasks, margins, labels_of(data), weights_of(data), self._scale, gradients
+            n_tasks, margins, labels_of(data), weights_of(data), self.regression_scale, gradients
         )
         return runner(job, n_tasks, n_threads)
 
-    def estimate_base_score(self, data: Dataset) -> np.ndarray:
-        return self.newton_step(data) if _reweights(self._scale) else self.label_mean(data)
+    def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
+        if reweights(self.regression_scale):
+            return self.newton_step(data, randomness)
+        return self.label_mean(data)
 
     def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
         return margins
@@ -70,7 +57,7 @@ class Logistic(Objective):
 
     def check(self, data: Dataset) -> None:
         labels = labels_of(data)
-        require_labels(data, (labels >= 0) & (labels <= 1), self.params.name, "from 0 to 1")
+        self.require_labels(data, (labels >= 0) & (labels <= 1), "from 0 to 1")
 
     def gradient_filler(
         self,
@@ -87,12 +74,12 @@ class Logistic(Objective):
         )
         return runner(job, n_tasks, n_threads)
 
-    def estimate_base_score(self, data: Dataset) -> np.ndarray:
+    def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
         scale = np.float32(self.params.scale_pos_weight)
-        if not _reweights(scale):
+        if not reweights(scale):
             return self.label_mean(data)
         if not self.dialect.reweights_only_logistic:
-            return self.predict(self.newton_step(data)[None], 1)[0]
+            return self.predict(self.newton_step(data, randomness)[None], 1)[0]
         labels = labels_of(data)
         weights = np.where(labels == 1, scale, np.float32(1))
         if data.weights is not None:
@@ -112,6 +99,24 @@ class Logistic(Objective):
         return transform(kernels.apply_sigmoid, margins, n_threads)
 
 
+class LogisticRegression(Logistic):
+    default_metric = "rmse"
+
+
+class LogitRaw(Logistic):
+    """Log loss that predicts its margins. Until 3.5, a probability serves as the first margin."""
+
+    def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
+        score = super().estimate_base_score(data, randomness)
+        return super().base_margin(score) if self.dialect.fits_intercepts_to_losses else score
+
+    def base_margin(self, base_score: np.ndarray) -> np.ndarray:
+        return base_score
+
+    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
+        return margins
+
+
 class Softprob(Objective):
     default_metric = "mlogloss"
 
@@ -122,11 +127,10 @@ class Softprob(Objective):
 
     def check(self, data: Dataset) -> None:
         labels, n_classes = labels_of(data), self.n_outputs(data)
-        if labels.shape[1] != 1:
-            raise XGBoostError(f"{self.params.name} needs one label a row, not {labels.shape[1]}.")
+        self.require_one_label(data)
         is_class = (labels >= 0) & (labels < n_classes) & (labels == np.floor(labels))
         rule = f"that are whole numbers from 0 to {n_classes - 1}"
-        require_labels(data, is_class, self.params.name, rule)
+        self.require_labels(data, is_class, rule)
 
     def gradient_filler(
         self,
@@ -143,7 +147,7 @@ class Softprob(Objective):
         )
         return runner(job, n_tasks, n_threads)
 
-    def estimate_base_score(self, data: Dataset) -> np.ndarray:
+    def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
         """Return the centred log shares of the classes. Their weights add up in float32."""
         n_classes = self.n_outputs(data)
         weights = np.ones(data.n_rows, np.float32) if data.weights is None else data.weights

@@ -13,7 +13,7 @@ from .extensions.objectives import ALL_PAPER_OBJECTIVES
 from .extensions.sampling import ExtendedSampler
 from .library import bounded_gains, cuts, gains, objectives, thresholds
 from .library.decimals import parse_parameter
-from .library.draws import Sampler32, Sampler34
+from .library.draws import Sampler32, Sampler34, Sampler35
 from .library.float32 import Float32, f32, logf
 from .library.losses import add_in_blocks, capped_sigmoid, label_mean
 from .method.data import Dataset, add_up, weighted_mean
@@ -68,6 +68,7 @@ class Dialect:
     constrains: Callable[[Sequence[int]], bool]  # do these monotone constraints count as any?
     bounded_gain: Callable[[Fit, Fit, Fit, Parameters], float]
     weight_between: Callable[[float, float], float]
+    counts_rows_as_features: bool  # at the root, under exact with interaction constraints
     # The model file
     shrinks_base_weights: bool
     version: tuple[int, int, int]
@@ -123,6 +124,7 @@ PAPER = Dialect(
         left, right, parent, params.penalty
     ),
     weight_between=midpoint,
+    counts_rows_as_features=False,
     shrinks_base_weights=True,
     version=(3, 4, 1),
     attributes={"veriboost_dialect": "paper"},
@@ -164,6 +166,7 @@ XGBOOST_3_4 = Dialect(
     constrains=any,
     bounded_gain=bounded_gains.gain_3_4,
     weight_between=bounded_gains.half_the_sum,
+    counts_rows_as_features=True,
     shrinks_base_weights=True,
     version=(3, 4, 1),
 )
@@ -196,10 +199,12 @@ XGBOOST_3_5 = replace(
     ends_at_empty_step=False,
     searches_children=gains.either_child_divisible,
     routes_by_bin=thresholds.lone_tree_without_base_margin,
+    sampler=Sampler35,
     max_cat_to_onehot=2**32 - 1,
     category_key=lambda sums, params: f32(mean_step(sums)),
     bounded_gain=bounded_gains.gain_3_5,
     weight_between=bounded_gains.half_the_way,
+    counts_rows_as_features=False,
     shrinks_base_weights=False,
     version=(3, 5, 0),
 )

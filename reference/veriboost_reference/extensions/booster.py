@@ -35,10 +35,22 @@ class ExtendedTask(Task):
         directions = self.params.monotone_constraints
         return directions[feature] if feature < len(directions) else 0
 
+    def may_use(self, feature: int) -> bool:
+        """Apply the interaction constraints, which should leave the root free.
+
+        Under exact, xgboost 3.2 and 3.4 open to the root one feature for each row of the table.
+        """
+        params = self.params
+        if params.interaction_constraints is None:
+            return True
+        miscounts = params.tree_method == "exact" and params.dialect.counts_rows_as_features
+        if miscounts and not self.above:
+            return feature < len(self.rows)
+        return may_interact(feature, self.above, params.interaction_constraints)
+
     def candidates(self, members: Sequence[int], feature: int) -> Iterator[Candidate]:
         params = self.params
-        groups = params.interaction_constraints
-        if groups is not None and not may_interact(feature, self.above, groups):
+        if not self.may_use(feature):
             return iter(())
         if feature in params.categorical_features:
             found = category_candidates(self, members, feature)

@@ -7,7 +7,7 @@ from ..extensions.sampling import ExtendedSampler, race
 from ..method.sampling import TreeColumns, sample_size
 from ..parameters import Parameters
 from .float32 import Float32
-from .generator import MersenneTwister, congruential
+from .generator import DividingTwister, MersenneTwister, congruential
 
 
 class Sampler34(ExtendedSampler):
@@ -31,7 +31,7 @@ class Sampler34(ExtendedSampler):
         return [i for i in range(count) if next(coins) < rate]
 
     def shuffler(self) -> MersenneTwister:
-        return MersenneTwister(self.master.draw())
+        return DividingTwister(self.master.draw())
 
     def race_generator(self) -> MersenneTwister:
         return self.shuffler()
@@ -64,6 +64,13 @@ class Sampler34(ExtendedSampler):
         if self.params.tree_method == "approx":
             return repeat(next(samples), self.params.num_parallel_tree)
         return samples
+
+
+class Sampler35(Sampler34):
+    """The draws are those of 3.4, but a newer C++ library turns them into integers."""
+
+    def shuffler(self) -> MersenneTwister:
+        return MersenneTwister(self.master.draw())
 
 
 class Sampler32(Sampler34):

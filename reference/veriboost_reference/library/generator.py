@@ -62,6 +62,20 @@ class MersenneTwister:
         return result
 
 
+class DividingTwister(MersenneTwister):
+    """The same generator under the older C++ library that xgboost 3.2 and 3.4 are built with.
+
+    Its integers seldom differ unless the bound is large, as in a shuffle of many features.
+    """
+
+    def below(self, bound: int) -> int:
+        """Cut the range into `bound` equal parts, and draw until a number falls into one."""
+        while True:
+            result = self.draw() // ((WORD - 1) // bound)
+            if result < bound:
+                return result
+
+
 class MinimalStandard:
     """The generator x ← 48271·x mod (2³¹ − 1), from which ranking draws its pairs.
 

@@ -10,13 +10,20 @@ from veriboost.data.lanes import Lanes, bundled_lanes, single_lanes
 from veriboost.data.scan import categorical_flags, read_columns
 from veriboost.kernels.bins import coding
 from veriboost.kernels.bins.bundling import lay_out_tiles
-from veriboost.kernels.histograms.sources import FEATURE, BinLayout, Bins, DenseBins, SparseBins
+from veriboost.kernels.histograms.sources import (
+    CODES_AT_ONCE,
+    FEATURE,
+    TILE_LANES,
+    BinLayout,
+    Bins,
+    DenseBins,
+    SparseBins,
+)
 from veriboost.kernels.readers import SparseColumns
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.native.layout import aligned_empty
 from veriboost.native.team import team_of
 
-_TILE_LANES = 32
 _SPARSE_TILE_SLOTS = 2**15  # half a megabyte of histogram
 _LEAST_SPARSE_TILE_ENTRIES = 8  # in an average row
 _DENSE_CELLS_PER_ENTRY = 12  # sparse data this full is quicker in lanes, and no larger
@@ -85,12 +92,14 @@ def dense_bins(
     """Lay out codes of shape (features, rows). Both `codes` and `features` are changed."""
     lanes = bundled_lanes(codes, features, n_threads) if bundle else single_lanes(codes, features)
     n_lanes, n_rows = lanes.codes.shape
-    n_tiles = -(-n_lanes // _TILE_LANES)
+    n_tiles = -(-n_lanes // TILE_LANES)
     width = -(-n_lanes // n_tiles)
-    tiles = aligned_empty((-(-n_lanes // width), n_rows, width), codes.dtype)
-    team_of(n_threads).run(lay_out_tiles(lanes.codes, tiles), count_row_tasks(n_rows))
-    layout, lane_slots = _lay_out(lanes, np.arange(n_lanes) // width, features, cuts)
-    return Binned(layout, DenseBins(tiles, lanes.codes, lane_slots), n_lanes)
+    tiles = aligned_empty((n_tiles, n_rows * width + CODES_AT_ONCE), codes.dtype)
+    team_of(n_threads).run(lay_out_tiles(lanes.codes, width, tiles), count_row_tasks(n_rows))
+    lane_tiles, lane_places = np.divmod(np.arange(n_lanes), width)
+    lane_slots = np.zeros((n_tiles, TILE_LANES), np.uint32)
+    layout, lane_slots[lane_tiles, lane_places] = _lay_out(lanes, lane_tiles, features, cuts)
+    return Binned(layout, DenseBins(width, tiles, lanes.codes, lane_slots), n_lanes)
 
 
 def _lay_out(

@@ -49,13 +49,17 @@ class HistogramSearch:
 
     def partitioning(self) -> list[Phase]:
         tree, layout = self._tree, self._layout
-        pieces = np.empty(MAX_TASKS + _MOST_FAMILIES, partition.PIECE)
         most_codes = int(layout.features["n_codes"].max())
-        routes = aligned_empty((2 * self._n_threads, _whole_lines(most_codes + 1)), np.uint8)
+        division = partition.Division(
+            pieces=np.empty(MAX_TASKS + _MOST_FAMILIES, partition.PIECE),
+            marks=aligned_empty(len(tree.rows), np.uint8),
+            lane_orders=partition.LANE_ORDERS,
+            routes=aligned_empty((2 * self._n_threads, _whole_lines(most_codes + 1)), np.uint8),
+        )
         return [
-            (partition.plan_partition(tree, pieces), SERIAL),
-            (partition.divide_piece(tree, layout, self._bins, pieces, routes), DIVIDE),
-            (partition.gather_piece(tree, pieces), GATHER),
+            (partition.plan_partition(tree, division.pieces), SERIAL),
+            (partition.divide_piece(tree, layout, self._bins, division), DIVIDE),
+            (partition.gather_piece(tree, division), GATHER),
         ]
 
     def _doubles(self, count: int) -> np.ndarray:

@@ -36,6 +36,10 @@ def shuffle(first: Vector, second: Vector, picks: tuple[int, ...]) -> Vector:
     """Return the lanes `picks`, a constant tuple, of the two vectors laid end to end."""
 
 
+def permute(vector: Vector, picks: Vector) -> Vector:
+    """Return the lanes `picks` of the vector."""
+
+
 def bits(mask: Vector) -> Any:
     """Return an integer whose bit i is lane i of the mask."""
 
@@ -58,6 +62,10 @@ def reinterpret(value: Any, dtype: Any) -> Any:
 
 def view(array: np.ndarray, dtype: Any) -> Any:
     """Return the array's memory as a one-dimensional array of another type."""
+
+
+def local(dtype: Any, size: int) -> Any:
+    """Return a small array on the stack, which lasts until the function returns."""
 
 
 def copy(source: np.ndarray, target: np.ndarray) -> None:

@@ -116,12 +116,11 @@ def _renumber(slot_of_code: np.ndarray, old_codes: np.ndarray, spare: np.ndarray
 
 
 @kernel
-def lay_out_tiles(task: int, thread: int, lanes: np.ndarray, tiles: np.ndarray) -> None:
+def lay_out_tiles(task: int, thread: int, lanes: np.ndarray, width: int, tiles: np.ndarray) -> None:
     """Copy some rows of the lanes into tiles, in which a row's codes lie side by side."""
-    _, n_rows, width = tiles.shape
-    start, stop = task_rows(n_rows, task)
+    start, stop = task_rows(lanes.shape[1], task)
     for first_row in range(start, stop, 512):
         for lane in range(len(lanes)):
             tile, place = tiles[lane // width], lane % width
             for row in range(first_row, min(first_row + 512, stop)):
-                tile[row, place] = lanes[lane, row]
+                tile[row * width + place] = lanes[lane, row]

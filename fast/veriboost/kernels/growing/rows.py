@@ -134,7 +134,7 @@ def add_leaves(
     output = choices[0].output
     for node in range(tree.progress[0].n_nodes):
         if tree.nodes[node].left == NO_NODE:
-            rows = tree.rows[tree.sums[node].start : tree.sums[node].stop]
+            rows = tree.rows_of(node)
             value = tree.nodes[node].value
             for i in range(count_below(rows, first_row), count_below(rows, stop_row)):
                 margins[rows[i], output] += value

@@ -5,6 +5,7 @@ Sums of gradients are float64 and everything stored in a model is float32, as in
 
 import numpy as np
 
+from veriboost.native.kernel import inlined
 from veriboost.native.layout import Record, struct
 
 NO_NODE = -1
@@ -90,6 +91,7 @@ SUMS = struct(
     stop=np.int32,
     depth=np.int32,
     features=np.int32,  # its row of `feature_sets`
+    in_spare=np.bool_,  # whether its stretch is of `spare_rows` instead
     searched=np.bool_,  # whether its best split is sought at all
     queued=np.bool_,  # whether that split may yet be made
 )
@@ -125,3 +127,12 @@ class Growth(Record):
     found_categories: np.ndarray
     queue: np.ndarray  # a heap of the nodes that could split
     splitting: np.ndarray  # the nodes that the latest step split
+
+    @inlined
+    def row_array(self, is_spare: bool) -> np.ndarray:
+        return self.spare_rows if is_spare else self.rows
+
+    @inlined
+    def rows_of(self, node: int) -> np.ndarray:
+        sums = self.sums[node]
+        return self.row_array(sums.in_spare)[sums.start : sums.stop]

@@ -158,7 +158,7 @@ def build_chunk(
 ) -> None:
     chunk, tile = divmod(task, len(layout.tile_slots) - 1)
     family = histograms.families[histograms.chunk_families[chunk]]
-    rows = tree.rows[tree.sums[family.built].start : tree.sums[family.built].stop]
+    rows = tree.rows_of(family.built)
     start, stop = part(len(rows), family.n_chunks, chunk - family.first_chunk)
     histogram = tile_of(layout, histograms.chunks[chunk], tile)
     clear(histogram)

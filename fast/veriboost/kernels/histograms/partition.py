@@ -1,4 +1,7 @@
-"""Dividing the rows of the nodes that have just split between their children, in order."""
+"""Dividing the rows of the nodes that have just split between their children, in order.
+
+The rows are first marked and counted. Each then moves once, to the other of the two row arrays.
+"""
 
 import numpy as np
 
@@ -7,8 +10,8 @@ from veriboost.kernels.growing.state import DIVIDE, GATHER, Growth
 from veriboost.kernels.histograms.sources import NONE, BinLayout, Bins
 from veriboost.kernels.tasks import MAX_TASKS, MIN_TASK_ROWS, part
 from veriboost.native.kernel import inlined, kernel
-from veriboost.native.layout import struct
-from veriboost.native.primitives import copy
+from veriboost.native.layout import Record, struct
+from veriboost.native.primitives import bits, convert, count_true, load, permute, store, where
 
 # A stretch of one node's rows.
 PIECE = struct(
@@ -19,6 +22,19 @@ PIECE = struct(
     count=np.int32,  # how many pieces the node has
     n_left=np.int32,
 )
+
+_LANES = 8
+# For each set of lanes, given by its bits: the order that puts them first.
+LANE_ORDERS = np.argsort(
+    ~np.arange(2**_LANES)[:, None] >> np.arange(_LANES) & 1, kind="stable"
+).astype(np.uint8)
+
+
+class Division(Record):
+    pieces: np.ndarray  # PIECE
+    marks: np.ndarray  # for each place in the row arrays, whether its row goes left
+    lane_orders: np.ndarray
+    routes: np.ndarray  # scratch, two rows for each thread
 
 
 @kernel
@@ -47,11 +63,10 @@ def divide_piece(
     tree: Growth,
     layout: BinLayout,
     bins: Bins,
-    pieces: np.ndarray,
-    routes: np.ndarray,
+    division: Division,
 ) -> None:
-    """Divide a piece into `spare_rows`. `routes` is scratch, two rows for each thread."""
-    piece = pieces[task]
+    """Mark a piece's rows, and move them at once if no other piece has a say in where."""
+    piece, routes = division.pieces[task], division.routes
     feature = layout.features[tree.splits[piece.node].feature]
     goes_left = routes[2 * thread][: feature.n_bins + 1]
     _route_slots(tree, piece.node, goes_left)
@@ -59,10 +74,14 @@ def divide_piece(
         by_slot, goes_left = goes_left, routes[2 * thread + 1]
         for code in range(feature.n_codes):
             goes_left[code] = by_slot[layout.slot_of_code[feature.bundle, code]]
-    rows, spare = tree.rows[piece.start : piece.stop], tree.spare_rows[piece.start : piece.stop]
-    piece.n_left = bins.divide(feature.lane, goes_left, rows, spare)
+    rows = tree.row_array(tree.sums[piece.node].in_spare)[piece.start : piece.stop]
+    marks, n_left = division.marks[piece.start : piece.stop], 0
+    bins.mark(feature.lane, goes_left, rows, marks)
+    for i in range(len(marks)):
+        n_left += marks[i]
+    piece.n_left = n_left
     if piece.count == 1:
-        _gather(tree, pieces, task)
+        _gather(tree, division, task)
 
 
 @inlined
@@ -79,24 +98,55 @@ def _route_slots(tree: Growth, node: int, goes_left: np.ndarray) -> None:
 
 
 @kernel
-def gather_piece(task: int, thread: int, tree: Growth, pieces: np.ndarray) -> None:
-    _gather(tree, pieces, task)
+def gather_piece(task: int, thread: int, tree: Growth, division: Division) -> None:
+    _gather(tree, division, task)
 
 
 @inlined
-def _gather(tree: Growth, pieces: np.ndarray, index: int) -> None:
-    """Move a divided piece to its places in the two children."""
-    piece, n_left, left_before = pieces[index], 0, 0
+def _gather(tree: Growth, division: Division, index: int) -> None:
+    """Move a marked piece to its places in the two children."""
+    piece, n_left, left_before = division.pieces[index], 0, 0
     for other in range(piece.first, piece.first + piece.count):
-        left_before += pieces[other].n_left if other < index else 0
-        n_left += pieces[other].n_left
-    sums, divided = tree.sums[piece.node], tree.spare_rows[piece.start : piece.stop]
-    copy(divided[: piece.n_left], tree.rows[sums.start + left_before :])
-    right = tree.rows[piece.start + n_left - left_before :]
-    for i in range(len(divided) - piece.n_left):
-        right[i] = divided[len(divided) - 1 - i]
+        left_before += division.pieces[other].n_left if other < index else 0
+        n_left += division.pieces[other].n_left
+    sums = tree.sums[piece.node]
+    _move_rows(
+        division,
+        piece,
+        tree.row_array(sums.in_spare),
+        tree.row_array(not sums.in_spare),
+        sums.start + left_before,
+        piece.start + n_left - left_before,
+    )
     if index == piece.first:
         left_sums = tree.sums[tree.nodes[piece.node].left]
         right_sums = tree.sums[tree.nodes[piece.node].left + 1]
         left_sums.start, right_sums.stop = sums.start, sums.stop
         left_sums.stop = right_sums.start = sums.start + n_left
+        left_sums.in_spare = right_sums.in_spare = not sums.in_spare
+
+
+@inlined
+def _move_rows(
+    division: Division,
+    piece: np.record,
+    source: np.ndarray,
+    target: np.ndarray,
+    left: int,
+    right: int,
+) -> None:
+    marks, orders, i = division.marks, division.lane_orders, piece.start
+    left_stop = left + piece.n_left
+    right_stop = right + piece.stop - piece.start - piece.n_left
+    # Whole vectors are stored, so each side needs that much room before another piece's rows.
+    while left + _LANES <= left_stop and right + _LANES <= right_stop:
+        rows, is_left = load(source, i, _LANES), load(marks, i, _LANES) != 0
+        left_first = convert(load(orders[bits(is_left)], 0, _LANES), np.int32)
+        right_first = convert(load(orders[bits(~is_left)], 0, _LANES), np.int32)
+        store(target, left, permute(rows, left_first))
+        store(target, right, permute(rows, right_first))
+        left, right, i = left + count_true(is_left), right + count_true(~is_left), i + _LANES
+    for place in range(i, piece.stop):
+        goes_left = marks[place]
+        target[where(goes_left != 0, left, right)] = source[place]
+        left, right = left + goes_left, right + 1 - goes_left

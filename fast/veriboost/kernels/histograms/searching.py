@@ -12,10 +12,9 @@ from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import clear, copy, load, shuffle, splat, store
 
-# Moving the four pairs of a vector along by one or two, and spreading the last over all four.
-_BY_ONE = (0, 1, 8, 9, 10, 11, 12, 13)
-_BY_TWO = (0, 1, 2, 3, 8, 9, 10, 11)
-_LAST = (6, 7, 6, 7, 6, 7, 6, 7)
+# Of two vectors of four pairs, the four that end one pair and two pairs before the last.
+_BACK_ONE = (6, 7, 8, 9, 10, 11, 12, 13)
+_BACK_TWO = (4, 5, 6, 7, 8, 9, 10, 11)
 
 
 class SearchScratch(Record):
@@ -45,8 +44,7 @@ def search_family(
         built = tile_of(layout, histograms.pool[family.built_place], tile)
     if family.n_chunks == 0:
         clear(built)
-        sums = tree.sums[family.built]
-        bins.accumulate(tile, tree.rows[sums.start : sums.stop], tree.gradients, built)
+        bins.accumulate(tile, tree.rows_of(family.built), tree.gradients, built)
     else:
         copy(tile_of(layout, histograms.chunks[family.first_chunk], tile), built)
     _search_tile(tree, layout, tile, family.built, built, scratch, categories, thread)
@@ -105,15 +103,16 @@ def _take_apart(
 
 @inlined
 def _cumulate(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
-    zeros = carried = splat(0.0, 8)
+    """Write running sums. Each is the one four bins back, plus the four bins since."""
+    last_ones = last_twos = totals = splat(0.0, 8)
     whole = n_bins & ~3
     for i in range(0, 2 * whole, 8):
-        pairs = load(slots, i, 8)
-        pairs += shuffle(zeros, pairs, _BY_ONE)
-        pairs += shuffle(zeros, pairs, _BY_TWO)
-        store(running, i, carried + pairs)
-        carried += shuffle(pairs, pairs, _LAST)
-    pair = shuffle(carried, carried, (0, 1))
+        ones = load(slots, i, 8)
+        twos = ones + shuffle(last_ones, ones, _BACK_ONE)
+        totals += twos + shuffle(last_twos, twos, _BACK_TWO)
+        store(running, i, totals)
+        last_ones, last_twos = ones, twos
+    pair = shuffle(totals, totals, (6, 7))
     for i in range(2 * whole, 2 * n_bins, 2):
         pair += load(slots, i, 2)
         store(running, i, pair)

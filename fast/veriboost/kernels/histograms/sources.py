@@ -9,10 +9,15 @@ import numpy as np
 from veriboost.kernels.growing.rows import count_below
 from veriboost.native.kernel import compiled, inlined
 from veriboost.native.layout import Record, struct
-from veriboost.native.primitives import Vector, convert, load, prefetch, store, view
+from veriboost.native.primitives import Vector, convert, load, local, prefetch, store
 
 NONE = -1
+TILE_LANES = 32
+CODES_AT_ONCE = 16  # so a tile must be readable this far past its end
 _ROWS_AHEAD = 24  # below the root, rows lie scattered and must be asked for early
+_ROWS_LOCATED = 4  # a vector that was only just stored is slow to read in parts
+_RING_ROWS = 2 * _ROWS_LOCATED
+_RING_SIZE = _RING_ROWS * TILE_LANES
 
 FEATURE = struct(
     first_slot=np.int64,  # of its lane, within the tile
@@ -43,8 +48,8 @@ class BinLayout(Record):
 
 
 @inlined
-def _add(histogram: np.ndarray, slot: int, pair: Vector) -> None:
-    store(histogram, 2 * slot, load(histogram, 2 * slot, 2) + pair)
+def _add(histogram: np.ndarray, place: int, pair: Vector) -> None:
+    store(histogram, place, load(histogram, place, 2) + pair)
 
 
 @inlined
@@ -52,48 +57,54 @@ def _pair(gradients: np.ndarray, row: int) -> Vector:
     return convert(load(gradients, 2 * row, 2), np.float64)
 
 
-@inlined
-def _place(out: np.ndarray, i: int, n_left: int, row: int, goes_left: int) -> int:
-    """Put the i-th row at the front or the back of `out`, without a branch."""
-    out[n_left] = out[len(out) - 1 - i + n_left] = row
-    return n_left + goes_left
-
-
 class DenseBins(Record):
     """Every cell's code, kept twice: by row for histograms, and by lane for partitioning."""
 
-    tiles: np.ndarray  # (tiles, rows, width)
+    width: int  # lanes in a tile; the last tile may use fewer
+    tiles: np.ndarray  # each tile's codes, row after row
     lanes: np.ndarray  # (lanes, rows)
-    lane_slots: np.ndarray  # each lane's first slot within its tile
+    lane_slots: np.ndarray  # (tiles, TILE_LANES): each lane's first slot within its tile
 
     @compiled
     def accumulate(
         self, tile: int, rows: np.ndarray, gradients: np.ndarray, histogram: np.ndarray
     ) -> None:
         """Add the rows' gradients to one tile's slots."""
-        table = self.tiles[tile]
-        width = table.shape[1]
-        slots = self.lane_slots[tile * width : min((tile + 1) * width, len(self.lanes))]
-        memory, row_bytes = view(table, np.uint8), len(view(table[0], np.uint8))
+        codes, width, last = self.tiles[tile], self.width, len(rows) - 1
+        n_lanes = min(width, len(self.lanes) - tile * width)
+        ring = local(np.uint32, _RING_SIZE)
+        for i in range(min(_ROWS_LOCATED, len(rows))):
+            self.locate(tile, rows[i], ring[i * TILE_LANES :])
         for i in range(len(rows)):
-            coming = rows[min(i + _ROWS_AHEAD, len(rows) - 1)]
-            prefetch(memory, coming * row_bytes)
-            prefetch(memory, (coming + 1) * row_bytes - 1)
+            coming = rows[min(i + _ROWS_AHEAD, last)]
+            prefetch(codes, coming * width)
+            prefetch(codes, coming * width + width - 1)
             prefetch(gradients, 2 * coming)
-            codes, pair = table[rows[i]], _pair(gradients, rows[i])
-            for lane in range(len(slots)):
-                _add(histogram, slots[lane] + codes[lane], pair)
+            near = i + _ROWS_LOCATED
+            self.locate(tile, rows[min(near, last)], ring[(near & (_RING_ROWS - 1)) * TILE_LANES :])
+            places, pair = ring[(i & (_RING_ROWS - 1)) * TILE_LANES :], _pair(gradients, rows[i])
+            # A constant bound lets LLVM unroll the loop completely.
+            for lane in range(TILE_LANES):
+                _add(histogram, places[lane], pair)
+                if lane + 1 == n_lanes:
+                    break
+
+    @inlined
+    def locate(self, tile: int, row: int, places: np.ndarray) -> None:
+        """Work out where in the histogram each of a row's codes adds."""
+        for first in range(0, TILE_LANES, CODES_AT_ONCE):
+            codes = load(self.tiles[tile], row * self.width + first, CODES_AT_ONCE)
+            slots = convert(codes, np.uint32) + load(self.lane_slots[tile], first, CODES_AT_ONCE)
+            store(places, first, slots + slots)
+            if self.width <= CODES_AT_ONCE:
+                break
 
     @compiled
-    def divide(self, lane: int, goes_left: np.ndarray, rows: np.ndarray, out: np.ndarray) -> int:
-        """Put the rows whose code goes left at the front of `out`, and count them.
-
-        The others go to the back, in reverse order.
-        """
-        codes, n_left = self.lanes[lane], 0
+    def mark(self, lane: int, goes_left: np.ndarray, rows: np.ndarray, marks: np.ndarray) -> None:
+        """Note for each of the rows whether its code goes left."""
+        codes = self.lanes[lane]
         for i in range(len(rows)):
-            n_left = _place(out, i, n_left, rows[i], goes_left[codes[rows[i]]])
-        return n_left
+            marks[i] = goes_left[codes[rows[i]]]
 
 
 class SparseBins(Record):
@@ -118,20 +129,18 @@ class SparseBins(Record):
             prefetch(gradients, 2 * coming)
             pair = _pair(gradients, rows[i])
             for entry in range(starts[rows[i]], starts[rows[i] + 1]):
-                _add(histogram, slots[entry], pair)
+                _add(histogram, 2 * slots[entry], pair)
 
     @compiled
-    def divide(self, lane: int, goes_left: np.ndarray, rows: np.ndarray, out: np.ndarray) -> int:
+    def mark(self, lane: int, goes_left: np.ndarray, rows: np.ndarray, marks: np.ndarray) -> None:
         start, stop = self.column_starts[lane], self.column_starts[lane + 1]
         entry = start + count_below(self.column_rows[start:stop], rows[0] if len(rows) else 0)
-        n_left = 0
         for i in range(len(rows)):
             while entry < stop and self.column_rows[entry] < rows[i]:
                 entry += 1
             is_present = entry < stop and self.column_rows[entry] == rows[i]
             code = self.column_codes[entry] if is_present else len(goes_left) - 1
-            n_left = _place(out, i, n_left, rows[i], goes_left[code])
-        return n_left
+            marks[i] = goes_left[code]
 
 
 Bins = DenseBins | SparseBins

@@ -240,6 +240,19 @@ def _view(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return pack(builder, data, [builder.udiv(count, INT64(signature.return_type.dtype.itemsize))])
 
 
+def _local_type(kind: Any, size: Any) -> Span:
+    return Span(np.dtype(str(kind.instance_type)), 1)
+
+
+@builtin(primitives.local, _local_type, types.NumberClass, types.IntegerLiteral)
+def _local(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    size = signature.args[1].literal_value
+    room = ir.ArrayType(ir.IntType(8), size * signature.return_type.dtype.itemsize)
+    data = cgutils.alloca_once(builder, room, zfill=False)
+    data.align = 64
+    return pack(builder, builder.bitcast(data, POINTER), [INT64(size)])
+
+
 @builtin(primitives.copy, nothing, Span, Span)
 def _copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     source, count = _bytes_of(builder, signature.args[0], arguments[0])

@@ -174,6 +174,16 @@ def _shuffle(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return result
 
 
+@builtin(primitives.permute, lambda vector, picks: vector, Vector, Vector)
+def _permute(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    # Lane by lane again; LLVM finds the instruction where the CPU has one.
+    result = vector = arguments[0]
+    for lane in map(INT32, range(signature.args[0].lanes)):
+        picked = builder.extract_element(vector, builder.extract_element(arguments[1], lane))
+        result = builder.insert_element(result, picked, lane)
+    return result
+
+
 @builtin(primitives.bits, lambda mask: types.int64, Vector)
 def _bits(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.zext(builder.bitcast(arguments[0], ir.IntType(signature.args[0].lanes)), INT64)

@@ -26,7 +26,7 @@ def lasting_cuts(data: Dataset, params: TreeParams, dialect: Dialect, n_threads:
         return hist_cuts(data, params.max_bin, dialect, n_threads)
     key = ("exact cuts", params.max_bin)
     if key not in data.derived:
-        data.derived[key] = exact_cuts(data, row_weights(data), params.max_bin, n_threads)
+        data.derived[key] = exact_cuts(data, row_weights(data, dialect), params.max_bin, n_threads)
     return data.derived[key]
 
 

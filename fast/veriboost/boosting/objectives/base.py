@@ -23,6 +23,7 @@ LEAST_TOTAL = float(np.float32(1e-6))
 class Objective(ABC):
     default_metric: str
     has_constant_hessian = False  # approx then sketches once, not for every tree
+    output_kernel: Kernel | None = None  # turns margins into predictions, in place
 
     def __init__(self, params: ObjectiveParams, dialect: Dialect) -> None:
         self.params, self.dialect = params, dialect
@@ -60,7 +61,19 @@ class Objective(ABC):
 
     def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
         """Return the predictions, overwriting the margins if that is quicker."""
-        return margins
+        return transform(self.output_kernel, margins, n_threads) if self.output_kernel else margins
+
+    def bind_predict(self, margins: np.ndarray) -> Callable[[], np.ndarray]:
+        """Return a quicker `predict` for one small array that is filled again and again."""
+        if self.output_kernel is None:
+            return lambda: self.predict(margins, 1)
+        job = self.output_kernel(1, margins)
+
+        def predict() -> np.ndarray:
+            job.run()
+            return margins
+
+        return predict
 
     def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
         return self.predict(margins.copy(), n_threads)

@@ -19,6 +19,7 @@ from veriboost.boosting.objectives.base import (
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
 from veriboost.kernels import gradients as kernels
+from veriboost.native.kernel import Kernel
 from veriboost.native.layout import aligned_empty
 from veriboost.settings.errors import XGBoostError
 
@@ -54,6 +55,7 @@ class SquaredError(Objective):
 
 class Logistic(Objective):
     default_metric = "logloss"
+    output_kernel: Kernel | None = kernels.apply_sigmoid
 
     def check(self, data: Dataset) -> None:
         labels = labels_of(data)
@@ -95,9 +97,6 @@ class Logistic(Objective):
                 )
         return -logf(1 / np.clip(base_score, _LEAST_SHARE, 1 - _LEAST_SHARE) - 1)
 
-    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
-        return transform(kernels.apply_sigmoid, margins, n_threads)
-
 
 class LogisticRegression(Logistic):
     default_metric = "rmse"
@@ -106,6 +105,8 @@ class LogisticRegression(Logistic):
 class LogitRaw(Logistic):
     """Log loss that predicts its margins. Until 3.5, a probability serves as the first margin."""
 
+    output_kernel = None
+
     def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
         score = super().estimate_base_score(data, randomness)
         return super().base_margin(score) if self.dialect.fits_intercepts_to_losses else score
@@ -113,12 +114,10 @@ class LogitRaw(Logistic):
     def base_margin(self, base_score: np.ndarray) -> np.ndarray:
         return base_score
 
-    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
-        return margins
-
 
 class Softprob(Objective):
     default_metric = "mlogloss"
+    output_kernel: Kernel | None = kernels.apply_softmax
 
     def n_outputs(self, data: Dataset) -> int:
         if self.params.num_class < 1:
@@ -157,13 +156,12 @@ class Softprob(Objective):
         logs = logf(shares.astype(np.float32) + _LEAST_SHARE)
         return logs - np.cumsum(logs / np.float32(n_classes))[-1]
 
-    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
-        return transform(kernels.apply_softmax, margins, n_threads)
-
 
 class Softmax(Softprob):
+    output_kernel = None
+
     def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
         return margins.argmax(axis=1, keepdims=True).astype(np.float32)
 
     def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
-        return super().predict(margins.copy(), n_threads)
+        return transform(kernels.apply_softmax, margins.copy(), n_threads)

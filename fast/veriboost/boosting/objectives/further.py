@@ -11,7 +11,6 @@ from veriboost.boosting.objectives.base import (
     labels_of,
     logf,
     runner,
-    transform,
     weights_of,
 )
 from veriboost.boosting.randomness import Randomness
@@ -91,6 +90,7 @@ def pointwise_step(problem: Problem, loss: Loss, n_threads: int) -> Step:
 class LogLinked(Further):
     """An objective that predicts exp(margin)."""
 
+    output_kernel = apply_exp
     accepts_score_of_0 = False  # in the dialects that floor it
 
     def base_margin(self, base_score: np.ndarray) -> np.ndarray:
@@ -100,6 +100,3 @@ class LogLinked(Further):
         if not least > 0:
             raise XGBoostError(f"{self.params.name} needs base_score above 0, not {least:g}.")
         return logf(base_score)
-
-    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
-        return transform(apply_exp, margins, n_threads)

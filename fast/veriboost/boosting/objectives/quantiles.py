@@ -12,7 +12,6 @@ from veriboost.boosting.objectives.base import (
     labels_of,
     logf,
     runner,
-    transform,
     unpenalised_step,
 )
 from veriboost.boosting.objectives.further import Further, Step, pointwise_step
@@ -161,6 +160,7 @@ class Quantile(_Cornered):
 class Expectile(_Asymmetric):
     default_metric = "expectile"
     alpha_name = "expectile_alpha"
+    output_kernel = losses.apply_expectiles
 
     def steps(
         self, problem: Problem, data: Dataset, randomness: Randomness, n_threads: int
@@ -182,6 +182,3 @@ class Expectile(_Asymmetric):
         """Undo `predict`, by the inverse of softplus."""
         gaps = np.maximum(np.diff(base_score) - losses.LEAST_GAP, losses.LEAST_GAP)
         return np.append(base_score[0], gaps + logf(-applied(apply_expm1, -gaps)))
-
-    def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
-        return transform(losses.apply_expectiles, margins, n_threads)

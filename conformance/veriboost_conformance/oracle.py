@@ -1,6 +1,5 @@
 """The installed xgboost as the standard, and the three cases in which identity cannot be asked."""
 
-import bisect
 import platform
 import sys
 from dataclasses import replace
@@ -11,8 +10,7 @@ import xgboost
 from .auditing import audit, model_sums_are_exact
 from .comparing import compare
 from .dataset import Dataset
-from .models import Model, read_model
-from .report import Report
+from .report import Finding, Report
 
 VERSION: str = xgboost.__version__
 _RELEASE = tuple(int(part) for part in VERSION.split(".")[:2])
@@ -35,24 +33,23 @@ def train(data: Dataset, params: dict[str, Any], rounds: int, **keywords: Any) -
 
 def hold_to_xgboost(model: Any, standard: Any, data: Dataset, params: dict[str, Any]) -> Report:
     """Compare a model with xgboost's. Where xgboost has no single answer, audit it instead."""
-    ours, theirs = read_model(model), read_model(standard)
-    comparison = compare(ours, theirs)
-    # Rounding cannot change the number of trees, which an audit does not check.
-    if comparison.ok or len(ours.trees) != len(theirs.trees):
+    comparison = compare(model, standard)
+    if comparison.ok:
         return comparison
-    evidence = (data.features, data.labels, params)
-    so_far = _up_to_tree(theirs, comparison.findings[0].tree or 0)
-    reason = caveat()
-    if reason is None and not model_sums_are_exact(so_far, *evidence, **data.extras):
-        reason = "Float64 cannot add these gradients exactly, so the order of additions matters"
+    reason = _reason_to_audit(comparison.findings[0], standard, data, params)
     if reason is None:
         return comparison
-    report = audit(ours, *evidence, **data.extras)
+    report = audit(model, data.features, data.labels, params, **data.extras)
     note = f"{reason}: the model is not xgboost's ({comparison.findings[0]}), and was audited."
     return replace(report, notes=[note, *report.notes])
 
 
-def _up_to_tree(model: Model, index: int) -> Model:
-    """Drop the rounds after this tree's: their sums cannot explain a difference in it."""
-    starts = model.round_starts[: bisect.bisect_right(model.round_starts, index) + 1]
-    return replace(model, trees=model.trees[: starts[-1]], round_starts=starts)
+def _reason_to_audit(
+    difference: Finding, standard: Any, data: Dataset, params: dict[str, Any]
+) -> str | None:
+    if difference.tree is None:  # no sum explains a lost tree, and an audit would not notice it
+        return caveat() if difference.check == "intercept" else None
+    evidence = (data.features, data.labels, params)
+    if caveat() or model_sums_are_exact(standard, *evidence, tree=difference.tree, **data.extras):
+        return caveat()
+    return "Float64 cannot add this tree's gradients exactly, so the order of additions matters"

@@ -198,7 +198,7 @@ def _category_names(container: Fields) -> dict[int, list[Any]]:
     names: dict[int, list[Any]] = {}
     for feature, entry in enumerate(container.items("enc", [])):
         fields = Fields(entry, f"the categories of feature {feature}")
-        values = fields.integers("values")
+        values = fields.integers("utf8_bytes" if "utf8_bytes" in fields else "values")  # since 3.5
         offsets = fields.integers("offsets", default=[]).tolist()
         if offsets:
             text = values.astype(np.uint8).tobytes()

@@ -134,6 +134,6 @@ def _outer_bounds(columns: np.ndarray, are_finite: bool) -> tuple[np.ndarray, np
     if not are_finite:
         return np.full(len(columns), -np.inf, np.float32), greatest + (abs(greatest) + _MARGIN)
     lower = (least.astype(float) - abs(least) - _MARGIN).astype(np.float32)
-    upper = (greatest.astype(float) + abs(greatest) + _MARGIN).astype(np.float32)
+    upper = (greatest + (abs(greatest).astype(float) + _MARGIN)).astype(np.float32)
     is_empty = columns["n_present"] == 0
     return np.where(is_empty, _MARGIN, lower), np.where(is_empty, 3 * _MARGIN, upper)

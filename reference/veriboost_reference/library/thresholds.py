@@ -49,9 +49,14 @@ def outer_edges_3_2(smallest: float, largest: float) -> tuple[float, float]:
 
     >>> outer_edges_3_2(-1000, 1000)
     (-2000.0, 2000.0)
+
+    Above a hugely negative column the gap is lost in rounding:
+
+    >>> outer_edges_3_2(-1e30, -1e30)[1]
+    0.0
     """
     gap = f32(1e-5)
-    return f32(smallest - abs(smallest) - gap), f32(largest + abs(largest) + gap)
+    return f32(smallest - abs(smallest) - gap), f32(largest + (abs(largest) + gap))
 
 
 def outer_edges_3_4(largest: float) -> tuple[float, float]:

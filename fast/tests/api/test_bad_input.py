@@ -69,6 +69,7 @@ MISTAKES = {
     # Features.
     "infinite .* row 7, column 2": lambda: fit(spoilt(X, np.inf)),
     "row 7, column 2": lambda: regressor().predict(spoilt(X, -np.inf)),
+    "at row 0, column 2": lambda: regressor().predict(spoilt(X, 1e300)[7:8]),
     "float32 at row 7, column 2": lambda: fit(spoilt(X, 1e300)),
     "at row 7, column 2": lambda: fit(sparse.csc_array(spoilt(X, np.inf))),
     "row 7, column 'c'": lambda: fit(pd.DataFrame(spoilt(X, np.inf), columns=FRAME.columns)),
@@ -193,6 +194,12 @@ def test_clashing_aliases_are_both_named_and_resolved_as_in_xgboost(both, same_m
 )
 def test_an_extreme_setting_acts_as_a_sufficient_one(extreme, ordinary):
     assert_array_equal(*(fit(params=params).inplace_predict(X) for params in (extreme, ordinary)))
+
+
+@pytest.mark.parametrize("method", ["hist", "approx", "exact"])
+def test_a_fit_that_overflows_says_so(method):
+    with pytest.warns(UserWarning, match="diverged"):
+        with_params(eta=1e30, tree_method=method)
 
 
 def test_predicting_before_fitting_is_scikit_learns_error():

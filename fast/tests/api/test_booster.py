@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,13 @@ def test_predictions_have_the_same_values_shapes_and_types(pair, table, strict_s
             assert_array_equal(ours.inplace_predict(rows, **options), expected, strict=True)
 
 
+def test_rows_one_at_a_time_from_many_threads_predict_as_a_batch_does(pair, table):
+    booster = pair[0]
+    with ThreadPoolExecutor(4) as pool:
+        single = list(pool.map(booster.inplace_predict, table.X.astype(float)[:, None]))
+    assert_array_equal(np.concatenate(single), booster.inplace_predict(table.X), strict=True)
+
+
 def test_no_rows_get_no_predictions(pair, table):
     assert len(pair[0].inplace_predict(table.X[:0])) == 0
 
@@ -86,7 +94,10 @@ def test_a_feature_map_renames_features(table, both, tmp_path):
     assert ours.get_fscore(tmp_path / "map") == theirs.get_fscore(tmp_path / "map")
 
 
-def test_the_node_table_holds_the_same_nodes(named_pair):
+def test_the_node_table_holds_the_same_nodes(named_pair, dialect):
+    if dialect == "3.2":  # that release fails on a split of a boolean column
+        for booster in named_pair:
+            booster.feature_types = None
     ours, theirs = (booster.trees_to_dataframe() for booster in named_pair)
     for name in ("Tree", "Node", "ID", "Feature", "Yes", "No"):
         assert ours[name].dropna().tolist() == theirs[name].dropna().tolist()

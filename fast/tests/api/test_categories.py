@@ -74,12 +74,9 @@ def frames(table):
         }
     )
     frame.loc[::11, "town"] = None
-    return frame, frame.assign(
-        **{
-            c: frame[c].cat.reorder_categories(frame[c].cat.categories[::-1])
-            for c in ("town", "zone")
-        }
-    )
+    # Copied, because xgboost 3.2 misreads integer categories that are a reversed view.
+    orders = {name: frame[name].cat.categories[::-1].copy(deep=True) for name in ("town", "zone")}
+    return frame, frame.assign(**{c: frame[c].cat.reorder_categories(orders[c]) for c in orders})
 
 
 @pytest.mark.parametrize("encoding", ["json", "ubj"])

@@ -146,6 +146,32 @@ def test_a_libsvm_file_opens_by_name(tmp_path):
     assert (matrix.get_label().tolist(), matrix.get_data().data.tolist()) == ([1, 0], [1.5, 0, 3])
 
 
+def test_a_libsvm_file_may_lack_a_models_last_columns(tmp_path):
+    (tmp_path / "rows").write_text("1 0:2 1:5\n")
+    booster, matrix = fitted(GAPPY), xgb.DMatrix(f"{tmp_path / 'rows'}?format=libsvm")
+    assert booster.predict(matrix) == booster.inplace_predict(np.array([[2, 5, np.nan]]))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_large_table_is_converted_and_checked_as_a_small_one_is(dtype, order):
+    copies = 6000  # enough for several threads' shares
+    large = np.tile(np.where(HIDDEN, -1, FULL), (copies, 1)).astype(dtype, order)
+    booster = fitted(GAPPY)
+    expected = np.tile(booster.inplace_predict(GAPPY), copies)
+    assert_array_equal(booster.predict(xgb.DMatrix(large, missing=-1, nthread=2)), expected)
+    large[-1, 1] = 1e300 if dtype == "f8" else -np.inf
+    with pytest.raises(ValueError, match=f"row {len(large) - 1}, column 1"):
+        xgb.DMatrix(large)
+
+
+def test_a_long_frame_reads_as_a_short_one_does():
+    short = WITH_GAPS["pandas nullable"]
+    booster = fitted(short)
+    predicted = booster.inplace_predict(pd.concat([short] * 100))
+    assert_array_equal(predicted, np.tile(booster.inplace_predict(short), 100))
+
+
 def test_names_are_checked_unless_the_user_declines():
     frame = pd.DataFrame(FULL, columns=["a", "b", "c"])
     booster, renamed = fitted(frame), frame.rename(columns={"b": "z"})

@@ -86,7 +86,7 @@ def test_a_pickle_names_only_public_classes(table):
         if opcode.name == "GLOBAL"
     }
     public = {"sklearn.XGBClassifier", "core.Booster", "callback.EarlyStopping"}
-    assert named == {f"veriboost.{name}" for name in public}
+    assert named == {"collections.OrderedDict", *(f"veriboost.{name}" for name in public)}
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16"])

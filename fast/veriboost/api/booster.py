@@ -206,13 +206,14 @@ class Booster(Inspectable):
     def reset(self) -> Self:
         """Release the training data and all that was derived from it."""
         self._learner.forget()
+        if self._learner.randomness:
+            self._learner.randomness.drop_column_generator()  # xgboost 3.2 keeps it with the data
         return self
 
     def copy(self) -> Self:
         twin = self._holding(self._learner.model.copy())
-        if self._learner.model.dialect.continues_samples:
-            twin._learner.randomness = copy.deepcopy(self._learner.randomness)
-        return twin
+        twin._learner.randomness = copy.deepcopy(self._learner.randomness)
+        return twin.reset()
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -245,8 +246,7 @@ class Booster(Inspectable):
 
     def __getstate__(self) -> dict[str, Any]:
         # Only built-in types, so that a pickle outlives any change to the classes behind this one.
-        learner = self._learner
-        randomness = learner.randomness if learner.model.dialect.continues_samples else None
+        learner, randomness = self._learner, self._learner.randomness
         return {
             "format": _PICKLE_FORMAT,
             "model": storage.to_bytes(learner.model, "ubj"),
@@ -264,6 +264,7 @@ class Booster(Inspectable):
         if state["randomness"] is not None:
             words = np.array(state["randomness"], np.uint32)
             self._learner.randomness = Randomness.restore(words, model.dialect)
+        self.reset()
 
     @property
     def feature_names(self) -> list[str] | None:

@@ -11,6 +11,7 @@ from veriboost.data.batches import Batches, shard_of
 from veriboost.data.dataset import Dataset
 from veriboost.model.ensemble import Model
 from veriboost.model.schema import Schema
+from veriboost.model.tree import NO_NODE
 from veriboost.settings.errors import XGBoostError, warn
 from veriboost.settings.params import TreeParams
 from veriboost.settings.values import FLOAT32_MAX
@@ -113,6 +114,14 @@ def _check_gains_fit(labels: np.ndarray, margins: np.ndarray) -> None:
             raise XGBoostError(
                 f"Labels as large as {largest:.3g} overflow the float32 gains; rescale them."
             )
+
+
+def warn_of_divergence(model: Model) -> None:
+    """An overflow lasts, so it shows in the last round."""
+    for tree in model.trees[model.round_starts[max(model.n_rounds - 1, 0)] :]:
+        if not np.isfinite(tree.nodes["value"][tree.nodes["left"] == NO_NODE]).all():
+            warn("Training diverged, and some leaves are not finite; lower the learning rate.")
+            return
 
 
 def read_gradients(pair: Any, shape: tuple[int, ...], iteration: int) -> list[np.ndarray]:

@@ -97,23 +97,24 @@ def cv(
     rounds: list[list[evaluation.Score]] = []
 
     def step(model: Folds, epoch: int) -> list[evaluation.Score]:
-        by_fold = [
-            boost_and_score(
-                fold.bst,
-                fold.dtrain,
-                epoch,
-                [(fold.dtrain, "train"), (fold.dtest, "test")],
-                obj,
-                custom_metric,
-            )
-            for fold in model.cvfolds
-        ]
+        by_fold = []
+        for index, fold in enumerate(model.cvfolds):
+            _take_over_generator(fold.bst, model.cvfolds[index - 1].bst)
+            evals = [(fold.dtrain, "train"), (fold.dtest, "test")]
+            by_fold.append(boost_and_score(fold.bst, fold.dtrain, epoch, evals, obj, custom_metric))
         rounds.append([_summarise(scores) for scores in zip(*by_fold, strict=True)])
         return rounds[-1]
 
     model, _, stopped = run_rounds(Folds(packs), num_boost_round, hooks, step)
     has_best = stopped and model.attr("best_iteration") is not None
     return _history(rounds[: model.best_iteration + 1 if has_best else None], as_pandas)
+
+
+def _take_over_generator(booster: Booster, previous: Booster) -> None:
+    """In xgboost 3.2 the folds share a generator, which each seeds in its first round."""
+    ours, theirs = booster._learner.randomness, previous._learner.randomness
+    if ours and theirs and booster._learner.model.dialect.folds_share_generator:
+        ours.master[:] = theirs.master
 
 
 def _with_metrics(params: Params, metrics: str | Sequence[str]) -> dict[str, Any]:

@@ -55,6 +55,7 @@ class DMatrix:
         in_file: dict[str, Any] = {}
         if isinstance(data, str | os.PathLike):
             data, in_file = read_libsvm(os.fspath(data))
+        self._may_widen = bool(in_file)  # a libsvm file does not state how many columns it has
         self._n_threads = thread_count(nthread)
         features, self._schema = read_features(
             data, missing, self._n_threads, copy=self._copies, categories=enable_categorical
@@ -210,6 +211,13 @@ class DMatrix:
     def _set_schema(self, schema: Schema) -> None:
         self._schema = schema
         self._data = replace(self._data, categorical=columns.categorical_mask(schema))
+
+    def _widen_to(self, n_features: int) -> None:
+        features, described = self._data.features, self._schema.names or self._schema.types
+        if self._may_widen and not described and features.shape[1] < n_features:
+            assert isinstance(features, SparseRows)
+            widened = replace(features, shape=(features.shape[0], n_features))
+            self._data = replace(self._data, features=widened)
 
     def _coded_for(self, trained: Schema) -> Dataset:
         """The data with a model's category codes."""

@@ -1,7 +1,7 @@
 """The state behind a Booster: a model, its parameters, and whatever makes the next round cheap."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -13,11 +13,12 @@ from veriboost.api.dmatrix import DMatrix
 from veriboost.api.inputs import columns
 from veriboost.api.predictor import Predictor
 from veriboost.api.threads import thread_count
+from veriboost.api.watching import Watched
 from veriboost.boosting.objectives import Objective, make_objective
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.data.dataset import Dataset
-from veriboost.metrics import Scorer, make_metric
+from veriboost.metrics import make_metric
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
@@ -37,24 +38,13 @@ class _Training:
     checked: bool = False  # against the objective, which custom gradients never need
 
 
-@dataclass
-class _Watched:
-    """An evaluation set with its margins so far."""
-
-    source: Dataset
-    data: Dataset
-    margins: np.ndarray
-    n_rounds: int = 0
-    scorers: dict[str, Scorer] = field(default_factory=dict)
-
-
 class Learner:
     def __init__(self, model: Model, params: dict[str, Any] | None = None) -> None:
         self.model = model
         self.params = params or {}
         self.randomness: Randomness | None = None
         self._training: _Training | None = None
-        self._watched: WeakKeyDictionary[DMatrix, _Watched] = WeakKeyDictionary()
+        self._watched: WeakKeyDictionary[DMatrix, Watched] = WeakKeyDictionary()
 
     @cached_property
     def objective(self) -> Objective:
@@ -131,6 +121,7 @@ class Learner:
         """A matrix's data, held to the model's columns."""
         if validate_features:
             columns.check_names(matrix._schema.names, self.model.schema.names)
+        matrix._widen_to(self.model.n_features)
         columns.check_width(matrix._data.features, self.model.n_features)
         return matrix._coded_for(self.model.schema)
 
@@ -205,7 +196,7 @@ class Learner:
         watched = self._watch(matrix, name)
         if self._training and self._training.source is matrix._data:
             return self._training.trainer.margins
-        return self._caught_up(watched)
+        return watched.margins()
 
     def known_margins(self, data: Dataset) -> np.ndarray | None:
         """Margins that training keeps anyway, so that predicting in each round costs one round."""
@@ -214,28 +205,18 @@ class Learner:
         if self._training.data is data:
             return self._training.trainer.margins
         watched = next((w for w in self._watched.values() if w.data is data), None)
-        return None if watched is None else self._caught_up(watched)
-
-    def _caught_up(self, watched: _Watched) -> np.ndarray:
-        rounds = watched.n_rounds, self.model.n_rounds
-        self.predictor.add_margins(watched.data.features, watched.margins, rounds)
-        watched.n_rounds = rounds[1]
-        return watched.margins
+        return None if watched is None else watched.margins()
 
     def evaluate(self, matrix: DMatrix, name: str) -> list[tuple[str, float]]:
         """Each built-in metric's value on an evaluation set."""
-        margins, scorers = self.margins_of(matrix, name), self._watched[matrix].scorers
-        if not scorers:
-            return []
-        predictions = self.objective.metric_input(margins, self.predictor.n_threads)
-        # xgboost's values pass through text with 17 decimals.
-        return [(metric, round(score(predictions), 17)) for metric, score in scorers.items()]
+        margins = self.margins_of(matrix, name)
+        return self._watched[matrix].scores(margins)
 
     def metric_names(self) -> tuple[str, ...]:
         default = not self.params.get("disable_default_eval_metric")
         return self.params.get("eval_metric") or (self.objective.default_metric,) * default
 
-    def _watch(self, matrix: DMatrix, name: str) -> _Watched:
+    def _watch(self, matrix: DMatrix, name: str) -> Watched:
         watched = self._watched.get(matrix)
         if watched and watched.source is matrix._data:
             return watched
@@ -243,12 +224,11 @@ class Learner:
         try:
             data = matrix._as_evaluated(self.data_of(matrix), model.dialect)
             checks.check_rows(data)
-            watched = _Watched(
-                matrix._data, data, predictor.starting_margins(data.n_rows, data.base_margin)
-            )
+            scorers = {}
             for metric in self.metric_names():
                 bind = make_metric(metric, model.objective, "eval_metric" not in self.params)
-                watched.scorers[metric] = bind(data, model.n_outputs, predictor.n_threads)
+                scorers[metric] = bind(data, model.n_outputs, predictor.n_threads)
+            watched = Watched(matrix._data, data, predictor, scorers)
         except XGBoostError as error:
             raise XGBoostError(f"Cannot evaluate {name!r}. {error}") from None
         self._watched[matrix] = watched

@@ -20,9 +20,9 @@ class RowPredictor:
         self._margins = intercepts.copy()
         n_infinite = np.zeros(1, np.int64)
         self._n_infinite = n_infinite.data
-        places, active = np.empty((2, len(forest._trees.outputs)), np.int64)
+        places, active = np.empty((2, len(forest.trees.outputs)), np.int64)
         self._walk = predict_row(
-            forest._trees, self._row[0], intercepts[0], places, active, self._margins[0], n_infinite
+            forest.trees, self._row[0], intercepts[0], places, active, self._margins[0], n_infinite
         ).run
         self._transform = lambda: objective.predict(self._margins, 1)
 

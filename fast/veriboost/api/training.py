@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from veriboost.api import evaluation
 from veriboost.api.booster import Booster, CustomObjective
 from veriboost.api.callbacks import EvalsLog, TrainingCallback
+from veriboost.api.checks import warn_of_divergence
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.rounds import gather_callbacks, run_rounds
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
@@ -46,6 +47,7 @@ def train(
         return boost_and_score(model, dtrain, epoch, pairs, obj, custom_metric)
 
     booster, log, _ = run_rounds(booster, num_boost_round, hooks, step)
+    warn_of_divergence(booster._learner.model)
     if evals_result is not None:
         evals_result.update(log)
     return booster.reset()

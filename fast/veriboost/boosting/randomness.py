@@ -44,6 +44,9 @@ class Randomness:
         draw_word(self.master, word).run()
         return int(word[0])
 
+    def drop_column_generator(self) -> None:
+        self.state[-1] = 0
+
     def renew_column_generator(self) -> None:
         seed_job(self.column_generator, self.draw()).run()
         self.state[-1] = 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from veriboost.kernels.sorting import SORT_COUNTERS, key_of, make_entry, sort_entries
 from veriboost.kernels.tasks import count_row_tasks, part
+from veriboost.metrics.request import bound_once
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.team import team_of
@@ -52,11 +53,13 @@ def measurer(
     n_threads = n_threads if n_tasks > 1 else 1
     scratch = np.empty((2 * n_threads, np.diff(starts).max()), np.int64)
     counters = np.empty((n_threads, SORT_COUNTERS), np.uint32)
+    values = np.empty(n_values)
+    job_for = bound_once(
+        lambda scores: measure_queries(n_tasks, measure, scores, starts, scratch, counters, values)
+    )
 
     def measure_all(scores: np.ndarray) -> np.ndarray:
-        values = np.empty(n_values)
-        job = measure_queries(n_tasks, measure, scores, starts, scratch, counters, values)
-        team_of(n_threads).run(job, n_tasks)
-        return values
+        team_of(n_threads).run(job_for(scores), n_tasks)
+        return values.copy()
 
     return measure_all

@@ -2,40 +2,31 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from veriboost.metrics import losses
-from veriboost.metrics.request import Request, Scorer
+from veriboost.metrics.request import Request, Scorer, bound_once
 from veriboost.native.team import team_of
 from veriboost.settings.errors import XGBoostError
 
 
-class _MeanLoss:
-    def __init__(
-        self, request: Request, loss: losses.Loss, labels: np.ndarray, n_terms: int
-    ) -> None:
-        weights = request.kernel_weights()
-        total_weight = weights.sum(dtype=np.float64) if len(weights) else len(labels)
-        self._divisor = float(total_weight) * n_terms
-        self._totals = np.empty(-(-len(labels) // losses.BLOCK))
-        self._n_tasks = -(-len(self._totals) // losses.BLOCKS_PER_TASK)
-        self._n_threads = request.n_threads
-        self._loss = loss
-        self._arguments = labels, weights, n_terms, self._totals
-        self._bound: tuple[np.ndarray, Any] | None = None
+def _mean_loss(request: Request, loss: losses.Loss, labels: np.ndarray, n_terms: int) -> Scorer:
+    weights = request.kernel_weights()
+    divisor = float(weights.sum(dtype=np.float64) if len(weights) else len(labels)) * n_terms
+    totals = np.empty(-(-len(labels) // losses.BLOCK))
+    n_tasks = -(-len(totals) // losses.BLOCKS_PER_TASK)
+    job_for = bound_once(lambda p: losses.add_losses(loss, p, labels, weights, n_terms, totals))
 
-    def __call__(self, predictions: np.ndarray) -> float:
-        # Where predictions are the margins themselves, every round brings the same array.
-        if self._bound is None or self._bound[0] is not predictions:
-            self._bound = predictions, losses.add_losses(self._loss, predictions, *self._arguments)
-        team_of(self._n_threads).run(self._bound[1], self._n_tasks)
-        return float(self._totals.cumsum()[-1]) / self._divisor
+    def score(predictions: np.ndarray) -> float:
+        team_of(request.n_threads).run(job_for(predictions), n_tasks)
+        return float(totals.cumsum()[-1]) / divisor
+
+    return score
 
 
 def _mean(request: Request, loss: losses.Loss) -> Scorer:
-    return _MeanLoss(request, loss, request.labels(request.n_outputs), request.n_outputs)
+    return _mean_loss(request, loss, request.labels(request.n_outputs), request.n_outputs)
 
 
 def _root_mean(request: Request, loss: losses.Loss) -> Scorer:
@@ -44,7 +35,7 @@ def _root_mean(request: Request, loss: losses.Loss) -> Scorer:
 
 
 def _over_classes(request: Request, loss: losses.Loss) -> Scorer:
-    return _MeanLoss(request, loss, request.classes()[:, None], 1)
+    return _mean_loss(request, loss, request.classes()[:, None], 1)
 
 
 def _over_alphas(request: Request, loss: Callable[[np.ndarray], losses.Loss], name: str) -> Scorer:
@@ -54,7 +45,7 @@ def _over_alphas(request: Request, loss: Callable[[np.ndarray], losses.Loss], na
             f"The metric {request.name} needs a {name} for each of the model's "
             f"{request.n_outputs} output(s), but there are {len(alphas)}."
         )
-    return _MeanLoss(request, loss(alphas), request.labels(1), len(alphas))
+    return _mean_loss(request, loss(alphas), request.labels(1), len(alphas))
 
 
 def _error(request: Request) -> Scorer:

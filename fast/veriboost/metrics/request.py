@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from veriboost.data.dataset import Dataset
+from veriboost.native.kernel import Job
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import ObjectiveParams
 
@@ -73,3 +74,16 @@ class Request:
     def query_starts(self) -> np.ndarray:
         starts = self.data.query_starts
         return np.array([0, self.data.n_rows]) if starts is None else starts
+
+
+def bound_once(bind: Callable[[np.ndarray], Job]) -> Callable[[np.ndarray], Job]:
+    """Keep the job for as long as each round brings its predictions in the same array."""
+    last: tuple[np.ndarray, Job] | None = None
+
+    def job_for(predictions: np.ndarray) -> Job:
+        nonlocal last
+        if last is None or last[0] is not predictions:
+            last = predictions, bind(predictions)
+        return last[1]
+
+    return job_for

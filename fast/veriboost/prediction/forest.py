@@ -30,13 +30,13 @@ class Forest:
         self, trees: Sequence[Tree], n_features: int, tree_weights: np.ndarray | None = None
     ) -> None:
         self._n_features = n_features
-        self._trees = _join(trees)
+        self.trees = _join(trees)
         self._n_trees = len(trees)
         self._walks = 0
         if tree_weights is not None:
-            nodes = self._trees.nodes
+            nodes = self.trees.nodes
             weights = np.repeat(
-                np.asarray(tree_weights, np.float32), np.diff(self._trees.node_starts)
+                np.asarray(tree_weights, np.float32), np.diff(self.trees.node_starts)
             )
             np.multiply(nodes["value"], weights, out=nodes["value"], where=nodes["left"] == NO_NODE)
 
@@ -49,11 +49,11 @@ class Forest:
         walks = len(margins) * self._n_trees
         if len(margins) >= _LEAST_BLOCK_ROWS:
             self._walks += walks
-            if self._walks > _WALKS_WORTH_PACKING + len(self._trees.nodes) and self._blocks:
+            if self._walks > _WALKS_WORTH_PACKING + len(self.trees.nodes) and self._blocks:
                 self._blocks.add_margins(features, margins, n_threads)
                 return
         n_tasks = _count_tasks(len(margins), walks)
-        job = walk_margins(n_tasks, self._trees, _rows(features), margins)
+        job = walk_margins(n_tasks, self.trees, as_rows(features), margins)
         if n_tasks == 1:
             job.run()
         else:
@@ -63,19 +63,19 @@ class Forest:
         """Return the id of each row's leaf in each tree."""
         leaves = np.empty((features.shape[0], self._n_trees), np.float32)
         n_tasks = _count_tasks(len(leaves), leaves.size)
-        team_of(n_threads).run(walk_leaves(n_tasks, self._trees, _rows(features), leaves), n_tasks)
+        team_of(n_threads).run(walk_leaves(n_tasks, self.trees, as_rows(features), leaves), n_tasks)
         return leaves
 
     @cached_property
     def _blocks(self) -> BlockPredictor | None:
-        return BlockPredictor.of(self._trees)
+        return BlockPredictor.of(self.trees)
 
 
 def _count_tasks(n_rows: int, walks: int) -> int:
     return max(1, min(n_rows, walks // _WALKS_PER_TASK, 1024))
 
 
-def _rows(features: Features) -> Rows:
+def as_rows(features: Features) -> Rows:
     if isinstance(features, SparseRows):
         return CompressedRows(features.starts, features.columns, features.values)
     return DenseRows(*flatten(features))

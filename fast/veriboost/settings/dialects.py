@@ -30,7 +30,7 @@ class Dialect:
     draws_by_division: bool = True  # how the wheel's libstdc++ scales a draw to a range
     # Under exact with interaction constraints, the root sees only one feature for each row.
     root_features_limited_by_rows: bool = True
-    continues_samples: bool = True  # a copied booster keeps its generator
+    folds_share_generator: bool = False  # in cv, since the master belongs to the thread
 
     # Defaults of parameters.
     default_max_cat_to_onehot: int = 4
@@ -61,7 +61,7 @@ _3_2 = replace(
     zero_constraints_count=True,
     cuts_by_pruning=True,
     lasting_column_generator=True,
-    continues_samples=False,
+    folds_share_generator=True,
     smooths_quantiles=False,
     seeds_pairs_by_round=True,
     late_query_weights=True,

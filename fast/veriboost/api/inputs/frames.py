@@ -8,6 +8,9 @@ from veriboost.api.inputs.numbers import as_float32
 from veriboost.model.schema import Categories, Schema
 from veriboost.settings.errors import XGBoostError
 
+# A shorter frame is converted whole: that saves a call for each column, but takes a float64 copy.
+_FEW_ROWS = 4096
+
 
 def as_frame(data: Any) -> Any:
     """A narwhals frame, or None if `data` is neither a frame nor a series."""
@@ -27,21 +30,27 @@ def as_frame(data: Any) -> Any:
 
 def read_frame(frame: Any, allow_categories: bool) -> tuple[np.ndarray, Schema]:
     """A new array of the frame's values, with categories as their codes."""
+    dtypes = frame.schema.dtypes()
+    names, types = tuple(map(_name_of, frame.columns)), tuple(map(_feature_type, dtypes))
+    if 0 < len(frame) < _FEW_ROWS and dtypes and all(map(_is_plain_number, dtypes)):
+        return as_float32(frame.to_numpy(), "X", copy=True), Schema(names, types)
     values = np.empty(frame.shape, np.float32, order="F")
-    names = tuple(map(_name_of, frame.columns))
-    types: list[str] = []
-    categories: list[Categories | None] = []
+    categories: list[Categories | None] = [None] * len(names)
     for index, column in enumerate(frame.iter_columns()):
         what = f"Column {names[index]!r}"
-        types.append(_feature_type(column.dtype))
-        if types[-1] != "c":
-            values[:, index], found = read_numbers(column, what), None
+        if types[index] != "c":
+            numbers = _read_numbers(column, what)
         elif allow_categories:
-            values[:, index], found = _read_categories(column, what)
+            numbers, categories[index] = _read_categories(column, what)
         else:
             raise XGBoostError(f"{what} is categorical, but enable_categorical is False.")
-        categories.append(found)
-    return values, Schema(names, tuple(types), tuple(categories) if "c" in types else None)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values[:, index] = numbers
+    return values, Schema(names, types, tuple(categories) if "c" in types else None)
+
+
+def _is_plain_number(dtype: Any) -> bool:
+    return dtype.is_float() or dtype.is_integer()
 
 
 def _name_of(label: Any) -> str:
@@ -55,8 +64,8 @@ def _feature_type(dtype: Any) -> str:
     return "i" if kind == "Boolean" else "int" if dtype.is_integer() else "float"
 
 
-def read_numbers(column: Any, what: str) -> np.ndarray:
-    """A column as float32, with NaN for nulls."""
+def _read_numbers(column: Any, what: str) -> np.ndarray:
+    """A column as an array, with NaN for nulls."""
     import narwhals as nw
 
     dtype = column.dtype
@@ -70,7 +79,7 @@ def read_numbers(column: Any, what: str) -> np.ndarray:
             f"{what} has type {dtype if array.dtype.kind != 'c' else array.dtype}; "
             "convert it to numbers or to categories, or drop it."
         )
-    return as_float32(array, what)
+    return array
 
 
 def _read_categories(column: Any, what: str) -> tuple[np.ndarray, Categories]:

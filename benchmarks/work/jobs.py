@@ -1,14 +1,14 @@
 """The training jobs, at each size."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from . import tables
 from .tables import Table
 
 SIZES = ("smoke", "quick", "full")  # "smoke" only shows that the benchmarks run
-_SETTINGS = {"tree_method": "hist", "max_depth": 6, "eta": 0.1, "max_bin": 256}
+SETTINGS = {"tree_method": "hist", "max_depth": 6, "eta": 0.1, "max_bin": 256}
 _LEAST_ROWS = 500
 
 
@@ -29,7 +29,7 @@ class Job:
         }[size]
         n_held_out = min(n_rows // 4, 50_000)
         table, held_out = self.make_table(n_rows + n_held_out).hold_out(n_held_out)
-        params = _SETTINGS | table.task | self.params | {"nthread": n_threads}
+        params = SETTINGS | table.task | self.params | {"nthread": n_threads}
         return Run(table, held_out, params, rounds)
 
 
@@ -42,15 +42,19 @@ class Run:
     params: dict[str, Any]
     rounds: int
 
+    def on_threads(self, n_threads: int) -> "Run":
+        return replace(self, params=self.params | {"nthread": n_threads})
+
 
 ALL_PEERS = ("lightgbm", "scikit-learn")
 DENSE = Job("dense", tables.dense, 1_000_000, peers=ALL_PEERS)
-SPARSE = Job("sparse", tables.sparse, 200_000, rounds=10)
+WIDE = Job("wide", tables.wide, 5_000, rounds=10, peers=ALL_PEERS)
+SPARSE = Job("sparse", tables.sparse, 200_000, rounds=2)
 JOBS = [
     DENSE,
     Job("missing", tables.missing, 500_000, peers=ALL_PEERS),
     Job("indicators", tables.indicators, 300_000, peers=ALL_PEERS),
-    Job("wide", tables.wide, 5_000, rounds=10, peers=ALL_PEERS),
+    WIDE,
     Job("multiclass", tables.multiclass, 100_000, rounds=20, peers=ALL_PEERS),
     Job("deep", tables.dense, 200_000, {"max_depth": 12}, rounds=20, peers=ALL_PEERS),
     Job("small", tables.dense, 500, peers=ALL_PEERS),

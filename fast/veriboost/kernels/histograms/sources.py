@@ -16,8 +16,7 @@ TILE_LANES = 32
 CODES_AT_ONCE = 16  # so a tile must be readable this far past its end
 _ROWS_AHEAD = 24  # below the root, rows lie scattered and must be asked for early
 _ROWS_LOCATED = 4  # a vector that was only just stored is slow to read in parts
-_RING_ROWS = 2 * _ROWS_LOCATED
-_RING_SIZE = _RING_ROWS * TILE_LANES
+_RING_SIZE = 2 * _ROWS_LOCATED * TILE_LANES
 
 FEATURE = struct(
     first_slot=np.int64,  # of its lane, within the tile
@@ -53,6 +52,30 @@ def _add(histogram: np.ndarray, place: int, pair: Vector) -> None:
 
 
 @inlined
+def _add_to_places(histogram: np.ndarray, places: np.ndarray, count: int, pair: Vector) -> None:
+    """Add in runs of constant lengths, which LLVM unrolls completely."""
+    if count >= 16:
+        places = _add_run(histogram, places, 16, pair)
+    if count == 32:
+        places = _add_run(histogram, places, 16, pair)
+    if count & 8:
+        places = _add_run(histogram, places, 8, pair)
+    if count & 4:
+        places = _add_run(histogram, places, 4, pair)
+    if count & 2:
+        places = _add_run(histogram, places, 2, pair)
+    if count & 1:
+        _add(histogram, places[0], pair)
+
+
+@inlined
+def _add_run(histogram: np.ndarray, places: np.ndarray, length: int, pair: Vector) -> np.ndarray:
+    for i in range(np.int64(length)):
+        _add(histogram, places[i], pair)
+    return places[length:]
+
+
+@inlined
 def _pair(gradients: np.ndarray, row: int) -> Vector:
     return convert(load(gradients, 2 * row, 2), np.float64)
 
@@ -70,24 +93,20 @@ class DenseBins(Record):
         self, tile: int, rows: np.ndarray, gradients: np.ndarray, histogram: np.ndarray
     ) -> None:
         """Add the rows' gradients to one tile's slots."""
-        codes, width, last = self.tiles[tile], self.width, len(rows) - 1
+        codes, width = self.tiles[tile], self.width
         n_lanes = min(width, len(self.lanes) - tile * width)
-        ring = local(np.uint32, _RING_SIZE)
-        for i in range(min(_ROWS_LOCATED, len(rows))):
-            self.locate(tile, rows[i], ring[i * TILE_LANES :])
-        for i in range(len(rows)):
-            coming = rows[min(i + _ROWS_AHEAD, last)]
-            prefetch(codes, coming * width)
-            prefetch(codes, coming * width + width - 1)
-            prefetch(gradients, 2 * coming)
-            near = i + _ROWS_LOCATED
-            self.locate(tile, rows[min(near, last)], ring[(near & (_RING_ROWS - 1)) * TILE_LANES :])
-            places, pair = ring[(i & (_RING_ROWS - 1)) * TILE_LANES :], _pair(gradients, rows[i])
-            # A constant bound lets LLVM unroll the loop completely.
-            for lane in range(TILE_LANES):
-                _add(histogram, places[lane], pair)
-                if lane + 1 == n_lanes:
-                    break
+        ring, turn = local(np.uint32, _RING_SIZE), 0
+        for i in range(-_ROWS_LOCATED, len(rows)):
+            if i + _ROWS_AHEAD < len(rows):
+                coming = rows[i + _ROWS_AHEAD]
+                prefetch(codes, coming * width)
+                prefetch(codes, coming * width + width - 1)
+                prefetch(gradients, 2 * coming)
+            if i + _ROWS_LOCATED < len(rows):
+                self.locate(tile, rows[i + _ROWS_LOCATED], ring[turn ^ (_RING_SIZE // 2) :])
+            if i >= 0:
+                _add_to_places(histogram, ring[turn:], n_lanes, _pair(gradients, rows[i]))
+            turn = (turn + TILE_LANES) & (_RING_SIZE - 1)
 
     @inlined
     def locate(self, tile: int, row: int, places: np.ndarray) -> None:

@@ -1,0 +1,61 @@
+"""Measurements that need a process of their own."""
+
+import multiprocessing
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ..work.jobs import Job
+from ..work.libraries import train
+
+_FIT_AND_PREDICT = """
+import numpy as np
+import {library} as xgb
+X = np.random.default_rng(0).normal(size=(500, 10))
+xgb.XGBRegressor(n_jobs={n_threads}).fit(X, X[:, 0]).predict(X)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def fit_in_new_process(library: str, n_threads: int) -> None:
+    script = _FIT_AND_PREDICT.format(library=library, n_threads=n_threads)
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def cost_in_new_process(library: str, job: Job, size: str, n_threads: int) -> Cost:
+    """Return the time of a job, and how far it lifts a warmed-up process that holds the input."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_cost, library, job, size, n_threads).result()
+
+
+def _cost(library: str, job: Job, size: str, n_threads: int) -> Cost:
+    train(library, job.at("smoke", n_threads))
+    run = job.at(size, n_threads)
+    Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
+    before, start = _peak_megabytes(), time.perf_counter()
+    train(library, run)
+    return Cost(time.perf_counter() - start, _peak_megabytes() - before)
+
+
+def _peak_megabytes() -> float:
+    (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) / 1024
+
+
+@contextmanager
+def one_core_taken() -> Iterator[None]:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as rival:
+        try:
+            yield
+        finally:
+            rival.kill()

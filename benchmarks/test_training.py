@@ -1,0 +1,43 @@
+"""Whole jobs, from raw arrays to a finished model."""
+
+from dataclasses import replace
+from functools import partial
+
+import pytest
+from veriboost_conformance import compare
+
+from .work import tables
+from .work.jobs import ALL_PEERS, JOBS, SETTINGS, Run
+from .work.libraries import held_out_loss, train
+
+
+@pytest.mark.parametrize("job", JOBS, ids=lambda job: job.name)
+def test_generated(bench, job):
+    race_training(bench, job.name, job.at(bench.size, bench.n_threads), job.peers)
+
+
+def test_own_file(bench, pytestconfig):
+    path, target, dropped = map(pytestconfig.getoption, ("data", "target", "drop"))
+    if path is None:
+        pytest.skip("needs --data and --target")
+    table = tables.from_file(path, target, dropped)
+    params = SETTINGS | table.task | {"nthread": bench.n_threads}
+    run = Run(*table.hold_out(len(table.labels) // 20), params, rounds=100)
+    race_training(bench, path.stem, run, ALL_PEERS)
+
+
+def race_training(bench, name, run, peers):
+    train("veriboost", replace(run, rounds=1))  # compile
+    works = {library: partial(train, library, run) for library in ("veriboost", "xgboost", *peers)}
+    contenders = bench.race(works, is_short=run.table.features.size < 10**6)
+    models = {library: contender.result for library, contender in contenders.items()}
+    report = compare(models["veriboost"], models["xgboost"])
+    if not report.ok:  # xgboost's multiclass intercept depends on its threads, so ask it on one
+        report = compare(models["veriboost"], train("xgboost", run.on_threads(1)))
+    assert report.ok, report.findings[0]
+    qualities = {"veriboost": str(report.verdict)}
+    for library in ("veriboost", *peers) if peers else ():
+        loss = f"loss {held_out_loss(library, models[library], run):.4g}"
+        qualities[library] = f"{qualities[library]}, {loss}" if library in qualities else loss
+    shape = "{:,} x {:,}".format(*run.table.features.shape)
+    bench.enter(f"train {name}, {shape}, {run.rounds} rounds", contenders, qualities)

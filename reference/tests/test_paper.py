@@ -1,5 +1,6 @@
 """The formulas against their definitions, and the paper dialect against the formulas."""
 
+import json
 import math
 from fractions import Fraction
 from itertools import product
@@ -93,6 +94,11 @@ def test_a_split_must_gain_more_than_gamma():
     # G = ±2 and H = 1 on each side: the gain is ½(2 + 2) − γ.
     trees = [paper([[0], [1]], [0, 4], gamma=gamma).trees[0] for gamma in (1.5, 2)]
     assert [(tree.gain, len(tree.children)) for tree in trees] == [(0.5, 2), (0, 0)]
+
+
+def test_the_file_holds_the_gain_as_xgboost_would_report_it():
+    learner = json.loads(paper([[0], [1]], [0, 4], gamma=1.5).to_json())["learner"]
+    assert learner["gradient_booster"]["model"]["trees"][0]["loss_changes"] == [4, 0, 0]
 
 
 def test_only_exact_keeps_a_weak_split_above_strong_ones():

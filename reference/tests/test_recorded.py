@@ -103,11 +103,11 @@ def chosen_problems():
         [900 * (i // 3) + i % 3 * (9 if i < 768 else 1) for i in range(1536)],
     )
     etas = [2.5e-05, 7.1e-09, 3.3e-17, 1.2345678901234567e-4, 6.72, 4e16, 3.7e-38]
-    alike = ref.Dataset([[0] * 700, [1] * 700], [0, 1])
+    alike = ref.Dataset([[0] * 2000, [1] * 2000], [0, 1])
     broad = ref.Dataset([[0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 1]], [0, 5, 6])
     apart = {"interaction_constraints": "[[0, 1], [2, 3]]", "lambda": 0}
     return {f"eta {eta}": ({"eta": eta}, six, 1) for eta in etas} | {
-        "many features": ({"colsample_bytree": 0.002}, alike, 8),
+        "many features": ({"colsample_bytree": 0.001}, alike, 2),
         "more features than rows": (apart, broad, 1),
         "more features than rows, exact": (apart | {"tree_method": "exact"}, broad, 1),
         "no rounds": ({"objective": "multi:softprob", "num_class": 2}, six, 0),

@@ -11,12 +11,13 @@ from .extensions.categories import mean_step
 from .extensions.constraints import Fit, bounded_gain
 from .extensions.objectives import ALL_PAPER_OBJECTIVES
 from .extensions.sampling import ExtendedSampler
-from .library import bounded_gains, cuts, gains, objectives, thresholds
+from .library import bounded_gains, cuts, further_objectives, gains, growth, thresholds
 from .library.decimals import parse_parameter
 from .library.draws import Sampler32, Sampler34, Sampler35
 from .library.float32 import Float32, f32, logf
 from .library.losses import add_in_blocks, capped_sigmoid, label_mean
 from .method.data import Dataset, add_up, weighted_mean
+from .method.growing import Proposal, take_level
 from .method.losses import sigmoid
 from .method.objective import Sums, leaf_weight, split_gain
 from .method.sketch import WeightedValue, weighted_quantiles
@@ -47,8 +48,8 @@ class Dialect:
     allows_child: Callable[[Sums, float], bool]  # given `min_child_weight`
     improves: Callable[[float, float], bool]  # is a gain worth anything, `gamma` aside?
     pays: Callable[[float, float], bool]  # is it worth `gamma`?
-    largest_step: int  # the most splits made at a time; 0 for a whole level
-    ends_at_empty_step: bool
+    # Growth
+    take_level: Callable[[list[Proposal], Parameters], list[Proposal]]
     searches_children: Callable[[Candidate, Parameters], bool]
     # The exact method
     skips_upward_scan: Callable[[Sequence[float]], bool]
@@ -70,6 +71,7 @@ class Dialect:
     weight_between: Callable[[float, float], float]
     counts_rows_as_features: bool  # at the root, under exact with interaction constraints
     # The model file
+    stored_gain: Callable[[float, float], float]  # from a split's gain and `gamma`
     shrinks_base_weights: bool
     version: tuple[int, int, int]
     attributes: Mapping[str, str] = field(default_factory=dict)
@@ -105,8 +107,7 @@ PAPER = Dialect(
     allows_child=heavy_enough,
     improves=lambda gain, gamma: gain + gamma > 0,
     pays=lambda gain, gamma: gain > 0,
-    largest_step=0,
-    ends_at_empty_step=False,
+    take_level=take_level,
     searches_children=lambda best, params: True,
     skips_upward_scan=lambda column: False,
     threshold_between=midpoint,
@@ -125,6 +126,7 @@ PAPER = Dialect(
     ),
     weight_between=midpoint,
     counts_rows_as_features=False,
+    stored_gain=lambda gain, gamma: 2 * (gain + gamma),  # the bracket, as xgboost's readers expect
     shrinks_base_weights=True,
     version=(3, 4, 1),
     attributes={"veriboost_dialect": "paper"},
@@ -142,15 +144,14 @@ XGBOOST_3_4 = Dialect(
     sigmoid=capped_sigmoid,
     long_sum=add_up,
     mean=label_mean,
-    objectives=objectives.XGBOOST_3_4,
+    objectives=further_objectives.XGBOOST_3_4,
     untrained_intercept=0.5,
     leaf_weight=gains.rounded_weight,
     split_gain=partial(gains.unhalved_gain, gains.score_from_weight),
     allows_child=gains.heavy_and_curved,
     improves=gains.above_noise,
     pays=gains.reaches_gamma,
-    largest_step=gains.LARGEST_STEP,
-    ends_at_empty_step=True,
+    take_level=growth.take_batch_or_give_up,
     searches_children=lambda best, params: True,
     skips_upward_scan=thresholds.complete_or_constant,
     threshold_between=thresholds.rounded_midpoint,
@@ -167,13 +168,14 @@ XGBOOST_3_4 = Dialect(
     bounded_gain=bounded_gains.gain_3_4,
     weight_between=bounded_gains.half_the_sum,
     counts_rows_as_features=True,
+    stored_gain=lambda gain, gamma: gain,
     shrinks_base_weights=True,
     version=(3, 4, 1),
 )
 
 XGBOOST_3_2 = replace(
     XGBOOST_3_4,
-    objectives=objectives.XGBOOST_3_2,
+    objectives=further_objectives.XGBOOST_3_2,
     leaf_weight=gains.weight_unless_light,
     split_gain=partial(gains.unhalved_gain, gains.score_from_quotient),
     allows_child=heavy_enough,
@@ -192,12 +194,12 @@ XGBOOST_3_5 = replace(
     scores_weightless_rows=False,
     long_sum=add_in_blocks,
     mean=partial(label_mean, add=add_in_blocks),
-    objectives=objectives.XGBOOST_3_5,
+    objectives=further_objectives.XGBOOST_3_5,
     untrained_intercept=None,
     split_gain=gains.gain_3_5,
     improves=lambda gain, gamma: 0 < gain < math.inf,
-    ends_at_empty_step=False,
-    searches_children=gains.either_child_divisible,
+    take_level=growth.take_batch,
+    searches_children=growth.either_child_divisible,
     routes_by_bin=thresholds.lone_tree_without_base_margin,
     sampler=Sampler35,
     max_cat_to_onehot=2**32 - 1,

@@ -1,16 +1,17 @@
-"""The values of the parameter `objective`: each a loss, with all that training needs around it."""
+"""The values of the parameter `objective`: each a loss, with all that training needs around it.
+
+These are the paper's. `library.objectives` has xgboost's versions, and `extensions` further ones.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from .library import losses as library
-from .library.float32 import f32
 from .method import losses
 from .method.data import Dataset, add_up, weighted_mean
 from .method.metrics import likeliest_class
-from .method.objective import Sums, total
+from .method.objective import Sums
 from .parameters import Parameters
 
 Margins = Sequence[float]  # of one row: one for each output
@@ -85,7 +86,7 @@ def with_softmax(objectives: dict[str, Objective]) -> dict[str, Objective]:
     }
 
 
-# The paper. An intercept is the constant prediction of least loss.
+# An intercept is the constant prediction of least loss.
 
 
 def weighted(derivatives: Sequence[tuple[float, float]], weight: float) -> list[Sums]:
@@ -141,69 +142,6 @@ PAPER_OBJECTIVES = with_softmax(
             transform=losses.softmax,
             task="classes",
             saved=saved_classes,
-        ),
-    }
-)
-
-
-# xgboost.
-
-
-def newton_intercept(data: Dataset, params: Parameters) -> list[float]:
-    """Return the prediction after one Newton step from a margin of 0."""
-    gradients = params.loss.gradients([[0.0]] * len(data.rows), data, params)
-    return params.loss.transform([library.newton_step(total(row[0] for row in gradients))])
-
-
-def is_scaled(params: Parameters) -> bool:
-    return params.loss.scales_positives and abs(f32(params.scale_pos_weight - 1)) > f32(1e-6)
-
-
-def mean_unless_scaled(data: Dataset, params: Parameters) -> list[float]:
-    return newton_intercept(data, params) if is_scaled(params) else [params.dialect.mean(data)]
-
-
-def scaled_mean(data: Dataset, params: Parameters) -> list[float]:
-    """Return the mean under the scaled weights, as a Newton step on squared error (3.5)."""
-    if not is_scaled(params):
-        return [params.dialect.mean(data)]
-    gradients = row_by_row(library.squared_error_gradients)([[0.0]] * len(data.rows), data, params)
-    return [library.newton_step(total(row[0] for row in gradients))]
-
-
-XGBOOST_OBJECTIVES = with_softmax(
-    {
-        "reg:squarederror": replace(
-            PAPER_OBJECTIVES["reg:squarederror"],
-            gradients=row_by_row(library.squared_error_gradients),
-            intercept=mean_unless_scaled,
-            sketches_once=True,
-        ),
-        "binary:logistic": replace(
-            PAPER_OBJECTIVES["binary:logistic"],
-            gradients=row_by_row(library.log_loss_gradients),
-            intercept=mean_unless_scaled,
-            link=lambda scores: [library.clamped_logit(scores[0])],
-            transform=lambda margins: [library.capped_sigmoid(margins[0])],
-        ),
-        "multi:softprob": replace(
-            PAPER_OBJECTIVES["multi:softprob"],
-            gradients=row_by_row(library.softmax_gradients),
-            intercept=lambda data, params: library.centred_log_shares(data, params.num_class),
-            transform=lambda margins: library.shifted_softmax(margins, shift=max(margins)),
-        ),
-    }
-)
-
-XGBOOST_3_5_OBJECTIVES = with_softmax(
-    {
-        "reg:squarederror": replace(
-            XGBOOST_OBJECTIVES["reg:squarederror"], scales_positives=False, saved=lambda params: {}
-        ),
-        "binary:logistic": replace(XGBOOST_OBJECTIVES["binary:logistic"], intercept=scaled_mean),
-        "multi:softprob": replace(
-            XGBOOST_OBJECTIVES["multi:softprob"],
-            gradients=row_by_row(library.softmax_residual_gradients),
         ),
     }
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..method.boosting import Booster, Edges
+from ..method.boosting import Booster, Edges, Round
 from ..method.data import Dataset, column
 from ..method.objective import Sums, total
 from ..method.sampling import TreeColumns
@@ -89,11 +89,12 @@ class ExtendedBooster(Booster):
         self.params = replace(params, pair_seed=self.pair_seed)
 
     def pair_seed(self) -> int:
+        """Draw the seed of a round's ranking pairs, from the same stream as its samples."""
         return self.sampler.pair_seed(self.round, len(queries(self.data)))
 
-    def gradients(self, round_: int) -> list[list[Sums]]:
+    def boost(self, round_: int) -> Round:
         self.round = round_
-        return super().gradients(round_)
+        return super().boost(round_)
 
     def samples(self, gradients: Sequence[Sums]) -> Iterator[tuple[list[int], TreeColumns]]:
         """Under exact, leave out the rows of negative hessian, which rounding can give to Cox."""

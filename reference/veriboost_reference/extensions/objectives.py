@@ -1,4 +1,4 @@
-"""The further values of `objective`. `library.objectives` lists what each release changes."""
+"""The further values of `objective`. `library.further_objectives` has each release's changes."""
 
 import math
 from collections.abc import Callable
@@ -8,12 +8,7 @@ from typing import Any
 from ..library import curvatures, intercepts
 from ..library.overloads import exp, log
 from ..method.data import Dataset
-from ..objectives import (
-    PAPER_OBJECTIVES,
-    Gradients,
-    Objective,
-    Rule,
-)
+from ..objectives import PAPER_OBJECTIVES, Gradients, Objective, Rule
 from ..parameters import Parameters
 from . import gradients, losses, quantiles, ranking
 from .gradients import weighed

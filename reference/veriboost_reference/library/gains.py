@@ -7,16 +7,12 @@ import math
 from collections.abc import Callable
 
 from ..method.objective import Sums, leaf_weight, soft_threshold
-from ..method.splits import Candidate, heavy_enough
+from ..method.splits import heavy_enough
 from ..parameters import Parameters
 from .float32 import Float32, f32
 
 SMALLEST_GAIN = f32(1e-6)
 SINGLE_PRECISION, DOUBLE_PRECISION = 2.0**-23, 2.0**-52
-
-# A level is split this many nodes at a time. If the nodes left over after such a step all fail
-# `gamma`, the tree ends there, although the children just made could have been split (to 3.4).
-LARGEST_STEP = 256
 
 
 def rounded_weight(sums: Sums, params: Parameters) -> float:
@@ -127,9 +123,3 @@ def heavy_and_curved(child: Sums, min_child_weight: float) -> bool:
     False
     """
     return child.hessian > 0 and heavy_enough(child, min_child_weight)
-
-
-def either_child_divisible(best: Candidate, params: Parameters) -> bool:
-    """Skip two children that are both too light to split, and so their column samples (3.5)."""
-    heavier = max(best.left.hessian, best.right.hessian)
-    return params.tree_method == "exact" or heavier >= 2 * params.min_child_weight

@@ -41,7 +41,7 @@ def node_fields(node: Node, params: Parameters) -> dict[str, float]:
         "base_weights": float(base_weight(node, params)),
         "default_left": int(split.default_left) if split else 0,
         "left_children": left,
-        "loss_changes": float(node.gain),
+        "loss_changes": float(params.dialect.stored_gain(node.gain, params.gamma) if split else 0),
         "right_children": right,
         "split_conditions": float(split.threshold if split else node.value),
         "split_indices": split.feature if split else 0,

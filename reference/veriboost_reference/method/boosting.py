@@ -66,13 +66,18 @@ def sketch_weights(
 
 
 def bin_rows(rows: Sequence[Row], edges: Edges) -> list[Row]:
+    """Replace every value by its bin.
+
+    >>> bin_rows([[55, 7], [95, 8]], edges=[[0, 60, 200], [0, 8, 9]])
+    [[0, 0], [60, 8]]
+    """
     return [[bin_value(*pair) for pair in zip(row, edges, strict=True)] for row in rows]
 
 
 class Booster:
     """What lasts from tree to tree in a training run: the margins, the bins and the sampler."""
 
-    task_type = Task
+    task_type = Task  # `extensions` put a refined one in its place
 
     def __init__(self, data: Dataset, margins: list[list[float]], params: Parameters) -> None:
         self.data = data
@@ -85,16 +90,13 @@ class Booster:
     def boost(self, round_: int) -> Round:
         """Take all the gradients first, then grow each output's trees and add them."""
         self.sampler.start_round(round_)
-        gradients = self.gradients(round_)
+        gradients = self.params.loss.gradients(self.margins, self.data, self.params)
         grown = []
         for output in range(self.params.num_output):
             trees = self.fit_forest([row[output] for row in gradients])
             self.update_margins(output, trees)
             grown.append(trees)
         return grown
-
-    def gradients(self, round_: int) -> list[list[Sums]]:
-        return self.params.loss.gradients(self.margins, self.data, self.params)
 
     def fit_forest(self, gradients: Sequence[Sums]) -> list[Node]:
         """Grow `num_parallel_tree` trees, usually one, from the same gradients."""
@@ -106,13 +108,16 @@ class Booster:
         return trees
 
     def samples(self, gradients: Sequence[Sums]) -> Iterator[tuple[list[int], TreeColumns]]:
+        """Yield the rows and the columns of each tree."""
         return self.sampler.forest(len(gradients), self.data.num_feature)
 
     def sketch(self, data: Dataset, gradients: Sequence[Sums], members: Sequence[int]) -> Edges:
+        """Return the edges of the bins for the next tree."""
         weights = sketch_weights(data, gradients, members, self.params)
         return sketch_columns(data, weights, self.params)
 
     def update_bins(self, gradients: Sequence[Sums], members: Sequence[int]) -> None:
+        """Bin the table before the first tree, and under approx again before each."""
         data, params = self.data, self.params
         if params.tree_method != "exact" and (self.edges is None or sketches_every_tree(params)):
             self.edges = self.sketch(data, gradients, members)

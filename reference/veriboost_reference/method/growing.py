@@ -16,11 +16,11 @@ class Leaf:
 
     node: Node
     task: Task
-    members: Sequence[int]
+    members: Sequence[int]  # the rows, by their index
     depth: int
 
 
-Proposal = tuple[Leaf, Candidate]
+Proposal = tuple[Leaf, Candidate]  # a leaf, and the split that it would like
 
 
 def new_leaf(task: Task, members: Sequence[int], node_id: int, depth: int) -> Leaf:
@@ -34,12 +34,24 @@ def new_leaf(task: Task, members: Sequence[int], node_id: int, depth: int) -> Le
     return Leaf(node, task, members, depth)
 
 
+def within(count: int, limit: int) -> bool:
+    """Say whether there is room for one more. A limit of 0 is no limit.
+
+    >>> within(5, limit=6), within(6, limit=6), within(6, limit=0)
+    (True, False, True)
+    """
+    return limit == 0 or count < limit
+
+
 def propose(leaves: Sequence[Leaf], columns: TreeColumns) -> list[Proposal]:
-    """Find the best split of each leaf that any split improves."""
-    searched = [
-        (leaf, best_split(leaf.task, leaf.members, columns.for_node(leaf.depth))) for leaf in leaves
-    ]
-    return [(leaf, best) for leaf, best in searched if best is not None]
+    """Find the best split of each leaf that is above `max_depth` and that any split improves."""
+    proposals = []
+    for leaf in leaves:
+        if within(leaf.depth, leaf.task.params.max_depth):
+            best = best_split(leaf.task, leaf.members, columns.for_node(leaf.depth))
+            if best is not None:
+                proposals.append((leaf, best))
+    return proposals
 
 
 def worth_making(candidate: Candidate, params: Parameters) -> bool:
@@ -54,14 +66,10 @@ def take_best(queue: list[Proposal], params: Parameters) -> list[Proposal]:
 
 
 def take_level(queue: list[Proposal], params: Parameters) -> list[Proposal]:
-    """Grow level by level ("depthwise"): take the shallowest proposals off the queue."""
-    depth = queue[0][0].depth
-    step: list[Proposal] = []
-    while queue and queue[0][0].depth == depth and within(len(step), params.dialect.largest_step):
-        leaf, best = queue.pop(0)
-        if worth_making(best, params):
-            step.append((leaf, best))
-    return step
+    """Grow level by level ("depthwise"): take every proposal, as all are of one depth."""
+    level = [(leaf, best) for leaf, best in queue if worth_making(best, params)]
+    queue.clear()
+    return level
 
 
 def split_leaf(leaf: Leaf, best: Candidate, left_id: int) -> list[Leaf]:
@@ -76,38 +84,21 @@ def split_leaf(leaf: Leaf, best: Candidate, left_id: int) -> list[Leaf]:
     return [left, right]
 
 
-def within(count: int, limit: int) -> bool:
-    """Say whether there is room for one more. A limit of 0 is no limit.
-
-    >>> within(5, limit=6), within(6, limit=6), within(6, limit=0)
-    (True, False, True)
-    """
-    return limit == 0 or count < limit
-
-
-def grow_tree(task: Task, members: Sequence[int], columns: TreeColumns) -> Node:
-    """Grow a tree on the sampled rows. Nodes are numbered as they are made."""
-    params = task.params
-    root = new_leaf(task, members, node_id=0, depth=0)
-    num_leaves = 1
-    take_step = take_best if params.grow_policy == "lossguide" else take_level
-    queue = propose([root], columns)
+def split_greedily(root: Leaf, columns: TreeColumns) -> None:
+    """Make the proposed splits, and let the new leaves propose in turn, until none is left."""
+    params = root.task.params
+    take_step = take_best if params.grow_policy == "lossguide" else params.dialect.take_level
+    queue, num_leaves = propose([root], columns), 1
     while queue:
-        step = take_step(queue, params)
-        if not step and params.dialect.ends_at_empty_step:
-            break
-        children = []
-        for leaf, best in step:
-            if not within(num_leaves, params.max_leaves):
-                return root.node
-            pair = split_leaf(leaf, best, left_id=2 * num_leaves - 1)
-            children += pair if params.dialect.searches_children(best, params) else []
-            num_leaves += 1
+        new_leaves = []
+        for leaf, best in take_step(queue, params):
+            if within(num_leaves, params.max_leaves):
+                children = split_leaf(leaf, best, left_id=2 * num_leaves - 1)
+                num_leaves += 1
+                if params.dialect.searches_children(best, params):
+                    new_leaves += children
         if within(num_leaves, params.max_leaves):
-            shallow = [child for child in children if within(child.depth, params.max_depth)]
-            queue += propose(shallow, columns)
-    prune_weak_splits(root.node, params)
-    return root.node
+            queue += propose(new_leaves, columns)
 
 
 def prune_weak_splits(tree: Node, params: Parameters) -> None:
@@ -119,3 +110,11 @@ def prune_weak_splits(tree: Node, params: Parameters) -> None:
         above_leaves = all(child.split is None for child in node.children)
         if above_leaves and not params.dialect.pays(node.gain, params.gamma):
             node.split, node.children, node.gain = None, (), 0
+
+
+def grow_tree(task: Task, members: Sequence[int], columns: TreeColumns) -> Node:
+    """Grow a tree on the sampled rows. Nodes are numbered as they are made."""
+    root = new_leaf(task, members, node_id=0, depth=0)
+    split_greedily(root, columns)
+    prune_weak_splits(root.node, task.params)
+    return root.node

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from .data import add_up
 from .tree import Node, walk
 
+IMPORTANCE_TYPES = ("weight", "gain", "cover", "total_gain", "total_cover")
+
 
 def splits_by_feature(trees: Iterable[Node]) -> dict[int, list[Node]]:
     """Group the split nodes by feature. A feature that is never used is left out."""
@@ -36,6 +38,3 @@ def importance(
             return add_up(number(node.cover) for node in splits)
         case _:
             return importance(splits, f"total_{importance_type}", number) / len(splits)
-
-
-IMPORTANCE_TYPES = ("weight", "gain", "cover", "total_gain", "total_cover")

@@ -28,9 +28,11 @@ class Task:
     params: Parameters
 
     def weight(self, sums: Sums) -> float:
+        """Return w* for a leaf with these sums."""
         return self.params.dialect.leaf_weight(sums, self.params)
 
     def candidates(self, members: Sequence[int], feature: int) -> Iterator["Candidate"]:
+        """Yield the splits to try. `members` are a node's rows, by their index."""
         return candidates(self, members, feature)
 
     def below(self, split: Split, *sides: Sequence[int]) -> Sequence["Task"]:
@@ -130,7 +132,8 @@ def candidates(task: Task, members: Sequence[int], feature: int) -> Iterator[Can
             if following is None and not has_missing:
                 continue
             left, right = (near, parent - near) if upward else (parent - near, near)
-            split = Split(feature, threshold(task, feature, passed, following, upward), not upward)
+            cut = threshold(task, feature, passed, following, upward)
+            split = Split(feature, cut, default_left=not upward)
             gain = params.dialect.split_gain(left, right, parent, params)
             yield Candidate(split, left, right, gain)
 
@@ -147,7 +150,17 @@ def heavy_enough(child: Sums, min_child_weight: float) -> bool:
 
 
 def best_split(task: Task, members: Sequence[int], features: Iterable[int]) -> Candidate | None:
-    """Return the allowed candidate of highest gain, and of several equal ones the first."""
+    """Return the allowed candidate of highest gain, and of several equal ones the first.
+
+    The gap after 50 gains ½(4²/1 + 4²/2) = 12, and the gap after 60 gains ½(6²/2 + 6²/1) = 27:
+
+    >>> from veriboost_reference.dialects import PAPER
+    >>> gradients = [Sums(4, 1), Sums(2, 1), Sums(-6, 1)]
+    >>> task = Task([[50], [60], [90]], gradients, None, Parameters(PAPER, reg_lambda=0))
+    >>> best = best_split(task, members=[0, 1, 2], features=[0])
+    >>> best.split.threshold, best.gain
+    (75.0, 27.0)
+    """
     params = task.params
     allowed = (
         candidate

@@ -37,13 +37,8 @@ def estimated_rows(task: Task, leaf: Leaf, candidate: Candidate) -> tuple[int, i
     counts_left = lopsided and not split.default_left
     side = [i for i in leaf.members if split.goes_left(task.rows[i]) == counts_left]
     rows_per_hessian = count / (candidate.left + candidate.right).hessian
-    guess = sum(
-        int(
-            total(task.gradients[i] for i in side if bins[i] == name).hessian * rows_per_hessian
-            + 0.5
-        )
-        for name in {bins[i] for i in side}
-    )
+    by_bin = [total(task.gradients[i] for i in side if bins[i] == name) for name in set(bins)]
+    guess = sum(int(sums.hessian * rows_per_hessian + 0.5) for sums in by_bin)
     return (guess, count - guess) if counts_left else (count - guess, guess)
 
 

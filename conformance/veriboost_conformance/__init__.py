@@ -1,4 +1,4 @@
-"""Check boosted-tree models against each other (`compare`) and against their data (`audit`)."""
+"""Check boosted-tree models against each other (`compare`) and their data (`audit`, `explain`)."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,11 +9,12 @@ from .report import Finding, Report, Verdict
 if TYPE_CHECKING:
     from .auditing import audit
     from .comparing import compare
+    from .explaining import explain
 
-__all__ = ["Finding", "InputError", "Report", "Verdict", "audit", "compare"]
+__all__ = ["Finding", "InputError", "Report", "Verdict", "audit", "compare", "explain"]
 
 # Imported on first use, so that the command line starts without numpy and numba.
-_LAZY = {"audit": ".auditing", "compare": ".comparing"}
+_LAZY = {"audit": ".auditing", "compare": ".comparing", "explain": ".explaining"}
 
 
 def __getattr__(name: str) -> Any:

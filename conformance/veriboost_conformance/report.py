@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -91,7 +91,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as values that strict JSON can hold."""
-        return {"format_version": FORMAT_VERSION, "ok": self.ok, **_plain(asdict(self))}
+        return {"format_version": FORMAT_VERSION, "ok": self.ok, **_plain(self)}
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
@@ -116,6 +116,8 @@ class Report:
 
 def _plain(value: Any) -> Any:
     """Turn numpy values into Python's, and NaN and infinities, which JSON lacks, into text."""
+    if is_dataclass(value):
+        value = {f.name: getattr(value, f.name) for f in fields(value) if f.name[0] != "_"}
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):

@@ -1,6 +1,6 @@
 """Trees and models as the harness sees them, whichever library made them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -62,6 +62,14 @@ class Tree:
     def leaves(self) -> np.ndarray:
         return self.nodes[self.left[self.nodes] == LEAF]
 
+    def line_to(self, node: int) -> list[int]:
+        """Return the ids from the root down to a node."""
+        parents = {int(side[n]): int(n) for n in self.splits for side in (self.left, self.right)}
+        line = [node]
+        while line[-1] in parents:
+            line.append(parents[line[-1]])
+        return line[::-1]
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -97,6 +105,11 @@ class Model:
     def feature_label(self, feature: int) -> str:
         return repr(self.feature_names[feature]) if self.feature_names else f"f{feature}"
 
+    def categories(self, feature: int, codes: Iterable[int]) -> list[Any]:
+        """Return the names of some of a feature's categories, or their codes if it has none."""
+        names = dict(enumerate(self.category_names.get(feature, [])))
+        return [names.get(code, code) for code in codes]
+
     def describe_node(self, tree: Tree, node: int) -> str:
         """Say in a few words what a node does."""
         if tree.left[node] == LEAF:
@@ -109,8 +122,7 @@ class Model:
     ) -> str:
         """Spell the condition for going left. `test` is a threshold, or the codes sent right."""
         if isinstance(test, tuple):
-            names = dict(enumerate(self.category_names.get(feature, [])))
-            condition = f"not in {[names.get(code, code) for code in test]}"
+            condition = f"not in {self.categories(feature, test)}"
         else:
             condition = f"{'<=' if self.equal_goes_left else '<'} {number(test)}"
         side = "left" if default_left else "right"

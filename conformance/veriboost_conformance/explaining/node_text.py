@@ -1,0 +1,195 @@
+"""One node's derivation, in words."""
+
+import numpy as np
+
+from ..auditing.derivation.evidence import Candidate
+from ..auditing.derivation.split_kernels import ERROR, GAIN
+from ..auditing.inputs.case import Case
+from ..document import Block, Section, Table, counted
+from ..models.model import Model, number
+from . import formulas
+from .formulas import figure
+from .node import Study
+from .paths import Path, conditions
+from .results import Number
+
+ROWS_LISTED = 5
+_SIGMOID = "g = p - label and h = p * (1 - p), where p = 1 / (1 + exp(-margin))"
+_DERIVATIVES = {
+    "reg:squarederror": "g = margin - label and h = 1",
+    **dict.fromkeys(["binary:logistic", "reg:logistic", "binary:logitraw"], _SIGMOID),
+}
+_OUTCOMES = {
+    "chosen": "chosen",
+    "legal": "legal",
+    "tied": "ties, within rounding",
+    "colsample": "not in the column sample",
+    "interaction_constraints": "barred by interaction_constraints",
+    "monotone_constraints": "against monotone_constraints",
+    "rounding": "within rounding of being barred",
+}
+
+
+def place(model: Model, index: int, node: int) -> Section:
+    tree = model.trees[index]
+    round_index = int(np.searchsorted(model.round_starts, index, "right")) - 1
+    output = f", for output {tree.output}" if model.n_outputs > 1 else ""
+    blocks: list[Block] = [
+        f"This node is {model.describe_node(tree, node)}, at depth {tree.depths[node]} of a tree "
+        f"of round {round_index}{output}."
+    ]
+    if node:
+        rows = [[str(above), test] for above, test in conditions(model, tree, node)]
+        blocks.append(Table(["from node", "a row comes this way if"], rows, numeric={0}))
+    return Section(f"Tree {index}, node {node}", blocks)
+
+
+def derivation(study: Study) -> list[Section]:
+    sections = [Section("Rows", _rows(study)), Section("Weight", formulas.weight(study))]
+    if study.chosen is None:
+        return [*sections, Section("Why it is a leaf", [_why_a_leaf(study), *_ranking(study)])]
+    return [
+        *sections,
+        Section("Gain", [*formulas.gain(study), _gain_convention(study.evidence.case)]),
+        Section("Rivals", [_field(study), *_ranking(study)]),
+        Section("Missing values", [_missing_values(study, study.chosen)]),
+    ]
+
+
+def comparison(numbers: dict[str, Number]) -> Section:
+    rows = [[name, *beside(own)] for name, own in numbers.items()]
+    table = Table(["", "stored", "derived", "apart", "allowed"], rows, numeric={1, 2, 3, 4})
+    return Section("Stored and derived", [table])
+
+
+def beside(own: Number) -> list[str]:
+    """Spell the stored number, the derived one, their distance, and the most it may be."""
+    if own.derived is None:
+        return [number(own.stored), "unknown", "", ""]
+    apart = abs(own.stored - own.derived)
+    return [number(own.stored), figure(own.derived), f"{apart:.2g}", f"{own.bound:.2g}"]
+
+
+def _rows(study: Study) -> list[Block]:
+    case, kept = study.evidence.case, study.evidence.setting.kept
+    pool = counted(int(kept.sum()), "row")
+    if not kept.all():
+        pool += f" that this tree drew from {len(kept):,}"
+    derivatives = _DERIVATIVES.get(
+        case.model.objective, f"a gradient g and a hessian h under {case.model.objective}"
+    )
+    weighed = case.data.weights is not None or case.params["scale_pos_weight"] != 1
+    g, h = study.sums(study.node)
+    return [
+        f"It holds {len(study.rows):,} of the {pool}. At the margin that the earlier rounds give "
+        f"it, each has {derivatives}{', times its weight' if weighed else ''}. "
+        f"These add up to G = {figure(g)} and H = {figure(h)}, the cover.",
+        *([_first_rows(study)] if len(study.rows) else []),
+    ]
+
+
+def _first_rows(study: Study) -> Table:
+    evidence, case = study.evidence, study.evidence.case
+    first_tree = max(start for start in case.model.round_starts if start <= evidence.index)
+    output, rows = evidence.tree.output, []
+    for row in study.rows[:ROWS_LISTED].tolist():
+        labels = case.data.labels[row]
+        own = labels[[output]] if len(labels) == case.model.n_outputs else labels
+        margin = Path(case, row).margins[first_tree, output]
+        numbers = map(number, [margin, *evidence.setting.terms[row, :2]])
+        rows.append([str(row), " to ".join(map(figure, own)), *numbers])
+    if len(study.rows) > ROWS_LISTED:
+        rows.append(["..."] * 5)
+    return Table(["row", "label", "margin", "g", "h"], rows, numeric=range(5))
+
+
+def _gain_convention(case: Case) -> str:
+    return (
+        "This is twice the paper's gain, with no eta in it. gamma "
+        f"({case.params['gamma']}) is compared with it, and not subtracted."
+    )
+
+
+def _field(study: Study) -> str:
+    count = sum(map(len, study.candidates))
+    return (
+        f"The candidates part these rows in {counted(count, 'way')}. Listed are the best other "
+        "split on each of the strongest features, and barred splits that would gain more."
+    )
+
+
+def _ranking(study: Study) -> list[Block]:
+    model = study.evidence.case.model
+    rows = [
+        [model.describe_split(c.feature, c.test, c.default_left), figure(c.gain), _why(study, c, o)]
+        for c, o in study.ranking
+    ]
+    return [Table(["split", "gain", "outcome"], rows, numeric={1})] if rows else []
+
+
+def _why(study: Study, candidate: Candidate, outcome: str) -> str:
+    if study.chosen and outcome in ("lower", "higher"):
+        lead = f"{abs(study.chosen.gain - candidate.gain):.4g}"
+        return f"gains {lead} less" if outcome == "lower" else f"gains {lead} MORE"
+    if outcome == "min_child_weight":
+        left = candidate.left_sums[1]
+        lighter = min(left, study.sums(study.node)[1] - left)
+        return f"a child's H of {lighter:.4g} is below min_child_weight"
+    return _OUTCOMES[outcome]
+
+
+def _missing_values(study: Study, chosen: Candidate) -> str:
+    case = study.evidence.case
+    label = case.model.feature_label(chosen.feature)
+    side, other = ("left", "right") if chosen.default_left else ("right", "left")
+    lacking = int(np.isnan(case.data.features[study.rows, chosen.feature]).sum())
+    if not lacking:
+        return (
+            f"No row here lacks {label}, so both directions gain the same. That missing values "
+            f"go {side} is the library's convention, and was not learnt from any."
+        )
+    opening = f"{label} is missing in {counted(lacking, 'row')} here"
+    tree, counts = study.evidence.tree, study.evidence.counts
+    if lacking == counts[(tree.left if chosen.default_left else tree.right)[study.node]]:
+        warning = " The threshold is an artefact: a new value beyond it goes with them."
+        finite = isinstance(chosen.test, float) and abs(chosen.test) < 1e300
+        return f"{opening}, and the split sets just those apart.{warning if finite else ''}"
+    for rival in study.candidates[chosen.feature]:
+        if study.twin and rival.test == study.twin.test and rival is not study.twin:
+            rule = study.barred_by(rival)
+            remark = f" ({_why(study, rival, rule)})" if rule else ""
+            return (
+                f"{opening}. Sent {side}, the split gains {figure(chosen.gain)}; "
+                f"sent {other}, it would gain {figure(rival.gain)}{remark}."
+            )
+    return f"{opening}, sent {side}. The same split with them sent {other} is no candidate."
+
+
+def _why_a_leaf(study: Study) -> str:
+    evidence, case, node = study.evidence, study.evidence.case, study.node
+    for finding in study.findings:
+        if finding.check in ("unsplit", "order"):
+            return f"It should not be one: {finding.message}."
+    if evidence.tree.depths[node] >= case.max_depth:
+        return f"It lies at max_depth ({case.max_depth}), so no split of it was tried."
+    if not any(study.candidates):
+        return "No candidate threshold parts its rows."
+    if case.samples_columns and not case.knows_samples:
+        return "That is unknown, as the columns that it could be split on are."
+    best, error = evidence.rivals[node, [GAIN, ERROR]]
+    if best - error < case.params.real("gamma") and best - error > case.dialect.gain_floor:
+        pruned = " It was split, and then pruned." if case.method == "exact" else ""
+        return (
+            f"Its best split gains {figure(best)}, which is not above gamma "
+            f"({case.params['gamma']}).{pruned}"
+        )
+    if len(evidence.tree.leaves) >= case.max_leaves:
+        return f"The tree had used up max_leaves ({case.max_leaves})."
+    if np.isneginf(best):
+        return "Every way to split it is barred."
+    if best - error <= case.dialect.gain_floor:
+        return (
+            f"Its best split gains {figure(best)}, and has to gain more than "
+            f"{case.dialect.gain_floor:g}, give or take a rounding of {error:.2g}."
+        )
+    return "This release ends a tree once the splits that it had queued all fall short of gamma."

@@ -1,0 +1,76 @@
+"""One row's way from the intercept to its prediction, in words."""
+
+import numpy as np
+
+from ..document import Block, Section, Table, counted
+from ..models.model import number
+from .node_text import beside
+from .paths import Path, conditions, link_in_words
+from .results import Step
+
+PATHS_LISTED = 3
+
+
+def sections(path: Path, steps: list[Step], prediction: list[float]) -> list[Section]:
+    found = [Section(f"Row {path.row}", [_values(path)])]
+    if steps:
+        found += [Section("Trees", _trees(path, steps)), _largest_steps(path, steps)]
+    return [*found, _prediction(path, prediction)]
+
+
+def _listed(values: np.ndarray | list[float]) -> str:
+    return ", ".join(map(number, values))
+
+
+def _values(path: Path) -> Block:
+    """Only the features that the model splits on matter, and a wide table may have few."""
+    model = path.case.model
+    used = {int(feature) for tree in model.trees for feature in tree.feature[tree.splits]}
+    rows = []
+    for feature in sorted(used):
+        value = path.case.data.features[path.row, feature]
+        text = "missing" if np.isnan(value) else number(value)
+        if feature in model.categorical and not np.isnan(value):
+            text = repr(model.categories(feature, [int(value)])[0])
+        rows.append([model.feature_label(feature), text])
+    return Table(["feature", "value"], rows) if rows else "The model splits on no feature."
+
+
+def _trees(path: Path, steps: list[Step]) -> list[Block]:
+    model = path.case.model
+    origin = "its base margin"
+    if path.case.data.base_margin is None:
+        origin = "the intercept"
+        if not np.array_equal(model.intercept, path.margins[0]):
+            origin += f" {_listed(model.intercept)} as a margin"
+    scaled = ", times its DART weight" if any(tree.scale != 1 for tree in model.trees) else ""
+    header = ["tree", "leaf", "stored", "derived", "apart", "allowed", "margin"]
+    rows = [[str(s.tree), str(s.node), *beside(s.leaf), number(s.margin)] for s in steps]
+    if model.n_outputs > 1:
+        header.append("of output")
+        rows = [[*row, str(tree.output)] for row, tree in zip(rows, model.trees, strict=True)]
+    return [
+        f"It starts from {origin}: {_listed(path.margins[0])}. "
+        f"Each tree adds the value of the leaf that the row reaches{scaled}.",
+        Table(header, rows, numeric=range(len(header))),
+    ]
+
+
+def _largest_steps(path: Path, steps: list[Step]) -> Section:
+    model = path.case.model
+    blocks: list[Block] = []
+    for step in sorted(steps, key=lambda step: -abs(step.leaf.stored))[:PATHS_LISTED]:
+        tests = [test for _, test in conditions(model, model.trees[step.tree], step.node)]
+        reason = f"this holds: {'; '.join(tests)}" if tests else "it has no split"
+        blocks.append(f"Tree {step.tree} gives {number(step.leaf.stored)}, as {reason}.")
+    return Section("The largest steps", blocks)
+
+
+def _prediction(path: Path, prediction: list[float]) -> Section:
+    model = path.case.model
+    text = (
+        f"After {counted(len(model.trees), 'tree')} the margin is {_listed(path.margins[-1])}. "
+        f"Under {model.objective} the prediction is {link_in_words(path.case)}: "
+        f"{_listed(prediction)}."
+    )
+    return Section("Prediction", [text])

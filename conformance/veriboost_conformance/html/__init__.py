@@ -1,0 +1,1 @@
+"""Reports as single HTML files, with no script and nothing to fetch."""

@@ -1,0 +1,106 @@
+"""The frame of every page, and the parts that any report has."""
+
+import hashlib
+import platform
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib import metadata, resources
+from pathlib import Path
+from xml.etree.ElementTree import Element, tostring
+
+from ..document import Table, counted
+from ..models import Model
+from ..report import Finding, Report, Verdict
+from .elements import block, part, tag
+
+FINDINGS_IN_VIEW = 10
+_NOTHING_BUT_STYLE = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+@dataclass(frozen=True)
+class Source:
+    """Something that a report was made from."""
+
+    role: str
+    name: str
+    sha256: str
+
+    @classmethod
+    def of_file(cls, role: str, path: Path) -> "Source":
+        if not path.is_file():  # a pipe has given its bytes already
+            return cls(role, str(path), "unknown: not a file")
+        with path.open("rb") as file:
+            return cls(role, str(path), hashlib.file_digest(file, "sha256").hexdigest())
+
+
+def page(title: str, verdict: Verdict, summary: Iterable[str], parts: Iterable[Element]) -> str:
+    style = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+    head = [
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_NOTHING_BUT_STYLE),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{verdict}: {title}"),
+        tag("style", style),
+    ]
+    lines = [tag("h1", verdict.capitalize()), *(tag("p", line) for line in (title, *summary))]
+    header = tag("header", lines, kind="passed" if Report(verdict).ok else verdict)
+    root = tag("html", [tag("head", head), tag("body", [header, *parts])], lang="en")
+    return f"<!doctype html>\n{tostring(root, method='html').decode()}\n"
+
+
+def summary(report: Report) -> list[str]:
+    lines = [f"{counted(report.nodes, 'node')} examined, in {counted(report.trees, 'tree')}."]
+    lines += [f"First finding: {finding}." for finding in report.findings[:1]]
+    return lines + ([f"Cause: {report.cause}"] if report.cause else [])
+
+
+def findings(report: Report) -> list[Element]:
+    first, rest = report.findings[:FINDINGS_IN_VIEW], report.findings[FINDINGS_IN_VIEW:]
+    content = [_findings_table(first)]
+    if rest:
+        label = tag("summary", f"{counted(len(rest), 'more finding')}")
+        content.append(tag("details", [label, _findings_table(rest)]))
+    return [part(f"Findings ({len(report.findings):,})", content)] if first else []
+
+
+def _findings_table(listed: Sequence[Finding]) -> Element:
+    rows = [
+        [*("" if i is None else str(i) for i in (f.tree, f.node)), f.check, f.message]
+        for f in listed
+    ]
+    return block(Table(["tree", "node", "check", "finding"], rows, numeric={0, 1}))
+
+
+def bullets(title: str, lines: Sequence[str]) -> list[Element]:
+    return [part(title, [tag("ul", [tag("li", line) for line in lines])])] if lines else []
+
+
+def limits(report: Report) -> list[Element]:
+    return [*bullets("Not checked", report.not_checked), *bullets("Notes", report.notes)]
+
+
+def parameters(report: Report) -> list[Element]:
+    rows = [[p.name, str(p.value), p.source] for p in report.parameters]
+    return [part("Parameters", [block(Table(["name", "value", "source"], rows))])] if rows else []
+
+
+def provenance(
+    sources: Iterable[Source], models: dict[str, Model], dialect: str | None, command: str
+) -> Element:
+    hashes = Table(["input", "name", "SHA-256"], [[s.role, s.name, s.sha256] for s in sources])
+    versions = [[f"{role} saved by", _maker(model)] for role, model in models.items()]
+    versions += [["dialect", dialect]] if dialect else []
+    versions += [[name, _installed(name)] for name in ("veriboost", "numpy", "numba")]
+    versions.append(["Python", f"{platform.python_version()}, {platform.platform()}"])
+    table = Table(["software", "version"], versions)
+    return part("Inputs and versions", [tag("pre", command), block(hashes), block(table)])
+
+
+def _maker(model: Model) -> str:
+    if model.declared_dialect:
+        return f"veriboost, in the dialect {model.declared_dialect}"
+    return f"{model.library} {'.'.join(map(str, model.version))}".strip()
+
+
+def _installed(package: str) -> str:
+    return next((found.version for found in metadata.distributions(name=package)), "not installed")

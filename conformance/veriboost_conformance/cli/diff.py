@@ -1,19 +1,26 @@
 """Find the first node at which two models part and, given their data, say why."""
 
+from __future__ import annotations
+
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from . import options as shared
 from .output import deliver, progress_bar
 
+if TYPE_CHECKING:
+    from ..html.page import Origin
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("first", metavar="MODEL", help="a saved model: xgboost's JSON or UBJSON")
+    parser.add_argument("first", metavar="MODEL", help=shared.MODEL_HELP)
     parser.add_argument("second", metavar="MODEL", help="the model to compare it with")
     shared.add_data_options(parser, required=False)
     shared.add_param_options(parser)
     shared.add_report_options(parser)
+    shared.add_page_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -23,15 +30,23 @@ def run(options: argparse.Namespace) -> int:
     shared.require_data_for_columns(options)
     first, second = read_model(Path(options.first)), read_model(Path(options.second))
     params = shared.read_params(options)
-    if options.data is None:
-        if params is not None or options.dialect is not None:
-            raise InputError("Parameters serve to explain a difference, which needs DATA too.")
-        return deliver(compare(first, second), options)
+    training: dict[str, Any] = {}
+    if options.data is not None:
+        from .datafiles import load_dataset
 
-    from .datafiles import load_dataset
-
-    data = load_dataset(options, first)
+        data = load_dataset(options, first)
+        training = {"X": data.features, "y": data.labels, "params": params, **data.extras}
+        training["dialect"] = options.dialect
+    elif params is not None or options.dialect is not None:
+        raise InputError("Parameters serve to explain a difference, which needs DATA too.")
     with progress_bar("Comparing") as advance:
-        keywords = {"dialect": options.dialect, "progress": advance, **data.extras}
-        report = compare(first, second, data.features, data.labels, params, **keywords)
-    return deliver(report, options)
+        report = compare(first, second, progress=advance, **training)
+
+    def page(origin: Origin) -> str:
+        from ..auditing.inputs.case import open_case
+        from ..html.reports import diff_page
+
+        case = open_case(first, **training) if training else None
+        return diff_page(report, (first, second), case, origin)
+
+    return deliver(report, options, page)

@@ -1,0 +1,30 @@
+"""Work out one node's numbers from the training data, or follow one row to its prediction."""
+
+import argparse
+
+from ..errors import InputError
+from . import audit
+from .output import deliver
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("what to explain, numbered from 0")
+    subject = group.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--tree", metavar="T", type=int, help="a node of this tree")
+    subject.add_argument("--row", metavar="R", type=int, help="the prediction for this row of DATA")
+    group.add_argument("--node", metavar="N", type=int, help="which node (default 0, the root)")
+    audit.add_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.node is not None and options.tree is None:
+        raise InputError("--node goes with --tree, not with --row.")
+    case = audit.read_case(options)
+
+    from ..explaining.explain import explain_case
+    from ..html.reports import explanation_page
+
+    explanation, study = explain_case(case, options.tree, options.node, options.row)
+    return deliver(
+        explanation, options, lambda origin: explanation_page(explanation, case, study, origin)
+    )

@@ -44,6 +44,7 @@ class Verification:
     xgboost_seconds: float
     reference_job: Job
     reference: Report
+    models: dict[str, tuple[Any, Any]]  # the engine's and the reference's, each with xgboost's
 
     def to_dict(self) -> dict[str, Any]:
         def side(job: Job, report: Report) -> dict[str, Any]:
@@ -86,13 +87,15 @@ def verify(job: Job, threads: int, on_compile: Callable[[], None]) -> Verificati
     _, xgboost_seconds = _timed(xgboost, job.data, {**job.params, "nthread": threads}, job.rounds)
     small = _cut_down(job)
     reference = train_reference(small.data, small.params, small.rounds, oracle.DIALECT)
+    small_standard = _train_oracle(small)
     return Verification(
         job,
         oracle.hold_to_xgboost(engine, standard, job.data, job.params),
         engine_seconds,
         xgboost_seconds,
         small,
-        oracle.hold_to_xgboost(reference, _train_oracle(small), small.data, small.params),
+        oracle.hold_to_xgboost(reference, small_standard, small.data, small.params),
+        {"engine": (engine, standard), "reference": (reference, small_standard)},
     )
 
 

@@ -5,17 +5,20 @@ what is heavy inside `run`, so that `--help` is quick.
 """
 
 import argparse
+import io
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from ..errors import InputError
-from . import audit, diff, suite, verify
+from . import audit, diff, explain, suite, verify
+from .options import refuse_overwriting
 
 __all__ = ["main"]
 
-_COMMANDS = {"verify": verify, "suite": suite, "audit": audit, "diff": diff}
+_COMMANDS = {"verify": verify, "suite": suite, "audit": audit, "diff": diff, "explain": explain}
 _BAD_INPUT = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -23,9 +26,16 @@ _PIPE_CLOSED = 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
+    arguments = sys.argv[1:] if arguments is None else arguments
     options = _parser().parse_args(arguments)
+    options.command_line = shlex.join(["veriboost", *arguments])
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of some name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return _COMMANDS[options.command].run(options)
+        refuse_overwriting(options)
+        code = _COMMANDS[options.command].run(options)
+        sys.stdout.flush()
+        return code
     except InputError as error:
         print(f"veriboost: {error}", file=sys.stderr)
         return _BAD_INPUT

@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "model", metavar="MODEL", help="a saved model: xgboost's JSON or UBJSON, or LightGBM's text"
-    )
+    parser.add_argument("model", metavar="MODEL", help=shared.MODEL_HELP)
     shared.add_data_options(parser, required=True)
     shared.add_param_options(parser)
     shared.add_report_options(parser)

@@ -2,12 +2,24 @@
 
 import argparse
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
 
-DIALECTS = ("3.2", "3.4", "3.5")
+DIALECTS = ("3.2", "3.4", "3.5", "foreign")
+MODEL_HELP = "a saved model: xgboost's JSON or UBJSON, or LightGBM's text"
+_INPUT_ROLES = {
+    "model": "model",
+    "first": "first model",
+    "second": "second model",
+    "data": "data",
+    "params": "parameters",
+    "implementation": "implementation",
+    "expected_failures": "expected failures",
+}
+_OUTPUTS = ("json", "html", "junit")
 
 
 def add_data_options(parser: argparse.ArgumentParser, *, required: bool) -> None:
@@ -53,11 +65,43 @@ def add_param_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--params", metavar="FILE", help="a JSON object of parameters, or a booster's save_config()"
     )
-    group.add_argument("--dialect", choices=DIALECTS, help="the xgboost release whose rules apply")
+    group.add_argument(
+        "--dialect",
+        choices=DIALECTS,
+        help="the xgboost release whose rules apply, or 'foreign' for another implementation",
+    )
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", type=output_path, help="also write a JSON report")
+
+
+def add_page_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--html", metavar="FILE", type=output_path, help="also write a self-contained HTML report"
+    )
+
+
+def input_files(options: argparse.Namespace) -> dict[str, Path]:
+    """Return the files that a command reads, by what they are to it."""
+    named = {role: getattr(options, name, None) for name, role in _INPUT_ROLES.items()}
+    return {role: Path(path) for role, path in named.items() if path is not None}
+
+
+def refuse_overwriting(options: argparse.Namespace) -> None:
+    """`--json model.json` is an easy slip, and would destroy the thing under audit."""
+    taken = {os.path.realpath(path): f"the {role}" for role, path in input_files(options).items()}
+    for name in _OUTPUTS:
+        if (path := getattr(options, name, None)) is None or is_stream(path):
+            continue
+        if (real := os.path.realpath(path)) in taken:
+            raise InputError(f"--{name} {path} would overwrite {taken[real]}.")
+        taken[real] = f"the report of --{name}"
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device takes any number of reports, and must not be replaced by a file."""
+    return os.path.exists(path) and not os.path.isfile(path)
 
 
 def named_columns(options: argparse.Namespace) -> list[str]:
@@ -142,8 +186,8 @@ def positive_integer(text: str) -> int:
 def output_path(text: str) -> Path:
     """Refuse a place that cannot take a file now, not after a long run."""
     path = Path(text)
-    if path.is_dir():
+    if os.path.isdir(path):
         raise argparse.ArgumentTypeError(f"{path} is a folder")
-    if not path.parent.is_dir():
+    if not os.path.isdir(path.parent):
         raise argparse.ArgumentTypeError(f"there is no folder {path.parent}")
     return path

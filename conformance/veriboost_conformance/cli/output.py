@@ -1,5 +1,7 @@
 """Results go to standard output or files, and progress to standard error if it is a terminal."""
 
+from __future__ import annotations
+
 import argparse
 import json
 import os
@@ -7,23 +9,21 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..document import Table
 from ..errors import InputError
 from ..report import Report
+from .options import input_files, is_stream
+
+if TYPE_CHECKING:
+    from ..html.page import Origin
 
 
 def print_table(
     header: Sequence[str], rows: list[list[str]], numeric: Collection[int] = ()
 ) -> None:
-    """Print aligned columns. The cells are plain text: nothing in them is markup."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in (header, ["-" * width for width in widths], *rows):
-        cells = (
-            cell.rjust(width) if index in numeric else cell.ljust(width)
-            for index, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        print("  ".join(cells).rstrip())
+    print(Table(header, rows, numeric))
 
 
 @contextmanager
@@ -40,11 +40,22 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
-def deliver(report: Report, options: argparse.Namespace) -> int:
-    """Print a report, write it where the options ask, and return its exit code."""
-    print(report)
-    write_json(options.json, report.to_dict())
+def deliver(report: Report, options: argparse.Namespace, page: Callable[[Origin], str]) -> int:
+    """Write a report where the options ask, print it, and return its exit code."""
+    try:  # The files come first, as `head` may close the pipe.
+        write_json(options.json, report.to_dict())
+        write_page(options, page)
+    finally:
+        print(report)
     return report.exit_code
+
+
+def write_page(options: argparse.Namespace, page: Callable[[Origin], str]) -> None:
+    if options.html is not None:
+        from ..html.page import Origin, Source
+
+        sources = [Source.of_file(*named) for named in input_files(options).items()]
+        write_file(options.html, page(Origin(options.command_line, sources)))
 
 
 def write_json(path: Path | None, content: dict[str, Any]) -> None:
@@ -55,16 +66,16 @@ def write_json(path: Path | None, content: dict[str, Any]) -> None:
 def write_file(path: Path, text: str) -> None:
     """Write all of the text or none of it."""
     try:
-        if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
+        if is_stream(path):
             path.write_text(text, encoding="utf-8")
         else:
-            _replace(path.resolve(), text)
+            _replace(Path(os.path.realpath(path)), text)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f".veriboost-{os.getpid()}")
     try:
         draft.write_text(text, encoding="utf-8")
         draft.replace(path)

@@ -7,10 +7,11 @@ import functools
 import sys
 from typing import TYPE_CHECKING, Any
 
+from ..document import Table
 from ..errors import InputError
 from ..report import FORMAT_VERSION
 from . import options as shared
-from .output import print_table, progress_bar, write_json
+from .output import progress_bar, write_json, write_page
 
 if TYPE_CHECKING:
     from ..dataset import Dataset
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"boosting rounds (default {_DEFAULT_ROUNDS})",
     )
     shared.add_report_options(parser)
+    shared.add_page_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -39,6 +41,7 @@ def run(options: argparse.Namespace) -> int:
     from joblib import cpu_count
 
     from .. import oracle
+    from ..html.verification import verification_page
     from ..verifying import METHODS, Job, verify
 
     if {options.dialect, params.pop("dialect", None)} - {None, oracle.DIALECT}:
@@ -57,11 +60,13 @@ def run(options: argparse.Namespace) -> int:
     ]
     results = _verify_all(jobs, functools.partial(verify, threads=threads))
 
-    print(
+    setting = (
         f"xgboost {oracle.VERSION}, dialect {oracle.DIALECT}, "
         f"{rounds} rounds, timed at nthread={threads}"
     )
+    print(setting)
     _print_results(results)
+    write_page(options, functools.partial(verification_page, results, _table(results), setting))
     codes = {report.exit_code for result in results for report in (result.engine, result.reference)}
     write_json(
         options.json,
@@ -151,14 +156,18 @@ def _print_results(results: list[Verification]) -> None:
     every = [result.job.params for result in results]
     common = [f"{k}={v}" for k, v in every[0].items() if all(p.get(k) == v for p in every)]
     print(f"Parameters: {', '.join(common) or 'the defaults'}\n")
-    header = ["data", "method", "engine", "nodes", "time", "xgboost", "ratio"]
-    header += ["reference", "nodes", "rows x rounds"]
-    print_table(header, [_row(result) for result in results], numeric={3, 4, 5, 6, 8, 9})
+    print(_table(results))
     for result in results:
         for name, report in (("engine", result.engine), ("reference", result.reference)):
             if report.verdict != "identical":
                 job = result.job
                 print(f"\nThe {name} on {job.data.name} by {job.params['tree_method']}: {report}")
+
+
+def _table(results: list[Verification]) -> Table:
+    header = ["data", "method", "engine", "nodes", "time", "xgboost", "ratio"]
+    header += ["reference", "nodes", "rows x rounds"]
+    return Table(header, [_row(result) for result in results], numeric={3, 4, 5, 6, 8, 9})
 
 
 def _row(result: Verification) -> list[str]:

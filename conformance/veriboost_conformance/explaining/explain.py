@@ -60,12 +60,18 @@ def explain(
         missing=missing,
         dialect=dialect,
     )
+    return explain_case(case, tree, node, row)[0]
+
+
+def explain_case(
+    case: Case, tree: Any, node: Any, row: Any
+) -> tuple[NodeExplanation | RowExplanation, Study | None]:
     if row is not None:
-        return explain_row(case, row)
-    return explain_node(case, *checked_node(case.model, tree, node))[0]
+        return _explain_row(case, row), None
+    return _explain_node(case, *_checked_node(case.model, tree, node))
 
 
-def checked_node(model: Model, tree: Any, node: Any) -> tuple[int, int]:
+def _checked_node(model: Model, tree: Any, node: Any) -> tuple[int, int]:
     tree = _checked_index(tree, "tree", len(model.trees), "the model")
     own = model.trees[tree]
     node = _checked_index(0 if node is None else node, "node", len(own.left), f"tree {tree}")
@@ -91,7 +97,7 @@ def study_node(case: Case, tree: int, node: int) -> Study | None:
     return None
 
 
-def explain_node(case: Case, tree: int, node: int) -> tuple[NodeExplanation, Study | None]:
+def _explain_node(case: Case, tree: int, node: int) -> tuple[NodeExplanation, Study | None]:
     study = study_node(case, tree, node)
     facts: dict[str, Any] = {"numbers": stored_numbers(case.model.trees[tree], node)}
     sections = [node_text.place(case.model, tree, node)]
@@ -118,7 +124,7 @@ def explain_node(case: Case, tree: int, node: int) -> tuple[NodeExplanation, Stu
     return explanation, study
 
 
-def explain_row(case: Case, row: Any) -> RowExplanation:
+def _explain_row(case: Case, row: Any) -> RowExplanation:
     path = Path(case, _checked_index(row, "row", len(case.data), "the data"))
     trees = case.model.trees
     leaves = [Number(float(t.value[leaf])) for t, leaf in zip(trees, path.leaves, strict=True)]

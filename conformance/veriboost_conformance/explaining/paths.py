@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from ..auditing.derivation.replay import starting_margins
 from ..auditing.gradients.objectives import OBJECTIVES
+from ..auditing.gradients.problem import Problem
 from ..auditing.inputs.case import Case
 from ..errors import InputError
 from ..models.model import LEAF, Model, Tree, number
@@ -46,7 +48,7 @@ class Path:
         model = self.case.model
         if model.objective not in OBJECTIVES:
             raise InputError(f"The objective {model.objective} is unknown, and so is its link.")
-        start = starting_margins(self.case)[self.row]
+        start = starting_margins(Problem.of(self.case, bounded=False)).value[self.row]
         steps = np.zeros((len(model.trees) + 1, len(start)), start.dtype)
         steps[0] = start
         with np.errstate(all="ignore"):
@@ -88,7 +90,7 @@ def conditions(model: Model, tree: Tree, node: int) -> list[tuple[int, str]]:
     line = tree.line_to(node)
     return [
         (parent, _condition(model, tree, parent, child == tree.left[parent]))
-        for parent, child in zip(line, line[1:], strict=False)
+        for parent, child in pairwise(line)
     ]
 
 

@@ -9,8 +9,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
 from ..document import Table, counted
-from ..models import Model
-from ..report import Finding, Report, Verdict
+from ..report import Finding, Parameter, Report, Verdict
 from .elements import block, part, tag
 
 FINDINGS_IN_VIEW = 10
@@ -31,6 +30,12 @@ class Source:
             return cls(role, str(path), "unknown: not a file")
         with path.open("rb") as file:
             return cls(role, str(path), hashlib.file_digest(file, "sha256").hexdigest())
+
+
+@dataclass(frozen=True)
+class Origin:
+    command_line: str
+    sources: Sequence[Source]
 
 
 def page(title: str, verdict: Verdict, summary: Iterable[str], parts: Iterable[Element]) -> str:
@@ -79,27 +84,21 @@ def limits(report: Report) -> list[Element]:
     return [*bullets("Not checked", report.not_checked), *bullets("Notes", report.notes)]
 
 
-def parameters(report: Report) -> list[Element]:
-    rows = [[p.name, str(p.value), p.source] for p in report.parameters]
+def parameters(used: Sequence[Parameter]) -> list[Element]:
+    rows = [[p.name, str(p.value), p.source] for p in used]
     return [part("Parameters", [block(Table(["name", "value", "source"], rows))])] if rows else []
 
 
-def provenance(
-    sources: Iterable[Source], models: dict[str, Model], dialect: str | None, command: str
-) -> Element:
-    hashes = Table(["input", "name", "SHA-256"], [[s.role, s.name, s.sha256] for s in sources])
-    versions = [[f"{role} saved by", _maker(model)] for role, model in models.items()]
-    versions += [["dialect", dialect]] if dialect else []
-    versions += [[name, _installed(name)] for name in ("veriboost", "numpy", "numba")]
-    versions.append(["Python", f"{platform.python_version()}, {platform.platform()}"])
-    table = Table(["software", "version"], versions)
-    return part("Inputs and versions", [tag("pre", command), block(hashes), block(table)])
-
-
-def _maker(model: Model) -> str:
-    if model.declared_dialect:
-        return f"veriboost, in the dialect {model.declared_dialect}"
-    return f"{model.library} {'.'.join(map(str, model.version))}".strip()
+def provenance(origin: Origin, software: dict[str, str]) -> Element:
+    hashes = [[source.role, source.name, source.sha256] for source in origin.sources]
+    software = software | {name: _installed(name) for name in ("veriboost", "numpy", "numba")}
+    software["Python"] = f"{platform.python_version()} on {platform.system()} {platform.machine()}"
+    content = [
+        tag("pre", origin.command_line),
+        block(Table(["input", "name", "SHA-256"], hashes)),
+        block(Table(["software", "version"], list(software.items()))),
+    ]
+    return part("Inputs and versions", content)
 
 
 def _installed(package: str) -> str:

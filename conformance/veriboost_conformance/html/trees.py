@@ -55,11 +55,15 @@ class _Canvas:
             if tree.left[node] != LEAF:
                 self.boxes.append(tag("text", "…", x=x + BOX + 3, y=y + 3))
         else:
-            ends = {int(c): self.draw(int(c), level + 1) for c in (tree.left[node], tree.right[node])}
+            ends = {
+                int(c): self.draw(int(c), level + 1) for c in (tree.left[node], tree.right[node])
+            }
             y = sum(ends.values()) / 2
             for child, end in ends.items():
                 course = f"M{x + BOX},{y} H{x + (BOX + COLUMN) / 2} V{end} H{x + COLUMN}"
-                self.edges.append(tag("path", d=course, kind="way" if child in self.line else "edge"))
+                self.edges.append(
+                    tag("path", d=course, kind="way" if child in self.line else "edge")
+                )
         self.boxes.append(self._box(node, x, y, lines))
         return y
 

@@ -33,7 +33,7 @@ def replay(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evidenc
     problem = Problem.of(case, bounded=unsure and objective.has_bound)
     columns = columns or Columns(case.data.features)
     sampler, binning = Sampler(case), Binning(case, columns)
-    margins = _starting_margins(problem)
+    margins = starting_margins(problem)
     for round_index, (first, end) in enumerate(pairwise(model.round_starts)):
         sampler.start_round(round_index)
         if samples_pairs(case):
@@ -57,7 +57,7 @@ def replay(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evidenc
             _add_tree(margins, evidence)
 
 
-def _starting_margins(problem: Problem) -> Rounded:
+def starting_margins(problem: Problem) -> Rounded:
     case = problem.case
     if case.data.base_margin is not None:
         return given(case.data.base_margin, problem.bounded)

@@ -49,7 +49,7 @@ def examine(
     unbounded = 0
     try:
         for evidence, regrowth in replay(case, columns):
-            findings = _tree_findings(evidence, regrowth)
+            findings = tree_findings(evidence, regrowth)
             result.findings += findings
             if findings and not result.first_failure:
                 result.first_failure = evidence
@@ -67,7 +67,7 @@ def examine(
     return result
 
 
-def _tree_findings(evidence: Evidence, regrowth: Regrowth) -> list[Finding]:
+def tree_findings(evidence: Evidence, regrowth: Regrowth) -> list[Finding]:
     """Parents come before children, so that a fault is listed before what follows from it."""
     with np.errstate(invalid="ignore"):
         findings = [*number_findings(evidence), *split_findings(evidence, regrowth)]

@@ -117,13 +117,11 @@ class Predictor:
         strict_shape: bool,
     ) -> np.ndarray:
         """Each feature's, or each pair's, share of the margin."""
-        request = "pred_interactions" if pairs else "pred_contribs"
-        self._from_the_start(rounds, request)
-        explain = getattr(self._forest(rounds), "interactions" if pairs else "contributions", None)
-        if explain is None:
-            raise XGBoostError(f"{request} is not supported yet.")
+        self._from_the_start(rounds, "pred_interactions" if pairs else "pred_contribs")
         intercepts = self.starting_margins(features.shape[0], base_margin)
-        shares = explain(features, intercepts, self.n_threads, approximate=approximate)
+        shares = self._forest(rounds).explainer.shares(
+            features, intercepts, self.n_threads, pairs=pairs, approximate=approximate
+        )
         return shares if strict_shape or self.model.n_outputs > 1 else shares[:, 0]
 
     def _from_the_start(self, rounds: Rounds, request: str) -> slice:

@@ -19,6 +19,7 @@ from veriboost.kernels.predicting.walking import (
 from veriboost.model.tree import NO_NODE, NODE, Tree
 from veriboost.native.team import team_of
 from veriboost.prediction.blocks import BlockPredictor
+from veriboost.prediction.shap import Explainer
 
 _LEAST_BLOCK_ROWS = 16
 _WALKS_PER_TASK = 2048
@@ -65,6 +66,10 @@ class Forest:
         n_tasks = _count_tasks(len(leaves), leaves.size)
         team_of(n_threads).run(walk_leaves(n_tasks, self.trees, as_rows(features), leaves), n_tasks)
         return leaves
+
+    @cached_property
+    def explainer(self) -> Explainer:
+        return Explainer(self._trees, self._n_features)
 
     @cached_property
     def _blocks(self) -> BlockPredictor | None:

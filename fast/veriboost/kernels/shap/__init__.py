@@ -1,0 +1,1 @@
+"""Sharing a margin out among the features, for a block of rows at a time."""

@@ -1,0 +1,100 @@
+"""The steps of the exact walk, with a row in each lane."""
+
+import numpy as np
+
+from veriboost.kernels.predicting.walking import LARGEST_CODE
+from veriboost.kernels.shap.blocks import Block
+from veriboost.kernels.shap.exact import (
+    CHANGES,
+    CREDITS,
+    FOLLOWS,
+    ONE,
+    POINT_LANES,
+    PRODUCTS,
+    SIDES,
+    SUMS,
+    ZERO,
+    Quadrature,
+    effects,
+)
+from veriboost.kernels.shap.planning import Plan
+from veriboost.native.kernel import inlined
+from veriboost.native.primitives import convert, load, splat, store, where
+
+LANES = 32
+
+
+class ManyRows(Quadrature):
+    constants: np.ndarray  # for each thread, the current edge's `effects`
+
+    @inlined
+    def begin(self, rule: int, block: Block) -> None:
+        products = self.stacks[block.thread, PRODUCTS, 0]
+        for i in range(0, block.n_rows, LANES):
+            store(self.flags[block.thread, FOLLOWS, 0], i, splat(ONE, LANES))
+            for q in range(self.n_points[rule]):
+                store(products[q], i, splat(self.rules[rule, 1, q], LANES))
+
+    @inlined
+    def route(self, plan: Plan, tree: int, split: np.record, level: int, block: Block) -> None:
+        column = block.values[self.columns[block.thread, level]]
+        sides = self.flags[block.thread, SIDES, level]
+        listed = plan.trees.categories[plan.trees.category_starts[tree] :]
+        for i in range(0, block.n_rows, LANES):
+            values = load(column, i, LANES)
+            side = where(values < split.value, ZERO, ONE)
+            if split.categorical:
+                is_code = (values >= 0) & (values < LARGEST_CODE)
+                codes, side = convert(where(is_code, values, -1), np.int32), splat(ZERO, LANES)
+                for position in range(split.categories_start, split.categories_stop):
+                    side = where(codes == listed[position], ONE, side)
+            store(sides, i, where(values == values, side, split.default_left == 0))
+
+    @inlined
+    def descend(self, edge: np.record, is_right: bool, rule: int, block: Block) -> None:
+        constants, n_points = self.constants[block.thread], self.n_points[rule]
+        for q in range(0, n_points, POINT_LANES):
+            found = effects(edge, load(self.rules[rule, 0], q, POINT_LANES))
+            for k in range(len(found)):
+                store(constants[k], q, found[k])
+        flags, stacks, level = self.flags[block.thread], self.stacks[block.thread], edge.level
+        sides, follows = flags[SIDES, level], flags[FOLLOWS, level]
+        followed, fraction = flags[FOLLOWS, edge.earlier], edge.fraction
+        above, products = stacks[PRODUCTS, level - 1], stacks[PRODUCTS, level]
+        changes = stacks[CHANGES, level]
+        for i in range(0, block.n_rows, LANES):
+            was_on, stays = load(followed, i, LANES) != 0, load(sides, i, LANES) == is_right
+            store(follows, i, where(was_on & stays, ONE, ZERO))
+            for q in range(n_points):
+                growth = where(was_on, where(stays, constants[0, q], constants[1, q]), fraction)
+                change = where(was_on, where(stays, constants[2, q], constants[3, q]), ZERO)
+                store(products[q], i, load(above[q], i, LANES) * growth)
+                store(changes[q], i, change)
+
+    @inlined
+    def ascend(
+        self, level: int, is_right: bool, kind: int, scale: np.float32, rule: int, block: Block
+    ) -> None:
+        stacks = self.stacks[block.thread]
+        below, changes = stacks[kind, level], stacks[CHANGES, level]
+        sums, credits = stacks[SUMS, level - 1], stacks[CREDITS, level]
+        for q in range(self.n_points[rule]):
+            for i in range(0, block.n_rows, LANES):
+                total = load(below[q], i, LANES) * scale
+                credit = total * load(changes[q], i, LANES)
+                if is_right:
+                    total += load(sums[q], i, LANES)
+                    credit += load(credits[q], i, LANES)
+                store(sums[q], i, total)
+                store(credits[q], i, credit)
+
+    @inlined
+    def settle(self, level: int, upper: int, slot: int, rule: int, block: Block) -> None:
+        stacks, shares = self.stacks[block.thread], block.shares[slot]
+        credits, changes = stacks[CREDITS, level], stacks[CHANGES, upper]
+        for i in range(0, block.n_rows, LANES):
+            total = splat(ZERO, LANES)
+            for q in range(self.n_points[rule]):
+                credit = load(credits[q], i, LANES)
+                total += credit * load(changes[q], i, LANES) if upper else credit
+            store(shares, i, load(shares, i, LANES) + total)

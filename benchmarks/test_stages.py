@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import pytest
 
@@ -27,8 +28,10 @@ def compiled(job, bench):
 
 
 def profiled(bench, run):
-    work = partial(train, "veriboost", run.on_threads(1))
-    return bench.benchmark.pedantic(profile, (work,))
+    """Profile the tasks that 64 cores would be given."""
+    with patch("veriboost.native.team._cores", return_value=64):
+        work = partial(train, "veriboost", run.on_threads(64))
+        return bench.benchmark.pedantic(profile, (work,))
 
 
 @pytest.mark.parametrize("job", [DENSE, WIDE], ids=lambda job: job.name)

@@ -41,15 +41,22 @@ class Planter:
             self._drop = rows.drop_rows(
                 tree, randomness.master, self._subsample, self._choices, self._totals, self.kept
             )
-        ranges = max(team.size, n_rows * margins.shape[1] // _ROWS_IN_CACHE)
-        self._n_ranges = max(1, min(n_rows // MIN_TASK_ROWS, ranges))
-        self._add = rows.add_leaves(tree, self._n_ranges, self._choices, margins)
+        # Several outputs' margins lie side by side, so they wait for the end of the round.
+        leaves, self._add_round = margins.reshape(1, -1), None
+        if margins.shape[1] > 1:
+            leaves = np.zeros(margins.shape[::-1], np.float32)
+            self._add_round = rows.add_round(leaves, margins)
+        self._n_ranges = max(
+            1, min(n_rows // MIN_TASK_ROWS, max(team.size, n_rows // _ROWS_IN_CACHE))
+        )
+        self._add = rows.add_leaves(tree, self._n_ranges, self._choices, leaves)
+        self._in_place = np.may_share_memory(gradients, tree.gradients)
 
     def plant(self, output: int) -> None:
         """Sample the rows, and make the root from their gradients for this output."""
         rate = 1.0 if self._drop else self._subsample
         state = (self._randomness.draw() or 1) if rate < 1 else 0
-        self._choices[0] = (output, rate, state, len(self.kept))
+        self._choices[0] = (output, rate, state, len(self.kept), self._in_place)
         self._team.run(self._take, len(self._totals))
         if self._drop:
             self._drop.run()
@@ -66,6 +73,10 @@ class Planter:
 
     def add_leaves(self) -> None:
         self._team.run(self._add, self._n_ranges)
+
+    def finish_round(self) -> None:
+        if self._add_round:
+            self._team.run(self._add_round, count_row_tasks(len(self.kept)))
 
 
 def _stretches(sizes: list[int], first_rows: list[int]) -> np.ndarray:

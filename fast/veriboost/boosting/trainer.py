@@ -86,6 +86,8 @@ class Trainer:
         tree = make_growth(
             self._rules(), params, data.features.shape, capacity, n_categories, self._n_threads
         )
+        if len(self._gradients) == 1 and params.subsample == 1:  # the tree needs no copy
+            tree = replace(tree, gradients=self._gradients.ravel())
         sampler = make_sampler(
             tree,
             params.interaction_constraints,
@@ -116,6 +118,8 @@ class Trainer:
             Forest(trees, self._data.n_features).add_margins(
                 self._data.features, self.margins, self._n_threads
             )
+        else:
+            self._planter.finish_round()
         return trees
 
     def _follows_values(self) -> bool:
@@ -163,6 +167,7 @@ class Trainer:
             self._has_search = True
 
     def _enlarge(self) -> None:
+        self._planter.finish_round()  # the earlier outputs' leaves would go with it
         capacity = len(self._grower.tree.nodes)
         if capacity > 64 * count_all_rows(self._data):
             raise XGBoostError(

@@ -5,10 +5,10 @@ import numpy as np
 from veriboost.kernels.growing.state import NO_NODE, Growth
 from veriboost.kernels.growing.steps import add_node
 from veriboost.kernels.random import draw
-from veriboost.kernels.tasks import part
+from veriboost.kernels.tasks import part, task_rows
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import struct
-from veriboost.native.primitives import clear, convert, load, splat, store, view, where
+from veriboost.native.primitives import clear, convert, copy, load, splat, store, view, where
 
 _MULTIPLIER = 16807
 _MODULUS_MASK = 2**63 - 1
@@ -19,6 +19,7 @@ ROW_CHOICE = struct(
     subsample=np.float64,
     state=np.int64,  # of the multiplicative generator, before the first row
     n_kept=np.int64,
+    in_place=np.bool_,  # whether the tree's gradients are the round's own
 )
 
 
@@ -68,9 +69,8 @@ def take_rows(
         for row in range(start, stop):
             state = (state * _MULTIPLIER) & _MODULUS_MASK
             target[row] = where(state < limit, source[row], 0)
-    else:
-        for row in range(start, stop):
-            target[row] = source[row]
+    elif not choice.in_place:
+        copy(source[start:stop], target[start:])
     for row in range(start, stop):
         tree.rows[row] = row
     add_up(tree.gradients[2 * start : 2 * stop], totals[task])
@@ -127,14 +127,24 @@ def count_below(rows: np.ndarray, row: int) -> int:
 
 @kernel
 def add_leaves(
-    task: int, thread: int, tree: Growth, n_tasks: int, choices: np.ndarray, margins: np.ndarray
+    task: int, thread: int, tree: Growth, n_tasks: int, choices: np.ndarray, totals: np.ndarray
 ) -> None:
-    """Add the leaves to the margins of one range of rows, which stays in this core's cache."""
-    first_row, stop_row = part(len(margins), n_tasks, task)
-    output = choices[0].output
+    """Add the leaves to one range of rows, which stays in cache. `totals` is (outputs, rows)."""
+    first_row, stop_row = part(totals.shape[1], n_tasks, task)
+    own = totals[choices[0].output]
     for node in range(tree.progress[0].n_nodes):
         if tree.nodes[node].left == NO_NODE:
-            rows = tree.rows_of(node)
-            value = tree.nodes[node].value
+            rows, value = tree.rows_of(node), tree.nodes[node].value
             for i in range(count_below(rows, first_row), count_below(rows, stop_row)):
-                margins[rows[i], output] += value
+                own[rows[i]] += value
+
+
+@kernel
+def add_round(task: int, thread: int, leaves: np.ndarray, margins: np.ndarray) -> None:
+    """Move a round's leaves, (outputs, rows), into the margins, (rows, outputs)."""
+    start, stop = task_rows(len(margins), task)
+    for first in range(start, stop, 128):
+        for output in range(len(leaves)):
+            for row in range(first, min(first + 128, stop)):
+                margins[row, output] += leaves[output, row]
+                leaves[output, row] = 0

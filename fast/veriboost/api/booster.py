@@ -206,7 +206,8 @@ class Booster(Inspectable):
     def reset(self) -> Self:
         """Release the training data and all that was derived from it."""
         self._learner.forget()
-        if self._learner.randomness:
+        # Order-free training resumes as if it had never stopped.
+        if self._learner.randomness and not self._learner.params.get("order_free"):
             self._learner.randomness.drop_column_generator()  # xgboost 3.2 keeps it with the data
         return self
 

@@ -171,9 +171,10 @@ class Learner:
         resolving.warn_of_unused(self.params, model.objective, tree)
         self.randomness = self.randomness or Randomness(self.params.get("seed", 0), model.dialect)
         if own_objective:
-            checks.check_objective(model, self.objective, data)
+            objective = self.objective.order_free() if tree.order_free else self.objective
+            checks.check_objective(model, objective, data)
             if model.boost_from_average and not model.trees:
-                estimate = self.objective.estimate_base_score(data, self.randomness)
+                estimate = objective.estimate_base_score(data, self.randomness)
                 model.base_score = tuple(estimate.tolist())
                 self.forget()
             checks.check_scale(model, data)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from veriboost.api.predictor import Predictor
+from veriboost.data.batches import Batches
 from veriboost.data.dataset import Dataset
 from veriboost.metrics import Scorer
 from veriboost.model.tree import Tree
@@ -18,7 +19,8 @@ class Watched:
         self._predictor, self._scorers = predictor, scorers
         self._margins = predictor.starting_margins(data.n_rows, data.base_margin)
         self._predictions = np.empty_like(self._margins)
-        self._follower = Follower(data.features, self._margins)
+        in_batches = isinstance(data.features, Batches)
+        self._follower = None if in_batches else Follower(data.features, self._margins)
         self._n_rounds = 0
 
     def margins(self) -> np.ndarray:
@@ -26,7 +28,11 @@ class Watched:
         model = self._predictor.model
         new = model.trees[model.round_starts[self._n_rounds] :]
         plain = [tree for tree in new if isinstance(tree, Tree) and model.tree_weights is None]
-        if len(plain) == len(new) and 0 < len(new) * self.data.n_rows <= MOST_WALKS:
+        if (
+            self._follower
+            and len(plain) == len(new)
+            and 0 < len(new) * self.data.n_rows <= MOST_WALKS
+        ):
             self._follower.add(plain)
         else:
             rounds = self._n_rounds, model.n_rounds

@@ -4,6 +4,7 @@ Numbers that are whole multiples of one power of two add up exactly in float64, 
 sum stays below 2**53 of those steps.
 """
 
+from collections.abc import Iterable
 from fractions import Fraction
 
 import numpy as np
@@ -16,14 +17,12 @@ def grid_step(largest: np.ndarray, n_terms: int) -> np.ndarray:
     return np.ldexp(1.0, np.frexp(largest)[1] + n_terms.bit_length() - 52)
 
 
-def exact_sum(terms: np.ndarray, peers: Peers) -> np.ndarray:
-    """Add along the first axis, over all workers, and round once to float64."""
-    columns = terms.reshape(len(terms), int(np.prod(terms.shape[1:]))).T
-    totals = peers.add(np.array([exact_total(column) for column in columns], object))
-    return totals.astype(float).reshape(terms.shape[1:])
+def exact_sums(groups: Iterable[np.ndarray], peers: Peers) -> np.ndarray:
+    """Add up each group of terms, over all workers, and round the results once to float64."""
+    return peers.add(np.array([_exact_total(terms) for terms in groups], object)).astype(float)
 
 
-def exact_total(terms: np.ndarray) -> Fraction | float:
+def _exact_total(terms: np.ndarray) -> Fraction | float:
     """Add up what lies on a grid, then what that left over on a finer one, and so on."""
     rest, total = terms.astype(float), Fraction(0)
     while largest := np.abs(rest).max(initial=0):

@@ -5,13 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from veriboost.data.batches import shard_of
 from veriboost.data.dataset import Dataset
 from veriboost.metrics import curves, pointwise, ranking, survival
+from veriboost.metrics.gathering import on_one_worker
 from veriboost.metrics.request import Request, Scorer
 from veriboost.settings.errors import XGBoostError, unknown_choice
 from veriboost.settings.params import ObjectiveParams
 
-__all__ = ["METRICS", "Scorer", "make_metric"]
+__all__ = ["METRICS", "Scorer", "is_mean", "make_metric"]
 
 METRICS: dict[str, Callable[[Request], Scorer]] = {
     **pointwise.METRICS,
@@ -53,9 +55,16 @@ def make_metric(
         params = replace(params, aft_loss_distribution_scale=1.0)
 
     def bind(data: Dataset, n_outputs: int, n_threads: int) -> Scorer:
+        if (shard := shard_of(data)) and not is_mean(name):
+            return on_one_worker(data, shard, lambda whole: bind(whole, n_outputs, n_threads))
         return METRICS[family](Request(name, argument, minus, params, data, n_outputs, n_threads))
 
     return bind
+
+
+def is_mean(name: str) -> bool:
+    """Whether the metric follows from a sum over the rows."""
+    return name.partition("@")[0] in pointwise.METRICS
 
 
 def _read_argument(name: str, family: str, spelt: str) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from veriboost.data.batches import peers_of
 from veriboost.metrics import losses
 from veriboost.metrics.request import Request, Scorer, bound_once
 from veriboost.native.team import team_of
@@ -13,16 +14,22 @@ from veriboost.settings.errors import XGBoostError
 
 def _mean_loss(request: Request, loss: losses.Loss, labels: np.ndarray, n_terms: int) -> Scorer:
     weights = request.kernel_weights()
-    divisor = float(weights.sum(dtype=np.float64) if len(weights) else len(labels)) * n_terms
+    peers, divisor = peers_of(request.data), _total_weight(request) * n_terms
     totals = np.empty(-(-len(labels) // losses.BLOCK))
     n_tasks = -(-len(totals) // losses.BLOCKS_PER_TASK)
     job_for = bound_once(lambda p: losses.add_losses(loss, p, labels, weights, n_terms, totals))
 
     def score(predictions: np.ndarray) -> float:
         team_of(request.n_threads).run(job_for(predictions), n_tasks)
-        return float(totals.cumsum()[-1]) / divisor
+        return peers.add(float(totals.cumsum()[-1:].sum())) / divisor  # a worker may have no rows
 
     return score
+
+
+def _total_weight(request: Request) -> float:
+    weights = request.kernel_weights()
+    own = weights.sum(dtype=np.float64) if len(weights) else request.data.n_rows
+    return peers_of(request.data).add(float(own))
 
 
 def _mean(request: Request, loss: losses.Loss) -> Scorer:
@@ -58,7 +65,9 @@ def _poisson(request: Request) -> Scorer:
 
     mean = _mean(request, losses.Poisson())
     log_factorials = gammaln(request.labels(request.n_outputs) + 1.0, dtype=np.float64)
-    constant = float(np.average(log_factorials.mean(axis=1), weights=request.row_weights()))
+    terms, weights = log_factorials.mean(axis=1), request.row_weights()
+    own = float((terms if weights is None else terms * weights).sum())
+    constant = peers_of(request.data).add(own) / _total_weight(request)
     return lambda predictions: mean(predictions) + constant
 
 

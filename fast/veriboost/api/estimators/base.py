@@ -117,7 +117,7 @@ class XGBModel(Parameters):
             for i, given in enumerate(sets)
         ]
         log: EvalsLog = {}
-        self._Booster = train(
+        self._Booster = self._train(
             params,
             dtrain,
             self.get_num_boosting_rounds(),
@@ -133,6 +133,9 @@ class XGBModel(Parameters):
         self._Booster.set_attr(**attributes)
         self._keep_scores(log)
         return self
+
+    def _train(self, *arguments: Any, **keywords: Any) -> Booster:
+        return train(*arguments, **keywords)
 
     def _encode_targets(
         self,

@@ -52,9 +52,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         labels = classes.read_labels(training["label"])
         if labels.ndim == 2:
             return {}
-        # A later batch may lack some classes, and must not renumber the others.
-        known = classes.classes_of(earlier._learner.model) if earlier else None
-        found = _with_room(classes.find_classes(labels), params) if known is None else known
+        found = self._choose_classes(labels, params, earlier)
         attribute = classes.to_attribute(found)
         if attribute or earlier or labels.dtype == object:
             labels = classes.encode(labels, found, "y")
@@ -63,11 +61,20 @@ class XGBClassifier(ClassifierMixin, XGBModel):
             if given is not training:
                 where = f"eval_set[{index}]"
                 given["label"] = classes.encode(classes.read_labels(given["label"]), found, where)
+        return {classes.ATTRIBUTE: attribute}
+
+    def _choose_classes(
+        self, labels: np.ndarray, params: dict[str, Any], earlier: Booster | None
+    ) -> np.ndarray:
+        """Return the classes to learn, and fit the objective in `params` to their number."""
+        # A later batch may lack some classes, and must not renumber the others.
+        known = classes.classes_of(earlier._learner.model) if earlier else None
+        found = _with_room(classes.find_classes(labels), params) if known is None else known
         if len(found) > 2 or str(params["objective"]).startswith("multi:"):
             params["num_class"] = max(len(found), 2)
             if params["objective"] != "multi:softmax":
                 params["objective"] = _multi_class_objective(params["objective"])
-        return {classes.ATTRIBUTE: attribute}
+        return found
 
     def predict(
         self,

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from veriboost.data.batches import Batches
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.model.schema import FEATURE_TYPES, MAX_CATEGORIES, Categories, Schema
 from veriboost.settings.errors import XGBoostError, unknown_choice
@@ -81,6 +82,8 @@ def recode(features: Features, given: Schema, trained: Schema) -> Features:
         zip(given.categories, trained.categories, strict=True)
     ):
         if ours is not None and theirs is not None and not np.array_equal(ours, theirs):
+            if isinstance(features, Batches):
+                return features.mapped(lambda batch: recode(batch, given, trained)).as_features()
             recoded = features.copy(order="A") if recoded is features else recoded
             _translate(recoded[:, feature], ours, theirs, given.column(feature))
     return recoded

@@ -1,12 +1,16 @@
 """What an objective provides, and the parts that most objectives share."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 
 from veriboost.boosting.randomness import Randomness
+from veriboost.data.batches import count_all_rows, peers_of
 from veriboost.data.dataset import Dataset
+from veriboost.data.exact import exact_sums
 from veriboost.kernels.exponential import take_logarithms
 from veriboost.native.kernel import Job, Kernel
 from veriboost.native.primitives import Real
@@ -24,6 +28,8 @@ class Objective(ABC):
     default_metric: str
     has_constant_hessian = False  # approx then sketches once, not for every tree
     output_kernel: Kernel | None = None  # turns margins into predictions, in place
+    is_rowwise = True  # whether a row's gradient depends on no other row
+    adds_exactly = False  # in the intercept
 
     def __init__(self, params: ObjectiveParams, dialect: Dialect) -> None:
         self.params, self.dialect = params, dialect
@@ -33,6 +39,17 @@ class Objective(ABC):
         """The `scale_pos_weight` of squared error and gamma."""
         is_ignored = self.dialect.reweights_only_logistic
         return np.float32(1 if is_ignored else self.params.scale_pos_weight)
+
+    def order_free(self) -> Self:
+        """Return this objective with an intercept whose sums are exact, and span all workers."""
+        if not self.is_rowwise:
+            raise XGBoostError(
+                f"{self.params.name} is not supported with order_free or on Dask, "
+                "because a row's gradient depends on other rows."
+            )
+        twin = copy.copy(self)
+        twin.adds_exactly = True
+        return twin
 
     def n_outputs(self, data: Dataset) -> int:
         return 1 if data.labels is None else data.labels.shape[1]
@@ -83,11 +100,28 @@ class Objective(ABC):
         start = np.full((data.n_rows, self.n_outputs(data)), margins, np.float32)
         gradients = np.empty((start.shape[1], data.n_rows, 2), np.float32)
         self.gradient_filler(data, start, gradients, randomness, 1)()
-        return unpenalised_step(*gradients.T)
+        return self.unpenalised_step(gradients.T[0], gradients.T[1], data)
+
+    def unpenalised_step(self, g: np.ndarray, h: np.ndarray, data: Dataset) -> np.ndarray:
+        step = -self.total(g, data) / np.maximum(self.total(h, data), LEAST_TOTAL)
+        with np.errstate(over="ignore"):
+            return step.astype(np.float32)
+
+    def total(self, terms: np.ndarray, data: Dataset) -> np.ndarray:
+        """Add up each column of a table that has a row for each of the data's."""
+        return exact_sums(terms.T, peers_of(data)) if self.adds_exactly else add_in_order(terms)
+
+    def total_weight(self, data: Dataset) -> float:
+        if data.weights is None:
+            return count_all_rows(data)
+        return self.total(data.weights[:, None], data)[0]
 
     def mean(self, values: np.ndarray, data: Dataset) -> np.ndarray:
         """Return the columns' weighted means, dividing each value before it is added."""
         terms = values.astype(float)
+        if self.adds_exactly:  # float64 holds a float32 times a float32, but no quotient
+            terms *= 1 if data.weights is None else data.weights[:, None]
+            return (self.total(terms, data) / self.total_weight(data)).astype(np.float32)
         if data.weights is None:
             terms /= data.n_rows
         else:
@@ -113,12 +147,6 @@ class Objective(ABC):
     def require_one_label(self, data: Dataset) -> None:
         if (n_columns := labels_of(data).shape[1]) != 1:
             raise XGBoostError(f"{self.params.name} needs one label a row, not {n_columns}.")
-
-
-def unpenalised_step(gradients: np.ndarray, hessians: np.ndarray) -> np.ndarray:
-    step = -add_in_order(gradients) / np.maximum(add_in_order(hessians), LEAST_TOTAL)
-    with np.errstate(over="ignore"):
-        return step.astype(np.float32)
 
 
 def reweights(scale_pos_weight: np.float32) -> bool:

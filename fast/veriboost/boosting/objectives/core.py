@@ -7,7 +7,6 @@ import numpy as np
 from veriboost.boosting.objectives.base import (
     LEAST_TOTAL,
     Objective,
-    add_in_order,
     count_tasks,
     labels_of,
     logf,
@@ -17,7 +16,9 @@ from veriboost.boosting.objectives.base import (
     weights_of,
 )
 from veriboost.boosting.randomness import Randomness
+from veriboost.data.batches import peers_of
 from veriboost.data.dataset import Dataset
+from veriboost.data.exact import exact_sums
 from veriboost.kernels import gradients as kernels
 from veriboost.native.kernel import Kernel
 from veriboost.native.layout import aligned_empty
@@ -86,8 +87,8 @@ class Logistic(Objective):
         weights = np.where(labels == 1, scale, np.float32(1))
         if data.weights is not None:
             weights *= data.weights[:, None]
-        total = np.maximum(add_in_order(weights), LEAST_TOTAL)
-        return (add_in_order(labels * weights) / total).astype(np.float32)
+        total = np.maximum(self.total(weights, data), LEAST_TOTAL)
+        return (self.total(labels * weights, data) / total).astype(np.float32)
 
     def base_margin(self, base_score: np.ndarray) -> np.ndarray:
         for score in base_score:
@@ -147,14 +148,20 @@ class Softprob(Objective):
         return runner(job, n_tasks, n_threads)
 
     def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
-        """Return the centred log shares of the classes. Their weights add up in float32."""
-        n_classes = self.n_outputs(data)
-        weights = np.ones(data.n_rows, np.float32) if data.weights is None else data.weights
-        class_weights = np.zeros(n_classes, np.float32)
-        np.add.at(class_weights, labels_of(data)[:, 0].astype(np.intp), weights)
-        shares = class_weights.astype(float) * (1 / add_in_order(weights))
+        """Return the centred log shares of the classes."""
+        shares = self._class_weights(data) * (1 / self.total_weight(data))
         logs = logf(shares.astype(np.float32) + _LEAST_SHARE)
-        return logs - np.cumsum(logs / np.float32(n_classes))[-1]
+        return logs - np.cumsum(logs / np.float32(len(logs)))[-1]
+
+    def _class_weights(self, data: Dataset) -> np.ndarray:
+        n_classes, classes = self.n_outputs(data), labels_of(data)[:, 0].astype(np.intp)
+        weights = np.ones(data.n_rows, np.float32) if data.weights is None else data.weights
+        if self.adds_exactly:
+            stops = np.bincount(classes, minlength=n_classes).cumsum()
+            return exact_sums(np.split(weights[classes.argsort()], stops[:-1]), peers_of(data))
+        totals = np.zeros(n_classes, np.float32)  # xgboost adds these in float32
+        np.add.at(totals, classes, weights)
+        return totals.astype(float)
 
 
 class Softmax(Softprob):

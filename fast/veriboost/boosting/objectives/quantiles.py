@@ -12,7 +12,6 @@ from veriboost.boosting.objectives.base import (
     labels_of,
     logf,
     runner,
-    unpenalised_step,
 )
 from veriboost.boosting.objectives.further import Further, Step, pointwise_step
 from veriboost.boosting.randomness import Randomness
@@ -99,6 +98,8 @@ def _least_loss_quantiles(
 class _Cornered(_Asymmetric):
     """A loss whose corner is rounded off, over the square of the mean of √|residual|."""
 
+    is_rowwise = False
+
     @abstractmethod
     def loss(self, widths: np.ndarray) -> Loss: ...
 
@@ -175,7 +176,7 @@ class Expectile(_Asymmetric):
         residuals = mean - labels_of(data)
         weights = 1 if data.weights is None else data.weights[:, None]
         prices = np.where(residuals < 0, self.alphas, 1 - self.alphas)
-        steps = unpenalised_step(prices * residuals * weights, prices * weights)
+        steps = self.unpenalised_step(prices * residuals * weights, prices * weights, data)
         return np.maximum.accumulate(mean + steps)
 
     def base_margin(self, base_score: np.ndarray) -> np.ndarray:

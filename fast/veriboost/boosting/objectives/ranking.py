@@ -25,6 +25,7 @@ class Pairwise(Further):
     """Every pair counts alike. Subclasses weigh it by the change in their metric."""
 
     metric_family = "ndcg"
+    is_rowwise = False
 
     @property
     def default_metric(self) -> str:  # type: ignore[override]

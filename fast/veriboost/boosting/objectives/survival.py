@@ -22,6 +22,7 @@ class Cox(LogLinked):
     """A positive label is the time of an event; any other is minus the time of leaving."""
 
     default_metric = "cox-nloglik"
+    is_rowwise = False
     accepts_score_of_0 = True
 
     def check(self, data: Dataset) -> None:

@@ -1,0 +1,28 @@
+"""What a matrix needs in order to be made of batches."""
+
+from dataclasses import replace
+from typing import Any
+
+from veriboost.api.dmatrix import DMatrix
+from veriboost.api.inputs import columns
+from veriboost.api.inputs.batches import Outline, located, outline
+from veriboost.data.dataset import Dataset
+from veriboost.settings.errors import XGBoostError
+
+
+class _Batch(DMatrix):
+    _copies = False
+
+
+def read_batch(name: str, arguments: dict[str, Any]) -> tuple[Dataset, Outline]:
+    """Check and convert the arguments of a DMatrix. The features may be the caller's memory."""
+    with located(name):
+        batch = _Batch(**arguments)
+        data = batch._data
+        if data.categorical is not None:
+            columns.check_codes(data.features, data.categorical, batch._schema)
+        if data.query_starts is None and len(batch.get_weight()) not in (0, data.n_rows):
+            raise XGBoostError(
+                f"There are {len(batch.get_weight())} weights for {data.n_rows} rows."
+            )
+    return replace(data), outline(name, data, batch._schema)

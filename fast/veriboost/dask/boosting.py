@@ -1,0 +1,136 @@
+"""What each worker does in training: the ordinary rounds, on a matrix of its own rows."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from veriboost.api import evaluation
+from veriboost.api.booster import Booster, CustomObjective
+from veriboost.api.dmatrix import DMatrix
+from veriboost.api.inputs.batches import Outline, located, row_data
+from veriboost.api.learner import Learner
+from veriboost.api.training import boost_and_score
+from veriboost.boosting.randomness import Randomness
+from veriboost.dask.cluster.member import Desk
+from veriboost.dask.shards import Pieces, Plan, read_partitions, shard_matrix
+from veriboost.data.batches import shard_of
+from veriboost.data.dataset import Dataset
+from veriboost.metrics import is_mean, make_metric
+from veriboost.metrics.gathering import Score, on_one_worker
+from veriboost.model.ensemble import Model
+
+
+class Task(NamedTuple):
+    """What stays the same throughout one call of `train`. Table 0 is the training data."""
+
+    evals: list[tuple[int, str]]
+    objective: CustomObjective | None
+    metric: evaluation.CustomMetric | None
+
+
+class Round(NamedTuple):
+    trees: list[Any]
+    scores: list[evaluation.Score]
+    base_score: tuple[float, ...]
+    randomness: Randomness | None  # as it stands after the round
+
+
+@dataclass
+class _Work:
+    tables: list[Pieces]
+    matrices: list[DMatrix] = field(default_factory=list)
+    task: Task = field(default=Task([], None, None))
+    booster: Booster = field(default_factory=Booster)
+
+
+def read_tables(desk: Desk, tables: list[tuple[str, dict[str, Any]]]) -> list[dict[int, Outline]]:
+    """Convert the partitions, given each table's name and options, and return their outlines."""
+    desk.work = _Work(
+        [
+            read_partitions(partitions, name, options | {"nthread": desk.n_threads})
+            for partitions, (name, options) in zip(desk.tables, tables, strict=True)
+        ]
+    )
+    return [{index: piece[1] for index, piece in table.items()} for table in desk.work.tables]
+
+
+def take_task(desk: Desk, plans: list[Plan], task: Task) -> None:
+    work: _Work = desk.work
+    work.matrices = [
+        shard_matrix(plan, pieces, desk.link)
+        for plan, pieces in zip(plans, work.tables, strict=True)
+    ]
+    work.task = task._replace(
+        objective=task.objective and _skipping_empty(task.objective),
+        metric=task.metric and _on_all_rows(task.metric),
+    )
+
+
+def take_model(
+    desk: Desk, model: Model, params: dict[str, Any], randomness: Randomness | None
+) -> None:
+    work: _Work = desk.work
+    learner = work.booster._learner = Learner(model, _with_threads(params, desk))
+    learner.randomness = randomness
+    _check_labels(work, learner)
+
+
+def boost(desk: Desk, epoch: int, params: dict[str, Any]) -> Round | None:
+    """Add a round. Since the last one, `params` may have changed only in how trees grow."""
+    work: _Work = desk.work
+    learner, task, params = work.booster._learner, work.task, _with_threads(params, desk)
+    if params != learner.params and learner._training:
+        learner._retune(learner._training, params)
+    evals = [(work.matrices[table], name) for table, name in task.evals]
+    scores = boost_and_score(
+        work.booster, work.matrices[0], epoch, evals, task.objective, task.metric
+    )
+    if desk.link.rank > 0:
+        return None
+    model = learner.model
+    return Round(
+        model.trees[model.round_starts[-2] :], scores, model.base_score, learner.randomness
+    )
+
+
+def _with_threads(params: dict[str, Any], desk: Desk) -> dict[str, Any]:
+    asked = params.get("nthread") or 0
+    return params | {"nthread": asked if asked > 0 else desk.n_threads}
+
+
+def _check_labels(work: _Work, learner: Learner) -> None:
+    """Check partition by partition, where a row's number still means something to the user."""
+    model = learner.model
+    for data, outline in work.tables[0].values() if work.task.objective is None else ():
+        with located(outline.name):
+            learner.objective.check(data)
+    for table, _ in work.task.evals:
+        for data, outline in work.tables[table].values():
+            with located(outline.name):
+                for name in filter(is_mean, learner.metric_names()):
+                    make_metric(name, model.objective)(data, model.n_outputs, 1)
+
+
+def _skipping_empty(objective: CustomObjective) -> CustomObjective:
+    return lambda margins, matrix: (
+        objective(margins, matrix) if len(margins) else (margins, margins)
+    )
+
+
+def _on_all_rows(metric: evaluation.CustomMetric) -> evaluation.CustomMetric:
+    def bind(whole: Dataset) -> Score:
+        labelled = DMatrix(whole.features, **row_data(whole))
+        return lambda predictions: metric(predictions, labelled)
+
+    @cache
+    def scorer(matrix: DMatrix) -> Score:
+        shard = shard_of(matrix._data)
+        assert shard
+        return on_one_worker(matrix._data, shard, bind)
+
+    def score(predictions: np.ndarray, matrix: DMatrix) -> Any:
+        return scorer(matrix)(predictions)
+
+    return score

@@ -1,0 +1,150 @@
+"""The scikit-learn estimators, fitted to Dask collections and predicting lazily."""
+
+import copy
+from functools import partial
+from typing import Any
+
+import dask
+import numpy as np
+from distributed import Client
+
+from veriboost.api.booster import Booster
+from veriboost.api.estimators import classes
+from veriboost.api.estimators.base import XGBModel
+from veriboost.api.estimators.classifier import XGBClassifier
+from veriboost.api.estimators.regressor import XGBRegressor
+from veriboost.api.inputs.batches import located
+from veriboost.dask.cluster.partitions import client_or_default, in_rows, is_frame, split
+from veriboost.dask.matrix import DaskDMatrix
+from veriboost.dask.prediction import map_model
+from veriboost.dask.training import train
+
+
+class _OnDask(XGBModel):
+    _local: type[XGBModel]  # the estimator that predicts for one partition
+    _client: Client | None = None
+
+    @property
+    def client(self) -> Client:
+        """The client to train with, which is Dask's default one unless it is set."""
+        return client_or_default(self._client)
+
+    @client.setter
+    def client(self, client: Client | None) -> None:
+        self._client = client
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_client"}
+
+    def _matrix(self, arguments: dict[str, Any], params: dict[str, Any], ref: Any = None) -> Any:
+        by_position = ref is not None and is_frame(ref._data) and not is_frame(arguments["data"])
+        return DaskDMatrix(
+            self.client,
+            **arguments,
+            missing=self.missing,
+            feature_names=list(map(str, ref._data.columns)) if by_position else None,
+            feature_types=self.feature_types,
+            enable_categorical=self.enable_categorical,
+        )
+
+    def _train(self, *arguments: Any, evals_result: Any, **keywords: Any) -> Booster:
+        result = train(self.client, *arguments, **keywords)
+        evals_result.update(result["history"])
+        return result["booster"]
+
+    def _map(self, method: str, X: Any, base_margin: Any = None, **keywords: Any) -> Any:
+        local = self._local(missing=self.missing, n_jobs=1)
+        function = partial(_call_local, local, method, keywords)
+        return map_model(function, self.get_booster(), X, base_margin, keep_index=False)
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> Any:
+        """Return a Dask array of what the estimator for one machine predicts."""
+        return self._map(
+            "predict",
+            X,
+            base_margin,
+            output_margin=output_margin,
+            validate_features=validate_features,
+            iteration_range=iteration_range,
+        )
+
+    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
+        return self._map("apply", X, iteration_range=iteration_range)
+
+
+def _call_local(
+    local: XGBModel, method: str, keywords: dict[str, Any], booster: Booster, data: Any, **rows: Any
+) -> np.ndarray:
+    fitted = copy.copy(local)
+    fitted._Booster = booster
+    return getattr(fitted, method)(data, **rows, **keywords)
+
+
+class DaskXGBRegressor(_OnDask, XGBRegressor):
+    """`XGBRegressor` for Dask arrays and data frames."""
+
+    __module__ = "veriboost.dask"
+    _local = XGBRegressor
+
+
+class DaskXGBClassifier(_OnDask, XGBClassifier):
+    """`XGBClassifier` for Dask arrays and data frames."""
+
+    __module__ = "veriboost.dask"
+    _local = XGBClassifier
+
+    def predict_proba(
+        self,
+        X: Any,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
+    ) -> Any:
+        return self._map(
+            "predict_proba",
+            X,
+            base_margin,
+            validate_features=validate_features,
+            iteration_range=iteration_range,
+        )
+
+    def _encode_targets(
+        self,
+        training: dict[str, Any],
+        sets: list[dict[str, Any]],
+        params: dict[str, Any],
+        earlier: Booster | None,
+    ) -> dict[str, str | None]:
+        labels = in_rows(training["label"], "y")
+        if labels.ndim == 2 and labels.shape[1] != 1:
+            return {}
+        tasks = [dask.delayed(_classes_in)(part["data"], i) for i, part in enumerate(split(labels))]
+        found = [part for part in self.client.compute(tasks, sync=True) if len(part)]
+        known = self._choose_classes(np.concatenate(found or [[]]), params, earlier)
+        named = {id(given): (given, f"eval_set[{index}]") for index, given in enumerate(sets)}
+        for given, name in (named | {id(training): (training, "y")}).values():
+            given["label"] = _encoded(in_rows(given["label"], name), known, name)
+        return {classes.ATTRIBUTE: classes.to_attribute(known)}
+
+
+def _classes_in(labels: Any, index: int) -> np.ndarray:
+    with located(f"partition {index} of y"):
+        return classes.find_classes(classes.read_labels(labels)) if len(labels) else np.empty(0)
+
+
+def _encoded(labels: Any, known: np.ndarray, name: str) -> Any:
+    def encode(partition: Any) -> np.ndarray:
+        return classes.encode(classes.read_labels(partition), known, f"a partition of {name}")
+
+    meta = np.empty(0, np.intp)
+    if is_frame(labels):
+        return labels.map_partitions(encode, meta=meta, enforce_metadata=False)
+    return labels.map_blocks(encode, meta=meta, drop_axis=list(range(1, labels.ndim)))

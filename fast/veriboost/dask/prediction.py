@@ -1,0 +1,167 @@
+"""Lazy predictions, partition by partition."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import dask.array
+import numpy as np
+from distributed import Client
+
+from veriboost.api.booster import Booster
+from veriboost.api.dmatrix import DMatrix
+from veriboost.api.inputs.batches import located
+from veriboost.dask.cluster.partitions import (
+    client_or_default,
+    in_rows,
+    is_frame,
+    row_counts,
+    split,
+)
+from veriboost.dask.matrix import DaskDMatrix
+from veriboost.settings.values import invalid
+
+# From a booster and one partition's `data` and perhaps `base_margin`, to an array.
+Predict = Callable[..., np.ndarray]
+
+
+def predict(
+    client: Client | None,
+    model: Booster | dict[str, Any],
+    data: Any,
+    *,
+    output_margin: bool = False,
+    missing: float = np.nan,
+    pred_leaf: bool = False,
+    pred_contribs: bool = False,
+    approx_contribs: bool = False,
+    pred_interactions: bool = False,
+    validate_features: bool = True,
+    iteration_range: tuple[int, int] = (0, 0),
+    strict_shape: bool = False,
+) -> Any:
+    """Like `Booster.predict`, for a DaskDMatrix, a Dask array or a Dask data frame.
+
+    `model` is a booster or the result of `train`. A frame gives a series or a frame with the same
+    index, unless the result has more than two dimensions; anything else gives a Dask array.
+    """
+    client_or_default(client)
+    request = {
+        "output_margin": output_margin,
+        "pred_leaf": pred_leaf,
+        "pred_contribs": pred_contribs,
+        "approx_contribs": approx_contribs,
+        "pred_interactions": pred_interactions,
+        "validate_features": validate_features,
+        "iteration_range": iteration_range,
+        "strict_shape": strict_shape,
+    }
+    if not isinstance(data, DaskDMatrix):
+        function = partial(_predict_matrix, {"missing": missing}, request)
+        return map_model(function, _booster_of(model), data, keep_index=True)
+    partitions = [
+        {name: partition[name] for name in partition.keys() & {"data", "base_margin"}}
+        for partition in data._partitions
+    ]
+    function = partial(_predict_matrix, data._options, request)
+    return _as_array(function, _booster_of(model), data._data, partitions)
+
+
+def inplace_predict(
+    client: Client | None,
+    model: Booster | dict[str, Any],
+    data: Any,
+    *,
+    iteration_range: tuple[int, int] = (0, 0),
+    predict_type: str = "value",
+    missing: float = np.nan,
+    validate_features: bool = True,
+    base_margin: Any = None,
+    strict_shape: bool = False,
+) -> Any:
+    """Like `Booster.inplace_predict`, for a Dask array or frame. Results are as `predict`'s."""
+    client_or_default(client)
+    function = partial(
+        Booster.inplace_predict,
+        iteration_range=iteration_range,
+        predict_type=predict_type,
+        missing=missing,
+        validate_features=validate_features,
+        strict_shape=strict_shape,
+    )
+    return map_model(function, _booster_of(model), data, base_margin, keep_index=True)
+
+
+def map_model(
+    function: Predict, booster: Booster, data: Any, base_margin: Any = None, *, keep_index: bool
+) -> Any:
+    data = in_rows(data, "data")
+    partitions = split(data, base_margin=base_margin)
+    if not (keep_index and is_frame(data)):
+        return _as_array(function, booster, data, partitions)
+    sample = _sample_result(function, booster, data)
+    if sample.ndim > 2:
+        return _as_array(function, booster, data, partitions)
+    from dask.dataframe import from_delayed
+
+    pieces = [
+        dask.delayed(_with_index)(result, partition["data"])
+        for result, partition in zip(
+            _results(function, booster, partitions), partitions, strict=True
+        )
+    ]
+    divisions = data.divisions if data.known_divisions else None
+    return from_delayed(pieces, _with_index(sample[:0], data._meta), divisions, verify_meta=False)
+
+
+def _booster_of(model: Any) -> Booster:
+    booster = model.get("booster") if isinstance(model, dict) else model
+    if not isinstance(booster, Booster):
+        raise invalid("model", "a veriboost Booster or the result of train", model)
+    return booster
+
+
+def _predict_matrix(
+    options: dict[str, Any], request: dict[str, Any], booster: Booster, **partition: Any
+) -> np.ndarray:
+    matrix = DMatrix(**partition, **options, nthread=1)
+    return booster.predict(matrix, **request)
+
+
+def _sample_result(function: Predict, booster: Booster, data: Any) -> np.ndarray:
+    """Predict for no rows, which checks the request and gives the result's shape and type."""
+    return function(booster, data=data._meta if is_frame(data) else np.empty((0, data.shape[1])))
+
+
+def _as_array(function: Predict, booster: Booster, data: Any, partitions: list[Any]) -> Any:
+    sample = _sample_result(function, booster, data)
+    pieces = [
+        dask.array.from_delayed(result, (n_rows, *sample.shape[1:]), meta=sample)
+        for result, n_rows in zip(
+            _results(function, booster, partitions), row_counts(data), strict=True
+        )
+    ]
+    return dask.array.concatenate(pieces)
+
+
+def _results(function: Predict, booster: Booster, partitions: list[Any]) -> list[Any]:
+    twin = booster.copy()  # the graph runs later
+    twin.set_param("nthread", 1)  # Dask runs a partition on each of a worker's threads
+    shared = dask.delayed(twin, traverse=False)  # unlike scattered data, this outlives a worker
+    return [
+        dask.delayed(_predict_partition)(function, shared, index, partition)
+        for index, partition in enumerate(partitions)
+    ]
+
+
+def _predict_partition(
+    function: Predict, booster: Booster, index: int, partition: dict[str, Any]
+) -> np.ndarray:
+    with located(f"partition {index}"):
+        return function(booster, **partition)
+
+
+def _with_index(values: np.ndarray, frame: Any) -> Any:
+    import pandas as pd
+
+    return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, index=frame.index)

@@ -1,0 +1,70 @@
+"""A table's partitions as each worker sees them: one matrix that knows of the others."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from veriboost.api.batched_matrix import read_batch
+from veriboost.api.dmatrix import DMatrix
+from veriboost.api.inputs.batches import Outline, check_alike, join_row_data
+from veriboost.dask.cluster.member import Partitions
+from veriboost.data.batches import Shard
+from veriboost.data.dataset import Dataset
+from veriboost.data.peers import Peers
+from veriboost.settings.errors import XGBoostError
+
+Pieces = dict[int, tuple[Dataset, Outline]]  # the partitions that have rows, by number
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What all workers must know of a whole table."""
+
+    like: Outline  # of its first partition that has rows
+    first_rows: dict[int, int]
+    n_rows: int
+    feature_weights: Any
+
+
+def read_partitions(partitions: Partitions, name: str, options: dict[str, Any]) -> Pieces:
+    pieces = {}
+    for index, arguments in partitions.items():
+        data, outline = read_batch(f"partition {index} of {name}", arguments | options)
+        if outline.is_sparse:
+            raise XGBoostError(f"Sparse partitions are not supported on Dask, and {name} has some.")
+        if data.n_rows:
+            pieces[index] = data, outline
+    return pieces
+
+
+def plan_table(outlines: dict[int, Outline], name: str, feature_weights: Any) -> Plan:
+    """Check that the partitions make one table."""
+    if not outlines:
+        raise XGBoostError(f"There are no rows in {name}.")
+    numbers = sorted(outlines)
+    for number in numbers:
+        check_alike(outlines[numbers[0]], outlines[number])
+    if not any(outline.has_weight for outline in outlines.values()):
+        raise XGBoostError(f"Every weight in {name} is zero; at least one must be positive.")
+    *starts, n_rows = accumulate((outlines[number].shape[0] for number in numbers), initial=0)
+    first_rows = dict(zip(numbers, starts, strict=True))
+    return Plan(outlines[numbers[0]], first_rows, n_rows, feature_weights)
+
+
+def shard_matrix(plan: Plan, pieces: Pieces, peers: Peers) -> DMatrix:
+    datasets = [data for data, _ in pieces.values()]
+    sizes, n_features = [data.n_rows for data in datasets], plan.like.shape[1]
+
+    def read() -> Iterable[np.ndarray]:
+        return (np.asarray(data.features) for data in datasets)
+
+    first_rows = [plan.first_rows[number] for number in pieces]
+    shard = Shard((sum(sizes), n_features), read, peers, first_rows, sizes, plan.n_rows)
+    matrix = DMatrix(np.empty((0, n_features)), feature_weights=plan.feature_weights)
+    row_data = join_row_data(datasets, plan.like)
+    matrix._data = replace(matrix._data, features=shard.as_features(), **row_data)
+    matrix._set_schema(plan.like.schema)
+    return matrix

@@ -1,0 +1,190 @@
+"""train: the client runs the callbacks and keeps the model, and the workers grow its rounds."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from distributed import Client
+
+from veriboost.api import evaluation
+from veriboost.api.booster import Booster, CustomObjective
+from veriboost.api.callbacks import EvalsLog, TrainingCallback
+from veriboost.api.checks import warn_of_divergence
+from veriboost.api.learner import Learner
+from veriboost.api.rounds import gather_callbacks, run_rounds
+from veriboost.dask import boosting
+from veriboost.dask.cluster.crew import Crew
+from veriboost.dask.cluster.links import POLL_SECONDS, WorkerLost
+from veriboost.dask.cluster.partitions import client_or_default
+from veriboost.dask.matrix import DaskDMatrix, require_dask_matrix
+from veriboost.dask.shards import Plan, plan_table, shard_matrix
+from veriboost.data.peers import ALONE
+from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
+from veriboost.model.files.storage import Source
+from veriboost.settings import parsing, resolving
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.values import invalid
+
+Result = TypeVar("Result")
+
+_MOST_ATTEMPTS = 4  # at one round; work that kills its workers would otherwise go on for ever
+_GROWTH_PARAMS = parsing.TREE.keys() - parsing.OBJECTIVE.keys()
+
+
+class TrainingInterrupted(XGBoostError):
+    """Workers were lost and training could not go on. `booster` holds the finished rounds."""
+
+    __module__ = "veriboost.dask"
+    booster: Booster
+
+
+def train(
+    client: Client | None,
+    params: parsing.Params,
+    dtrain: DaskDMatrix,
+    num_boost_round: int = 10,
+    *,
+    evals: Sequence[tuple[DaskDMatrix, str]] | None = None,
+    obj: CustomObjective | None = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    verbose_eval: bool | int | None = True,
+    xgb_model: Booster | Source | None = None,
+    callbacks: Sequence[TrainingCallback] | None = None,
+    custom_metric: evaluation.CustomMetric | None = None,
+) -> dict[str, Any]:
+    """Like `veriboost.train` with `order_free=True`. Returns {"booster": ..., "history": ...}.
+
+    Callbacks run on the client. `obj` runs on each worker and sees that worker's rows.
+    `custom_metric` sees the predictions and labels of a whole evaluation set.
+    """
+    hooks = gather_callbacks(callbacks, verbose_eval, early_stopping_rounds, maximize)
+    booster = Booster(params, model_file=xgb_model)
+    booster.set_attr(**dict.fromkeys(EARLY_STOPPING_ATTRIBUTES))
+    if "order_free" not in parsing.parse_params(params or {}):
+        booster.set_param("order_free", True)
+    _check_params(booster._learner.params)
+    names = {require_dask_matrix(dtrain, "dtrain"): "the training data"}
+    pairs = [_read_pair(pair) for pair in evals or ()]
+    for matrix, name in pairs:
+        names.setdefault(matrix, f"the evaluation set {name!r}")
+    numbered = [(list(names).index(matrix), name) for matrix, name in pairs]
+    run = _Run(client_or_default(client), names, boosting.Task(numbered, obj, custom_metric))
+    try:
+        run.meet(booster)
+        log: EvalsLog
+        booster, log, _ = run_rounds(booster, num_boost_round, hooks, run.boost)
+    finally:
+        run.dismiss()
+    warn_of_divergence(booster._learner.model)
+    return {"booster": booster.reset(), "history": log}
+
+
+def _read_pair(pair: Any) -> tuple[DaskDMatrix, str]:
+    if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
+        raise invalid("Each item of evals", "a (DaskDMatrix, name) pair", pair)
+    return require_dask_matrix(pair[0], f"The evaluation set {pair[1]!r}"), pair[1]
+
+
+def _check_params(params: dict[str, Any]) -> None:
+    if not params.get("order_free"):
+        raise XGBoostError("Training on Dask is always order-free; leave out order_free=False.")
+    if (method := params.get("tree_method", "auto")) not in ("auto", "hist"):
+        raise XGBoostError(f"tree_method={method!r} is not supported on Dask; use 'hist'.")
+
+
+class _Run:
+    """The client's model is always a checkpoint, from which a new crew can go on."""
+
+    def __init__(self, client: Client, names: dict[DaskDMatrix, str], task: boosting.Task) -> None:
+        self._client, self._names, self._task = client, names, task
+        self._crew: Crew | None = None
+        self._plans: list[Plan] = []
+        self._checksums: list[dict[int, tuple[int, int]]] = []
+        self._in_step: tuple[Any, ...] = ()  # the state of the booster that the crew has
+
+    def meet(self, booster: Booster) -> None:
+        self._despite_losses(booster, lambda crew: None)
+        learner = booster._learner
+        learner.meet(shard_matrix(self._plans[0], {}, ALONE))
+        resolving.warn_of_unused(learner.params, learner.model.objective, learner.tree_params())
+
+    def boost(self, booster: Booster, epoch: int) -> list[evaluation.Score]:
+        learner = booster._learner
+        _check_params(learner.params)
+
+        def grow(crew: Crew) -> boosting.Round:
+            if _state_of(learner) != self._in_step:  # a new crew, or a callback's doing
+                crew.run(boosting.take_model, learner.model, learner.params, learner.randomness)
+            return crew.run(boosting.boost, epoch, learner.params)[0]
+
+        grown = self._despite_losses(booster, grow)
+        if grown.base_score != learner.model.base_score:
+            learner.model.base_score = grown.base_score
+            learner.forget()
+        learner.model.add_round(grown.trees)
+        learner.randomness = grown.randomness
+        self._in_step = _state_of(learner)
+        return grown.scores
+
+    def dismiss(self) -> None:
+        if self._crew:
+            self._crew.dismiss()
+        self._crew, self._in_step = None, ()
+
+    def _despite_losses(self, booster: Booster, action: Callable[[Crew], Result]) -> Result:
+        loss = None
+        for attempt in range(_MOST_ATTEMPTS):
+            time.sleep(attempt * POLL_SECONDS)  # for the scheduler to learn of the loss too
+            try:
+                return action(self._crew or self._gather_crew(booster, loss))
+            except WorkerLost as error:
+                self.dismiss()
+                loss = error
+                logging.getLogger("veriboost.dask").warning("Trying again, because %s.", loss)
+        raise _interrupted(booster, f"{_MOST_ATTEMPTS} attempts failed; in the last, {loss}")
+
+    def _gather_crew(self, booster: Booster, loss: WorkerLost | None) -> Crew:
+        tables = [matrix._partitions for matrix in self._names]
+        try:
+            crew = self._crew = Crew(self._client, tables, patient=loss is None)
+        except Exception as error:
+            if loss is None or isinstance(error, WorkerLost):
+                raise
+            reason = f"{loss}, and Dask cannot compute its partitions again"
+            raise _interrupted(booster, reason) from error
+        named = [(name, matrix._options) for matrix, name in self._names.items()]
+        by_member = crew.run(boosting.read_tables, named)
+        outlines = [
+            {number: outline for part in parts for number, outline in part.items()}
+            for parts in zip(*by_member, strict=True)
+        ]
+        checksums = [{n: (o.shape[0], o.checksum) for n, o in table.items()} for table in outlines]
+        if self._checksums and checksums != self._checksums:
+            reason = f"{loss}, and Dask computed its partitions again with other rows"
+            raise _interrupted(booster, reason)
+        self._checksums = checksums
+        self._plans = [
+            plan_table(table, name, options["feature_weights"])
+            for table, (name, options) in zip(outlines, named, strict=True)
+        ]
+        crew.run(boosting.take_task, self._plans, self._task)
+        return crew
+
+
+def _state_of(learner: Learner) -> tuple[Any, ...]:
+    """Return all that a callback can change, except for what `boosting.boost` follows."""
+    model = learner.model
+    params = {name: learner.params[name] for name in learner.params.keys() - _GROWTH_PARAMS}
+    stored = model.dialect, model.objective, model.base_score, model.num_parallel_tree
+    return learner, learner.randomness, params, stored, model.n_rounds
+
+
+def _interrupted(booster: Booster, reason: str) -> TrainingInterrupted:
+    error = TrainingInterrupted(
+        f"Training stopped after {booster.num_boosted_rounds()} rounds, because {reason}; "
+        "to go on, pass this error's `booster` as xgb_model."
+    )
+    error.booster = booster.reset()
+    return error

@@ -69,7 +69,7 @@ class Forest:
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self._trees, self._n_features)
+        return Explainer(self.trees, self._n_features)
 
     @cached_property
     def _blocks(self) -> BlockPredictor | None:

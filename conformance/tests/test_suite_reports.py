@@ -11,8 +11,9 @@ from xml.etree import ElementTree
 
 import pytest
 from veriboost_conformance.suite import Problem, coverage, runner
-from veriboost_conformance.suite.claim import CLAIMS, TALLY, Violation
+from veriboost_conformance.suite.claim import CLAIMS
 from veriboost_conformance.suite.implementations import built_in
+from veriboost_conformance.suite.verdicts import TALLY, Violation
 
 HALVED = """
 from implementations.wrong import KeepsTheHalf

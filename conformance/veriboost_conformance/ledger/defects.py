@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .entry import ALL, ERROR, PLAIN, entry, fit, matrix
+from .entry import ALL, ERROR, PLAIN, entry, first_tree, fit, matrix
 
 defect = partial(entry, "defect")
 
@@ -61,3 +61,14 @@ def a_learning_rate_of_nan_is_accepted(xgb: Any) -> Any:
 def sampling_no_rows_is_accepted(xgb: Any) -> Any:
     """With `subsample` 0 no tree sees a row, and the model is its intercept."""
     return fit(xgb, [0, 1], [1, 2], subsample=0).predict(matrix(xgb, [0, 1]))
+
+
+@defect(ALL, gives=[True], right=ERROR)
+def a_diverged_fit_goes_on(xgb: Any) -> Any:
+    """A gradient overflows float32, and training carries on with sums that are no numbers.
+
+    The suite sets such an example aside once xgboost's own model shows the overflow.
+    """
+    rows = matrix(xgb, [0], [1], base_margin=[100])
+    model = xgb.train(PLAIN | {"objective": "count:poisson", "base_score": 1}, rows, 1)
+    return ~np.isfinite(first_tree(model)["sum_hessian"])

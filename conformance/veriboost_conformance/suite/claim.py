@@ -1,14 +1,11 @@
-"""What a property is made of, and how it reports."""
+"""What a property is made of."""
 
-from collections import Counter
 from collections.abc import Callable, Collection
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
 from hypothesis.strategies import SearchStrategy
 
-from ..report import Report
 from .implementations import Implementation
 
 Check = Callable[[Implementation, Any], None]
@@ -71,28 +68,3 @@ def claim(
         return check
 
     return enter
-
-
-class Violation(AssertionError):
-    """The implementation gave an answer, and it is wrong. Any other exception is a crash."""
-
-
-def require(condition: Any, message: str) -> None:
-    if not condition:
-        raise Violation(message)
-
-
-def require_ok(report: Report) -> None:
-    """Inconclusive is no pass either."""
-    if not report.ok:
-        details = [f"[{finding.check}] {finding}" for finding in report.findings[:3]]
-        details += [str(report.cause)] if report.cause else []
-        raise Violation("\n".join([f"{report.verdict}:", *(details or report.not_checked)]))
-
-
-TALLY: ContextVar[Counter[str]] = ContextVar("tally")
-
-
-def count(event: str) -> None:
-    """Record that the running example reached something worth reporting."""
-    TALLY.get(Counter())[event] += 1

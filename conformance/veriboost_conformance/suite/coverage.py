@@ -8,8 +8,8 @@ from veriboost_reference.library.summaries import capacity
 
 from ..models import Model, Tree
 from .capabilities import COLUMN_RATES
-from .claim import count
 from .problem import Problem
+from .verdicts import count
 from .walking import rows_by_node
 
 COMPARED = "compared"
@@ -62,7 +62,7 @@ def _has_tie(tree: Tree, table: np.ndarray, rows: dict[int, np.ndarray], problem
 
 def _merges_summaries(table: np.ndarray, problem: Problem) -> bool:
     """Say whether some column overflows the streaming sketch's buffer, in any dialect."""
-    if problem.params.get("tree_method", "hist") != "hist":
+    if problem.params.get("tree_method", "hist") != "hist" or problem.qid is not None:
         return False
     weighty = table if problem.sample_weight is None else table[np.array(problem.sample_weight) > 0]
     slots = 2 * capacity(len(table), 1 / (8 * problem.params.get("max_bin", 256)))

@@ -7,23 +7,27 @@ import importlib.util
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+import veriboost
+import xgboost
 
 from .. import oracle
 from ..errors import InputError
 from ..models import Model, read_model
 from ..reference_calls import predict_reference, train_reference
+from . import divergence
 from .capabilities import (
     EVERYTHING,
     built_in_capabilities,
     declared_capabilities,
 )
 from .problem import Problem
+from .verdicts import Violation
 
 BUILT_IN = ("reference", "engine", "xgboost")
 
@@ -51,16 +55,12 @@ class Implementation:
     dialect: str | None = None
 
 
+@cache
 def built_in(name: str) -> Implementation:
-    if name == "reference":
-        fit = _fit_reference
-    elif name == "engine":
-        fit = _like_xgboost(importlib.import_module("veriboost"), dialect=oracle.DIALECT)
-    else:
-        fit = _like_xgboost(importlib.import_module("xgboost"))
     supports = built_in_capabilities(oracle.DIALECT)
     if name == "reference":  # it takes lists of codes
         supports -= {"category_names"}
+    fit = _fit_xgboost if name == "xgboost" else partial(_fit_ours, name)
     return Implementation(name, fit, supports, oracle.DIALECT)
 
 
@@ -76,13 +76,17 @@ def load(name: str) -> Implementation:
 def adapt(module: Any, name: str) -> Implementation:
     if hasattr(module, "DMatrix") and hasattr(module, "train"):
         declared = getattr(module, "SUPPORTS", None)
-        return Implementation(name, _like_xgboost(module), declared_capabilities(declared, name))
+        return Implementation(
+            name, partial(_fit_like_xgboost, module), declared_capabilities(declared, name)
+        )
     if absent := [part for part in ("SUPPORTS", "train", "predict") if not hasattr(module, part)]:
         raise InputError(
             f"{name} has neither xgboost's DMatrix and train, "
             f"nor an adapter's {' and '.join(absent)}."
         )
-    return Implementation(name, _adapter(module), declared_capabilities(module.SUPPORTS, name))
+    return Implementation(
+        name, partial(_fit_adapter, module), declared_capabilities(module.SUPPORTS, name)
+    )
 
 
 def _import(name: str) -> ModuleType:
@@ -98,30 +102,43 @@ def _import(name: str) -> ModuleType:
     return module
 
 
-def _like_xgboost(library: ModuleType, **fixed: Any) -> Callable[[Problem], Fitted]:
-    def fit(problem: Problem) -> Fitted:
-        params = {"nthread": 1, **fixed, **problem.params}
-        booster = library.train(params, problem.data.dmatrix(library), problem.rounds)
-        keywords = {"enable_categorical": True} if problem.categorical else {}
-        return Fitted(
-            booster,
-            booster.save_raw("json"),
-            lambda features: booster.predict(library.DMatrix(features, **keywords)),
-        )
-
-    return fit
+def _fit_like_xgboost(library: ModuleType, problem: Problem) -> Fitted:
+    params = {"nthread": 1, **problem.params}
+    booster = library.train(params, problem.data.dmatrix(library), problem.rounds)
+    keywords = {"enable_categorical": True} if problem.categorical else {}
+    return Fitted(
+        booster,
+        booster.save_raw("json"),
+        lambda features: booster.predict(library.DMatrix(features, **keywords)),
+    )
 
 
-def _adapter(adapter: Any) -> Callable[[Problem], Fitted]:
-    def fit(problem: Problem) -> Fitted:
-        data = problem.data
-        params = dict(problem.params)
-        saved = adapter.train(params, data.features, data.labels, problem.rounds, **data.extras)
-        return Fitted(saved, saved, lambda features: np.asarray(adapter.predict(saved, features)))
+def _fit_adapter(adapter: Any, problem: Problem) -> Fitted:
+    data, params = problem.data, dict(problem.params)
+    saved = adapter.train(params, data.features, data.labels, problem.rounds, **data.extras)
+    return Fitted(saved, saved, lambda features: np.asarray(adapter.predict(saved, features)))
 
-    return fit
+
+def _fit_xgboost(problem: Problem) -> Fitted:
+    return _fit_like_xgboost(xgboost, problem.with_params(nthread=1))
+
+
+def _fit_engine(problem: Problem) -> Fitted:
+    return _fit_like_xgboost(veriboost, problem.with_params(dialect=oracle.DIALECT))
 
 
 def _fit_reference(problem: Problem) -> Fitted:
     model = train_reference(problem.data, problem.params, problem.rounds, oracle.DIALECT)
-    return Fitted(model, model.to_json(), lambda features: predict_reference(model, features))
+    return Fitted(model, model.to_json(), partial(predict_reference, model))
+
+
+def _fit_ours(name: str, problem: Problem) -> Fitted:
+    try:
+        return (_fit_reference if name == "reference" else _fit_engine)(problem)
+    except ValueError as error:
+        if "diverged" not in str(error):
+            raise
+    if name == "reference":
+        _fit_ours("engine", problem)  # which sets the example aside, if it stops too
+        raise Violation("[diverged] the reference stopped, and the engine did not")
+    return divergence.set_aside(problem)

@@ -13,8 +13,9 @@ from hypothesis.errors import UnsatisfiedAssumption
 
 from ..ledger import excuse_for
 from . import implementations, independence, properties  # noqa: F401  (importing the properties fills CLAIMS)
-from .claim import CLAIMS, TALLY, Claim, Violation, count
+from .claim import CLAIMS, Claim
 from .implementations import Implementation
+from .verdicts import TALLY, Violation, count
 
 # Each try is a training run, perhaps in another process, so shrinking has an end.
 SHRINK_TRIES = 400

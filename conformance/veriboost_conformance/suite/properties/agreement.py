@@ -7,18 +7,14 @@ from hypothesis import reject
 
 from ... import oracle
 from .. import coverage
-from ..claim import count, require, require_ok
 from ..implementations import Fitted, Implementation, built_in
 from ..problem import Problem
-
-
-def fit_xgboost(problem: Problem) -> Fitted:
-    return built_in("xgboost").fit(problem.with_params(nthread=1))
+from ..verdicts import count, require, require_ok
 
 
 def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     """Hold a model to xgboost's, and return that if it is identical."""
-    theirs = fit_xgboost(problem)
+    theirs = built_in("xgboost").fit(problem)
     count(coverage.COMPARED)
     report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
     require_ok(report)

@@ -8,12 +8,14 @@ from scipy.special import expit, logit, softmax
 
 from ...auditing import audit
 from ...models import Model
+from .. import divergence
 from ..capabilities import CORE_OBJECTIVES, LOG_LINK_OBJECTIVES
-from ..claim import Examples, claim, require, require_ok
+from ..claim import Examples, claim
 from ..implementations import Fitted, Implementation
 from ..problem import Problem
 from ..strategies import wild
 from ..strategies.tame import anything, tame
+from ..verdicts import require, require_ok
 from ..walking import awkward_rows, leaf_values
 from .agreement import require_within
 
@@ -78,7 +80,10 @@ _enter("any_mixture", "all together", anything)
 @claim("audit", lambda _: wild.problems(), only=("xgboost",))
 def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Problem) -> None:
     data, model = problem.data, implementation.fit(problem).model
-    require_ok(audit(model, data.features, data.labels, problem.params, **data.extras))
+    report = audit(model, data.features, data.labels, problem.params, **data.extras)
+    if not report.ok and divergence.xgboost_diverges(problem):  # then the alarm is no false one
+        divergence.set_aside(problem)
+    require_ok(report)
 
 
 @claim(

@@ -4,10 +4,11 @@ import itertools
 
 import numpy as np
 
-from ..claim import claim, require
+from ..claim import claim
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies.tame import tame
+from ..verdicts import require
 
 _SMOOTH = ("reg:squarederror", "binary:logistic")
 

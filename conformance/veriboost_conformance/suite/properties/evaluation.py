@@ -12,11 +12,12 @@ from ...comparing import compare
 from ...dataset import Dataset
 from ...reference_calls import reference_dataset, train_reference
 from ..capabilities import CORE_OBJECTIVES
-from ..claim import OURS, SOME, Budget, claim, require, require_ok
+from ..claim import OURS, SOME, Budget, claim
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies import wild
 from ..strategies.objectives import OBJECTIVES
+from ..verdicts import require, require_ok
 from .agreement import identical_pair, require_within
 
 Scores = dict[str, dict[str, list[float]]]

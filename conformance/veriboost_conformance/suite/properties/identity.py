@@ -11,11 +11,12 @@ from veriboost_reference.method.sketch import present
 
 from ... import oracle
 from ..capabilities import CORE_OBJECTIVES
-from ..claim import FEW, MANY, OURS, Budget, claim, require
+from ..claim import FEW, MANY, OURS, Budget, claim
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies import generated, wild
 from ..strategies.objectives import OBJECTIVES, count_outputs
+from ..verdicts import require
 from ..walking import awkward_rows
 from .agreement import agree, identical_pair, require_equal
 

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from ...comparing import compare
 from ...models import Model
-from ..claim import claim, require, require_ok
+from ..claim import claim
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies.tame import tame
+from ..verdicts import require, require_ok
 from ..walking import leaves_reached
 from .conformity import require_conformity
 

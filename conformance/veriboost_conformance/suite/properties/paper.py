@@ -14,10 +14,11 @@ from veriboost_reference.method.objective import Penalty, Sums
 
 from ...reference_calls import train_reference
 from ..capabilities import EVERYTHING
-from ..claim import Budget, Check, claim, require
+from ..claim import Budget, Check, claim
 from ..implementations import Fitted, Implementation
 from ..problem import Problem
 from ..strategies.tame import tame
+from ..verdicts import require
 from .conformity import require_conformity
 
 _SIGNED = st.builds(Fraction, st.integers(-40, 40), st.sampled_from([1, 2, 3, 7]))

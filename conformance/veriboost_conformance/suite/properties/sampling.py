@@ -12,10 +12,11 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from ..capabilities import COLUMN_RATES, METHODS
-from ..claim import FEW, Budget, Examples, claim, require
+from ..claim import FEW, Budget, Examples, claim
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies.tame import tame
+from ..verdicts import require
 from .conformity import require_conformity
 
 _CHANCE = 1e-9

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from ...comparing import compare
 from .. import coverage
 from ..capabilities import FURTHER_OBJECTIVES
-from ..claim import Budget, claim, count, require_ok
+from ..claim import Budget, claim
 from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies.generated import CATEGORIES, FEW_VALUED, MANY_VALUED, RARE, Family, problems
+from ..verdicts import count, require_ok
 from .agreement import agree, require_equal
 
 _BUDGET = Budget(4, 14, 60)

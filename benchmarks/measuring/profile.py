@@ -59,8 +59,10 @@ def profile(work: Callable[[], Any]) -> Profile:
 
         return timed
 
+    run_alone = not_python(lambda job: run_job(job, 1))
     with (
-        patch.object(Job, "run", not_python(lambda job: run_job(job, 1))),
+        # Only workers left from an earlier fit name their task and thread.
+        patch.object(Job, "run", lambda job, *at: run_task(job, *at) if at else run_alone(job)),
         patch.object(Team, "run", not_python(lambda team, job, n_tasks: run_job(job, n_tasks))),
         patch.object(Steps, "run", not_python(run_steps)),
     ):

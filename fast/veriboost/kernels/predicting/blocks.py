@@ -6,7 +6,6 @@ That is more comparisons than a walk makes, but none waits for another.
 
 import numpy as np
 
-from veriboost.kernels.growing.state import NO_NODE
 from veriboost.kernels.predicting.packing import (
     CATEGORY,
     FIRST_CODE,
@@ -21,6 +20,7 @@ from veriboost.native.layout import Record
 from veriboost.native.primitives import Vector, load, reinterpret, store, where
 
 LANES = 64
+_LEVELS_BETWEEN_DROPS = 6
 
 
 @inlined
@@ -89,8 +89,8 @@ class BlockScratch(Record):
     keys: np.ndarray
     totals: np.ndarray  # (outputs, block rows)
     choices: np.ndarray  # eight vectors
-    nodes: np.ndarray  # where each row of the block is
-    active: np.ndarray  # the rows not yet at a leaf
+    nodes: np.ndarray  # where each of the active rows is
+    active: np.ndarray  # the rows of the block that may not be at a leaf yet
 
 
 @kernel
@@ -132,11 +132,11 @@ def _add_tree(
     else:
         for first in range(0, count, LANES):
             exits = _pass_crown(packed, tree, keys[first:], scratch.choices[thread])
-            if shape.is_deep:
+            if shape.below:
                 store(scratch.nodes[thread], first, exits)
             else:
                 store(totals, first, load(totals, first, LANES) + reinterpret(exits, np.float32))
-    if shape.is_deep or shape.is_categorical:
+    if shape.below:
         _descend(
             packed, trees.node_starts[tree], shape, keys, nodes, scratch.active[thread], totals
         )
@@ -167,7 +167,7 @@ def _pass_crown(packed: PackedTrees, tree: int, keys: np.ndarray, choices: np.nd
 
 @inlined
 def _goes_left(keys: np.ndarray, columns: np.ndarray, limits: np.ndarray, position: int) -> Vector:
-    return load(keys, columns[position], LANES) < limits[position]
+    return load(keys, columns[position], LANES) <= limits[position]
 
 
 @inlined
@@ -189,26 +189,39 @@ def _descend(
     active: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """Take all rows down one level at a time, dropping those that reach a leaf."""
-    steps, routes, by_routes = packed.steps[first_node:], packed.routes, shape.is_categorical
-    n_active = len(nodes)
+    """Take all rows down level by level, now and then dropping those that have reached a leaf."""
+    steps, routes = packed.steps[first_node:], packed.routes[first_node:]
+    n_active, levels_left = len(nodes), shape.below
     for row in range(n_active):
         active[row] = row
-    while n_active:
-        n_moved = 0
-        for i in range(n_active):
-            row = active[i]
-            step = steps[nodes[row]]
-            key, moves = keys[step.column + row], step.left != NO_NODE
-            goes_right = np.int64(key >= step.key)
-            if by_routes:
-                route = routes[first_node + nodes[row]]
-                goes_right = packed.goes_right[
-                    route.start + min(max(key - step.key + 1, 0), route.last)
-                ]
-            nodes[row] = where(moves, step.left + goes_right, nodes[row])
-            active[n_moved] = row
-            n_moved += moves
-        n_active = n_moved
-    for row in range(len(nodes)):
-        totals[row] += steps[nodes[row]].value
+    while n_active and levels_left:
+        for _ in range(min(levels_left, _LEVELS_BETWEEN_DROPS)):
+            levels_left -= 1
+            if shape.is_categorical:
+                for i in range(n_active):
+                    step, route = steps[nodes[i]], routes[nodes[i]]
+                    place = min(max(keys[step.column + active[i]] - step.key, 0), route.last)
+                    nodes[i] = step.left + packed.goes_right[route.start + place]
+            else:
+                for i in range(n_active):
+                    step = steps[nodes[i]]
+                    nodes[i] = step.left + (keys[step.column + active[i]] > step.key)
+        if levels_left:
+            n_active = _drop_arrivals(steps, nodes[:n_active], active, totals)
+    for i in range(n_active):
+        totals[active[i]] += steps[nodes[i]].value
+
+
+@inlined
+def _drop_arrivals(
+    steps: np.ndarray, nodes: np.ndarray, active: np.ndarray, totals: np.ndarray
+) -> int:
+    """Add the leaves that rows have reached, and return how many other rows there are."""
+    n_kept = 0
+    for i in range(len(nodes)):
+        node, row = nodes[i], active[i]
+        goes_on = steps[node].left != node
+        totals[row] = where(goes_on, totals[row], totals[row] + steps[node].value)
+        nodes[n_kept], active[n_kept] = node, row
+        n_kept += goes_on
+    return n_kept

@@ -22,9 +22,11 @@ CROWN_SIZE = 2**FULL_CROWN
 FIRST_CODE = 2
 NUMERIC_ROUTES = (0, 1)
 
-STEP = struct(column=np.int32, key=np.int32, left=np.int32, value=np.float32)
+# A row goes right if its key in the column exceeds the step's. A leaf sends all rows to itself.
+STEP = struct(column=np.uint32, key=np.int32, left=np.uint32, value=np.float32)
+_LARGEST_KEY = 2**31 - 1
 ROUTE = struct(start=np.int32, last=np.int32)
-SHAPE = struct(crown=np.int32, is_deep=np.bool_, is_categorical=np.bool_)
+SHAPE = struct(crown=np.int32, below=np.int32, is_categorical=np.bool_)
 
 
 class PackedTrees(Record):
@@ -32,7 +34,7 @@ class PackedTrees(Record):
     column_size: int  # the distance between columns of a block
     features: np.ndarray  # of each column
     ways: np.ndarray
-    shapes: np.ndarray  # SHAPE by tree
+    shapes: np.ndarray  # SHAPE by tree: the levels in its crown, and those left to follow
     crown_columns: np.ndarray  # by tree and position; the root is 1, and n has children 2n, 2n + 1
     crown_keys: np.ndarray
     exits: np.ndarray  # below the crown: the bits of leaf values, or nodes if the tree is deep
@@ -56,9 +58,10 @@ def pack_tree(
         depths[i] = 0
     for i in range(len(nodes)):
         node, step = nodes[i], steps[i]
-        step.left, step.value, step.key = node.left, node.value, key_of(node.value)
+        step.left, step.value, step.key = i, node.value, _LARGEST_KEY
         step.column = node_columns[first + i] * packed.column_size
         if node.left != NO_NODE:
+            step.left, step.key = node.left, key_of(node.value) - 1
             depths[node.left] = depths[node.left + 1] = depths[i] + 1
             deepest = max(deepest, depths[i] + 1)
             if node.categorical:
@@ -66,9 +69,9 @@ def pack_tree(
                 _route_categories(
                     trees, tree, node, packed.goes_right[packed.routes[first + i].start :]
                 )
-                step.key = 1
+                step.key = 0
     shape.crown = min(max(deepest, LEAST_CROWN), FULL_CROWN)
-    shape.is_deep = deepest > FULL_CROWN
+    shape.below = deepest if shape.is_categorical else max(deepest - FULL_CROWN, 0)
     _fill_crown(packed, tree, steps, scratch[thread])
 
 
@@ -87,10 +90,8 @@ def _fill_crown(packed: PackedTrees, tree: int, steps: np.ndarray, node_at: np.n
         step = steps[node_at[position]]
         packed.crown_columns[tree, position] = step.column
         packed.crown_keys[tree, position] = step.key
-        # A leaf within the crown stands for both of its children.
-        is_leaf = step.left == NO_NODE
-        node_at[2 * position] = node_at[position] if is_leaf else step.left
-        node_at[2 * position + 1] = node_at[position] if is_leaf else step.left + 1
+        node_at[2 * position] = step.left
+        node_at[2 * position + 1] = step.left + (step.key != _LARGEST_KEY)
     for i in range(1 << shape.crown):
         node = node_at[(1 << shape.crown) + i]
-        packed.exits[tree, i] = node if shape.is_deep else reinterpret(steps[node].value, np.int32)
+        packed.exits[tree, i] = node if shape.below else reinterpret(steps[node].value, np.int32)

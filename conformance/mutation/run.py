@@ -24,7 +24,8 @@ def lay_out() -> None:
     for name, source in copies.items():
         shutil.rmtree(name, ignore_errors=True)
         shutil.copytree(source, name, ignore=shutil.ignore_patterns("__pycache__"))
-    shutil.copy(HERE / "test_beyond_unit_tests.py", "tests")
+    shutil.copy(HERE / "test_one_by_one.py", "tests")
+    shutil.copy(HERE / "conftest.py", "tests")
     shutil.copy(HERE / "setup.cfg", ".")
 
 

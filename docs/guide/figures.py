@@ -4,12 +4,10 @@ import hashlib
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
-
 import veriboost as xgb
 import veriboost_reference as ref
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from veriboost_reference import relatives
 
 NOISE = 0.4
@@ -58,7 +56,7 @@ def show_errors(panel: Axes, curves: dict[str, list[float]], logarithmic: bool =
         panel.plot(range(1, len(curve) + 1), curve, label=name)
     panel.axhline(NOISE, color="k", linestyle=":", linewidth=1, label="noise")
     panel.set(xlabel="rounds", xscale="log" if logarithmic else "linear")
-    panel.xaxis.set_major_formatter(ScalarFormatter())
+    panel.xaxis.set_major_formatter("{x:g}")
 
 
 def gamma_and_lambda() -> Figure:
@@ -74,7 +72,9 @@ def gamma_and_lambda() -> Figure:
 
 def eta_and_rounds() -> Figure:
     figure, (panel,) = panels(1, 1, height=3.2)
-    show_errors(panel, {f"eta = {eta}": errors(400, eta=eta)["held out"] for eta in (1, 0.3, 0.1, 0.03)})
+    show_errors(
+        panel, {f"eta = {eta}": errors(400, eta=eta)["held out"] for eta in (1, 0.3, 0.1, 0.03)}
+    )
     panel.set_ylabel("held-out RMSE")
     panel.legend(frameon=False)
     return figure

@@ -1,6 +1,9 @@
 """The guide's examples run, and its listings, figures and names are current."""
 
 import doctest
+import importlib
+import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -8,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import xgboost
+from veriboost_conformance.suite.claim import CLAIMS
 
 DOCS = Path(__file__).parents[1]
 GUIDE = DOCS / "guide"
@@ -18,7 +22,9 @@ def default_dialect(monkeypatch):
     monkeypatch.delenv("VERIBOOST_DIALECT", raising=False)
 
 
-@pytest.mark.parametrize("pages", ["guide/[1-5]-*", "guide/6-*", "guide/7-*", "guide/8-*", "reference"])
+@pytest.mark.parametrize(
+    "pages", ["guide/[1-5]-*", "guide/6-*", "guide/7-*", "guide/8-*", "reference"]
+)
 def test_the_examples_give_what_they_show(pages):
     if pages == "guide/8-*" and not xgboost.__version__.startswith(("3.2.", "3.4.")):
         pytest.skip("the claims are about xgboost 3.2 and 3.4")
@@ -36,3 +42,31 @@ def test_the_examples_give_what_they_show(pages):
 def test_listings_and_figures_are_current():
     check = subprocess.run([sys.executable, GUIDE / "build.py", "--check"])
     assert check.returncode == 0, "run: python docs/guide/build.py"
+
+
+def names_in(heading):
+    """Return the names in one column of the table of concepts."""
+    lines = (GUIDE / "concepts.md").read_text(encoding="utf-8").splitlines()
+    headings, _, *rows = (line.split("|") for line in lines if line.startswith("|"))
+    names = re.findall(r"`(.*?)`", "".join(row[headings.index(f" {heading} ")] for row in rows))
+    assert names
+    return set(names)
+
+
+@pytest.mark.parametrize(
+    ("heading", "package"), [("Reference", "veriboost_reference"), ("Engine", "veriboost")]
+)
+def test_the_concepts_name_functions_that_exist(heading, package):
+    for name in names_in(heading):
+        assert callable(pkgutil.resolve_name(f"{package}.{name}"))
+
+
+def test_the_concepts_name_properties_of_the_suite():
+    importlib.import_module("veriboost_conformance.suite.properties")
+    assert names_in("Property") <= CLAIMS.keys()
+
+
+def test_the_concepts_name_parameters_of_xgboost():
+    booster = xgboost.train({}, xgboost.DMatrix([[0]], [0]), 1)
+    known = re.findall(r'"(\w+)":', booster.save_config())
+    assert names_in("Parameter") <= {*known, *inspect.signature(xgboost.train).parameters}

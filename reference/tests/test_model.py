@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -72,16 +74,16 @@ def test_pruned_nodes_leave_marked_holes():
         ("paper", [3, 4, 1], {"veriboost_dialect": "paper"}),
     ],
 )
-def test_the_file_records_the_dialect_of_the_environment(monkeypatch, dialect, version, attributes):
-    monkeypatch.setenv("VERIBOOST_DIALECT", dialect)
-    model = ref.train({}, ROWS, LABELS, 1)
+def test_the_file_records_the_dialect_of_the_environment(dialect, version, attributes):
+    with patch.dict(os.environ, VERIBOOST_DIALECT=dialect):
+        model = ref.train({}, ROWS, LABELS, 1)
     assert json.loads(model.to_json())["version"] == version
     assert load(model).attributes() == attributes
 
 
-def test_defaults(monkeypatch):
-    monkeypatch.delenv("VERIBOOST_DIALECT", raising=False)
-    model = ref.train({}, [[0], [1]], [0, 1])
+def test_defaults():
+    with patch.dict(os.environ, clear=True):
+        model = ref.train({}, [[0], [1]], [0, 1])
     assert model == ref.train({"dialect": "3.4", "tree_method": "auto"}, [[0], [1]], [0, 1], 10)
     assert (model.best_iteration, model.best_score, model.evals_result) == (None, None, {})
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from veriboost.core import (
         Booster,
+        DataIter,
         DMatrix,
         QuantileDMatrix,
         config_context,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Booster",
     "DMatrix",
+    "DataIter",
     "QuantileDMatrix",
     "XGBClassifier",
     "XGBModel",

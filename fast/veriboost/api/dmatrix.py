@@ -7,11 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from veriboost.api.data_iter import DataIter
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
 from veriboost.api.inputs.libsvm import read_libsvm
 from veriboost.api.threads import thread_count
 from veriboost.boosting.methods import lasting_cuts
+from veriboost.data.batches import in_one_array
+from veriboost.data.coded import Costly
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema
@@ -52,6 +55,8 @@ class DMatrix:
         feature_weights: Any = None,
         enable_categorical: bool = True,
     ) -> None:
+        if isinstance(data, DataIter):
+            raise XGBoostError("External memory is not supported; use a QuantileDMatrix instead.")
         in_file: dict[str, Any] = {}
         if isinstance(data, str | os.PathLike):
             data, in_file = read_libsvm(os.fspath(data))
@@ -150,7 +155,7 @@ class DMatrix:
         """Return the features as a scipy CSR matrix whose absent entries are the missing ones."""
         from scipy.sparse import csr_matrix
 
-        features = self._data.features
+        features = in_one_array(self._data.features)
         if isinstance(features, SparseRows):
             parts = features.values, features.columns, features.starts
             return csr_matrix(parts, features.shape, copy=True)
@@ -173,6 +178,8 @@ class DMatrix:
         features = self._data.features
         if isinstance(features, SparseRows):
             return len(features.values)
+        if isinstance(features, Costly):
+            return int(features.n_present.sum())
         return int(np.count_nonzero(features == features))
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> Self:

@@ -6,6 +6,7 @@ import numpy as np
 
 from veriboost.api.single_row import RowPredictor
 from veriboost.boosting.objectives import Objective
+from veriboost.data.batches import in_one_array
 from veriboost.data.dataset import Features
 from veriboost.model.ensemble import Model, VectorTree
 from veriboost.model.tree import Tree
@@ -119,7 +120,9 @@ class Predictor:
         """Each feature's, or each pair's, share of the margin."""
         self._from_the_start(rounds, "pred_interactions" if pairs else "pred_contribs")
         intercepts = self.starting_margins(features.shape[0], base_margin)
-        shares = self._forest(rounds).explainer.shares(
+        forest = self._forest(rounds)
+        features = in_one_array(features, forest.trees.nodes)
+        shares = forest.explainer.shares(
             features, intercepts, self.n_threads, pairs=pairs, approximate=approximate
         )
         return shares if strict_shape or self.model.n_outputs > 1 else shares[:, 0]

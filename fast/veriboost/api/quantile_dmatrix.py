@@ -5,9 +5,13 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from veriboost.api.data_iter import DataIter
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.inputs import columns, rows
+from veriboost.api.iteration import read_iterator
 from veriboost.boosting.methods import impose_cuts, lasting_cuts
+from veriboost.data.batches import Batches
+from veriboost.data.coded import Costly, code_batches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, Features, SparseRows
 from veriboost.settings.config import get_config
@@ -16,10 +20,13 @@ from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
 from veriboost.settings.parsing import READERS
 
+_FOR_EVERY_BATCH = ("missing", "nthread", "enable_categorical", "silent")
+
 
 class QuantileDMatrix(DMatrix):
     """A matrix for `tree_method="hist"`, with at most `max_bin` bins for each feature.
 
+    `data` may be a `DataIter`; the matrix then keeps each cell's bin in place of its value.
     With `ref`, it takes its cuts from that matrix. Other arguments are those of `DMatrix`.
     """
 
@@ -34,14 +41,27 @@ class QuantileDMatrix(DMatrix):
         ref: DMatrix | None = None,
         **arguments: Any,
     ) -> None:
-        super().__init__(data, label, **arguments)
+        if isinstance(data, DataIter):
+            self._read(data, arguments | {"label": label})
+        else:
+            super().__init__(data, label, **arguments)
         asked = TreeParams.max_bin if max_bin is None else max_bin
         self._max_bin: int = READERS["max_bin"]("max_bin", asked)
         # The sketch waits for the first booster, because cuts depend on its dialect.
         self._sketched: Dataset = self._data
-        self._borrows_cuts = ref is not None
+        self._ref = ref
         if ref is not None:
             self._follow(require_matrix(ref, "ref"), max_bin is not None)
+        if isinstance(self._data.features, Costly):  # its source may not last until training
+            code_batches(self._data, self._cuts(), self._n_threads)
+
+    def _read(self, iterator: DataIter, arguments: dict[str, Any]) -> None:
+        options = {name: arguments.pop(name) for name in _FOR_EVERY_BATCH if name in arguments}
+        for name in (name for name, value in arguments.items() if value is not None):
+            raise XGBoostError(f"With a DataIter, give {name} to input_data, batch by batch.")
+        super().__init__(np.empty((0, 0)), nthread=options.get("nthread"))
+        self._data, schema = read_iterator(iterator, options)
+        self._set_schema(schema)
 
     def _follow(self, ref: DMatrix, max_bin_given: bool) -> None:
         columns.check_width(self._data.features, ref.num_col())
@@ -66,13 +86,16 @@ class QuantileDMatrix(DMatrix):
             )
         super()._prepare_training(data, params, dialect)
         sketched = self._sketched
-        if sketched.features is self._data.features and sketched.weights is data.weights:
+        is_own = sketched.features is self._data.features and sketched.weights is data.weights
+        if is_own and not isinstance(data.features, Costly):
             self._sketched = data if data.features is sketched.features else sketched
         else:
             impose_cuts(data, replace(self._cuts_in(dialect), n_present=None))
 
     def _as_evaluated(self, data: Dataset, dialect: Dialect) -> Dataset:
-        if not self._borrows_cuts:
+        if self._ref is not None and isinstance(data.features, Costly):
+            code_batches(data, self._cuts_in(dialect), self._n_threads)
+        if self._ref is None or isinstance(data.features, Batches):
             return data
         starts, values = self._cuts_in(dialect).with_lower_bounds()
         low, high = values[starts[:-1]], np.nextafter(values[starts[1:] - 1], np.float32("-inf"))
@@ -81,13 +104,19 @@ class QuantileDMatrix(DMatrix):
         return replace(data, features=_clipped(data.features, low, high))
 
     def _cuts(self) -> Cuts:
-        trained = self._last_trained
+        trained = self._latest_training()
         return self._cuts_in(trained[2] if trained else DIALECTS[get_config()["dialect"]])
 
     def _cuts_in(self, dialect: Dialect) -> Cuts:
         rows.check_weights(self._sketched)
-        params = self._last_trained[1] if self._last_trained else TreeParams(max_bin=self._max_bin)
+        trained = self._latest_training()
+        params = TreeParams(
+            max_bin=self._max_bin, order_free=bool(trained and trained[1].order_free)
+        )
         return lasting_cuts(self._sketched, params, dialect, self._n_threads)
+
+    def _latest_training(self) -> tuple[Dataset, TreeParams, Dialect] | None:
+        return self._last_trained or (self._ref._last_trained if self._ref else None)
 
 
 def _clipped(features: Features, low: np.ndarray, high: np.ndarray) -> Features:

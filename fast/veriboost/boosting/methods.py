@@ -5,7 +5,7 @@ import numpy as np
 from veriboost.data.batches import Batches, shard_of
 from veriboost.data.bins import bin_dataset, is_very_sparse
 from veriboost.data.blocks import sorted_blocks
-from veriboost.data.coded import bin_batches
+from veriboost.data.coded import bin_batches, streamed_cuts
 from veriboost.data.cuts import Cuts, hist_cuts, sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.quantiles import exact_cuts
@@ -22,11 +22,16 @@ def lasting_cuts(data: Dataset, params: TreeParams, dialect: Dialect, n_threads:
     """Return the cuts that hist uses, which depend on the data alone."""
     if "imposed cuts" in data.derived:
         return data.derived["imposed cuts"]
-    if not params.order_free:
+    if not (params.order_free or isinstance(data.features, Batches)):
         return hist_cuts(data, params.max_bin, dialect, n_threads)
-    key = ("exact cuts", params.max_bin)
+    key = ("lasting cuts", params.max_bin, None if params.order_free else dialect.name)
     if key not in data.derived:
-        data.derived[key] = exact_cuts(data, row_weights(data, dialect), params.max_bin, n_threads)
+        weights = row_weights(data, dialect)
+        data.derived[key] = (
+            exact_cuts(data, weights, params.max_bin, n_threads)
+            if params.order_free
+            else streamed_cuts(data, weights, params.max_bin, dialect, n_threads)
+        )
     return data.derived[key]
 
 

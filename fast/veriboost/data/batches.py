@@ -26,8 +26,12 @@ class Batches:
     def mapped(self, function: Callable[[np.ndarray], Any]) -> "Batches":
         return Batches(self.shape, lambda: map(function, self.read()))
 
+    def for_trees(self, nodes: np.ndarray) -> "Batches":
+        """Return the cheapest batches that go the same way as these at all those nodes."""
+        return self
+
     def as_features(self) -> Features:
-        """Only hist, order-free cuts and prediction take batches, and each asks if it has them."""
+        """Only hist and prediction take batches, and each asks whether it has them."""
         return cast(Features, self)
 
 
@@ -42,6 +46,16 @@ class Shard(Batches):
 
     def mapped(self, function: Callable[[np.ndarray], Any]) -> "Shard":
         return replace(self, read=super().mapped(function).read)
+
+
+def in_one_array(features: Features, nodes: np.ndarray | None = None) -> Features:
+    """Join batches, for a result as large as they are. It may serve only to walk `nodes`."""
+    if not isinstance(features, Batches):
+        return features
+    whole = np.empty(features.shape, np.float32)
+    for rows, batch in features if nodes is None else features.for_trees(nodes):
+        whole[rows] = batch
+    return whole
 
 
 def shard_of(data: Dataset) -> Shard | None:

@@ -1,58 +1,119 @@
-"""Binning batches, and keeping their bins in place of their values."""
+"""Sketching and binning batches, and keeping their bins so that they need not be read again."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from veriboost.data.batches import Batches, count_all_rows
 from veriboost.data.bins import Binned, code_type, code_values, dense_bins, describe_features
-from veriboost.data.cuts import Cuts
+from veriboost.data.cuts import Cuts, collect_cuts, make_results, make_streams
 from veriboost.data.dataset import Dataset
-from veriboost.data.scan import categorical_flags
+from veriboost.data.scan import categorical_flags, read_columns
+from veriboost.kernels.cuts import streaming
+from veriboost.kernels.growing.state import NO_NODE
+from veriboost.native.team import team_of
+from veriboost.settings.dialects import Dialect
 
 _CELLS_DECODED_AT_ONCE = 2**20
+_COLUMNS_PER_LINE = 16  # of a row-major matrix, in one cache line
+
+
+class _Codes(NamedTuple):
+    table: np.ndarray  # (features, rows)
+    cuts: Cuts
+    categorical: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
-class Coded(Batches):
-    """Reading gives the least value of each cell's bin, which every cut sends the same way."""
+class Costly(Batches):
+    """Batches that are slow to read. The codes of their latest binning stand in where they can."""
 
-    codes: np.ndarray  # (features, rows)
-    cuts: Cuts
+    n_present: np.ndarray  # of each feature
+    largest: np.ndarray
+    kept: list[_Codes] = field(default_factory=list)  # at most one
+
+    def for_trees(self, nodes: np.ndarray) -> Batches:
+        if self.kept and self._codes_suffice(self.kept[0], nodes[nodes["left"] != NO_NODE]):
+            codes = self.kept[0]
+            return Batches(self.shape, lambda: _decode(codes))
+        return self
+
+    def _codes_suffice(self, codes: _Codes, splits: np.ndarray) -> bool:
+        """Return whether all values of a bin go the same way at each of these splits."""
+        starts, edges = codes.cuts.with_lower_bounds()
+        features = np.arange(self.shape[1]).repeat(np.diff(starts))
+        is_cut = np.isin(_paired(splits["feature"], splits["value"]), _paired(features, edges))
+        has_every_code = codes.categorical & (self.largest < np.diff(codes.cuts.starts))
+        is_cut &= ~codes.categorical[splits["feature"]]
+        return bool(
+            np.where(splits["categorical"], has_every_code[splits["feature"]], is_cut).all()
+        )
 
 
-def code_batches(data: Dataset, cuts: Cuts, n_threads: int) -> Coded:
+def _paired(features: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return features.astype(np.int64) << 32 | (values + np.float32(0)).view(np.uint32)
+
+
+def _decode(codes: _Codes) -> Iterator[np.ndarray]:
+    """Yield the least value of each cell's bin."""
+    starts, values = codes.cuts.with_lower_bounds()
+    least = codes.cuts.lower_bounds.clip(np.finfo(np.float32).min)
+    values[starts[:-1]] = np.where(codes.categorical, 0, least)
+    values[starts[1:] - 1] = np.nan  # the code after the last bin
+    size = max(_CELLS_DECODED_AT_ONCE // len(codes.table), 1)
+    for start in range(0, codes.table.shape[1], size):
+        yield values[codes.table[:, start : start + size] + starts[:-1, None]].T
+
+
+def streamed_cuts(
+    data: Dataset, weights: np.ndarray, max_bin: int, dialect: Dialect, n_threads: int
+) -> Cuts:
+    """Return what `streaming_cuts` would for the batches in one array, by reading them twice."""
     batches = data.features
     assert isinstance(batches, Batches)
-    if isinstance(batches, Coded) and batches.cuts is cuts:
-        return batches
+    lengths = np.full(data.n_features, data.n_rows)
+    results = make_results(lengths, categorical_flags(data), max_bin, dialect)
+    group_size = int(np.clip(data.n_features // (2 * n_threads), 1, _COLUMNS_PER_LINE))
+    streams = make_streams(results, data.n_rows, group_size, n_threads, resident=True)
+
+    def run(stage: int, batch: np.ndarray, weights: np.ndarray) -> None:
+        columns = read_columns(Dataset(batch))[0]
+        job = streaming.sketch_columns(stage, columns, weights, streams, results)
+        team_of(n_threads).run(job, -(-data.n_features // group_size))
+
+    for stage in (streaming.SURVEY, streaming.FEED):
+        for rows, batch in batches:
+            run(stage, batch, weights[rows])
+            del batch
+    run(streaming.FINISH, np.empty((0, data.n_features), np.float32), weights)
+    return collect_cuts(results)
+
+
+def code_batches(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
+    """Return the code of every cell, by feature and then row."""
+    batches = data.features
+    assert isinstance(batches, Batches)
+    kept = batches.kept if isinstance(batches, Costly) else []
+    if kept and kept[0].cuts.values is cuts.values:
+        return kept[0].table
+    kept.clear()
     dtype = code_type(np.diff(cuts.starts) + _has_missing(data, cuts))
-    codes = np.empty(batches.shape[::-1], dtype)
+    table = np.empty(batches.shape[::-1], dtype)
     for rows, batch in batches:
-        codes[:, rows] = code_values(Dataset(batch), cuts, dtype, n_threads).reshape(len(codes), -1)
+        table[:, rows] = code_values(Dataset(batch), cuts, dtype, n_threads).reshape(len(table), -1)
         del batch
-    categorical = categorical_flags(data)
-    return Coded(batches.shape, lambda: _decode(codes, cuts, categorical), codes, cuts)
+    kept.append(_Codes(table, cuts, categorical_flags(data)))
+    return table
 
 
 def bin_batches(data: Dataset, cuts: Cuts, n_threads: int) -> Binned:
     """Bin without bundling, which would rewrite the codes, and differently on each worker."""
     features = describe_features(cuts, _has_missing(data, cuts), categorical_flags(data))
-    codes = code_batches(data, cuts, n_threads).codes
-    return dense_bins(codes, features, cuts, n_threads, bundle=False)
+    return dense_bins(code_batches(data, cuts, n_threads), features, cuts, n_threads, bundle=False)
 
 
 def _has_missing(data: Dataset, cuts: Cuts) -> np.ndarray:
-    if cuts.n_present is None:
-        return np.full(data.n_features, True)
-    return cuts.n_present < count_all_rows(data)
-
-
-def _decode(codes: np.ndarray, cuts: Cuts, categorical: np.ndarray) -> Iterator[np.ndarray]:
-    starts, values = cuts.with_lower_bounds()
-    values[starts[:-1]] = np.where(categorical, 0, cuts.lower_bounds.clip(np.finfo("f").min))
-    values[starts[1:] - 1] = np.nan  # the code after the last bin
-    size = max(_CELLS_DECODED_AT_ONCE // len(codes), 1)
-    for start in range(0, codes.shape[1], size):
-        yield values[codes[:, start : start + size] + starts[:-1, None]].T
+    n_present = data.features.n_present if isinstance(data.features, Costly) else cuts.n_present
+    return np.full(data.n_features, True) if n_present is None else n_present < count_all_rows(data)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from veriboost.data.batches import Batches
+from veriboost.data.batches import Batches, in_one_array
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.data.scan import flatten
 from veriboost.kernels.predicting.walking import (
@@ -44,7 +44,7 @@ class Forest:
     def add_margins(self, features: Features, margins: np.ndarray, n_threads: int) -> None:
         """Add every tree's leaf to `margins`, which is float32 (rows, outputs)."""
         if isinstance(features, Batches):
-            for rows, batch in features:
+            for rows, batch in features.for_trees(self.trees.nodes):
                 self.add_margins(batch, margins[rows], n_threads)
             return
         walks = len(margins) * self._n_trees
@@ -62,6 +62,7 @@ class Forest:
 
     def leaves(self, features: Features, n_threads: int) -> np.ndarray:
         """Return the id of each row's leaf in each tree."""
+        features = in_one_array(features, self.trees.nodes)
         leaves = np.empty((features.shape[0], self._n_trees), np.float32)
         n_tasks = _count_tasks(len(leaves), leaves.size)
         team_of(n_threads).run(walk_leaves(n_tasks, self.trees, as_rows(features), leaves), n_tasks)

@@ -1,0 +1,38 @@
+"""DataIter: data that is handed over one batch at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from veriboost.settings.errors import XGBoostError
+
+
+class DataIter(ABC):
+    """Define `next` and `reset`, and give an instance to `QuantileDMatrix`.
+
+    It is read several times, and must give the same batches each time. A batch is always released
+    before the next one; `on_host` and `min_cache_page_bytes` concern only xgboost's GPU cache.
+    """
+
+    __module__ = "veriboost.core"
+
+    def __init__(
+        self,
+        cache_prefix: str | None = None,
+        release_data: bool = True,
+        *,
+        on_host: bool = True,
+        min_cache_page_bytes: int | None = None,
+    ) -> None:
+        if cache_prefix is not None:
+            raise XGBoostError("A cache on disk is not supported; leave out cache_prefix.")
+
+    @abstractmethod
+    def next(self, input_data: Callable[..., None]) -> bool:
+        """Call `input_data(data=..., label=..., ...)` and return True, or return False at the end.
+
+        It takes those arguments of `DMatrix` that describe rows or columns.
+        """
+
+    @abstractmethod
+    def reset(self) -> None:
+        """Go back to before the first batch."""

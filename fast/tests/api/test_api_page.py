@@ -62,8 +62,18 @@ def test_arguments_have_xgboosts_names_and_defaults(scope):
             mine |= arguments(ours[name])
             for argument, default in arguments(theirs[name]).items():
                 assert (argument in mine) != (argument in absent), (name, argument)
-                if argument not in absent | own_default:
+                if argument not in absent | own_default and default is not inspect.Parameter.empty:
                     assert repr(mine[argument]) == repr(default), (name, argument)
+
+
+@pytest.mark.parametrize("scope", ["xgboost", "DMatrix", "Booster", "Estimators"])
+def test_arguments_that_may_go_by_position_are_in_xgboosts_order(scope):
+    ours, theirs = public(xgb, scope), public(xgboost, scope)
+    for name in ours.keys() & theirs.keys():
+        if callable(theirs[name]):
+            found = inspect.signature(ours[name]).parameters.values()
+            mine = [a.name for a in found if a.kind == a.POSITIONAL_OR_KEYWORD]
+            assert all(a == b for a, b in zip(mine, arguments(theirs[name]), strict=False)), name
 
 
 def xgboosts_parameters():

@@ -90,7 +90,8 @@ def test_a_row_of_weight_zero_moves_only_an_exact_threshold(method, without):
 
 def test_scale_pos_weight_reaches_regression_with_a_warning():
     with pytest.warns(UserWarning, match="scale_pos_weight"):
-        assert predict(fit([0, 0], [1, 3], scale_pos_weight=9), [0]) == pytest.approx([1.2])
+        booster = fit([0, 0], [1, 3], scale_pos_weight=9, dialect="3.4")
+    assert predict(booster, [0]) == pytest.approx([1.2])
 
 
 @pytest.mark.parametrize(("dialect", "expected"), [("3.4", 1 / (1 + np.e)), ("3.5", 0.25)])

@@ -20,7 +20,7 @@ REARRANGED = 8 * float(np.finfo(np.float32).eps)
 
 @pytest.fixture(params=["plain", "weighted"])
 def scores(request, both):
-    """A metric's value in each library, for a model with no trees that starts from `margins`."""
+    """A metric's value in each library, for a model that stays at `margins`."""
 
     def measure(metric, margins, label=None, params=None, **info):
         if request.param == "weighted":
@@ -28,7 +28,8 @@ def scores(request, both):
 
         def script(lib):
             matrix = lib.DMatrix(np.zeros((N_ROWS, 1)), label, base_margin=margins, **info)
-            booster = lib.Booster({"eval_metric": metric} | (params or {}), [matrix])
+            start = lib.DMatrix(np.zeros((1, 1)), np.zeros_like(label[:1]))
+            booster = lib.train({"eval_metric": metric, "eta": 0} | (params or {}), start, 1)
             return float(booster.eval(matrix).rpartition(":")[2])
 
         return both(script)

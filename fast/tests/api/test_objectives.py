@@ -8,7 +8,6 @@ import pytest
 import veriboost as xgb
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import ndcg_score
 
 # Metrics add up a few hundred terms, each of a few float32 roundings.
 METRIC_ROUNDING = 8 * np.finfo(np.float32).eps
@@ -133,13 +132,17 @@ def test_a_random_forest_is_the_same(kind, table, both, same_model):
     assert models[0].get_params().keys() == models[1].get_params().keys()
 
 
-@pytest.mark.parametrize("metric", [None, ndcg_score])
+def top_label(labels, scores):
+    return labels[scores.argmax()]
+
+
+@pytest.mark.parametrize("metric", [None, top_label])
 @pytest.mark.parametrize("queries", ["group", "qid", "column"])
 def test_a_ranker_takes_queries_in_three_ways(queries, metric, table, both):
-    qid = np.arange(300) // 30
+    qid = np.repeat(np.arange(10), [20, 40] * 5)
     frame = pd.DataFrame(table.X, columns=list("abcd"))
     X = frame.assign(qid=qid) if queries == "column" else frame
-    given = {"group": {"group": [30] * 10}, "qid": {"qid": qid}, "column": {}}[queries]
+    given = {"group": {"group": [20, 40] * 5}, "qid": {"qid": qid}, "column": {}}[queries]
     given |= {f"eval_{key}": [value] for key, value in given.items()}
 
     def script(lib):

@@ -67,6 +67,15 @@ def test_early_stopping_stops_at_the_same_round(options, table, both):
     assert ours[1] < 60
 
 
+def test_early_stopping_takes_ams_the_way_that_the_dialect_does(table):
+    dtrain = xgb.DMatrix(table.X, table.binary)
+    options = {"evals": [(dtrain, "train")], "early_stopping_rounds": 2}
+    params = {"eval_metric": "ams@0.5", "max_depth": 2}
+    assert xgb.train(params | {"dialect": "3.5"}, dtrain, 4, **options).best_iteration > 0
+    with pytest.warns(UserWarning, match="minimises ams"):
+        assert xgb.train(params | {"dialect": "3.4"}, dtrain, 4, **options).best_iteration == 0
+
+
 def test_an_early_stopping_callback_can_be_used_again(table):
     dtrain, dvalid = split(xgb, table, table.y)
     options = {"evals": [(dvalid, "valid")], "callbacks": [xgb.callback.EarlyStopping(rounds=2)]}

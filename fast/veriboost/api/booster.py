@@ -101,7 +101,6 @@ class Booster(Inspectable):
     def predict(
         self,
         data: DMatrix,
-        *,
         output_margin: bool = False,
         pred_leaf: bool = False,
         pred_contribs: bool = False,
@@ -148,7 +147,6 @@ class Booster(Inspectable):
     def inplace_predict(
         self,
         data: Any,
-        *,
         iteration_range: tuple[int, int] = (0, 0),
         predict_type: str = "value",
         missing: float = np.nan,
@@ -239,6 +237,10 @@ class Booster(Inspectable):
 
     def __iter__(self) -> Iterator[Self]:
         return (self[index] for index in range(self.num_boosted_rounds()))
+
+    @property
+    def _dialect(self) -> Dialect:
+        return self._learner.model.dialect
 
     def _holding(self, model: Model) -> Self:
         twin = object.__new__(type(self))

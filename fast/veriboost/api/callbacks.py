@@ -8,12 +8,13 @@ from typing import Any
 
 from veriboost.model.files import storage
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError, unknown_choice
+from veriboost.settings.errors import XGBoostError, unknown_choice, warn
 
 # For each evaluation set and metric, a value per round; in `cv`, a (mean, deviation) pair.
 EvalsLog = dict[str, dict[str, list[Any]]]
 
 _MAXIMISED = re.compile("auc|pre|ndcg|map(?!e$)")
+_MAXIMISED_SINCE_3_5 = re.compile("ams@|interval-regression-accuracy")
 
 
 class TrainingCallback:
@@ -42,7 +43,7 @@ class TrainingCallback:
 class LearningRateScheduler(TrainingCallback):
     """Set the learning rate from a sequence, or from a function of the epoch.
 
-    As in xgboost, the rate for an epoch is set after it, so the first round uses the parameters'.
+    Before dialect 3.5 an epoch's rate is set after it, so the first round uses the parameters'.
     """
 
     __module__ = "veriboost.callback"
@@ -52,14 +53,23 @@ class LearningRateScheduler(TrainingCallback):
             raise values.invalid("learning_rates", "a function or a sequence", learning_rates)
         self.learning_rates = learning_rates
 
+    def before_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
+        if not model._dialect.schedules_a_round_late:
+            self._set_rate(model, epoch)
+        return False
+
     def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
+        if model._dialect.schedules_a_round_late:
+            self._set_rate(model, epoch)
+        return False
+
+    def _set_rate(self, model: Any, epoch: int) -> None:
         rates = self.learning_rates
         if not callable(rates) and epoch >= len(rates):
             raise XGBoostError(
                 f"learning_rates has {len(rates)} rates, and none for epoch {epoch}."
             )
         model.set_param("learning_rate", rates(epoch) if callable(rates) else rates[epoch])
-        return False
 
 
 class EarlyStopping(TrainingCallback):
@@ -102,17 +112,26 @@ class EarlyStopping(TrainingCallback):
         name = _named_or_last("The metric", self.metric_name, metrics)
         score = metrics[name][-1]
         score = score[0] if isinstance(score, tuple) else score
-        if self._improves(name, score):
+        if self._improves(self._maximises(name, model), score):
             self.best, self.current_rounds = score, 0
             model.set_attr(best_score=score, best_iteration=self.starting_round + epoch)
         else:
             self.current_rounds += 1
         return self.current_rounds >= self.rounds
 
-    def _improves(self, metric: str, score: float) -> bool:
+    def _maximises(self, metric: str, model: Any) -> bool:
+        if self.maximize is not None:
+            return self.maximize
+        if not _MAXIMISED_SINCE_3_5.match(metric):
+            return bool(_MAXIMISED.match(metric))
+        if model._dialect.minimises_ams_and_intervals and self.best is None:
+            warn(f"As in xgboost before 3.5, early stopping minimises {metric}; set maximize=True.")
+        return not model._dialect.minimises_ams_and_intervals
+
+    def _improves(self, maximises: bool, score: float) -> bool:
         if self.best is None:
             return True
-        if _MAXIMISED.match(metric) if self.maximize is None else self.maximize:
+        if maximises:
             return score - self.min_delta > self.best
         return self.best - self.min_delta > score
 

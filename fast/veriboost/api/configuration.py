@@ -20,7 +20,7 @@ _UPDATERS = {
 }
 _GENERIC_DEFAULTS = {"device": "cpu", "nthread": 0, "seed": 0, "seed_per_iteration": False}
 # These belong to the model, follow from tree_method, or are read separately.
-_SKIPPED = ("learner_model_param", "updater", "updater_seq", "metrics")
+_SKIPPED = ("base_score", "boost_from_average", "num_target", "updater", "updater_seq", "metrics")
 
 
 def write_config(learner: Learner) -> str:

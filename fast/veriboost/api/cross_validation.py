@@ -30,6 +30,7 @@ class Folds:
 
     def __init__(self, cvfolds: list[Fold]) -> None:
         self.cvfolds = cvfolds
+        self._dialect = cvfolds[0].bst._dialect
 
     def set_attr(self, **kwargs: Any) -> None:
         for fold in self.cvfolds:
@@ -59,7 +60,6 @@ def cv(
     dtrain: DMatrix,
     num_boost_round: int = 10,
     nfold: int = 3,
-    *,
     stratified: bool = False,
     folds: Any = None,
     metrics: str | Sequence[str] = (),
@@ -113,7 +113,7 @@ def cv(
 def _take_over_generator(booster: Booster, previous: Booster) -> None:
     """In xgboost 3.2 the folds share a generator, which each seeds in its first round."""
     ours, theirs = booster._learner.randomness, previous._learner.randomness
-    if ours and theirs and booster._learner.model.dialect.folds_share_generator:
+    if ours and theirs and booster._dialect.folds_share_generator:
         ours.master[:] = theirs.master
 
 

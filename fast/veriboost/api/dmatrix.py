@@ -40,7 +40,6 @@ class DMatrix:
         self,
         data: Any,
         label: Any = None,
-        *,
         weight: Any = None,
         base_margin: Any = None,
         missing: float | None = None,

@@ -13,9 +13,6 @@ Evals = Iterable[tuple[DMatrix, str]]
 CustomMetric = Callable[[np.ndarray, DMatrix], Any]
 Score = tuple[str, str, Any]  # the set's name, the metric's name, and its value
 
-# xgboost passes a custom metric through text, so early stopping sees only this many decimals.
-_CUSTOM_DECIMALS = 6
-
 
 def read_evals(evals: Evals | None) -> list[tuple[DMatrix, str]]:
     pairs = list(evals or ())
@@ -48,12 +45,17 @@ def custom_scores(
         result = metric(as_shown(shown), matrix)
         try:
             scores += [
-                (name, str(label), round(float(value), _CUSTOM_DECIMALS))
+                (name, str(label), float(_custom_text(learner, float(value))))
                 for label, value in (result if isinstance(result, list) else [result])
             ]
         except (TypeError, ValueError):
             raise invalid("A custom metric's result", "a (name, value) pair", result) from None
     return scores
+
+
+def _custom_text(learner: Learner, value: float) -> str:
+    """xgboost passes a custom metric through this text, so early stopping sees no more of it."""
+    return f"{value:f}" if learner.model.dialect.rounds_custom_metrics else repr(value)
 
 
 def score_line(
@@ -62,5 +64,5 @@ def score_line(
     built_in = built_in_scores(learner, evals)
     custom = custom_scores(learner, evals, metric, output_margin)
     parts = [f"{name}-{label}:{value:.17f}" for name, label, value in built_in]
-    parts += [f"{name}-{label}:{value:f}" for name, label, value in custom]
+    parts += [f"{name}-{label}:{_custom_text(learner, value)}" for name, label, value in custom]
     return "\t".join([f"[{iteration}]", *parts])

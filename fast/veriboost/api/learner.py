@@ -82,7 +82,7 @@ class Learner:
         model = _with_params(self.model, new)
         make_objective(model.objective, model.dialect)
         for name in new.get("eval_metric", ()):
-            make_metric(name, model.objective)
+            make_metric(name, model.objective, model.dialect)
         if (
             params.get("seed", 0) != self.params.get("seed", 0)
             or model.dialect != self.model.dialect
@@ -221,13 +221,13 @@ class Learner:
         watched = self._watched.get(matrix)
         if watched and watched.source is matrix._data:
             return watched
-        predictor, model = self.predictor, self.model
+        predictor, model, is_default = self.predictor, self.model, "eval_metric" not in self.params
         try:
             data = matrix._as_evaluated(self.data_of(matrix), model.dialect)
             checks.check_rows(data)
             scorers = {}
             for metric in self.metric_names():
-                bind = make_metric(metric, model.objective, "eval_metric" not in self.params)
+                bind = make_metric(metric, model.objective, model.dialect, is_default)
                 scorers[metric] = bind(data, model.n_outputs, predictor.n_threads)
             watched = Watched(matrix._data, data, predictor, scorers)
         except XGBoostError as error:

@@ -32,7 +32,7 @@ def gather_callbacks(
         gathered.append(EvaluationMonitor(period=verbose_eval, show_stdv=show_stdv))
     if early_stopping_rounds:
         gathered.append(EarlyStopping(rounds=early_stopping_rounds, maximize=maximize))
-    return list(dict.fromkeys(gathered))
+    return list({id(callback): callback for callback in gathered}.values())
 
 
 def run_rounds(

@@ -24,7 +24,7 @@ class RowPredictor:
         self._walk = predict_row(
             forest.trees, self._row[0], intercepts[0], places, active, self._margins[0], n_infinite
         ).run
-        self._transform = lambda: objective.predict(self._margins, 1)
+        self._transform = objective.bind_predict(self._margins)
 
     def predict(self, row: np.ndarray, output_margin: bool) -> np.ndarray | None:
         """Return a table with one row, to be copied before the next call; None for a bad row."""

@@ -19,7 +19,6 @@ def train(
     num_boost_round: int = 10,
     evals: evaluation.Evals | None = None,
     obj: CustomObjective | None = None,
-    *,
     maximize: bool | None = None,
     early_stopping_rounds: int | None = None,
     evals_result: EvalsLog | None = None,

@@ -10,6 +10,7 @@ from veriboost.data.dataset import Dataset
 from veriboost.metrics import curves, pointwise, ranking, survival
 from veriboost.metrics.gathering import on_one_worker
 from veriboost.metrics.request import Request, Scorer
+from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError, unknown_choice
 from veriboost.settings.params import ObjectiveParams
 
@@ -39,18 +40,20 @@ _ARGUMENTS: dict[str, tuple[str, Callable[[float], bool]]] = {
     "pre": _TOP_RANKS,
 }
 _NEED_ARGUMENT = ("tweedie-nloglik", "ams")
-_MAY_END_IN_MINUS = ("ndcg", "map", "pre")
+_RANKING = ("ndcg", "map", "pre")  # which may end in "-"
 
 
 def make_metric(
-    name: str, params: ObjectiveParams, is_default: bool = False
+    name: str, params: ObjectiveParams, dialect: Dialect, is_default: bool = False
 ) -> Callable[[Dataset, int, int], Scorer]:
     """Check a name, and return `bind(data, n_outputs, n_threads)`, which checks the data."""
-    minus = name.endswith("-") and name.startswith(_MAY_END_IN_MINUS)
+    minus = name.endswith("-") and name.startswith(_RANKING)
     family, at, spelt = name.removesuffix("-" * minus).partition("@")
     if family not in METRICS:
         raise unknown_choice("The metric", name, METRICS)
     argument = _read_argument(name, family, spelt) if at or family in _NEED_ARGUMENT else None
+    if argument is None and family in _RANKING:
+        argument = dialect.default_top_ranks
     if is_default:  # xgboost does not pass the objective's scale on to its default metric
         params = replace(params, aft_loss_distribution_scale=1.0)
 

@@ -10,7 +10,6 @@ from veriboost.metrics.request import Request, Scorer
 from veriboost.native.kernel import inlined
 from veriboost.settings.errors import XGBoostError
 
-_DEFAULT_TOP = 32
 _LARGEST_EXPONENT = 31
 
 
@@ -50,7 +49,7 @@ class _Queries:
         if weights is not None and len(weights) != len(sizes):
             raise XGBoostError(f"The metric {request.name} needs one weight for each query.")
         self.weights = np.ones(len(sizes)) if weights is None else weights.astype(np.float64)
-        self.n_top = min(int(request.argument or _DEFAULT_TOP), int(sizes.max()))
+        self.n_top = int(min(request.argument or sizes.max(), sizes.max()))
         self.top_sizes = np.minimum(sizes, self.n_top)
 
     def measurer(self, measure: Measure) -> Callable[[np.ndarray], np.ndarray]:

@@ -49,6 +49,14 @@ class Dialect:
     seeds_pairs_by_round: bool = False  # random pairs in ranking ignore the seed
     late_query_weights: bool = False  # a query's first row is sketched with the previous weight
 
+    # Evaluation, callbacks and files.
+    default_top_ranks: int = 32  # for ndcg, map and pre without "@"
+    rounds_custom_metrics: bool = True  # to six decimals
+    weighs_queries_by_size: bool = True  # in a ranker's custom metric, rather than by their weights
+    minimises_ams_and_intervals: bool = True  # in early stopping, although higher is better
+    schedules_a_round_late: bool = True  # an epoch's learning rate is set after it
+    unsigned_category_names: bool = False  # stored and sorted as unsigned bytes
+
 
 _3_4 = Dialect("3.4", (3, 4, 1))
 _3_2 = replace(
@@ -70,6 +78,12 @@ _3_5 = replace(
     _3_4,
     name="3.5",
     version=(3, 5, 0),
+    default_top_ranks=2**31,
+    rounds_custom_metrics=False,
+    weighs_queries_by_size=False,
+    minimises_ams_and_intervals=False,
+    schedules_a_round_late=False,
+    unsigned_category_names=True,
     float64_scores=True,
     relative_gain_floor=True,
     skips_light_siblings=True,

@@ -23,12 +23,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     warnings.warn(message, category, stacklevel=level)
 
 
-def nearest_first(word: object, known: Iterable[str]) -> list[str]:
-    """Order `known` by likeness to a word that may be misspelt."""
-    typed = str(word).lower()
-    return sorted(known, key=lambda name: -difflib.SequenceMatcher(None, typed, name).ratio())
-
-
 def unknown_choice(what: str, value: object, known: Iterable[str]) -> XGBoostError:
-    choices = ", ".join(nearest_first(value, known))
-    return XGBoostError(f"{what} {value!r} is not supported; choose from {choices}.")
+    """The choices come in order of likeness to the value, which may be misspelt."""
+    typed = str(value).lower()
+    choices = sorted(known, key=lambda name: -difflib.SequenceMatcher(None, typed, name).ratio())
+    return XGBoostError(f"{what} {value!r} is not supported; choose from {', '.join(choices)}.")

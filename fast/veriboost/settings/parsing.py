@@ -1,11 +1,12 @@
 """From the parameters a user writes to checked values under one name each."""
 
+import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from veriboost.settings import config
 from veriboost.settings import values as v
-from veriboost.settings.errors import XGBoostError, nearest_first, warn
+from veriboost.settings.errors import XGBoostError, warn
 
 Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -90,11 +91,12 @@ ONLY_VALUE: dict[str, Any] = {
     "normalize_type": "tree",
     "lambdarank_unbiased": 0,
     "lambdarank_bias_norm": 1,
+    "multi_projection_ratio": 1,
     "updater": None,
     "updater_seq": None,
     "feature_selector": None,
     "top_k": None,
-    "multi_projection_ratio": None,
+    "gpu_id": None,
 }
 
 ALIASES = {
@@ -157,8 +159,9 @@ def _reject_or_warn(name: str, value: Any) -> None:
         warn(f"The parameter {name!r} is not used; set {_ARGUMENTS[name]} instead.")
     else:
         # xgboost only warns too, and many working scripts carry a stray parameter.
-        nearest = nearest_first(name, sorted({*NAMES, *_ARGUMENTS}))[0]
-        warn(f"The parameter {name!r} is unknown and not used; did you mean {nearest!r}?")
+        near = difflib.get_close_matches(name.lower(), [*NAMES, *_ARGUMENTS], n=1)
+        advice = f"; did you mean {near[0]!r}?" if near else "."
+        warn(f"The parameter {name!r} is unknown and not used{advice}")
 
 
 def _spellings(value: Any) -> set[str]:

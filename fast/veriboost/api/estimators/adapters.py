@@ -10,6 +10,7 @@ from veriboost.api.booster import CustomObjective
 from veriboost.api.dmatrix import DMatrix
 from veriboost.api.evaluation import CustomMetric
 from veriboost.api.quantile_dmatrix import QuantileDMatrix
+from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 
 
@@ -36,16 +37,25 @@ def as_objective(function: Callable[..., Any]) -> CustomObjective:
     return objective
 
 
-def split_metrics(eval_metric: Any) -> tuple[list[str] | None, CustomMetric | None]:
-    """The built-in metrics, and one custom metric that stands for each `f(y_true, y_pred)`."""
-    listed = eval_metric if isinstance(eval_metric, list | tuple) else [eval_metric]
-    names = [item for item in listed if item is not None and not callable(item)]
-    functions = [item for item in listed if callable(item)]
+def _listed(eval_metric: Any) -> list[Any]:
+    return list(eval_metric) if isinstance(eval_metric, list | tuple) else [eval_metric]
+
+
+def built_in_metrics(eval_metric: Any) -> Any:
+    """An estimator's `eval_metric` without its functions."""
+    if not any(map(callable, _listed(eval_metric))):
+        return eval_metric
+    return [item for item in _listed(eval_metric) if not callable(item)] or None
+
+
+def as_metric(eval_metric: Any, dialect: Dialect) -> CustomMetric | None:
+    """One custom metric that stands for each `f(y_true, y_pred)` in `eval_metric`."""
+    functions = list(filter(callable, _listed(eval_metric)))
 
     def metric(predictions: np.ndarray, matrix: DMatrix) -> list[tuple[str, float]]:
-        return [(_name_of(f), _mean_by_query(f, predictions, matrix)) for f in functions]
+        return [(_name_of(f), _score(f, predictions, matrix, dialect)) for f in functions]
 
-    return names or None, metric if functions else None
+    return metric if functions else None
 
 
 def _name_of(function: Any) -> str:
@@ -57,14 +67,17 @@ def _weights_of(matrix: DMatrix) -> dict[str, np.ndarray]:
     return {"sample_weight": weights} if weights.size else {}
 
 
-def _mean_by_query(function: Callable[..., Any], predictions: np.ndarray, matrix: DMatrix) -> float:
+def _score(
+    function: Callable[..., Any], predictions: np.ndarray, matrix: DMatrix, dialect: Dialect
+) -> float:
+    """The function's value, or with queries its mean over them."""
     labels, starts = matrix.get_label(), matrix.get_uint_info("group_ptr")
     if not starts.size:
         return function(labels, predictions, **_weights_of(matrix))
-    # scikit-learn's ranking metrics take a table with a row for each query.
     queries = zip(np.split(labels, starts[1:-1]), np.split(predictions, starts[1:-1]), strict=True)
-    scores = [function(y[None], p[None]) if len(y) > 1 else 1.0 for y, p in queries]
-    return float(np.average(scores, weights=_weights_of(matrix).get("sample_weight")))
+    scores = [function(y, p) if len(y) > 1 else 1.0 for y, p in queries]
+    weights = matrix.get_group() if dialect.weighs_queries_by_size else matrix.get_weight()
+    return float(np.average(scores, weights=weights if weights.size else None))
 
 
 def evaluation_sets(

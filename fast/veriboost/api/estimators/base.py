@@ -16,6 +16,7 @@ from veriboost.api.inputs import columns
 from veriboost.api.training import train
 from veriboost.model.files import storage
 from veriboost.model.importance import importances
+from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 
 _ESTIMATOR_ATTRIBUTE = "scikit_learn"  # in a model file, where xgboost keeps the estimator's kind
@@ -55,7 +56,7 @@ class XGBModel(Parameters):
     def get_xgb_params(self) -> dict[str, Any]:
         params = super().get_xgb_params()
         params["objective"] = params["objective"] or self._default_objective
-        params["eval_metric"] = adapters.split_metrics(self.eval_metric)[0]
+        params["eval_metric"] = adapters.built_in_metrics(self.eval_metric)
         return params
 
     def fit(
@@ -63,7 +64,6 @@ class XGBModel(Parameters):
         X: Any,
         y: Any,
         sample_weight: Any = None,
-        *,
         base_margin: Any = None,
         eval_set: Sequence[tuple[Any, Any]] | None = None,
         verbose: bool | int | None = True,
@@ -128,7 +128,7 @@ class XGBModel(Parameters):
             verbose_eval=verbose,
             xgb_model=earlier,
             callbacks=self.callbacks,
-            custom_metric=adapters.split_metrics(self.eval_metric)[1],
+            custom_metric=adapters.as_metric(self.eval_metric, _dialect_for(params, earlier)),
         )
         self._Booster.set_attr(**attributes)
         self._keep_scores(log)
@@ -176,7 +176,6 @@ class XGBModel(Parameters):
     def predict(
         self,
         X: Any,
-        *,
         output_margin: bool = False,
         validate_features: bool = True,
         base_margin: Any = None,
@@ -236,6 +235,8 @@ class XGBModel(Parameters):
         booster.set_attr(**{_ESTIMATOR_ATTRIBUTE: None})
         self._Booster = booster
         self.objective = booster._learner.model.objective.name
+        if "c" in (booster.feature_types or ()):  # so that training can go on from an array
+            self.feature_types = booster.feature_types
         self._keep_scores({})
 
     @property
@@ -270,6 +271,11 @@ class XGBModel(Parameters):
     def intercept_(self) -> np.ndarray:
         """The base score of each output."""
         return self.get_booster()._learner.model.intercepts()
+
+
+def _dialect_for(params: dict[str, Any], earlier: Booster | None) -> Dialect:
+    named = params.get("dialect")
+    return (Booster({"dialect": named}) if named or earlier is None else earlier)._dialect
 
 
 def _kind_in(attribute: str | None) -> Any:

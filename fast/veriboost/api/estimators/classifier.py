@@ -42,6 +42,12 @@ class XGBClassifier(ClassifierMixin, XGBModel):
     def n_classes_(self) -> int:
         return len(self.classes_)
 
+    @n_classes_.setter
+    def n_classes_(self, count: int) -> None:
+        """Scripts that put a booster into an estimator set this too. The booster decides."""
+        if self.__sklearn_is_fitted__() and count != len(self.classes_):
+            raise XGBoostError(f"The booster has {len(self.classes_)} classes, not {count}.")
+
     def _encode_targets(
         self,
         training: dict[str, Any],
@@ -79,7 +85,6 @@ class XGBClassifier(ClassifierMixin, XGBModel):
     def predict(
         self,
         X: Any,
-        *,
         output_margin: bool = False,
         validate_features: bool = True,
         base_margin: Any = None,

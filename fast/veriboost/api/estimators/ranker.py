@@ -71,7 +71,7 @@ class XGBRanker(XGBModel):
         learner = self.get_booster()._learner
         features, qid = _without_qid(X)
         matrix = adapters.BorrowedMatrix(features, y, qid=qid, missing=self.missing)
-        evals, custom = [(matrix, "X")], adapters.split_metrics(self.eval_metric)[1]
+        evals, custom = [(matrix, "X")], adapters.as_metric(self.eval_metric, learner.model.dialect)
         scores = built_in_scores(learner, evals) + custom_scores(learner, evals, custom, False)
         _, _, last = scores[-1]
         return last

@@ -7,6 +7,7 @@ import numpy as np
 
 from veriboost.model.files.fields import Fields
 from veriboost.model.schema import Categories
+from veriboost.settings.dialects import Dialect
 
 _INTEGER_TYPES = dict(
     enumerate(map(np.dtype, ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]), start=9)
@@ -15,16 +16,21 @@ _TYPE_CODES = {dtype: code for code, dtype in _INTEGER_TYPES.items()}
 _NO_NAMES = np.empty(0, object)
 
 
-def write_categories(columns: tuple[Categories | None, ...] | None) -> dict[str, Any]:
+def write_categories(
+    columns: tuple[Categories | None, ...] | None, dialect: Dialect
+) -> dict[str, Any]:
+    byte = np.dtype(np.uint8 if dialect.unsigned_category_names else np.int8)
     filled = [_NO_NAMES if names is None else names for names in columns or ()]
     return {
-        "enc": [_write_names(names) for names in filled],
+        "enc": [_write_names(names, byte) for names in filled],
         "feature_segments": _boundaries(filled),
-        "sorted_idx": np.array([code for names in filled for code in _by_name(names)], np.int32),
+        "sorted_idx": np.array(
+            [code for names in filled for code in _by_name(names, byte)], np.int32
+        ),
     }
 
 
-def _write_names(names: Categories) -> dict[str, Any]:
+def _write_names(names: Categories, byte: np.dtype) -> dict[str, Any]:
     if names.dtype != object:
         # UBJSON has no unsigned types beyond a byte, so the wider ones travel as their bits.
         stored = names if names.itemsize == 1 else names.view(f"i{names.itemsize}")
@@ -32,7 +38,7 @@ def _write_names(names: Categories) -> dict[str, Any]:
     encoded = [name.encode() for name in names]
     return {
         "offsets": _boundaries(encoded),
-        "values": np.frombuffer(b"".join(encoded), np.int8),
+        "utf8_bytes" if byte == np.uint8 else "values": np.frombuffer(b"".join(encoded), byte),
     }
 
 
@@ -40,10 +46,10 @@ def _boundaries(pieces: list[Any]) -> np.ndarray:
     return np.cumsum([0, *map(len, pieces)] if pieces else [], dtype=np.int32)
 
 
-def _by_name(names: Categories) -> list[int]:
-    """Codes in the order that xgboost searches them: text compares as signed bytes."""
+def _by_name(names: Categories, byte: np.dtype) -> list[int]:
+    """Codes in the order that xgboost searches them: text compares as its stored bytes."""
     keys = [
-        np.frombuffer(name.encode(), np.int8).tolist() if isinstance(name, str) else name
+        np.frombuffer(name.encode(), byte).tolist() if isinstance(name, str) else name
         for name in names.tolist()
     ]
     return sorted(range(len(keys)), key=keys.__getitem__)
@@ -62,7 +68,7 @@ def read_categories(container: Fields, n_features: int) -> tuple[Categories | No
 
 
 def _read_names(column: Fields) -> Categories | None:
-    values = column.integers("values")
+    values = column.integers("utf8_bytes" if "utf8_bytes" in column else "values")
     if "type" in column:
         if column.get("type", int) not in _INTEGER_TYPES:
             raise column.fault("type is not an integer type")

@@ -25,7 +25,7 @@ def write_model(model: Model) -> dict[str, Any]:
 
 def _write_booster(model: Model) -> dict[str, Any]:
     trees = {
-        "cats": write_categories(model.schema.categories),
+        "cats": write_categories(model.schema.categories, model.dialect),
         "gbtree_model_param": write_tree_counts(model),
         "iteration_indptr": model.round_starts,
         "tree_info": [int(tree.output) for tree in model.trees],

@@ -36,11 +36,17 @@ def test_no_entry_excuses_a_difference_between_the_implementations():
 
 def test_an_excuse_holds_only_for_its_law_dialect_and_parameters():
     law, plain = "an_idle_step_limit_changes_nothing", Problem([[0]], [0], {})
-    assert excuse_for(law, "3.2", plain.with_params(alpha=1))
-    assert not excuse_for(law, "3.2", plain)
-    assert not excuse_for(law, "3.4", plain.with_params(alpha=1))
-    assert not excuse_for(law, None, plain.with_params(alpha=1))
-    assert not excuse_for("alpha_conforms", "3.2", plain.with_params(alpha=1))
+    assert excuse_for(law, "engine", "3.2", plain.with_params(alpha=1))
+    assert not excuse_for(law, "engine", "3.2", plain)
+    assert not excuse_for(law, "engine", "3.4", plain.with_params(alpha=1))
+    assert not excuse_for(law, "mine", None, plain.with_params(alpha=1))
+    assert not excuse_for("alpha_conforms", "engine", "3.2", plain.with_params(alpha=1))
+
+
+def test_a_defect_excuses_xgboost_alone():
+    law, problem = "an_unseen_category_borrows_no_score", Problem([[0]], [0], {})
+    assert excuse_for(law, "xgboost", "3.2", problem)
+    assert not excuse_for(law, "engine", "3.2", problem)
 
 
 def test_the_docs_page_is_the_generated_one():

@@ -8,9 +8,12 @@ from .entry import ENTRIES, Entry
 __all__ = ["ENTRIES", "Entry", "excuse_for"]
 
 
-def excuse_for(claim: str, dialect: str | None, example: Any) -> Entry | None:
+def excuse_for(claim: str, implementation: str, dialect: str | None, example: Any) -> Entry | None:
     """Find the entry that accounts for a property's failure on this example, if there is one."""
     for entry in ENTRIES:
-        if dialect in entry.dialects and claim in entry.excuses and entry.excuses[claim](example):
+        has_it = dialect in entry.dialects and (
+            entry.kind == "quirk" or implementation == "xgboost"
+        )
+        if has_it and claim in entry.excuses and entry.excuses[claim](example):
             return entry
     return None

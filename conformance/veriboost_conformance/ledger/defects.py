@@ -5,13 +5,14 @@ from math import nan
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from .entry import ALL, ERROR, PLAIN, entry, first_tree, fit, matrix
+from .entry import ALL, BEFORE_3_5, ERROR, PLAIN, entry, first_tree, fit, matrix
 
 defect = partial(entry, "defect")
 
 
-@defect(("3.2", "3.4"), gives=[1, 2], right=[101, 102])
+@defect(BEFORE_3_5, gives=[1, 2], right=[101, 102])
 def a_new_base_margin_is_ignored(xgb: Any) -> Any:
     """Predictions are cached on a matrix, and setting its base margin does not clear the cache."""
     model, rows = fit(xgb, [0, 1], [1, 2]), matrix(xgb, [0, 1])
@@ -36,7 +37,7 @@ def absent_columns_count_as_missing(xgb: Any) -> Any:
     return fit(xgb, [[0, 0], [0, 1]], [1, 9]).predict(matrix(xgb, [0, 0]))
 
 
-@defect(("3.2", "3.4"), gives=False, right=True)
+@defect(BEFORE_3_5, gives=False, right=True)
 def a_mask_is_ignored(xgb: Any) -> Any:
     """The values hidden under a masked array's mask are read as data."""
     try:
@@ -72,3 +73,31 @@ def a_diverged_fit_goes_on(xgb: Any) -> Any:
     rows = matrix(xgb, [0], [1], base_margin=[100])
     model = xgb.train(PLAIN | {"objective": "count:poisson", "base_score": 1}, rows, 1)
     return ~np.isfinite(first_tree(model)["sum_hessian"])
+
+
+@defect(ALL, gives=[0, 0], right=ERROR)
+def huge_labels_grow_no_tree(xgb: Any) -> Any:
+    """Every gain overflows float32 and is skipped, so the model is its intercept."""
+    return fit(xgb, [0, 1], [1e30, -1e30]).predict(matrix(xgb, [0, 1]))
+
+
+@defect(
+    ("3.2",),
+    gives=[9],
+    right=ERROR,
+    excuses={"an_unseen_category_borrows_no_score": lambda problem: True},
+)
+def an_unseen_category_borrows_a_score(xgb: Any) -> Any:
+    """A name that training never saw is scored as the next one in sorted order."""
+    seen, unseen = (
+        xgb.DMatrix(pd.DataFrame({"colour": pd.Categorical(names)}), y, enable_categorical=True)
+        for names, y in [(["blue", "green", "red"], [1, 5, 9]), (["pink"], None)]
+    )
+    return xgb.train(PLAIN, seen, 1).predict(unseen)
+
+
+@defect(BEFORE_3_5, gives=[[3.2, -2.2]], right=[[0.9, 0.1]])
+def logitraw_probabilities_are_margins(xgb: Any) -> Any:
+    """Under `binary:logitraw` the classifier's `predict_proba` leaves out the sigmoid."""
+    model = xgb.XGBClassifier(objective="binary:logitraw").fit([[0]] * 20, [1] * 2 + [0] * 18)
+    return model.predict_proba([[0]]).round(1)

@@ -11,6 +11,7 @@ Example = Callable[[Any], Any]  # of a module with xgboost's API
 Predicate = Callable[[Any], bool]  # of a property's example
 
 ALL = ("3.2", "3.4", "3.5")
+BEFORE_3_5 = ALL[:2]
 ERROR = "an error"
 
 
@@ -80,3 +81,8 @@ def first_tree(model: Any) -> dict[str, Any]:
 def intercept(model: Any) -> float:
     stored = json.loads(model.save_raw("json"))["learner"]["learner_model_param"]["base_score"]
     return float(stored.strip("[]"))
+
+
+def score(xgb: Any, rows: Any, **params: Any) -> float:
+    """Train for one round, and return the metric on the same rows."""
+    return float(xgb.train(params, rows, 1).eval(rows).rpartition(":")[2])

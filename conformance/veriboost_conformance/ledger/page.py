@@ -21,8 +21,8 @@ excuses a difference between the reference, the engine and xgboost.
 
 In the examples, `fit(xgb, x, y, weight=None, rounds=1, **params)` trains with
 `{PLAIN}`, where `None` restores a default.
-`matrix` makes a `DMatrix`; `first_tree` and `intercept` read the saved JSON. They are in
-`veriboost_conformance.ledger.entry`.
+`matrix` makes a `DMatrix`, `first_tree` and `intercept` read the saved JSON, and `score` gives the
+metric after one round. They are in `veriboost_conformance.ledger.entry`.
 """
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .entry import ALL, entry, first_tree, fit, intercept, matrix
+from .entry import ALL, BEFORE_3_5, entry, first_tree, fit, intercept, matrix, score
 
 quirk = partial(entry, "quirk")
 
@@ -32,7 +32,7 @@ def a_light_root_learns_nothing(xgb: Any) -> Any:
     return fit(xgb, [0], [4], min_child_weight=2).predict(matrix(xgb, [0]))
 
 
-@quirk(("3.2", "3.4"), gives=1, right=3)
+@quirk(BEFORE_3_5, gives=1, right=3)
 def small_targets_grow_no_tree(xgb: Any) -> Any:
     """A split must gain over 1e-6 whatever the labels' scale, so their unit changes the model."""
     return len(first_tree(fit(xgb, [0, 1], [0, 0.001]))["parents"])
@@ -65,13 +65,13 @@ def a_midpoint_overflows(xgb: Any) -> Any:
     return fit(xgb, x, [0, 6], tree_method="exact", max_depth=1).predict(matrix(xgb, x))
 
 
-@quirk(("3.2", "3.4"), gives=[1.2], right=[2])
+@quirk(BEFORE_3_5, gives=[1.2], right=[2])
 def scale_pos_weight_reaches_regression(xgb: Any) -> Any:
     """Under squared error too, a row whose label happens to be 1 is reweighted."""
     return fit(xgb, [0, 0], [1, 3], scale_pos_weight=9).predict(matrix(xgb, [0]))
 
 
-@quirk(("3.2", "3.4"), gives=0.2689, right=0.25)
+@quirk(BEFORE_3_5, gives=0.2689, right=0.25)
 def scale_pos_weight_shifts_the_intercept(xgb: Any) -> Any:
     """With `scale_pos_weight` the intercept is one Newton step from 0, not the weighted mean."""
     params = {"objective": "binary:logistic", "scale_pos_weight": 3, "base_score": None}
@@ -89,7 +89,7 @@ def row_order_changes_the_bins(xgb: Any) -> Any:
 @quirk(ALL, gives=False, right=True)
 def approx_sketches_by_squared_weights(xgb: Any) -> Any:
     """`approx` weighs a row by its hessian, which holds the row's weight, times that weight."""
-    x, weight = np.arange(12), [1] * 11 + [4]
+    x, weight = np.arange(40), [1] * 30 + [3] * 10
     trees = [
         first_tree(fit(xgb, x, x, weight=weight, max_bin=2, tree_method=method))
         for method in ("approx", "hist")
@@ -104,7 +104,7 @@ def the_first_rows_are_always_sampled(xgb: Any) -> Any:
     return any(first_tree(model)["sum_hessian"][0] < 2 for model in models)
 
 
-@quirk(("3.2", "3.4"), gives=[4, 1, 3], right=[4, 2, 6])
+@quirk(BEFORE_3_5, gives=[4, 1, 3], right=[4, 2, 6])
 def base_weights_mixes_two_scales(xgb: Any) -> Any:
     """Under `hist` and `approx` a leaf's entry is multiplied by `eta`, and a split's is not."""
     return first_tree(fit(xgb, [1, 2, 3, 4], [2, 2, 6, 6], eta=0.5))["base_weights"]
@@ -115,3 +115,85 @@ def a_parameter_is_misread_by_one_ulp(xgb: Any) -> Any:
     """Parameters travel as text, and their whole and fractional parts are rounded separately."""
     prediction = fit(xgb, [0], [1], eta=3.61).predict(matrix(xgb, [0]))[0]
     return prediction == np.float32(3.61)
+
+
+@quirk(BEFORE_3_5, gives=768, right=1280)
+def a_failed_batch_ends_the_tree(xgb: Any) -> Any:
+    """A level is split 256 nodes at a time. If a batch all fails `gamma`, deeper splits are lost."""
+    bits = (np.arange(2048)[:, None] >> np.arange(11) & 1) - 0.5
+    faint = np.where(bits[:, 10] < 0, 1, 0.1)  # the last two splits pay only in the left half
+    y = faint * (bits[:, :2] @ [10, 11]) + bits[:, 2:] @ np.arange(12, 21)
+    return first_tree(fit(xgb, bits, y, gamma=10, max_depth=11))["left_children"].count(-1)
+
+
+@quirk(BEFORE_3_5, gives=[3, 3], right=[0, 6])
+def a_constrained_root_counts_rows_for_columns(xgb: Any) -> Any:
+    """Under `exact` with interaction constraints, a root of n rows sees only n columns."""
+    x = [[0, 0, 0], [0, 0, 1]]
+    model = fit(xgb, x, [0, 6], tree_method="exact", interaction_constraints="[[0, 1, 2]]")
+    return model.predict(matrix(xgb, x))
+
+
+@quirk(BEFORE_3_5, gives=0.6972, right=9)
+def the_squared_log_intercept_is_one_step(xgb: Any) -> Any:
+    """The intercept is one Newton step from 0, which ends far from the best constant."""
+    params = {"objective": "reg:squaredlogerror", "base_score": None}
+    return intercept(fit(xgb, [0, 0, 0], [0, 9, 99], **params))
+
+
+@quirk(BEFORE_3_5, gives=[120_000], right=[0])
+def pseudo_huber_runs_away(xgb: Any) -> Any:
+    """One Newton step on a tiny hessian throws the intercept far past every label."""
+    model = xgb.train(
+        {"objective": "reg:pseudohubererror"}, matrix(xgb, [0] * 3, [40, 50, 90]), 100
+    )
+    return model.predict(matrix(xgb, [0])).round(-3)
+
+
+@quirk(BEFORE_3_5, gives=[0.25], right=[-1.0986])
+def logitraw_starts_from_a_probability(xgb: Any) -> Any:
+    """The share of positive labels is used as a margin, without the logit."""
+    params = {"objective": "binary:logitraw", "base_score": None, "eta": 0}
+    return fit(xgb, [0] * 4, [1, 0, 0, 0], **params).predict(matrix(xgb, [0]))
+
+
+@quirk(ALL, gives=False, right=True)
+def cox_ties_depend_on_row_order(xgb: Any) -> Any:
+    """A row's gradient leaves out the tied events that come after it in the data."""
+    params = {"objective": "survival:cox", "base_score": 1, "min_child_weight": 0}
+    first, second = fit(xgb, [0, 1, 2], [1, 1, 2], **params).predict(matrix(xgb, [0, 1]))
+    return first == second
+
+
+@quirk(("3.2",), gives=1, right=2)
+def random_pairs_ignore_the_seed(xgb: Any) -> Any:
+    """The `mean` method of ranking seeds its pairs from the round and the query alone."""
+    x, params = np.arange(20), {"objective": "rank:pairwise", "lambdarank_pair_method": "mean"}
+    models = [xgb.train(params | {"seed": s}, matrix(xgb, x, x % 4, qid=0 * x), 1) for s in (0, 1)]
+    return len({str(first_tree(model)) for model in models})
+
+
+@quirk(("3.2",), gives=[2, 3], right=[2])
+def a_query_is_sketched_with_its_neighbours_weight(xgb: Any) -> Any:
+    """A query's first row takes the weight of the query before it."""
+    rows = matrix(xgb, [1, 2, 3, 4], [0, 1, 0, 1], qid=[0, 0, 1, 1], weight=[1, 0])
+    xgb.train({"objective": "rank:ndcg"}, rows, 1)
+    return rows.get_quantile_cut()[1][1:-1]
+
+
+@quirk(BEFORE_3_5, gives=0.371, right=0.8155)
+def ndcg_does_not_weigh_an_empty_query(xgb: Any) -> Any:
+    """A query with no relevant row adds 1, not its weight, to the weighted mean.
+
+    Small weights thus take the mean above 1. xgboost then raises, and veriboost reports 1.
+    """
+    rows = matrix(xgb, [0] * 4, [0, 0, 0, 1], qid=[0, 0, 1, 1], weight=[9, 9])
+    return score(xgb, rows, objective="rank:ndcg")
+
+
+@quirk(ALL, gives=False, right=True)
+def the_default_aft_metric_ignores_the_scale(xgb: Any) -> Any:
+    """`aft-nloglik` takes the distribution's scale only if `eval_metric` names it."""
+    rows = matrix(xgb, [0], label_lower_bound=[2], label_upper_bound=[2])
+    params = {"objective": "survival:aft", "aft_loss_distribution_scale": 2}
+    return score(xgb, rows, **params) == score(xgb, rows, **params, eval_metric="aft-nloglik")

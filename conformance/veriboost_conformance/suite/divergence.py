@@ -9,13 +9,13 @@ from .. import oracle
 from ..ledger.defects import a_diverged_fit_goes_on
 from ..models import read_model
 from .problem import Problem
-from .verdicts import count, require
+from .verdicts import count_excuse, require
 
 
 def set_aside(problem: Problem) -> NoReturn:
     """Give up the example, provided that xgboost's own numbers show the overflow."""
     require(xgboost_diverges(problem), "[diverged] training stopped, but xgboost's sums are finite")
-    count(f"excused by {a_diverged_fit_goes_on.__name__}")
+    count_excuse(a_diverged_fit_goes_on)
     reject()
 
 

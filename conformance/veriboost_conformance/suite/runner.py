@@ -15,7 +15,7 @@ from ..ledger import excuse_for
 from . import implementations, independence, properties  # noqa: F401  (importing the properties fills CLAIMS)
 from .claim import CLAIMS, Claim
 from .implementations import Implementation
-from .verdicts import TALLY, Violation, count
+from .verdicts import TALLY, Violation, count_excuse
 
 # Each try is a training run, perhaps in another process, so shrinking has an end.
 SHRINK_TRIES = 400
@@ -120,10 +120,10 @@ def _check(claim: Claim, implementation: Implementation, example: Any) -> None:
         with warnings.catch_warnings(action="ignore"):  # the examples are odd on purpose
             claim.check(implementation, example)
     except Violation:
-        entry = excuse_for(claim.name, implementation.dialect, example)
+        entry = excuse_for(claim.name, implementation.name, implementation.dialect, example)
         if entry is None:
             raise
-        count(f"excused by {entry.name}")
+        count_excuse(entry.example)
 
 
 def _script(claim: Claim, implementation: Implementation, example: Any) -> str:

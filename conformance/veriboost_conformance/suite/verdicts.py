@@ -4,6 +4,7 @@ from collections import Counter
 from contextvars import ContextVar
 from typing import Any
 
+from ..ledger.entry import Example
 from ..report import Report
 
 
@@ -30,3 +31,8 @@ TALLY: ContextVar[Counter[str]] = ContextVar("tally")
 def count(event: str) -> None:
     """Record that the running example reached something worth reporting."""
     TALLY.get(Counter())[event] += 1
+
+
+def count_excuse(entry: Example) -> None:
+    """Record that this example of the ledger accounts for the running one."""
+    count(f"excused by {entry.__name__}")

@@ -4,12 +4,15 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import veriboost
 import xgboost
+from hypothesis import reject
 from hypothesis import strategies as st
 
 from ... import oracle
 from ...comparing import compare
 from ...dataset import Dataset
+from ...ledger.quirks import ndcg_does_not_weigh_an_empty_query
 from ...reference_calls import reference_dataset, train_reference
 from ..capabilities import CORE_OBJECTIVES
 from ..claim import OURS, SOME, Budget, claim
@@ -17,7 +20,7 @@ from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies import wild
 from ..strategies.objectives import OBJECTIVES
-from ..verdicts import require, require_ok
+from ..verdicts import count_excuse, require, require_ok
 from .agreement import identical_pair, require_within
 
 Scores = dict[str, dict[str, list[float]]]
@@ -48,21 +51,28 @@ def _train_watched(name: str, problem: Problem, **keywords: Any) -> tuple[Any, S
         evals = [(reference_dataset(table), title) for title, table in watched.items()]
         model = train_reference(data, params, rounds, oracle.DIALECT, evals=evals, **keywords)
         return model, model.evals_result
-    library: Any = xgboost
-    if name == "engine":
-        import veriboost as library
-
-        params = params | {"dialect": oracle.DIALECT}
+    library: Any = veriboost if name == "engine" else xgboost
+    params = params | {"dialect": oracle.DIALECT} if name == "engine" else params
     scores: Scores = {}
     keywords |= {"evals": [(table.dmatrix(library), title) for title, table in watched.items()]}
     keywords |= {"evals_result": scores, "verbose_eval": False}
     return library.train(params | {"nthread": 1}, data.dmatrix(library), rounds, **keywords), scores
 
 
+def _xgboost_scores(problem: Problem) -> Scores:
+    try:
+        return _train_watched("xgboost", problem)[1]
+    except ValueError as error:
+        if problem.sample_weight is None or "Invalid output score" not in str(error):
+            raise
+    count_excuse(ndcg_does_not_weigh_an_empty_query)
+    return reject()
+
+
 @claim("metrics", lambda _: with_metrics(wild.problems()), budget=SOME, only=OURS)
 def metrics_agree(implementation: Implementation, problem: Problem) -> None:
     identical_pair(implementation, problem)
-    ours, theirs = (_train_watched(name, problem)[1] for name in (implementation.name, "xgboost"))
+    ours, theirs = _train_watched(implementation.name, problem)[1], _xgboost_scores(problem)
     for title, scores in theirs.items():
         names = list(ours[title])
         require(names == list(scores), f"the metrics are {names}, not {list(scores)}")

@@ -13,12 +13,13 @@ from pathlib import Path
 import pytest
 
 LATEST = "3.4.1"
+# A release, the property that fails on it, the check that says why, and what the example has in it.
 KNOWN_FAULTS = [
-    ("3.2.0", "an_idle_step_limit_changes_nothing", "[gain]"),
-    ("2.1.4", "the_intercept_is_the_best_constant", "[intercept]"),
-    ("1.5.2", "predictions_are_monotone", "[monotone]"),
-    ("2.1.4", "categories_are_known_by_name", "[category]"),
-    ("3.2.0", "an_unseen_category_borrows_no_score", "[category]"),
+    ("3.2.0", "an_idle_step_limit_changes_nothing", "[gain]", "'alpha'"),
+    ("2.1.4", "the_intercept_under_a_log_link_is_the_best_constant", "[intercept]", "poisson"),
+    ("1.5.2", "predictions_are_monotone", "[monotone]", "'approx'"),
+    ("2.1.4", "categories_are_known_by_name", "[category]", "categorical="),
+    ("3.2.0", "an_unseen_category_borrows_no_score", "[category]", "categorical="),
 ]
 
 
@@ -38,13 +39,15 @@ def quick_suite(release):
         return {result["name"]: result for result in json.loads(report.read_text())["properties"]}
 
 
-@pytest.mark.parametrize(("release", "claim", "check"), KNOWN_FAULTS)
-def test_the_fault_is_found_in_a_release_that_has_it(release, claim, check):
+@pytest.mark.parametrize(("release", "claim", "check", "cause"), KNOWN_FAULTS)
+def test_the_fault_is_found_in_a_release_that_has_it(release, claim, check, cause):
     result = quick_suite(release)[claim]
     assert result["status"] == "failed", result["message"]
     assert check in result["message"]
+    assert cause in result["script"]
 
 
-@pytest.mark.parametrize("claim", [claim for _, claim, _ in KNOWN_FAULTS])
-def test_the_fault_is_gone_from_the_latest(claim):
-    assert quick_suite(LATEST)[claim]["status"] == "passed"
+def test_the_latest_release_has_none_of_them():
+    results = quick_suite(LATEST)
+    assert {results[claim]["status"] for _, claim, _, _ in KNOWN_FAULTS} == {"passed"}
+    assert {result["status"] for result in results.values()} <= {"passed", "unsupported"}

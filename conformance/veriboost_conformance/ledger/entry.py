@@ -85,4 +85,7 @@ def intercept(model: Any) -> float:
 
 def score(xgb: Any, rows: Any, **params: Any) -> float:
     """Train for one round, and return the metric on the same rows."""
-    return float(xgb.train(params, rows, 1).eval(rows).rpartition(":")[2])
+    scores: dict[str, dict[str, list[float]]] = {}
+    xgb.train(params, rows, 1, evals=[(rows, "rows")], evals_result=scores, verbose_eval=False)
+    ((value,),) = scores["rows"].values()
+    return value

@@ -119,7 +119,7 @@ def a_parameter_is_misread_by_one_ulp(xgb: Any) -> Any:
 
 @quirk(BEFORE_3_5, gives=768, right=1280)
 def a_failed_batch_ends_the_tree(xgb: Any) -> Any:
-    """A level is split 256 nodes at a time. If a batch all fails `gamma`, deeper splits are lost."""
+    """A level is split 256 nodes at a time. If a whole batch fails `gamma`, growth ends."""
     bits = (np.arange(2048)[:, None] >> np.arange(11) & 1) - 0.5
     faint = np.where(bits[:, 10] < 0, 1, 0.1)  # the last two splits pay only in the left half
     y = faint * (bits[:, :2] @ [10, 11]) + bits[:, 2:] @ np.arange(12, 21)

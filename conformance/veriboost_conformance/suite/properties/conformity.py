@@ -74,6 +74,7 @@ _enter_feature("sparse input", "sparse")
 _enter_feature("monotone constraints", "monotone_constraints", maybe=["missing"])
 _enter_feature("interaction constraints", "interaction_constraints")
 _enter_feature("categories", "categorical", methods=["hist"], maybe=["missing"])
+_enter("log_link", "further objectives", tame(objectives=LOG_LINK_OBJECTIVES), "count:poisson")
 _enter("any_mixture", "all together", anything)
 
 
@@ -88,12 +89,14 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
 
 @claim(
     "intercept",
-    tame(
-        "intercept",
-        objectives=[*CORE_OBJECTIVES[:2], *LOG_LINK_OBJECTIVES],
-        maybe=["sample_weight"],
-    ),
+    tame("intercept", objectives=CORE_OBJECTIVES[:2], maybe=["sample_weight"]),
     needs=["intercept"],
+)
+@claim(
+    "intercept",
+    tame("intercept", objectives=LOG_LINK_OBJECTIVES, maybe=["sample_weight"]),
+    needs=["intercept", "count:poisson"],
+    name="the_intercept_under_a_log_link_is_the_best_constant",
 )
 def the_intercept_is_the_best_constant(implementation: Implementation, problem: Problem) -> None:
     """Under these losses that is the mean label, provided that its margin is finite."""

@@ -95,7 +95,7 @@ def code_batches(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
     """Return the code of every cell, by feature and then row."""
     batches = data.features
     assert isinstance(batches, Batches)
-    kept = batches.kept if isinstance(batches, Costly) else []
+    kept: list[_Codes] = batches.kept if isinstance(batches, Costly) else []
     if kept and kept[0].cuts.values is cuts.values:
         return kept[0].table
     kept.clear()

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def located(place: str) -> Iterator[None]:
         raise XGBoostError(f"In {place}: {error}") from None
 
 
-def row_data(data: Dataset) -> dict[str, np.ndarray]:
+def row_data(data: Dataset) -> dict[str, Any]:
     found = {name: getattr(data, rows.FIELDS[name][0]) for name in ROW_ARGUMENTS}
     return {name: values for name, values in found.items() if values is not None}
 
@@ -78,7 +79,7 @@ def check_alike(first: Outline, other: Outline) -> None:
             refuse(f"the categories of {first.schema.column(feature)}", "; give all the same list")
 
 
-def join_row_data(pieces: Sequence[Dataset], like: Outline) -> dict[str, np.ndarray]:
+def join_row_data(pieces: Sequence[Dataset], like: Outline) -> dict[str, Any]:
     """Return the `Dataset` fields of the pieces laid end to end. There may be no pieces."""
     if (n_rows := sum(piece.n_rows for piece in pieces)) > MAX_EXTENT:
         raise XGBoostError(f"One process cannot hold {n_rows} rows; the limit is {MAX_EXTENT}.")

@@ -42,7 +42,7 @@ class Link(Peers):
 
     def __init__(self, worker: Worker, seats: list[Seat], rank: int) -> None:
         self._worker, self._seats, self.rank = worker, seats, rank
-        self._loop = worker.loop.asyncio_loop  # type: ignore[attr-defined]
+        self._loop = worker.loop.asyncio_loop
         self._n_children = len(seats[CHILDREN * rank + 1 :][:CHILDREN])
         self._letters: queue.SimpleQueue[_Letter] = queue.SimpleQueue()
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import difflib
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def _read_libsvm(path: Path, options: argparse.Namespace, least_width: int) -> D
         # xgboost takes an index as it stands, so a file that starts at 1 has an empty column 0.
         features, labels, qid = load_svmlight_file(path, zero_based=True, query_id=True)
     except (ValueError, OverflowError) as error:
-        raise InputError(f"{path} cannot be read as libsvm: {error}.") from error
+        raise InputError(f"{path} cannot be read as libsvm, one row to a line: {error}.") from error
     if not len(labels):
         raise InputError(f"{path} has no rows.")
     if len(qid) not in (0, len(labels)):
@@ -91,15 +92,24 @@ def _read_frame(path: Path) -> pd.DataFrame:
     except pa.ArrowException as error:
         form = "Parquet" if suffix == ".parquet" else _describe_csv(suffix)
         raise InputError(f"{path} cannot be read as {form}: {str(error)[:200]!r}.") from error
-    if suffix in _DELIMITERS:
-        frame = frame.rename(columns=str.strip)
-    frame = frame.rename(columns=str)
+    frame = _tidied(frame, path) if suffix in _DELIMITERS else frame.rename(columns=str)
     if frame.columns.has_duplicates:
         repeated = frame.columns[frame.columns.duplicated()][0]
         raise InputError(f"{path} has more than one column named {repeated!r}.")
     if not len(frame):
         raise InputError(f"{path} has no rows.")
-    return frame.apply(_trimmed) if suffix in _DELIMITERS else frame
+    return frame
+
+
+def _tidied(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Take off spaces, and the empty rows and nameless empty columns that spreadsheets leave."""
+    frame = frame.rename(columns=str.strip).apply(_trimmed)
+    frame = frame.loc[frame.notna().any(axis=1), (frame.columns != "") | frame.notna().any()]
+    if (nameless := (frame.columns == "").sum()) > 1:
+        raise InputError(
+            f"Line 1 of {path} must be the header, but {nameless} columns have no name."
+        )
+    return frame.reset_index(drop=True)
 
 
 def _trimmed(column: pd.Series) -> pd.Series:
@@ -123,7 +133,9 @@ def _read_csv(path: Path) -> pa.Table:
         path,
         pyarrow.csv.ReadOptions(use_threads=False),  # or its errors give no row number
         pyarrow.csv.ParseOptions(
-            delimiter=_DELIMITERS[path.suffix.lower()], newlines_in_values=True
+            delimiter=_DELIMITERS[path.suffix.lower()],
+            newlines_in_values=True,
+            invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
         ),
         pyarrow.csv.ConvertOptions(strings_can_be_null=True),
     )
@@ -160,12 +172,13 @@ def _require_column(frame: pd.DataFrame, name: str, path: Path) -> None:
     if name in frame:
         return
     columns = [str(column) for column in frame.columns]
+    folded = {column.casefold(): column for column in columns}
     if len(columns) == 1 and path.suffix.lower() in _DELIMITERS:
         hint = (
             f"read as {_describe_csv(path.suffix.lower())}, its only column is {columns[0][:80]!r}"
         )
-    elif nearest := difflib.get_close_matches(name, columns, n=1):
-        hint = f"the nearest is {nearest[0]!r}"
+    elif nearest := difflib.get_close_matches(name.casefold(), list(folded), n=1):
+        hint = f"the nearest is {folded[nearest[0]]!r}"
     else:
         hint = f"it has {_listed(columns)}"
     raise InputError(f"{path} has no column {name!r}; {hint}.")
@@ -211,10 +224,16 @@ def _require_plain_text(column: pd.Series, advice: str) -> None:
             f"Column {column.name!r} seems to hold numbers, but data row {row + 1} has the text "
             f"{column.iloc[row]!r}: {advice}."
         )
+    _require_one_spelling(column, advice)
+
+
+def _require_one_spelling(column: pd.Series, advice: str) -> None:
+    """Names that differ only in case, form, spacing or a full stop may be one category or two."""
     spellings: dict[str, str] = {}
     for name in column.dropna().unique():
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            raise InputError(f"Column {column.name!r} has both {other!r} and {name!r}: {advice}.")
+        plain = " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+        if (other := spellings.setdefault(plain, name)) != name:
+            raise InputError(f"Column {column.name!r} has both {other!a} and {name!a}: {advice}.")
 
 
 def _require_complete(column: pd.Series) -> None:

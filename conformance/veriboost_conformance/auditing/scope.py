@@ -41,11 +41,16 @@ def parameters_used(case: Case) -> list[Parameter]:
     return [case.params.entries[name] for name in dict.fromkeys(names)]
 
 
+def _assumed(case: Case) -> str:
+    return ", ".join(
+        p.name for p in parameters_used(case) if p.source == "default" and p.value is not None
+    )
+
+
 def assumed_defaults(case: Case) -> str:
-    names = [p.name for p in parameters_used(case) if p.source == "default"]
     return (
         "Nobody stated the training parameters, and a model file does not hold them. "
-        f"Defaults were assumed for {', '.join(names)}."
+        f"Defaults were assumed for {_assumed(case)}."
     )
 
 
@@ -55,8 +60,8 @@ def notes(examination: Examination) -> list[str]:
     if not dialect.certain and not dialect.foreign:
         release = ".".join(map(str, case.model.version)) or "of an unknown release"
         found.append(
-            f"xgboost {release} cannot be replayed bit for bit here: the nearest dialect, "
-            f"{dialect.name}, was used with the wider bound."
+            f"xgboost {release} is not known bit for bit here: the nearest dialect, "
+            f"{dialect.name}, was used with a wider bound."
         )
     bounds = np.concatenate([[], *examination.leaf_bounds])
     if len(bounds):
@@ -68,6 +73,8 @@ def notes(examination: Examination) -> list[str]:
         found.append("Each tree builds on those before it, so later findings may be consequences.")
     if not case.params.stated:
         found.append(assumed_defaults(case))
+    elif examination.findings and (names := _assumed(case)):
+        found.append(f"These parameters were not stated, and taken at their defaults: {names}.")
     return found
 
 

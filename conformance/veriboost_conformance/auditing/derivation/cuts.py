@@ -57,7 +57,7 @@ class Binning:
         case = self.case
         if self._lasting:
             return self._lasting
-        weights = None if case.data.weights is None else case.data.weights.astype(np.float32)
+        weights = _sketch_weights(case)
         if case.method == "exact":
             cuts = Cuts([EVERY_GAP] * case.model.n_features)
         elif not case.knows_cuts:
@@ -97,6 +97,16 @@ class Binning:
             own = thresholds[(features == feature) & (np.abs(thresholds) < ABOVE_ALL)]
             cuts[feature] = np.append(np.unique(own), ABOVE_ALL)
         return Cuts(cuts)
+
+
+def _sketch_weights(case: Case) -> np.ndarray | None:
+    weights, n_queries = case.data.weights, len(case.data.query_starts) - 1
+    if weights is None:
+        return None
+    ranks = case.model.objective.startswith("rank:")
+    if ranks and case.dialect.query_weights_lag and n_queries < len(weights):
+        weights = np.append(weights[0], weights[:-1])
+    return weights.astype(np.float32)
 
 
 def coarse_features(case: Case, columns: Columns) -> list[int]:

@@ -142,10 +142,14 @@ class Evidence:
         return step * w, step * (error + (2 * UNIT + PARSING) * np.abs(w)) + TINY
 
     @cached_property
+    def interacting(self) -> np.ndarray:
+        return interacting_columns(self.case, self.tree)
+
+    @cached_property
     def allowed(self) -> np.ndarray:
         """By node and feature: where a split could have been made."""
         shallow = self.tree.depths < self.case.max_depth
-        return self.sampled & interacting_columns(self.case, self.tree) & shallow[:, None]
+        return self.sampled & self.interacting & shallow[:, None]
 
     @cached_property
     def rivals(self) -> np.ndarray:

@@ -65,7 +65,7 @@ class Sampler:
     def __init__(self, case: Case) -> None:
         self.case = case
         self.master = self._generator(case.params["seed"])
-        self._lasting: Twister | None = None  # 3.2's generator for columns
+        self._lasting: Twister | None = None
         self._tree_columns = np.arange(case.model.n_features)
         self._level_columns: dict[int, np.ndarray] = {}
 
@@ -75,21 +75,20 @@ class Sampler:
 
     def start_tree(self, hessians: np.ndarray) -> np.ndarray:
         """Draw the tree's rows and columns. Return which rows are kept."""
-        method, lasting = self.case.method, self.case.dialect.lasting_column_generator
+        case, method = self.case, self.case.method
         # exact leaves out rows of negative hessian, and spends no draw on them.
         kept = hessians >= 0 if method == "exact" else np.ones(len(hessians), bool)
-        if not (self.case.knows_samples and (self.case.samples_rows or self.case.samples_columns)):
+        if not (case.knows_samples and (case.samples_rows or case.samples_columns)):
             return kept
-        if lasting and method != "exact" and self._lasting is None:
-            self._lasting = self._generator(self.master.word())
-            if method == "hist":
-                self._draw_tree_columns()
+        seeds_late = method == "exact" and not case.dialect.exact_seeds_columns_first
+        if not seeds_late:
+            self._seed_columns()
         if method == "approx":
             self._draw_tree_columns()
-        if self.case.samples_rows:
+        if case.samples_rows:
             kept[kept] = self._draw_rows(int(kept.sum()))
-        if lasting and method == "exact":
-            self._lasting = self._generator(self.master.word())
+        if seeds_late:
+            self._seed_columns()
         if method != "approx":
             self._draw_tree_columns()
         return kept
@@ -103,9 +102,17 @@ class Sampler:
     def _generator(self, seed: int) -> Twister:
         return Twister(seed, self.case.dialect.draws_by_division)
 
+    def _seed_columns(self) -> None:
+        """Up to 3.2 columns have a generator of their own, which exact renews for each tree."""
+        dialect, method = self.case.dialect, self.case.method
+        if dialect.lasting_column_generator and (self._lasting is None or method == "exact"):
+            self._lasting = self._generator(self.master.word())
+            if method == "hist" and dialect.hist_discards_columns:
+                self._draw_tree_columns()
+
     def _draw_rows(self, count: int) -> np.ndarray:
-        rate = self.case.params.real("subsample")
-        if self.case.method != "exact":
+        rate, method = self.case.params.real("subsample"), self.case.method
+        if method == "hist" or (method == "approx" and not self.case.dialect.approx_like_exact):
             return _coin_flips(count, rate, self.master.word())
         words = self.master.words(2 * count).astype(np.float64)
         return (words[::2] + words[1::2] * WORD) / WORD**2 < rate

@@ -53,9 +53,13 @@ def mean(objective: Objective, problem: Problem) -> Rounded:
     return _average(problem.y, problem.u)
 
 
+def first_step(objective: Objective, problem: Problem) -> Rounded:
+    """The margin after one Newton step from 0."""
+    return _step(*objective.gradients(problem.zeros(), problem))
+
+
 def newton(objective: Objective, problem: Problem) -> Rounded:
-    """One Newton step from margin 0."""
-    return objective.output(_step(*objective.gradients(problem.zeros(), problem)))
+    return objective.output(first_step(objective, problem))
 
 
 def mean_unless_scaled(objective: Objective, problem: Problem) -> Rounded:

@@ -22,7 +22,11 @@ class Dialect:
     lasting_column_generator: bool = False
     draws_by_division: bool = True  # how the wheel's libstdc++ scales a draw to a range
     root_features_limited_by_rows: bool = True  # under exact with interaction constraints
+    approx_like_exact: bool = False  # in how it draws rows
+    hist_discards_columns: bool = False  # one sample, before the first tree
+    exact_seeds_columns_first: bool = False  # before it draws the rows
     pairs_ignore_seed: bool = False
+    query_weights_lag: bool = False  # the sketch gives a query's first row the weight before
     refits_quantile_leaves: bool = False
     stops_at_empty_step: bool = True
     skips_light_children: bool = False
@@ -54,7 +58,9 @@ DIALECTS = {
         light_weight_is_zero=True,
         clipped_score_omits_l1=True,
         lasting_column_generator=True,
+        hist_discards_columns=True,
         pairs_ignore_seed=True,
+        query_weights_lag=True,
         refits_quantile_leaves=True,
     ),
     "3.4": Dialect("3.4", (3, 4)),
@@ -96,13 +102,21 @@ def _nearest(model: Model) -> Dialect:
     if not release:
         return replace(DIALECTS["3.4"], certain=False)
     if release < (3, 2):
-        return replace(DIALECTS["3.2"], certain=False, older_intercepts=True)
+        return replace(
+            DIALECTS["3.2"],
+            certain=False,
+            older_intercepts=True,
+            approx_like_exact=release < (2, 0),
+            hist_discards_columns=release >= (2, 0),
+            exact_seeds_columns_first=release < (2, 1),
+        )
     if release == (3, 3):  # the cuts and samples of 3.4, with the formulas of 3.2
         return replace(
             DIALECTS["3.4"],
             certain=False,
             light_weight_is_zero=True,
             clipped_score_omits_l1=True,
+            pairs_ignore_seed=True,
             refits_quantile_leaves=True,
         )
     return replace(DIALECTS["3.5"], certain=False)

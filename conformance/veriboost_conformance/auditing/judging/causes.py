@@ -12,7 +12,9 @@ from ..inputs.case import Case
 from .examination import Examination, examine
 from .hypotheses import Hypothesis, hypotheses
 from .numbers import agrees
+from .splits import midpoint_failed
 
+CHOICES = {"column", "threshold", "best_split", "direction", "unsplit", "order"}
 EARLY_ROUNDS = 3
 MOST_CHANGES = 8
 SAMPLE_DEVIATIONS = 6
@@ -33,6 +35,8 @@ class Diagnosis:
 def diagnose(failed: Examination) -> Diagnosis:
     if failed.first_failure is None:
         return Diagnosis(_other_intercept(failed))
+    if diagnosis := _known_defect(failed):
+        return diagnosis
     changes, last = _search(failed)
     clauses = ", and ".join(change.cause.message for change in changes)
     excused = any(change.unstated for change in changes)
@@ -102,12 +106,46 @@ def _unknown_release(failed: Examination) -> Diagnosis | None:
         return Diagnosis(Cause("release", message), excused=True)
     if case.dialect.foreign:
         return None
-    if case.samples_rows and not _covers_fit(failed).all():
+    if case.samples_rows and _root_sums_fail(failed):
         message = "This release may sample rows in another way, so its trees' rows are unknown."
         return Diagnosis(Cause("sample", message), excused=True)
-    message = "Every stored number follows; this release may have other cuts or column samples."
+    if not {finding.check for finding in failed.first_findings} <= CHOICES:
+        return None
+    cause = Cause("cuts", "The stored numbers follow; this release may have other candidates.")
     unsure = replace(case, knows_cuts=False, knows_samples=case.samples_rows)
-    return _if_it_fits(failed, unsure, Cause("cuts", message), excused=True)
+    # Which columns were drawn, or which values approx's sketch kept, cannot be tried out.
+    untried = (
+        Diagnosis(cause, excused=True) if case.samples_columns or case.method == "approx" else None
+    )
+    return _if_it_fits(failed, unsure, cause, excused=True) or untried
+
+
+def _root_sums_fail(failed: Examination) -> bool:
+    return any(
+        f.node == 0 and f.check in ("cover", "weight", "leaf") for f in failed.first_findings
+    )
+
+
+def _known_defect(failed: Examination) -> Diagnosis | None:
+    """xgboost made this model, but it is no less wrong for that."""
+    case, evidence = failed.case, failed.first_failure
+    if evidence is None or case.dialect.foreign:
+        return None
+    in_forest = evidence.index % case.params["num_parallel_tree"] > 0
+    checks = {finding.check for finding in failed.first_findings}
+    constrained = case.params["interaction_constraints"] is not None
+    if (
+        case.method == "approx"
+        and in_forest
+        and constrained
+        and checks <= {*CHOICES, "interaction"}
+    ):
+        message = "xgboost's approx carries interaction constraints from tree to tree of a forest."
+        return Diagnosis(Cause("xgboost", message))
+    if case.method == "exact" and midpoint_failed(evidence, failed.first_findings[0].node):
+        message = "xgboost's exact rounded a midpoint out of its gap, so the split is another one."
+        return Diagnosis(Cause("xgboost", message))
+    return None
 
 
 def _other_columns(failed: Examination) -> Diagnosis | None:
@@ -157,9 +195,8 @@ def _other_rows(failed: Examination) -> Diagnosis | None:
     case, evidence = failed.case, failed.first_failure
     if evidence is None or evidence.index > 0 or not case.samples_rows or not case.knows_samples:
         return None
-    at_root = {finding.check for finding in failed.first_findings if finding.node == 0}
     fits = _covers_fit(failed)
-    if not at_root & {"cover", "weight", "leaf"} or (len(fits) > 1 and fits[1:].all()):
+    if not _root_sums_fail(failed) or (len(fits) > 1 and fits[1:].all()):
         return None
     h = evidence.setting.terms[:, 1].astype(np.float64)
     deviation = np.sqrt(2 * (1 - case.params["subsample"]) * (h @ h + h.max() ** 2))

@@ -1,7 +1,6 @@
 """Does each stored number follow from the node's rows?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ..derivation.split_kernels import ERROR, GAIN
 from ..gradients import intercepts
 from ..gradients.objectives import objective_of
 from ..gradients.problem import Problem
-from ..gradients.rounded import TINY, UNIT, Rounded, bound
+from ..gradients.rounded import TINY, UNIT, Rounded, bound, total
 from ..inputs.case import Case
 
 
@@ -122,14 +121,17 @@ def _older_intercepts(case: Case) -> list[Rounded]:
     objective, problem = objective_of(case), Problem.of(case, bounded=True)
     if case.model.objective.startswith("multi:"):
         return [problem.constant(0.5), intercepts.class_shares(problem)]
-    estimators = [intercepts.half, intercepts.mean, intercepts.newton]
+    if not objective.has_bound:
+        return [problem.constant(0.5)]
     with np.errstate(all="ignore"):
-        found = [
-            estimate(objective, problem)
-            for estimate in estimators[: 3 if objective.has_bound else 1]
-        ]
-    # Before 3.1 several targets shared one intercept, the mean of theirs.
-    return found + [replace(e, value=np.mean(e.value), error=bound(e).max()) for e in found]
+        step, mean = intercepts.first_step(objective, problem), intercepts.mean(objective, problem)
+        # Before 3.1 several targets shared one intercept, from the mean of their estimates.
+        steps = [objective.output(each) for each in (step, _pooled(step))]
+    return [problem.constant(0.5), *steps, mean, _pooled(mean)]
+
+
+def _pooled(estimates: Rounded) -> Rounded:
+    return (total(estimates, axis=1) / estimates.value.shape[1]).narrow()
 
 
 def _ulp(values: np.ndarray) -> np.ndarray:

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-import xgboost
-
 import veriboost
+import xgboost
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,9 @@ import json
 
 import numpy as np
 import pytest
+import veriboost
 import xgboost
 from numpy.testing import assert_array_equal
-
-import veriboost
 
 N_ROWS = 8_300
 SMOOTHED = ("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror")

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 import veriboost as xgb
 
 X = np.arange(3.0)[:, None]

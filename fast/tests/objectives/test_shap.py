@@ -5,10 +5,9 @@ import json
 import numpy as np
 import pytest
 import scipy.sparse
+import veriboost
 import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
-
-import veriboost
 
 EXACT = [{"pred_contribs": True}, {"pred_interactions": True}]
 REQUESTS = EXACT + [request | {"approx_contribs": True} for request in EXACT]

@@ -128,3 +128,8 @@ def test_a_perfect_fit_has_a_corner_of_no_width(objective, X, dialect):
         pytest.skip("3.2 has another algorithm")
     alpha = {"quantile_alpha": 0.5} if "quantile" in objective else {}
     assert_identical({"objective": objective} | alpha, X[:8], label=np.ones(8))
+
+
+@pytest.mark.filterwarnings("ignore:.*base_score of 0")
+def test_counts_that_are_all_0_are_identical(X):
+    assert_identical({"objective": "count:poisson"}, X[:8], label=np.zeros(8))

@@ -19,7 +19,6 @@ def bounds(lower, upper):
         ("count:poison", {}, {"label": ONES}, "choose from count:poisson"),
         ("count:poisson", {}, {}, "needs labels"),
         ("count:poisson", {}, {"label": [1, 0, -2]}, "0 or more, but row 2 has -2"),
-        ("count:poisson", {}, {"label": [0, 0, 0]}, "mean is 0; set base_score"),
         ("count:poisson", {"base_score": -1}, {"label": ONES}, "base_score above 0, not -1"),
         ("count:poisson", {}, {"label": ONES, "base_margin": [0, 99, 0]}, "diverged.* row 1 .* 99"),
         ("reg:tweedie", {}, {"label": [-1, 0, 2]}, "0 or more, but row 0 has -1"),
@@ -50,7 +49,7 @@ def test_bad_input_is_named(objective, params, data, message):
         xgb.train({"objective": objective, "dialect": "3.4"} | params, xgb.DMatrix(X, **data), 1)
 
 
-def test_labels_of_0_start_from_a_floor_in_3_5():
-    params = {"objective": "count:poisson", "dialect": "3.5", "eta": 0}
-    data = xgb.DMatrix(X, [0, 0, 0])
-    assert xgb.train(params, data, 1).predict(data) == pytest.approx(1e-6, rel=1e-6)
+def test_labels_of_0_get_a_warning_and_tweedie_cannot_go_on():
+    params = {"objective": "reg:tweedie", "dialect": "3.4"}
+    with pytest.warns(match="set base_score"), pytest.raises(ValueError, match="margin -inf"):
+        xgb.train(params, xgb.DMatrix(X, [0, 0, 0]), 1)

@@ -19,7 +19,7 @@ from veriboost.kernels.losses.links import apply_exp
 from veriboost.kernels.losses.pointwise import Loss, pointwise_gradients
 from veriboost.kernels.losses.problem import Problem
 from veriboost.native.layout import aligned_empty
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, warn
 
 Step = Callable[[], None]
 
@@ -91,12 +91,17 @@ class LogLinked(Further):
     """An objective that predicts exp(margin)."""
 
     output_kernel = apply_exp
-    accepts_score_of_0 = False  # in the dialects that floor it
+    accepts_score_of_0 = False
 
     def base_margin(self, base_score: np.ndarray) -> np.ndarray:
         least = base_score.min()
-        if least >= 0 and self.accepts_score_of_0 and self.dialect.floors_log_scores:
-            return logf(np.maximum(base_score, _LEAST_SCORE))
-        if not least > 0:
+        if not (least > 0 or (least == 0 and self.accepts_score_of_0)):
             raise XGBoostError(f"{self.params.name} needs base_score above 0, not {least:g}.")
+        if self.accepts_score_of_0 and self.dialect.floors_log_scores:
+            return logf(np.maximum(base_score, _LEAST_SCORE))
+        if least == 0:
+            warn(
+                f"Under {self.params.name} a base_score of 0, the mean of labels that are all 0, "
+                "predicts 0 whatever the trees add; set base_score."
+            )
         return logf(base_score)

@@ -10,7 +10,6 @@ from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
 from veriboost.kernels.losses import pointwise as losses
 from veriboost.kernels.losses.links import apply_log1p
-from veriboost.settings.errors import XGBoostError
 
 
 class _NonNegative(LogLinked, Pointwise):
@@ -20,12 +19,7 @@ class _NonNegative(LogLinked, Pointwise):
         self.require_labels(data, labels_of(data) >= 0, "of 0 or more")
 
     def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
-        mean = self.label_mean(data)
-        if not (mean.all() or self.dialect.floors_log_scores):
-            raise XGBoostError(
-                f"{self.params.name} cannot start from labels whose mean is 0; set base_score."
-            )
-        return mean
+        return self.label_mean(data)
 
 
 class Poisson(_NonNegative):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from . import tables
+from . import further_tables, tables
 from .tables import Table
 
 SIZES = ("smoke", "quick", "full")  # "smoke" only shows that the benchmarks run
@@ -61,4 +61,11 @@ JOBS = [
     SPARSE,
     Job("exact", tables.dense, 200_000, {"tree_method": "exact"}, rounds=20),
     Job("approx", tables.dense, 200_000, {"tree_method": "approx"}, rounds=20),
+    Job("categories", further_tables.categories, 200_000, rounds=50),
+    Job("poisson", further_tables.claim_counts, 200_000, rounds=50),
+    Job("tweedie", further_tables.claim_amounts, 200_000, rounds=50),
+    Job("cox", further_tables.hazards, 100_000, rounds=50),
+    Job("aft", further_tables.failure_times, 100_000, rounds=50),
+    Job("ranking", further_tables.queries, 100_000, rounds=50),
+    Job("targets", further_tables.targets, 100_000, rounds=20),
 ]

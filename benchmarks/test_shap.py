@@ -1,0 +1,33 @@
+"""SHAP values of one model, loaded into each library."""
+
+import pytest
+import veriboost
+import xgboost
+
+from .test_prediction import trained
+
+# Each with the share of the table that it is asked for: one row in so many.
+REQUESTS = {
+    "contributions": ({"pred_contribs": True}, 200),
+    "interactions": ({"pred_interactions": True}, 2_000),
+    "approximate contributions": ({"pred_contribs": True, "approx_contribs": True}, 10),
+}
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_shap(bench, name):
+    features, ours, theirs = trained(bench, max_depth=6)
+    asked, one_row_in = REQUESTS[name]
+    rows = features[: len(features) // one_row_in + 4]
+    works = {
+        "veriboost": lambda: ours.predict(veriboost.DMatrix(rows), **asked),
+        "xgboost": lambda: theirs.predict(xgboost.DMatrix(rows), **asked),
+    }
+    works["veriboost"]()  # compile
+    contenders = bench.race(works)
+    error = abs(contenders["veriboost"].result - contenders["xgboost"].result).max()
+    # No sum exceeds the largest margin by much, and each tree rounds it a few times in float32.
+    largest = abs(ours.inplace_predict(features, predict_type="margin")).max()
+    assert error <= (4 * 6 + ours.num_boosted_rounds()) * 2.0**-23 * largest
+    title = f"SHAP {name} of {len(rows):,} rows, {ours.num_boosted_rounds()} trees of depth 6"
+    bench.enter(title, contenders, {"veriboost": f"within {error:.0e}"})

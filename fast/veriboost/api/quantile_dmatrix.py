@@ -11,9 +11,11 @@ from veriboost.api.inputs import columns, rows
 from veriboost.api.iteration import read_iterator
 from veriboost.boosting.methods import impose_cuts, lasting_cuts
 from veriboost.data.batches import Batches
+from veriboost.data.borrowed import LEAST_CELLS, Borrowed, borrow
 from veriboost.data.coded import Costly, code_batches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, Features, SparseRows
+from veriboost.data.scan import categorical_flags
 from veriboost.settings.config import get_config
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import XGBoostError
@@ -26,7 +28,7 @@ _FOR_EVERY_BATCH = ("missing", "nthread", "enable_categorical", "silent")
 class QuantileDMatrix(DMatrix):
     """A matrix for `tree_method="hist"`, with at most `max_bin` bins for each feature.
 
-    `data` may be a `DataIter`; the matrix then keeps each cell's bin in place of its value.
+    Of a `DataIter` or a large float32 array, it keeps each cell's bin and no copy of its value.
     With `ref`, it takes its cuts from that matrix. Other arguments are those of `DMatrix`.
     """
 
@@ -44,16 +46,25 @@ class QuantileDMatrix(DMatrix):
         if isinstance(data, DataIter):
             self._read(data, arguments | {"label": label})
         else:
+            borrows = self._copies and ref is None and _is_worth_borrowing(data, arguments)
+            self._copies = self._copies and not borrows
             super().__init__(data, label, **arguments)
+            if borrows and isinstance(table := self._data.features, np.ndarray):
+                self._data = replace(
+                    self._data, features=borrow(table, self._n_threads).as_features()
+                )
         asked = TreeParams.max_bin if max_bin is None else max_bin
         self._max_bin: int = READERS["max_bin"]("max_bin", asked)
         # The sketch waits for the first booster, because cuts depend on its dialect.
-        self._sketched: Dataset = self._data
+        self._sketched: Dataset = replace(self._data)  # apart from cuts imposed on `_data`
         self._ref = ref
         if ref is not None:
             self._follow(require_matrix(ref, "ref"), max_bin is not None)
         if isinstance(self._data.features, Costly):  # its source may not last until training
-            code_batches(self._data, self._cuts(), self._n_threads)
+            cuts = self._cuts()
+            if isinstance(self._data.features, Borrowed):
+                self._data.features.n_present[:] = cuts.n_present
+            code_batches(self._data, cuts, self._n_threads)
 
     def _read(self, iterator: DataIter, arguments: dict[str, Any]) -> None:
         options = {name: arguments.pop(name) for name in _FOR_EVERY_BATCH if name in arguments}
@@ -84,6 +95,9 @@ class QuantileDMatrix(DMatrix):
             raise XGBoostError(
                 f"max_bin is {params.max_bin}, but the QuantileDMatrix has {self._max_bin}."
             )
+        sketched_types = categorical_flags(self._sketched)
+        if isinstance(data.features, Costly) and (categorical_flags(data) != sketched_types).any():
+            raise XGBoostError("Say which features are categorical when making a QuantileDMatrix.")
         super()._prepare_training(data, params, dialect)
         sketched = self._sketched
         is_own = sketched.features is self._data.features and sketched.weights is data.weights
@@ -117,6 +131,11 @@ class QuantileDMatrix(DMatrix):
 
     def _latest_training(self) -> tuple[Dataset, TreeParams, Dialect] | None:
         return self._last_trained or (self._ref._last_trained if self._ref else None)
+
+
+def _is_worth_borrowing(data: Any, arguments: dict[str, Any]) -> bool:
+    is_large = type(data) is np.ndarray and data.dtype == np.float32 and data.size >= LEAST_CELLS
+    return is_large and arguments.get("feature_types") is None
 
 
 def _clipped(features: Features, low: np.ndarray, high: np.ndarray) -> Features:

@@ -1,10 +1,13 @@
 """What each tree method does before a tree can grow: which cuts it finds, and how it searches."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from veriboost.data.batches import Batches, shard_of
 from veriboost.data.bins import bin_dataset, is_very_sparse
 from veriboost.data.blocks import sorted_blocks
+from veriboost.data.borrowed import Borrowed
 from veriboost.data.coded import bin_batches, streamed_cuts
 from veriboost.data.cuts import Cuts, hist_cuts, sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset, SparseRows
@@ -25,6 +28,9 @@ def lasting_cuts(data: Dataset, params: TreeParams, dialect: Dialect, n_threads:
     if not (params.order_free or isinstance(data.features, Batches)):
         return hist_cuts(data, params.max_bin, dialect, n_threads)
     key = ("lasting cuts", params.max_bin, None if params.order_free else dialect.name)
+    if key not in data.derived and isinstance(data.features, Borrowed):
+        (table,) = data.features.read()
+        data.derived[key] = lasting_cuts(replace(data, features=table), params, dialect, n_threads)
     if key not in data.derived:
         weights = row_weights(data, dialect)
         data.derived[key] = (
@@ -86,11 +92,12 @@ class Method:
             return ColumnSearch(tree, blocks, kept, cuts)
         if not lasting:
             return HistogramSearch(tree, bin_dataset(data, cuts, n_threads, bundle=False))
-        if data.derived.get("binned by") is not cuts:
+        binned_by, binned = data.derived.get("binned", (None, None))  # one entry: fits may race
+        if binned_by is not cuts:
             binning = bin_batches if isinstance(data.features, Batches) else bin_dataset
-            data.derived["binned"] = binning(data, cuts, n_threads)
-            data.derived["binned by"] = cuts
-        return HistogramSearch(tree, data.derived["binned"], distributed=bool(shard_of(data)))
+            binned = binning(data, cuts, n_threads)
+            data.derived["binned"] = cuts, binned
+        return HistogramSearch(tree, binned, distributed=bool(shard_of(data)))
 
     def _prefers_columns(self, cuts: Cuts) -> bool:
         """Histograms cost their bins at every node, and columns their entries at every level."""

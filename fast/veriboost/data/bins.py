@@ -89,7 +89,7 @@ def code_values(data: Dataset, cuts: Cuts, dtype: np.dtype, n_threads: int) -> n
 def dense_bins(
     codes: np.ndarray, features: np.ndarray, cuts: Cuts, n_threads: int, bundle: bool
 ) -> Binned:
-    """Lay out codes of shape (features, rows). Both `codes` and `features` are changed."""
+    """Lay out codes of shape (features, rows). This fills in `features`."""
     lanes = bundled_lanes(codes, features, n_threads) if bundle else single_lanes(codes, features)
     n_lanes, n_rows = lanes.codes.shape
     n_tiles = -(-n_lanes // TILE_LANES)

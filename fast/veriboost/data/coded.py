@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veriboost.data.batches import Batches, count_all_rows
+from veriboost.data.batches import Batches, count_all_rows, shard_of
 from veriboost.data.bins import Binned, code_type, code_values, dense_bins, describe_features
 from veriboost.data.cuts import Cuts, collect_cuts, make_results, make_streams
 from veriboost.data.dataset import Dataset
@@ -109,9 +109,10 @@ def code_batches(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
 
 
 def bin_batches(data: Dataset, cuts: Cuts, n_threads: int) -> Binned:
-    """Bin without bundling, which would rewrite the codes, and differently on each worker."""
     features = describe_features(cuts, _has_missing(data, cuts), categorical_flags(data))
-    return dense_bins(code_batches(data, cuts, n_threads), features, cuts, n_threads, bundle=False)
+    codes = code_batches(data, cuts, n_threads)
+    # Workers must lay their histograms out alike, and each would find other bundles.
+    return dense_bins(codes, features, cuts, n_threads, bundle=shard_of(data) is None)
 
 
 def _has_missing(data: Dataset, cuts: Cuts) -> np.ndarray:

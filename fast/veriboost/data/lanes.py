@@ -31,7 +31,8 @@ def bundled_lanes(codes: np.ndarray, features: np.ndarray, n_threads: int) -> La
     (candidates,) = np.nonzero(single.n_codes <= bundling.MAX_CODES // 2)
     if len(candidates) < 2 or codes.shape[1] < _LEAST_ROWS:
         return single
-    bundles = _bundle(codes, candidates, single.n_codes[candidates], n_threads)
+    joint_codes = codes[candidates]
+    bundles = _bundle(joint_codes, single.n_codes[candidates], n_threads)
     leaders = np.arange(len(features))
     leaders[candidates] = candidates[bundles.lane]
     kept, features["lane"], n_members = np.unique(leaders, return_inverse=True, return_counts=True)
@@ -43,16 +44,17 @@ def bundled_lanes(codes: np.ndarray, features: np.ndarray, n_threads: int) -> La
     members, slot_of_code = candidates[shares], bundles.slot_of_code[shares]
     features["bundle"][members] = np.arange(len(members))
     lists = _list_codes(features, members, slot_of_code, n_codes[members], bundles.n_slots[shares])
-    return Lanes(codes[kept], n_codes[kept], slot_of_code.astype(np.uint8), *lists)
+    lanes = codes[kept]
+    for leader in np.unique(bundles.lane):
+        lanes[features["lane"][candidates[leader]]] = joint_codes[leader]
+    return Lanes(lanes, n_codes[kept], slot_of_code.astype(np.uint8), *lists)
 
 
-def _bundle(
-    codes: np.ndarray, candidates: np.ndarray, n_slots: np.ndarray, n_threads: int
-) -> bundling.Bundles:
-    count, most = len(candidates), bundling.MAX_CODES
+def _bundle(codes: np.ndarray, n_slots: np.ndarray, n_threads: int) -> bundling.Bundles:
+    count, most = len(codes), bundling.MAX_CODES
     lane, n_codes, cost = np.zeros((3, count), np.int64)
     slot_of_code = np.zeros((count, most), np.uint16)
-    bundles = bundling.Bundles(candidates, n_slots, lane, n_codes, cost, slot_of_code)
+    bundles = bundling.Bundles(n_slots, lane, n_codes, cost, slot_of_code)
     scratch = np.empty((n_threads, (3 + most // 2) * most), np.uint16)
     job = bundling.bundle_columns(codes, bundles, scratch)
     team_of(n_threads).run(job, -(-count // bundling.TASK_FEATURES))

@@ -67,3 +67,14 @@ def count_infinite(task: int, thread: int, values: np.ndarray, counts: np.ndarra
     for i in range(start, stop):
         count += abs(values[i]) == np.float32(np.inf)
     counts[task] = count
+
+
+@kernel
+def digest_words(task: int, thread: int, words: np.ndarray, digests: np.ndarray) -> None:
+    """Add up a stretch of words, each scrambled with its place."""
+    start, stop = part(len(words), len(digests), task)
+    total = 0
+    for i in range(start, stop):
+        mixed = (words[i] + (i << 32)) * 0x2545F4914F6CDD1D
+        total += mixed ^ (mixed >> 29)
+    digests[task] = total

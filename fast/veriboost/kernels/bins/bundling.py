@@ -21,9 +21,8 @@ _ROWS_PER_SAVING = 48
 
 
 class Bundles(Record):
-    """Candidates for sharing, by their position in `features`. A lane is named by its first."""
+    """Candidates for sharing, by their row of the codes. A lane is named by its first."""
 
-    features: np.ndarray
     n_slots: np.ndarray  # each candidate's bins, and one for missing if it has that
     lane: np.ndarray
     n_codes: np.ndarray  # of each lane
@@ -37,7 +36,7 @@ def bundle_columns(
 ) -> None:
     """Put each of a task's candidates in a recent lane or a new one, rewriting `codes`."""
     first = task * TASK_FEATURES
-    for candidate in range(first, min(first + TASK_FEATURES, len(bundles.features))):
+    for candidate in range(first, min(first + TASK_FEATURES, len(codes))):
         bundles.lane[candidate] = candidate
         bundles.n_codes[candidate] = bundles.n_slots[candidate]
         for code in range(bundles.n_slots[candidate]):
@@ -55,7 +54,7 @@ def _join(
     codes: np.ndarray, bundles: Bundles, lane: int, candidate: int, scratch: np.ndarray
 ) -> bool:
     """Add the candidate to the lane if that fits and pays, and return whether it did."""
-    joint, own = codes[bundles.features[lane]], codes[bundles.features[candidate]]
+    joint, own = codes[lane], codes[candidate]
     n_slots = bundles.n_slots[candidate]
     old_codes, new_slots, tally = scratch[:MAX_CODES], scratch[MAX_CODES:], scratch[2 * MAX_CODES :]
     pairs = scratch[3 * MAX_CODES : 3 * MAX_CODES + bundles.n_codes[lane] * n_slots]

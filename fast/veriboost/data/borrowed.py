@@ -1,0 +1,54 @@
+"""A large array that is binned where it lies, instead of being copied.
+
+Its owner may change it afterwards. Training on its bins never reads it again, and whatever does
+read it checks first that it is the same.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from veriboost.data.batches import Batches
+from veriboost.data.coded import Costly
+from veriboost.kernels.readers import digest_words
+from veriboost.native.team import team_of
+from veriboost.settings.errors import XGBoostError
+
+LEAST_CELLS = 2**22  # a smaller copy does no harm
+_DIGEST_TASKS = 128
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Borrowed(Costly):
+    """It has one batch, and numeric features only."""
+
+    is_intact: Callable[[], bool]
+
+    def for_trees(self, nodes: np.ndarray) -> Batches:
+        return self if self.is_intact() else super().for_trees(nodes)
+
+
+def borrow(table: np.ndarray, n_threads: int) -> Borrowed:
+    """The caller fills in `n_present`, which sketching finds anyway."""
+    digest = _digest(table, n_threads)
+
+    def is_intact() -> bool:
+        return _digest(table, n_threads) == digest
+
+    def read() -> list[np.ndarray]:
+        if not is_intact():
+            raise XGBoostError(
+                "This needs the values of a QuantileDMatrix whose array has changed since it was "
+                "made; make it from a copy, or use a DMatrix."
+            )
+        return [table]
+
+    n_present, largest = np.zeros((2, table.shape[1]), np.int64)
+    return Borrowed(table.shape, read, n_present, largest, is_intact=is_intact)
+
+
+def _digest(table: np.ndarray, n_threads: int) -> bytes:
+    digests = np.empty(_DIGEST_TASKS, np.int64)
+    team_of(n_threads).run(digest_words(table.ravel("K").view(np.uint32), digests), len(digests))
+    return digests.tobytes()

@@ -80,10 +80,10 @@ def race_on_cluster(client: Client, n_rows: int, rounds: int) -> None:
     libraries: dict[str, Callable[..., Any]] = {"veriboost": train_ours, "xgboost": train_xgboost}
     for train in libraries.values():  # so that the workers have imported and compiled all
         train(client, *make_table(client, 10_000), 1)
-    before = peak_megabytes()
-    X, y = make_table(client, n_rows)
     held_out = np.random.default_rng(99).standard_normal((50_000, N_COLUMNS), np.float32)
     labels = tables.signal(held_out, np.random.default_rng(0)) > 0
+    before = peak_megabytes()
+    X, y = make_table(client, n_rows)
     for name, train in libraries.items():
         start = time.perf_counter()
         booster = train(client, X, y, rounds)["booster"]

@@ -26,6 +26,7 @@ class Tree:
     gain: np.ndarray
     cover: np.ndarray
     weight: np.ndarray | None = None  # a split node's weight before the learning rate
+    counts: np.ndarray | None = None  # of rows, where they are stored beside the covers
     categories: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # codes sent right
     output: int = 0
     scale: float = 1.0  # DART's weight for this tree
@@ -78,7 +79,7 @@ class Model:
     trees: list[Tree]
     round_starts: list[int]  # round r owns trees[round_starts[r] : round_starts[r + 1]]
     objective: str  # under xgboost's name
-    intercept: np.ndarray  # one per output, as xgboost stores it: before the link function
+    intercept: np.ndarray  # one per output: xgboost's is before the link function, others' after
     n_features: int
     library: str = "xgboost"
     version: tuple[int, ...] = ()
@@ -93,6 +94,8 @@ class Model:
     missing: float | None = None  # an estimator's marker for missing values
     feature_weights: Any = None  # an estimator's
     classes: tuple = ()  # an estimator's labels, unless they are 0, 1, 2, ...
+    rates: tuple[float, ...] = ()  # LightGBM's learning rate for each tree
+    cuts: list[np.ndarray] | None = None  # scikit-learn's, by feature
 
     @property
     def n_outputs(self) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from veriboost.model.files import ubjson
 
 from ..errors import InputError
+from . import lightgbm_format, scikit_learn
 from .model import Model
 from .xgboost_format import read_document
 
@@ -17,7 +18,8 @@ from .xgboost_format import read_document
 def read_model(source: Any) -> Model:
     """Read a path, a saved model's bytes, text or parsed JSON, or a model in memory.
 
-    In memory, anything with xgboost's methods will do, and so will a reference model.
+    In memory, anything with xgboost's methods will do, and so will a reference model,
+    LightGBM's Booster and estimators, and scikit-learn's HistGradientBoosting estimators.
     """
     if isinstance(source, Model):
         return source
@@ -27,8 +29,12 @@ def read_model(source: Any) -> Model:
         return _from_file(Path(source))
     if isinstance(source, bytes | bytearray | dict):
         return _from_content(source, "The model")
-    if hasattr(source, "get_booster"):
+    if hasattr(source, "get_booster") or hasattr(type(source), "booster_"):
         return _from_estimator(source)
+    if scikit_learn.looks_like(source):
+        return _from_scikit_learn(source)
+    if hasattr(source, "model_to_string"):
+        return _from_content(source.model_to_string().encode(), "The booster's model")
     if hasattr(source, "save_raw"):
         return _from_booster(source)
     if hasattr(source, "to_json"):
@@ -48,16 +54,36 @@ def _from_file(path: Path) -> Model:
 
 def _from_estimator(estimator: Any) -> Model:
     try:
-        booster = estimator.get_booster()
+        booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator.booster_
     except (ValueError, AttributeError):  # NotFittedError is both
-        raise InputError(f"This {type(estimator).__name__} has not been fitted.") from None
-    classes = tuple(np.asarray(getattr(estimator, "classes_", ())).tolist())
+        raise _not_fitted(estimator) from None
+    model = replace(read_model(booster), classes=_classes(estimator))
+    if model.library == "LightGBM":  # its booster only ever saw the rows' weights
+        class_weight = {"class_weight": estimator.class_weight}
+        return replace(model, stored_params={**model.stored_params, **class_weight})
     return replace(
-        _from_booster(booster),
-        classes=() if classes == tuple(range(len(classes))) else classes,
+        model,
         missing=getattr(estimator, "missing", None),
         feature_weights=getattr(estimator, "feature_weights", None),
     )
+
+
+def _from_scikit_learn(estimator: Any) -> Model:
+    if not hasattr(estimator, "_predictors"):
+        raise _not_fitted(estimator)
+    try:
+        return replace(scikit_learn.read_estimator(estimator), classes=_classes(estimator))
+    except InputError as error:
+        raise InputError(f"This {type(estimator).__name__} cannot be used: {error}.") from None
+
+
+def _not_fitted(estimator: Any) -> InputError:
+    return InputError(f"This {type(estimator).__name__} has not been fitted.")
+
+
+def _classes(estimator: Any) -> tuple:
+    classes = tuple(np.asarray(getattr(estimator, "classes_", ())).tolist())
+    return () if classes == tuple(range(len(classes))) else classes
 
 
 def _from_booster(booster: Any) -> Model:
@@ -71,7 +97,11 @@ def _from_booster(booster: Any) -> Model:
 
 def _from_content(content: bytes | bytearray | dict, subject: str) -> Model:
     try:
-        return read_document(content if isinstance(content, dict) else _parse(bytes(content)))
+        if isinstance(content, dict):
+            return read_document(content)
+        if lightgbm_format.looks_like(bytes(content[:16])):
+            return lightgbm_format.read_text(content.decode(errors="replace"))
+        return read_document(_parse(bytes(content)))
     except InputError as error:
         raise InputError(f"{subject} cannot be used: {error}.") from None
 
@@ -82,4 +112,4 @@ def _parse(content: bytes) -> Any:
     try:
         return ubjson.decode(content) if ubjson.looks_like(content) else json.loads(content)
     except (ValueError, RecursionError):
-        raise InputError("it is cut short, damaged, or not in xgboost's JSON or UBJSON") from None
+        raise InputError("it is cut short, damaged, or not in xgboost's JSON or UBJSON, or LightGBM's text") from None

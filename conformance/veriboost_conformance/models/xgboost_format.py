@@ -8,7 +8,8 @@ import numpy as np
 
 from ..errors import InputError
 from .fields import Fields
-from .model import LEAF, Model, Tree
+from .links import check_links
+from .model import Model, Tree
 
 MOST_OUTPUTS = 2**20
 MOST_CATEGORIES = 2**24  # codes travel as float32
@@ -77,7 +78,8 @@ def _trees(
         if not np.array_equal(fields.get("id", index), index):
             raise fields.fault("id", f"is not {index}")
         tree = _tree(fields, int(outputs[index]), float(scales[index]))
-        _check_links(tree, fields.place, n_features)
+        check_links(tree, fields.place, n_features)
+        _check_neighbours(tree, fields.place)
         if len(tree.nodes) < len(tree.left):
             tree = replace(tree, depth_before_pruning=_depth_of_all_nodes(fields, len(tree.left)))
         trees.append(tree)
@@ -108,27 +110,10 @@ def _tree(fields: Fields, output: int, scale: float) -> Tree:
     )
 
 
-def _check_links(tree: Tree, place: str, n_features: int) -> None:
-    """Make sure that a walk from the root stays in the arrays and ends."""
-    left, right, feature = tree.left.tolist(), tree.right.tolist(), tree.feature.tolist()
-    seen, waiting = {0}, [0]
-    while waiting:
-        node = waiting.pop()
-        if left[node] == LEAF:
-            continue
-        here = f"{place}, node {node}"
-        for child in (left[node], right[node]):
-            if not 0 <= child < len(left):
-                raise InputError(f"{here} has child {child}, but there are {len(left)} nodes")
-            if child in seen:
-                raise InputError(f"{here} has child {child}, which is already in the tree")
-            seen.add(child)
-            waiting.append(child)
-        # xgboost predicts with left + 1, so it would not walk the tree that we checked.
-        if right[node] != left[node] + 1:
-            raise InputError(f"{here} has children whose ids are not consecutive")
-        if not 0 <= feature[node] < n_features:
-            raise InputError(f"{here} splits on feature {feature[node]} of {n_features}")
+def _check_neighbours(tree: Tree, place: str) -> None:
+    """xgboost predicts with left + 1, so otherwise it would not walk the tree that we check."""
+    for node in tree.splits[tree.right[tree.splits] != tree.left[tree.splits] + 1]:
+        raise InputError(f"{place}, node {node} has children whose ids are not consecutive")
 
 
 def _depth_of_all_nodes(fields: Fields, size: int) -> int:

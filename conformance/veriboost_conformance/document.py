@@ -45,13 +45,19 @@ class Section:
     blocks: Sequence[Block]
 
     def __str__(self) -> str:
-        body = "\n\n".join(
-            textwrap.fill(block, LINE_WIDTH - 2, break_long_words=False, break_on_hyphens=False)
-            if isinstance(block, str)
-            else str(block)
-            for block in self.blocks
-        )
+        body = "\n\n".join(wrapped(b) if isinstance(b, str) else str(b) for b in self.blocks)
         return f"{self.title}\n{textwrap.indent(body, '  ')}"
+
+
+def wrapped(text: str, hanging: str = "") -> str:
+    """Break prose at its spaces, leaving room to indent it."""
+    return textwrap.fill(
+        text,
+        LINE_WIDTH - 2,
+        subsequent_indent=hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def counted(count: int, noun: str) -> str:

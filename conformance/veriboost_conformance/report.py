@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from enum import StrEnum
 from typing import Any
 
+from .document import wrapped
+
 FORMAT_VERSION = 1
 FINDINGS_PRINTED = 10
 
@@ -105,13 +107,21 @@ class Report:
             "Cause": [str(self.cause)] if self.cause else [],
             "Notes": self.notes,
             "Not checked": self.not_checked,
-            "Parameters": [f"{p.name} = {p.value} ({p.source})" for p in self.parameters],
+            "Parameters, by source": _by_source(self.parameters),
         }
         lines = [f"{self.verdict} (trees: {self.trees:,}, nodes: {self.nodes:,})"]
         for title, entries in sections.items():
             if entries:
                 lines += [f"{title}:", *(f"  {entry}" for entry in entries)]
         return "\n".join(lines)
+
+
+def _by_source(parameters: list[Parameter]) -> list[str]:
+    lines: list[str] = []
+    for source in dict.fromkeys(parameter.source for parameter in parameters):
+        listed = ", ".join(f"{p.name}={p.value}" for p in parameters if p.source == source)
+        lines += wrapped(f"{source}: {listed}", hanging="  ").splitlines()
+    return lines
 
 
 def _plain(value: Any) -> Any:

@@ -19,6 +19,7 @@ def obstacles(case: Case) -> list[str]:
         for name, (default, _, _) in UNAUDITABLE_PARAMETERS.items()
         if case.params[name] != default
     ]
+    reasons += case.relative.obstacles if case.relative else []
     if objective not in OBJECTIVES:
         reasons.append(f"the audit does not know the objective {objective}")
     if (
@@ -34,6 +35,8 @@ def obstacles(case: Case) -> list[str]:
 
 
 def parameters_used(case: Case) -> list[Parameter]:
+    if case.relative:
+        return list(case.relative.entries.values())
     objective = OBJECTIVES.get(case.model.objective)
     names = [*TREE_PARAMETERS, *(objective.parameters if objective else ())]
     if not case.model.categorical:
@@ -85,6 +88,10 @@ def not_checked(examination: Examination) -> list[str]:
         found.append(f"The trees from {examination.trees} on: the audit stopped at its findings.")
     if intercept_is_taken_as_given(case):
         found.append("The intercept: the model says that it was given, and base_score is unstated.")
+    if case.relative:
+        found.append("The values that are stored at nodes other than leaves.")
+    if case.model.cuts is not None:
+        found.append("How the bins were chosen: they are taken from the model.")
     if not case.knows_cuts:
         found.append("Where in its gap a threshold lies, and the stored weights before eta.")
         if coarse := coarse_features(case, examination.columns):

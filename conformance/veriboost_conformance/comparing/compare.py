@@ -50,6 +50,8 @@ def compare(
     from ..auditing.inputs.case import open_case
     from .causes import cause_of, cause_outside_the_trees
 
+    if {a.library, b.library} != {"xgboost"}:
+        raise InputError("Only for xgboost's models can data explain a difference: leave it out.")
     first = open_case(a, X, y, params, **keywords)
     if report.ok:
         return report

@@ -11,9 +11,9 @@ from ..auditing import scope
 from ..auditing.audit import audit_case
 from ..auditing.derivation.evidence import Evidence
 from ..auditing.derivation.pruning import Regrowth
-from ..auditing.derivation.replay import Diverged, replay
+from ..auditing.derivation.replay import Diverged
 from ..auditing.inputs.case import Case, open_case
-from ..auditing.judging.examination import tree_findings
+from ..auditing.judging.examination import replay_any, tree_findings
 from ..auditing.judging.numbers import number_findings
 from ..auditing.judging.structure import model_findings
 from ..errors import InputError
@@ -158,7 +158,7 @@ def _replayed(case: Case) -> Iterator[tuple[Evidence, Regrowth]]:
     unknown_rows = case.samples_rows and not case.knows_samples
     if not (unknown_rows or scope.obstacles(case) or any(model_findings(case))):
         with suppress(Diverged):
-            yield from replay(case)
+            yield from replay_any(case)
 
 
 def _judged(case: Case, findings: list[Finding], numbers: list[Number]) -> dict[str, Any]:

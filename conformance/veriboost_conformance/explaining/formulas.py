@@ -39,6 +39,8 @@ def weight(study: Study) -> list[Block]:
     node, evidence = study.node, study.evidence
     (g, h), alpha = study.sums(node), evidence.rules.reg_alpha
     blocks: list[Block] = []
+    if study.is_weightless(node):
+        return [f"{evidence.case.model.library} works out no weight for this root."]
     if h <= 0:
         blocks.append("H is not above 0, so the loss has no minimum to go to, and w = 0.")
     else:
@@ -89,7 +91,7 @@ def _gain(study: Study) -> float:
 
 
 def _score_of_sums(study: Study, node: int, name: str) -> Equation:
-    if study.sums(node)[1] <= 0:
+    if study.sums(node)[1] <= 0 or study.is_weightless(node):
         return Equation(name, ["0"])
     shrunk = _shrunk(study, node)
     formula = f"{'T(G)' if study.evidence.rules.reg_alpha else 'G'}^2 / (H + lambda)"

@@ -15,13 +15,20 @@ from ..auditing.derivation.split_kernels import (
     STATUS,
     TOO_LIGHT,
 )
+from ..auditing.relatives.evidence import RelativeEvidence
+from ..auditing.relatives.search import DROPPED, TOO_FEW_ROWS
 from ..models.model import LEAF, Tree
 from ..report import Finding
 from .results import Number, Split
 
 RIVALS_LISTED = 8
 BARRED_LISTED = 4
-_BROKEN_RULES = {TOO_LIGHT: "min_child_weight", AGAINST_CONSTRAINT: "monotone_constraints"}
+_BROKEN_RULES = {
+    TOO_LIGHT: "min_child_weight",
+    AGAINST_CONSTRAINT: "monotone_constraints",
+    TOO_FEW_ROWS: "rows",
+    DROPPED: "dropped",
+}
 
 
 def stored_numbers(tree: Tree, node: int) -> dict[str, Number]:
@@ -44,6 +51,9 @@ class Study:
     @cached_property
     def rows(self) -> np.ndarray:
         return self.evidence.placement.rows_at(self.node)
+
+    def is_weightless(self, node: int) -> bool:
+        return isinstance(self.evidence, RelativeEvidence) and self.evidence.is_weightless(node)
 
     def sums(self, node: int) -> tuple[float, float]:
         return float(self.evidence.sums[node, G]), float(self.evidence.sums[node, H])
@@ -123,7 +133,7 @@ class Study:
         if evidence.tree.depths[self.node] < evidence.case.max_depth:
             if not evidence.sampled[place]:
                 return "colsample"
-            if not evidence.allowed[place]:
+            if not evidence.interacting[place]:
                 return "interaction_constraints"
         if candidate.status == LEGAL:
             return None

@@ -26,6 +26,8 @@ _OUTCOMES = {
     "colsample": "not in the column sample",
     "interaction_constraints": "barred by interaction_constraints",
     "monotone_constraints": "against monotone_constraints",
+    "rows": "leaves a child too few rows",
+    "dropped": "LightGBM dropped the feature above",
     "rounding": "within rounding of being barred",
 }
 
@@ -80,10 +82,11 @@ def _rows(study: Study) -> list[Block]:
     )
     weighed = case.data.weights is not None or case.params["scale_pos_weight"] != 1
     g, h = study.sums(study.node)
+    cover = "the number of rows" if case.model.library == "scikit-learn" else "H"
     return [
         f"It holds {len(study.rows):,} of the {pool}. At the margin that the earlier rounds give "
         f"it, each has {derivatives}{', times its weight' if weighed else ''}. "
-        f"These add up to G = {figure(g)} and H = {figure(h)}, the cover.",
+        f"These add up to G = {figure(g)} and H = {figure(h)}. The cover is {cover}.",
         *([_first_rows(study)] if len(study.rows) else []),
     ]
 

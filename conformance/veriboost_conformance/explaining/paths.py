@@ -11,6 +11,7 @@ from ..auditing.derivation.replay import starting_margins
 from ..auditing.gradients.objectives import OBJECTIVES
 from ..auditing.gradients.problem import Problem
 from ..auditing.inputs.case import Case
+from ..auditing.relatives.replay import starting_margins as relative_margins
 from ..errors import InputError
 from ..models.model import LEAF, Model, Tree, number
 
@@ -48,7 +49,10 @@ class Path:
         model = self.case.model
         if model.objective not in OBJECTIVES:
             raise InputError(f"The objective {model.objective} is unknown, and so is its link.")
-        start = starting_margins(Problem.of(self.case, bounded=False)).value[self.row]
+        if self.case.relative:
+            start = relative_margins(self.case)[self.row]
+        else:
+            start = starting_margins(Problem.of(self.case, bounded=False)).value[self.row]
         steps = np.zeros((len(model.trees) + 1, len(start)), start.dtype)
         steps[0] = start
         with np.errstate(all="ignore"):

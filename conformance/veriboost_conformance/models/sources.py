@@ -54,7 +54,9 @@ def _from_file(path: Path) -> Model:
 
 def _from_estimator(estimator: Any) -> Model:
     try:
-        booster = estimator.get_booster() if hasattr(estimator, "get_booster") else estimator.booster_
+        booster = (
+            estimator.get_booster() if hasattr(estimator, "get_booster") else estimator.booster_
+        )
     except (ValueError, AttributeError):  # NotFittedError is both
         raise _not_fitted(estimator) from None
     model = replace(read_model(booster), classes=_classes(estimator))
@@ -112,4 +114,6 @@ def _parse(content: bytes) -> Any:
     try:
         return ubjson.decode(content) if ubjson.looks_like(content) else json.loads(content)
     except (ValueError, RecursionError):
-        raise InputError("it is cut short, damaged, or not in xgboost's JSON or UBJSON, or LightGBM's text") from None
+        raise InputError(
+            "it is cut short, damaged, or not in xgboost's JSON or UBJSON, or LightGBM's text"
+        ) from None

@@ -191,7 +191,8 @@ class Evidence:
         groups, starts, ends = replace(self.placement, sampled_leaves=inside).histograms(
             feature, self.setting.cuts.of_feature[feature]
         )
-        groups, n_codes = groups[: (ends - starts).sum()], self.setting.n_codes(feature)
+        pooled = (ends - starts).argmax()
+        groups, n_codes = groups[starts[pooled] : ends[pooled]], self.setting.n_codes(feature)
         table = np.empty((2 * max(len(groups), n_codes), kernels.FEATURE))
         total = tuple(self.sums[node, [G, H, G_ERROR, H_ERROR]])
         direction, limits = self.case.directions[feature], tuple(self.limits[node])

@@ -106,6 +106,20 @@ def _judge(
 
 
 @kernel
+def judge_splits(
+    lefts: np.ndarray, nodes: np.ndarray, sums: np.ndarray, limits: np.ndarray, rules: Rules
+) -> np.ndarray:
+    """Return GAIN, ERROR and STATUS of unconstrained splits, given their nodes and left sums."""
+    table = np.empty((len(lefts), STATUS + 1))
+    for row, node in enumerate(nodes):
+        own, total = (limits[node, 0], limits[node, 1], limits[node, 2]), _sums(sums, node)
+        left, parent = _sums(lefts, row), _weight_and_score(total, own, rules)
+        gain, error, status = _judge(left, _plus(total, left, -1.0), parent, 0, own, rules)
+        table[row, GAIN], table[row, ERROR], table[row, STATUS] = gain, error, status
+    return table
+
+
+@kernel
 def stored_nodes(
     sums: np.ndarray, children: np.ndarray, nodes: np.ndarray, directions: np.ndarray, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,6 +10,8 @@ import numpy as np
 
 from ...errors import InputError
 from ...models import Model, read_model
+from ..relatives.opening import open_relative
+from ..relatives.settings import Settings, restated
 from .data import Data, read_data
 from .dialects import Dialect, choose_dialect
 from .parameters import Parameters, gather_parameters
@@ -27,6 +29,7 @@ class Case:
     dialect: Dialect
     knows_cuts: bool
     knows_samples: bool
+    relative: Settings | None = None  # LightGBM's or scikit-learn's own parameters
 
     def with_params(self, changes: Mapping[str, Any]) -> "Case":
         return replace(self, params=self.params.changed(changes))
@@ -82,6 +85,8 @@ def open_case(
         params = None if params is None else dict(params)
     except (TypeError, ValueError):
         raise InputError("The parameters must be a dict, or a parsed save_config().") from None
+    if model.library != "xgboost":
+        return _of_relative(model, X, y, params, dialect, arrays)
     # An estimator's get_params() holds these two as well.
     chosen = choose_dialect(model, dialect or (params or {}).get("dialect"))
     markers = (arrays.get("missing"), (params or {}).get("missing"), model.missing)
@@ -90,3 +95,16 @@ def open_case(
     data = read_data(model, X, y, **arrays)
     known = not chosen.foreign
     return Case(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)
+
+
+def _of_relative(
+    model: Model, X: Any, y: Any, params: Any, dialect: str | None, arrays: dict[str, Any]
+) -> Case:
+    if dialect not in (None, "foreign"):
+        raise InputError(
+            f"The dialect {dialect} is xgboost's, and this is a {model.library} model."
+        )
+    model, data, own = open_relative(model, X, y, params, arrays)
+    rules = replace(choose_dialect(model, None), gain_floor=0.0)
+    parameters = restated(own, model)
+    return Case(model, data, parameters, rules, knows_cuts=True, knows_samples=False, relative=own)

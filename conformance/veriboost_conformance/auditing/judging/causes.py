@@ -9,6 +9,7 @@ from ..derivation.cuts import coarse_features
 from ..derivation.rows import Columns
 from ..gradients.objectives import objective_of
 from ..inputs.case import Case
+from ..relatives import checks as relative_checks
 from .examination import Examination, examine
 from .hypotheses import Hypothesis, hypotheses
 from .numbers import agrees
@@ -37,6 +38,9 @@ def diagnose(failed: Examination) -> Diagnosis:
         return Diagnosis(_other_intercept(failed))
     if diagnosis := _known_defect(failed):
         return diagnosis
+    if failed.case.relative:
+        excuse = relative_checks.excuse(failed.case, failed.findings, failed.first_findings)
+        return Diagnosis(excuse or _other_data(failed), excused=excuse is not None)
     changes, last = _search(failed)
     clauses = ", and ".join(change.cause.message for change in changes)
     excused = any(change.unstated for change in changes)

@@ -1,6 +1,6 @@
 """One pass of every check over a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +11,9 @@ from ..derivation.pruning import Regrowth
 from ..derivation.replay import Diverged, replay
 from ..derivation.rows import Columns
 from ..inputs.case import Case
+from ..relatives import checks as relative_checks
+from ..relatives.evidence import RelativeEvidence
+from ..relatives.replay import replay as replay_relative
 from .numbers import intercept_findings, number_findings
 from .splits import split_findings
 from .structure import model_findings, structure_findings
@@ -45,10 +48,12 @@ def examine(
     result = Examination(case, columns, list(model_findings(case)))
     if result.findings:
         return result
-    result.findings += intercept_findings(case)
+    result.findings += (
+        relative_checks.intercept_findings if case.relative else intercept_findings
+    )(case)
     unbounded = 0
     try:
-        for evidence, regrowth in replay(case, columns):
+        for evidence, regrowth in replay_any(case, columns):
             findings = tree_findings(evidence, regrowth)
             result.findings += findings
             if findings and not result.first_failure:
@@ -67,10 +72,16 @@ def examine(
     return result
 
 
+def replay_any(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evidence, Regrowth]]:
+    return (replay_relative if case.relative else replay)(case, columns)
+
+
 def tree_findings(evidence: Evidence, regrowth: Regrowth) -> list[Finding]:
     """Parents come before children, so that a fault is listed before what follows from it."""
     with np.errstate(invalid="ignore"):
         findings = [*number_findings(evidence), *split_findings(evidence, regrowth)]
+        if isinstance(evidence, RelativeEvidence):
+            findings += relative_checks.tree_findings(evidence)
     structural = list(structure_findings(evidence.case, evidence.index))
     if not findings and not structural:
         return []

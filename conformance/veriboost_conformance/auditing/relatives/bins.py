@@ -69,7 +69,9 @@ def _lightgbm_bins(values: np.ndarray, rows: np.ndarray, settings: Settings) -> 
     needed = settings["min_data_in_leaf"] * len(sample) // len(values)
     below = np.cumsum(sizes)[:-1]
     splittable = (np.minimum(below, len(sample) - below) >= needed).any()
-    return Bins(cuts, values, has_missing, implicit, splittable or not settings["feature_pre_filter"])
+    return Bins(
+        cuts, values, has_missing, implicit, splittable or not settings["feature_pre_filter"]
+    )
 
 
 def _cuts(values: np.ndarray, budget: int, least_rows: int) -> np.ndarray:
@@ -118,7 +120,9 @@ def _ends_of_even_bins(sizes: list[int], budget: int) -> list[int]:
     for place, size in enumerate(sizes[:-1]):
         held += size
         light_rows -= 0 if heavy[place] else size
-        if heavy[place] or held >= (min(target, max(1, target / 2)) if heavy[place + 1] else target):
+        if heavy[place] or held >= (
+            min(target, max(1, target / 2)) if heavy[place + 1] else target
+        ):
             ends.append(place)
             if len(ends) >= budget - 1:
                 break

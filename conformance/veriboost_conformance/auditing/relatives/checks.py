@@ -7,6 +7,7 @@ import scipy.sparse
 
 from ...models.model import number
 from ...report import Cause, Finding
+from ..gradients.objectives import objective_of
 from ..inputs.case import Case
 from . import losses
 from .bins import bins_of, sampled_rows
@@ -18,8 +19,12 @@ ROWS_PER_CLASH = 10_000  # LightGBM lets bundled features overlap in one row of 
 _OF_THE_SEARCH = {"threshold", "best_split", "direction", "unsplit", "order", "rows", "dropped"}
 
 
-def intercept_findings(case: Case, settings: Settings) -> Iterator[Finding]:
-    if settings.is_lightgbm:  # it was worked out from the data in the first place
+def intercept_findings(case: Case) -> Iterator[Finding]:
+    settings = case.relative
+    objective_of(case)  # refuses labels that do not suit it
+    if (
+        settings is None or settings.is_lightgbm
+    ):  # LightGBM's was worked out from the data in the first place
         return
     stored = case.model.intercept
     derived, allowed = losses.intercept(case.model, case.data, settings)
@@ -59,9 +64,10 @@ def _split_findings(evidence: RelativeEvidence, node: int) -> Iterator[Finding]:
         yield Finding("direction", message, index, node, not habit, habit)
 
 
-def excuse(case: Case, settings: Settings, findings: list[Finding]) -> Cause | None:
-    """Name what the audit cannot know, if that could account for the findings."""
-    if not settings.is_lightgbm:
+def excuse(case: Case, findings: list[Finding], first: list[Finding]) -> Cause | None:
+    """Name what the audit cannot know, if that could account for the findings, or the first tree's."""
+    settings = case.relative
+    if settings is None or not settings.is_lightgbm:
         return None
     strays = {finding.stored for finding in findings if finding.check == "threshold"}
     if len(strays) > 1 and {finding.check for finding in findings} <= _OF_THE_SEARCH:
@@ -70,21 +76,30 @@ def excuse(case: Case, settings: Settings, findings: list[Finding]) -> Cause | N
             "built from other rows, or with other parameters."
         )
         return Cause("cuts", message)
-    if settings["enable_bundle"] and (pair := _clashing_features(case, settings)):
+    checks = {finding.check for finding in first}
+    misread = "count" in checks or checks <= _OF_THE_SEARCH
+    if misread and settings["enable_bundle"] and (pair := _clashing_features(case, settings)):
         first, second = map(case.model.feature_label, pair)
         message = (
-            f"LightGBM may have bundled {first} and {second}, and then misreads the few rows that "
-            "have both. Train with enable_bundle = false to rule that out."
+            f"LightGBM may have bundled features such as {first} and {second}, and then misreads "
+            "the rows that are unusual in both. Train with enable_bundle = false to rule that out."
         )
         return Cause("bundling", message)
     return None
 
 
 def _clashing_features(case: Case, settings: Settings) -> tuple[int, int] | None:
-    """Find two features that are both off their usual bin in a few rows, but not in none."""
+    """Find two features that LightGBM could bundle, though some rows are unusual in both.
+
+    It allows a few such rows. And where a feature's usual value is not 0, it looks at the wrong
+    rows, so that only their numbers count.
+    """
     sample, bins = sampled_rows(len(case.data), settings), bins_of(case, settings)
     unusual = [(own.of_rows != own.implicit) & own.searched for own in bins]
     every = scipy.sparse.csr_array(np.column_stack(unusual), dtype=np.int64)
     clashes, seen = ((rows.T @ rows).toarray() for rows in (every, every[sample]))
-    pairs = np.argwhere(np.triu((clashes > 0) & (seen <= len(sample) // ROWS_PER_CLASH), 1))
+    allowed, sizes = len(sample) // ROWS_PER_CLASH, seen.diagonal()
+    shifted = np.array([own.implicit != own.cuts.searchsorted(0) for own in bins])
+    misjudged = (shifted | shifted[:, None]) & (sizes + sizes[:, None] <= len(sample) + allowed)
+    pairs = np.argwhere(np.triu((clashes > 0) & ((seen <= allowed) | misjudged), 1))
     return (int(pairs[0, 0]), int(pairs[0, 1])) if len(pairs) else None

@@ -29,7 +29,7 @@ HESSIAN_PADDING = 4e-15  # both libraries keep a denominator from 0
 class RelativeEvidence(Evidence):
     settings: Settings
     bins: list[Bins]
-    intercept_error: float  # where the intercept was taken out of the leaves
+    intercept: tuple[float, float]  # what the leaves still hold of it, and its error
 
     @cached_property
     def rules(self) -> Rules:
@@ -72,7 +72,7 @@ class RelativeEvidence(Evidence):
     def values(self) -> tuple[np.ndarray, np.ndarray]:
         values, allowed = super().values
         printed = PRINTED * self.settings.is_lightgbm * np.abs(values)  # the learning rate is
-        return values, allowed + printed + self.intercept_error
+        return values + self.intercept[0], allowed + printed + self.intercept[1]
 
     @property
     def rivals(self) -> np.ndarray:  # type: ignore[override]
@@ -123,7 +123,9 @@ class RelativeEvidence(Evidence):
 
     def habitual_direction(self, node: int, threshold: float, rows_left: float) -> bool:
         """Say whether missing values go left on a feature that had none in training."""
-        return bool(threshold >= 0 if self.settings.is_lightgbm else 2 * rows_left > self.counts[node])
+        return bool(
+            threshold >= 0 if self.settings.is_lightgbm else 2 * rows_left > self.counts[node]
+        )
 
     def candidates(self, node: int, feature: int) -> list[Candidate]:
         cuts, found = self.bins[feature].cuts, search(self, self.bins[feature], self.settings)

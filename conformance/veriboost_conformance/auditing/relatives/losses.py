@@ -50,7 +50,9 @@ def terms(
     g, h = (prediction - _targets(model, data)) * weights, curvature * weights
     h_rounding = 0.0 if model.objective == "reg:squarederror" else 2 * UNIT * h + TINY
     parts = g, h, g_error + 2 * UNIT * np.abs(g) + TINY, h_error + h_rounding
-    return np.stack([part.T for part in np.broadcast_arrays(*parts)], axis=2).astype(np.float32, "C")
+    return np.stack([part.T for part in np.broadcast_arrays(*parts)], axis=2).astype(
+        np.float32, "C"
+    )
 
 
 def _weights(model: Model, data: Data, settings: Settings) -> np.ndarray:

@@ -49,7 +49,9 @@ def _as_lightgbm_holds_it(data: Data, model: Model) -> Data:
     )
 
 
-def _without_intercept_in_leaves(model: Model, data: Data, settings: Settings) -> tuple[Model, Data]:
+def _without_intercept_in_leaves(
+    model: Model, data: Data, settings: Settings
+) -> tuple[Model, Data]:
     """LightGBM stores no intercept, so a wrong one shows as wrong leaves."""
     intercept = losses.intercept(model, data, settings)[0]
     first, later = model.trees[: model.n_outputs], model.trees[model.n_outputs :]

@@ -31,11 +31,16 @@ def replay(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evidenc
     model, data, settings = case.model, case.data, case.relative
     assert settings is not None
     objective_of(case)  # refuses labels that do not suit it
-    columns, sampler, bins = columns or Columns(data.features), Sampler(case), bins_of(case, settings)
+    columns, sampler, bins = (
+        columns or Columns(data.features),
+        Sampler(case),
+        bins_of(case, settings),
+    )
     cuts = Cuts([np.minimum(own.cuts, ABOVE_ALL) for own in bins], np.full(len(bins), np.nan))
     margins, every_row = starting_margins(case), np.ones(len(data), bool)
-    derived = settings.is_lightgbm and data.base_margin is None
-    margin_error = losses.intercept(model, data, settings)[1] if derived else 0.0
+    intercept, margin_error = np.zeros(model.n_outputs), 0.0
+    if settings.is_lightgbm and data.base_margin is None:
+        intercept, margin_error = losses.intercept(model, data, settings)
     for first, end in pairwise(model.round_starts):
         with np.errstate(all="ignore"):
             terms = losses.terms(model, data, settings, margins, margin_error)
@@ -45,8 +50,11 @@ def replay(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evidenc
             setting = Setting(case, columns, terms[tree.output], every_row, cuts)
             placement = setting.place(tree)
             sampled = sampled_columns(case, tree, sampler, placement.totals[0][:, H])
-            doubt = margin_error if first == 0 else 0.0
-            evidence = RelativeEvidence(index, setting, placement, sampled, settings, bins, doubt)
+            # A first tree that finds no split holds the intercept, whatever boost_from_average is.
+            holds = settings.is_lightgbm and not len(tree.splits)
+            held = intercept[tree.output] - model.intercept[tree.output] if holds else 0.0
+            share = (held, margin_error) if first == 0 else (0.0, 0.0)
+            evidence = RelativeEvidence(index, setting, placement, sampled, settings, bins, share)
             yield evidence, Regrowth()
             margins[:, tree.output] += tree.value[placement.leaves]
         margin_error += 2 * losses.DOUBLE * float(np.abs(margins).max())

@@ -60,7 +60,9 @@ def as_reported(
 def _histograms(evidence: Evidence, bins: Bins) -> np.ndarray:
     tree, placement, width = evidence.tree, evidence.placement, len(bins.cuts) + 1
     cells = placement.leaves.astype(np.int64) * width + bins.of_rows
-    parts = [np.bincount(cells, part, len(tree.left) * width) for part in (*placement.terms.T, None)]
+    parts = [
+        np.bincount(cells, part, len(tree.left) * width) for part in (*placement.terms.T, None)
+    ]
     histograms = np.stack(parts, axis=1).reshape(len(tree.left), width, ROWS + 1)
     for node in tree.splits[::-1]:
         histograms[node] = histograms[tree.left[node]] + histograms[tree.right[node]]

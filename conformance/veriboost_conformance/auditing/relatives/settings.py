@@ -146,7 +146,9 @@ def read_settings(model: Model, given: Mapping | None, n_rows: int) -> Settings:
         if name in raw and _tidy(raw[name].value) != needed
     ]
     settings = Settings(library, entries, obstacles)
-    obstacles += (_lightgbm_obstacles if settings.is_lightgbm else _holdout)(settings, model, n_rows)
+    obstacles += (_lightgbm_obstacles if settings.is_lightgbm else _holdout)(
+        settings, model, n_rows
+    )
     return settings
 
 

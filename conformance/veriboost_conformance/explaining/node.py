@@ -133,7 +133,7 @@ class Study:
         if evidence.tree.depths[self.node] < evidence.case.max_depth:
             if not evidence.sampled[place]:
                 return "colsample"
-            if not evidence.interacting[place]:
+            if not evidence.allowed[place]:
                 return "interaction_constraints"
         if candidate.status == LEGAL:
             return None

@@ -36,11 +36,11 @@ class Diagnosis:
 def diagnose(failed: Examination) -> Diagnosis:
     if failed.first_failure is None:
         return Diagnosis(_other_intercept(failed))
-    if diagnosis := _known_defect(failed):
-        return diagnosis
     if failed.case.relative:
         excuse = relative_checks.excuse(failed.case, failed.findings, failed.first_findings)
         return Diagnosis(excuse or _other_data(failed), excused=excuse is not None)
+    if diagnosis := _known_defect(failed):
+        return diagnosis
     changes, last = _search(failed)
     clauses = ", and ".join(change.cause.message for change in changes)
     excused = any(change.unstated for change in changes)

@@ -65,7 +65,7 @@ def _split_findings(evidence: RelativeEvidence, node: int) -> Iterator[Finding]:
 
 
 def excuse(case: Case, findings: list[Finding], first: list[Finding]) -> Cause | None:
-    """Name what the audit cannot know, if that could account for the findings, or the first tree's."""
+    """Name what the audit cannot know, if it could account for the `first` tree's findings."""
     settings = case.relative
     if settings is None or not settings.is_lightgbm:
         return None

@@ -60,9 +60,15 @@ def test_multi_class_metrics(metric, scores):
     assert ours == pytest.approx(theirs, rel=REORDERED)
 
 
-@pytest.mark.parametrize("metric", ["poisson-nloglik", "gamma-nloglik", "ams@0.15", "ams@0"])
-def test_metrics_that_round_in_another_order(metric, scores):
+@pytest.mark.parametrize("metric", ["poisson-nloglik", "gamma-nloglik", "cox-nloglik"])
+def test_likelihoods(metric, scores):
     ours, theirs = scores(metric, SCORES[:, 0], AMOUNTS[:, 0].round() + metric.startswith("gamma"))
+    assert ours == pytest.approx(theirs, rel=REORDERED)
+
+
+@pytest.mark.parametrize("metric", ["ams@0.15", "ams@0"])
+def test_ams_which_xgboost_rounds_to_float32(metric, scores):
+    ours, theirs = scores(metric, SCORES[:, 0], AMOUNTS[:, 0].round())
     assert ours == pytest.approx(theirs, rel=REARRANGED)
 
 

@@ -52,15 +52,14 @@ def make_metric(
     if family not in METRICS:
         raise unknown_choice("The metric", name, METRICS)
     argument = _read_argument(name, family, spelt) if at or family in _NEED_ARGUMENT else None
-    if argument is None and family in _RANKING:
-        argument = dialect.default_top_ranks
     if is_default:  # xgboost does not pass the objective's scale on to its default metric
         params = replace(params, aft_loss_distribution_scale=1.0)
 
     def bind(data: Dataset, n_outputs: int, n_threads: int) -> Scorer:
         if (shard := shard_of(data)) and not is_mean(name):
             return on_one_worker(data, shard, lambda whole: bind(whole, n_outputs, n_threads))
-        return METRICS[family](Request(name, argument, minus, params, data, n_outputs, n_threads))
+        request = Request(name, argument, minus, params, dialect, data, n_outputs, n_threads)
+        return METRICS[family](request)
 
     return bind
 

@@ -121,14 +121,17 @@ def _fractions(request: Request) -> np.ndarray:
 
 
 def _by_query(curve: type[Curve], request: Request) -> Scorer:
-    """The plain mean over the queries for which the area exists."""
+    """The plain mean over the queries for which the area exists. A weight matters only if 0."""
+    weights = request.data.weights
+    unweighed = 0.0 if curve is Roc else math.nan
+    factors = 1.0 if weights is None else np.where(weights > 0, 1.0, unweighed)
     measure: Measure = Concordance(request.sole_label())
     if curve is not Roc:
         measure = curve(_fractions(request).T, np.empty(0, np.float32))
     areas = measurer(measure, request.query_starts(), 1, request.n_threads)
 
     def score(predictions: np.ndarray) -> float:
-        found = areas(predictions)
+        found = areas(predictions) * factors
         found = found[~np.isnan(found)]
         return float(found.mean()) if len(found) else math.nan
 

@@ -116,19 +116,18 @@ class ClassError(Loss):
 
 
 class Poisson(Loss):
-    """Without the term log(y!), which no prediction changes."""
-
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
         mean = max(p[k], _LEAST_PROBABILITY)
-        return mean - math.log(mean) * y
+        log_factorial = _ZERO if y * (y - _ONE) == 0 else np.float32(math.lgamma(y + _ONE))
+        return log_factorial + mean - math.log(mean) * y
 
 
 class Gamma(Loss):
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
-        mean = max(p[k], _LEAST_GAMMA)
-        return y / mean + math.log(mean)
+        rate = _ONE / max(p[k], _LEAST_GAMMA)
+        return y * rate - math.log(rate)
 
 
 class GammaDeviance(Loss):

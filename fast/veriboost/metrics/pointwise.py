@@ -60,17 +60,6 @@ def _error(request: Request) -> Scorer:
     return _mean(request, losses.Error(np.float32(threshold)))
 
 
-def _poisson(request: Request) -> Scorer:
-    from scipy.special import gammaln
-
-    mean = _mean(request, losses.Poisson())
-    log_factorials = gammaln(request.labels(request.n_outputs) + 1.0, dtype=np.float64)
-    terms, weights = log_factorials.mean(axis=1), request.row_weights()
-    own = float((terms if weights is None else terms * weights).sum())
-    constant = peers_of(request.data).add(own) / _total_weight(request)
-    return lambda predictions: mean(predictions) + constant
-
-
 METRICS: dict[str, Callable[[Request], Scorer]] = {
     "rmse": lambda r: _root_mean(r, losses.SquaredError()),
     "rmsle": lambda r: _root_mean(r, losses.SquaredLogError()),
@@ -81,7 +70,7 @@ METRICS: dict[str, Callable[[Request], Scorer]] = {
     "error": _error,
     "mlogloss": lambda r: _over_classes(r, losses.ClassLogLoss()),
     "merror": lambda r: _over_classes(r, losses.ClassError()),
-    "poisson-nloglik": _poisson,
+    "poisson-nloglik": lambda r: _mean(r, losses.Poisson()),
     "gamma-nloglik": lambda r: _mean(r, losses.Gamma()),
     "gamma-deviance": lambda r: _mean(r, losses.GammaDeviance()),
     "tweedie-nloglik": lambda r: _mean(r, losses.Tweedie(np.float32(r.argument))),

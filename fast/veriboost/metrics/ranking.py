@@ -49,7 +49,7 @@ class _Queries:
         if weights is not None and len(weights) != len(sizes):
             raise XGBoostError(f"The metric {request.name} needs one weight for each query.")
         self.weights = np.ones(len(sizes)) if weights is None else weights.astype(np.float64)
-        self.n_top = int(min(request.argument or sizes.max(), sizes.max()))
+        self.n_top = int(min(request.argument or request.dialect.default_top_ranks, sizes.max()))
         self.top_sizes = np.minimum(sizes, self.n_top)
 
     def measurer(self, measure: Measure) -> Callable[[np.ndarray], np.ndarray]:
@@ -69,8 +69,9 @@ def ndcg(request: Request) -> Scorer:
     gain_of = queries.measurer(DiscountedGain(gains, 1 / np.log2(np.arange(queries.n_top) + 2)))
     ideal = gain_of(request.labels(1))
     scale = np.divide(queries.weights, ideal, out=np.zeros_like(ideal), where=ideal > 0)
-    # As in xgboost, the score of a query with nothing relevant is not multiplied by its weight.
-    free = (ideal <= 0) * float(not request.minus)
+    free = (ideal <= 0) * float(not request.minus)  # the score of a query with nothing relevant
+    if request.dialect.weighs_empty_queries:
+        free *= queries.weights
     return lambda predictions: queries.mean(gain_of(predictions) * scale + free)
 
 

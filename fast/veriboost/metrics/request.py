@@ -7,6 +7,7 @@ import numpy as np
 
 from veriboost.data.dataset import Dataset
 from veriboost.native.kernel import Job
+from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import ObjectiveParams
 
@@ -20,6 +21,7 @@ class Request:
     argument: float | None  # the number after "@"
     minus: bool  # whether a query with nothing relevant scores 0 instead of 1
     params: ObjectiveParams
+    dialect: Dialect
     data: Dataset
     n_outputs: int
     n_threads: int

@@ -4,25 +4,48 @@ import math
 
 import numpy as np
 
-from veriboost.metrics.request import Request, Scorer
+from veriboost.metrics.request import Request, Scorer, bound_once
+from veriboost.native.kernel import kernel
 from veriboost.settings.errors import XGBoostError
 
 _LEAST_LIKELIHOOD = 1e-12
 
 
+@kernel
+def _add_cox_losses(
+    task: int,
+    thread: int,
+    hazards: np.ndarray,
+    order: np.ndarray,
+    labels: np.ndarray,
+    mean: np.ndarray,
+) -> None:
+    """`order` lists the rows by rising time, and `labels` is in that order."""
+    at_risk = total = leaving = 0.0
+    n_events = 0
+    for row in range(len(hazards)):
+        at_risk += hazards[row, 0]
+    for i in range(len(order)):
+        hazard = hazards[order[i], 0]
+        if labels[i] > 0:
+            total -= math.log(hazard) - math.log(at_risk)
+            n_events += 1
+        leaving += hazard
+        if i + 1 == len(order) or abs(labels[i]) < abs(labels[i + 1]):
+            at_risk, leaving = at_risk - leaving, 0.0
+    mean[0] = total / n_events
+
+
 def cox_loss(request: Request) -> Scorer:
     """Breslow's negative log partial likelihood for each event. It ignores weights."""
-    labels = request.sole_label()
+    labels, mean = request.sole_label(), np.empty(1)
     order = np.argsort(abs(labels), kind="stable")
-    times = abs(labels[order])
-    events = np.flatnonzero(labels[order] > 0)
-    first_at_risk = times.searchsorted(times[events])
+    ordered = labels[order]
+    job_for = bound_once(lambda hazards: _add_cox_losses(hazards, order, ordered, mean))
 
     def score(hazards: np.ndarray) -> float:
-        ordered = hazards[order, 0].astype(np.float64)
-        at_risk = ordered[::-1].cumsum()[::-1][first_at_risk]
-        with np.errstate(all="ignore"):
-            return float(np.log(at_risk / ordered[events]).sum() / len(events))
+        job_for(hazards).run()
+        return float(mean[0])
 
     return score
 

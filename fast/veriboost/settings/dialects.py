@@ -51,6 +51,7 @@ class Dialect:
 
     # Evaluation, callbacks and files.
     default_top_ranks: int = 32  # for ndcg, map and pre without "@"
+    weighs_empty_queries: bool = False  # in ndcg, where one with nothing relevant scores 1
     rounds_custom_metrics: bool = True  # to six decimals
     weighs_queries_by_size: bool = True  # in a ranker's custom metric, rather than by their weights
     minimises_ams_and_intervals: bool = True  # in early stopping, although higher is better
@@ -79,6 +80,7 @@ _3_5 = replace(
     name="3.5",
     version=(3, 5, 0),
     default_top_ranks=2**31,
+    weighs_empty_queries=True,
     rounds_custom_metrics=False,
     weighs_queries_by_size=False,
     minimises_ams_and_intervals=False,

@@ -19,7 +19,7 @@ from .library.losses import add_in_blocks, capped_sigmoid, label_mean
 from .method.data import Dataset, add_up, weighted_mean
 from .method.growing import Proposal, take_level
 from .method.losses import sigmoid
-from .method.objective import Sums, leaf_weight, split_gain
+from .method.objective import Sums, leaf_weight, split_gain, total
 from .method.sketch import WeightedValue, weighted_quantiles
 from .method.splits import Candidate, heavy_enough, midpoint
 from .objectives import Objective
@@ -40,6 +40,7 @@ class Dialect:
     sigmoid: Callable[[float], float]
     long_sum: Callable[[Iterable[float]], float]  # of one term for each row
     mean: Callable[[Dataset], float]  # of the labels
+    total: Callable[[Iterable[Sums]], Sums]  # of all rows, for an intercept
     objectives: Mapping[str, Objective]
     untrained_intercept: float | None  # kept by a model of no rounds, in place of an estimate
     # Weights and gains
@@ -100,6 +101,7 @@ PAPER = Dialect(
     sigmoid=sigmoid,
     long_sum=add_up,
     mean=lambda data: weighted_mean(data.labels, data.weights),
+    total=total,
     objectives=ALL_PAPER_OBJECTIVES,
     untrained_intercept=None,
     leaf_weight=lambda sums, params: leaf_weight(sums, params.penalty),
@@ -144,6 +146,7 @@ XGBOOST_3_4 = Dialect(
     sigmoid=capped_sigmoid,
     long_sum=add_up,
     mean=label_mean,
+    total=total,
     objectives=further_objectives.XGBOOST_3_4,
     untrained_intercept=0.5,
     leaf_weight=gains.rounded_weight,

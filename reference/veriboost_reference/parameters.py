@@ -62,6 +62,8 @@ class Parameters:
     lambdarank_score_normalization: bool = True
     ndcg_exp_gain: bool = True
 
+    order_free: bool = False
+
     # These come with the data, or from the booster.
     feature_types: tuple[str, ...] = ()
     feature_weights: tuple[float, ...] | None = None

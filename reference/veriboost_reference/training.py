@@ -6,6 +6,7 @@ from typing import Any
 
 from .extensions.booster import ExtendedBooster
 from .extensions.evaluation import find_metric
+from .extensions.order_free import OrderFreeBooster
 from .inputs.columns import check_codes, check_metric_labels, with_columns
 from .inputs.params import as_tuple, read_integer, read_parameters
 from .inputs.tables import read_dataset, read_list
@@ -96,7 +97,7 @@ def train(
     if early_stopping_rounds and not evals:
         raise ValueError("early_stopping_rounds needs at least one data set in evals.")
 
-    booster = ExtendedBooster(data, settings)
+    booster = (OrderFreeBooster if settings.order_free else ExtendedBooster)(data, settings)
     model = Model(settings, data.num_feature, intercept(data, booster.params, num_boost_round))
     booster.margins = margins_before_trees(model, data)
     watchers = [Watcher(model, held_out) for held_out, _ in evals]

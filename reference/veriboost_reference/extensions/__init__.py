@@ -3,6 +3,7 @@
     categories, constraints, sampling        change how a tree is grown; `booster` joins them in
     losses, quantiles, survival, ranking     are further losses; `objectives` names them
     targets, metrics, shapley                several labels, judging a model, explaining it
+    order_free                               is veriboost's own: one model for any order of rows
 
 `exp`, `log` and their kin come from `library.overloads`. They keep the precision of their argument,
 so that one formula serves the paper in double precision and xgboost in single.

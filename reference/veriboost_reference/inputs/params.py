@@ -11,6 +11,7 @@ from typing import Any
 from ..dialects import DIALECTS, PAPER, PAPER_IN_FRACTIONS, Dialect
 from ..extensions.evaluation import find_metric
 from ..extensions.objectives import POSITIVE
+from ..extensions.order_free import with_exact_intercept
 from ..extensions.survival import DISTRIBUTIONS
 from ..objectives import Rule
 from ..parameters import Parameters
@@ -67,6 +68,7 @@ SWITCHES = {
     "lambdarank_score_normalization",
     "lambdarank_unbiased",
     "ndcg_exp_gain",
+    "order_free",
     "seed_per_iteration",
 }
 
@@ -184,10 +186,12 @@ def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Pa
     values = {name: read_value(name, value, dialect) for name, value in (defaults | given).items()}
     if values.get("lambdarank_unbiased"):
         raise ValueError("lambdarank_unbiased is not supported.")
+    if values.get("order_free") and name == "paper":
+        raise ValueError("order_free needs one of xgboost's dialects.")
     kept = {field.name: values[field.name] for field in fields(Parameters) if field.name in values}
     parameters = settle(Parameters(dialect, **kept))
     check_objective(parameters)
-    return parameters
+    return with_exact_intercept(parameters) if parameters.order_free else parameters
 
 
 def settle(params: Parameters) -> Parameters:

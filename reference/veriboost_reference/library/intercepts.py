@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from ..extensions.quantiles import expectile_derivatives
 from ..method.data import Dataset
-from ..method.objective import Sums, total
+from ..method.objective import Sums
 from ..parameters import Parameters
 from .float32 import Float32, f32
 from .losses import newton_step
@@ -47,7 +47,7 @@ def step_from_mean(data: Dataset, params: Parameters) -> list[float]:
     """Return the mean, moved by one Newton step: 3.4's stand-in for the median."""
     mean = params.dialect.mean(data)
     gradients = params.loss.gradients([[mean]] * len(data.rows), data, params)
-    return [f32(mean + newton_step(total(row[0] for row in gradients)))]
+    return [f32(mean + newton_step(params.dialect.total(row[0] for row in gradients)))]
 
 
 def expectile_steps(data: Dataset, params: Parameters) -> list[float]:
@@ -59,7 +59,7 @@ def expectile_steps(data: Dataset, params: Parameters) -> list[float]:
             expectile_derivatives([number(mean) - label], [number(alpha)], weight, slope=1)
             for label, weight in zip(data.labels, data.weights, strict=True)
         ]
-        step = newton_step(total(Sums(float(g), float(h)) for g, h in rows))
+        step = newton_step(params.dialect.total(Sums(float(g), float(h)) for g, h in rows))
         estimates.append(params.dialect.rounded(mean + step))
     return list(accumulate(estimates, max))
 

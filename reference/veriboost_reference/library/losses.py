@@ -123,7 +123,11 @@ def centred_log_shares(data: Dataset, num_class: int) -> list[float]:
     class_weights = [Float32(0)] * num_class
     for label, weight in zip(data.labels, data.weights, strict=True):
         class_weights[int(label)] += weight
-    scale = 1 / add_up(data.weights)
-    logs = [logf(float(weight) * scale + LEAST_SHARE) for weight in class_weights]
-    mean = add_up(log / num_class for log in logs)
+    return centred_logs([float(weight) for weight in class_weights], add_up(data.weights))
+
+
+def centred_logs(class_weights: Sequence[float], total_weight: float) -> list[float]:
+    scale = 1 / total_weight
+    logs = [logf(weight * scale + LEAST_SHARE) for weight in class_weights]
+    mean = add_up(log / len(logs) for log in logs)
     return [float(log - mean) for log in logs]

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from ..method.data import Dataset
-from ..method.objective import total
 from ..objectives import PAPER_OBJECTIVES, row_by_row, with_softmax
 from ..parameters import Parameters
 from . import losses
@@ -13,7 +12,8 @@ from .float32 import f32
 def newton_intercept(data: Dataset, params: Parameters) -> list[float]:
     """Return the prediction after one Newton step from a margin of 0."""
     gradients = params.loss.gradients([[0.0]] * len(data.rows), data, params)
-    return params.loss.transform([losses.newton_step(total(row[0] for row in gradients))])
+    sums = params.dialect.total(row[0] for row in gradients)
+    return params.loss.transform([losses.newton_step(sums)])
 
 
 def is_scaled(params: Parameters) -> bool:
@@ -29,7 +29,7 @@ def scaled_mean(data: Dataset, params: Parameters) -> list[float]:
     if not is_scaled(params):
         return [params.dialect.mean(data)]
     gradients = row_by_row(losses.squared_error_gradients)([[0.0]] * len(data.rows), data, params)
-    return [losses.newton_step(total(row[0] for row in gradients))]
+    return [losses.newton_step(params.dialect.total(row[0] for row in gradients))]
 
 
 XGBOOST_OBJECTIVES = with_softmax(

@@ -9,6 +9,7 @@ import numpy as np
 
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
+from veriboost.native.primitives import Real
 
 BLOCK = 2048
 BLOCKS_PER_TASK = 4
@@ -34,6 +35,7 @@ def add_losses(
     labels: np.ndarray,
     weights: np.ndarray,
     n_terms: int,
+    skips_weightless: bool,
     totals: np.ndarray,
 ) -> None:
     """Write each block's total. `weights` may be empty; one label column serves every term."""
@@ -41,6 +43,8 @@ def add_losses(
         total = 0.0
         for row in range(block * BLOCK, min((block + 1) * BLOCK, len(labels))):
             weight = weights[row] if len(weights) else _ONE
+            if skips_weightless and weight == 0:
+                continue
             for k in range(n_terms):
                 label = labels[row][min(k, labels.shape[1] - 1)]
                 total += np.float32(loss.of(predictions[row], label, k)) * weight
@@ -74,11 +78,13 @@ class RelativeError(Loss):
 
 class PseudoHuber(Loss):
     slope: np.float32
+    one: Real  # its type sets the precision
 
     @inlined
-    def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
-        ratio = (y - p[k]) / self.slope
-        return self.slope * self.slope * (math.sqrt(_ONE + ratio * ratio) - _ONE)
+    def of(self, p: np.ndarray, y: np.float32, k: int) -> Real:
+        slope = self.one * self.slope
+        ratio = (self.one * y - p[k]) / slope
+        return slope * slope * (math.sqrt(_ONE + ratio * ratio) - _ONE)
 
 
 class LogLoss(Loss):
@@ -116,10 +122,12 @@ class ClassError(Loss):
 
 
 class Poisson(Loss):
+    one: Real  # its type sets the precision
+
     @inlined
-    def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
-        mean = max(p[k], _LEAST_PROBABILITY)
-        log_factorial = _ZERO if y * (y - _ONE) == 0 else np.float32(math.lgamma(y + _ONE))
+    def of(self, p: np.ndarray, y: np.float32, k: int) -> Real:
+        mean = self.one * max(p[k], _LEAST_PROBABILITY)
+        log_factorial = _ZERO if y * (y - _ONE) == 0 else math.lgamma(y + self.one)
         return log_factorial + mean - math.log(mean) * y
 
 

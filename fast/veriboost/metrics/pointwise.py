@@ -17,7 +17,10 @@ def _mean_loss(request: Request, loss: losses.Loss, labels: np.ndarray, n_terms:
     peers, divisor = peers_of(request.data), _total_weight(request) * n_terms
     totals = np.empty(-(-len(labels) // losses.BLOCK))
     n_tasks = -(-len(totals) // losses.BLOCKS_PER_TASK)
-    job_for = bound_once(lambda p: losses.add_losses(loss, p, labels, weights, n_terms, totals))
+    skips = request.dialect.skips_weightless_rows
+    job_for = bound_once(
+        lambda p: losses.add_losses(loss, p, labels, weights, n_terms, skips, totals)
+    )
 
     def score(predictions: np.ndarray) -> float:
         team_of(request.n_threads).run(job_for(predictions), n_tasks)
@@ -60,17 +63,21 @@ def _error(request: Request) -> Scorer:
     return _mean(request, losses.Error(np.float32(threshold)))
 
 
+def _one(request: Request) -> float | np.float32:
+    return 1.0 if request.dialect.float64_losses else np.float32(1)
+
+
 METRICS: dict[str, Callable[[Request], Scorer]] = {
     "rmse": lambda r: _root_mean(r, losses.SquaredError()),
     "rmsle": lambda r: _root_mean(r, losses.SquaredLogError()),
     "mae": lambda r: _mean(r, losses.AbsoluteError()),
     "mape": lambda r: _mean(r, losses.RelativeError()),
-    "mphe": lambda r: _mean(r, losses.PseudoHuber(np.float32(r.params.huber_slope))),
+    "mphe": lambda r: _mean(r, losses.PseudoHuber(np.float32(r.params.huber_slope), _one(r))),
     "logloss": lambda r: _mean(r, losses.LogLoss()),
     "error": _error,
     "mlogloss": lambda r: _over_classes(r, losses.ClassLogLoss()),
     "merror": lambda r: _over_classes(r, losses.ClassError()),
-    "poisson-nloglik": lambda r: _mean(r, losses.Poisson()),
+    "poisson-nloglik": lambda r: _mean(r, losses.Poisson(_one(r))),
     "gamma-nloglik": lambda r: _mean(r, losses.Gamma()),
     "gamma-deviance": lambda r: _mean(r, losses.GammaDeviance()),
     "tweedie-nloglik": lambda r: _mean(r, losses.Tweedie(np.float32(r.argument))),

@@ -52,6 +52,8 @@ class Dialect:
     # Evaluation, callbacks and files.
     default_top_ranks: int = 32  # for ndcg, map and pre without "@"
     weighs_empty_queries: bool = False  # in ndcg, where one with nothing relevant scores 1
+    float64_losses: bool = False  # mphe and poisson-nloglik round each term only once
+    skips_weightless_rows: bool = False  # in a mean loss, where 0 times infinity would be NaN
     rounds_custom_metrics: bool = True  # to six decimals
     weighs_queries_by_size: bool = True  # in a ranker's custom metric, rather than by their weights
     minimises_ams_and_intervals: bool = True  # in early stopping, although higher is better
@@ -81,6 +83,8 @@ _3_5 = replace(
     version=(3, 5, 0),
     default_top_ranks=2**31,
     weighs_empty_queries=True,
+    float64_losses=True,
+    skips_weightless_rows=True,
     rounds_custom_metrics=False,
     weighs_queries_by_size=False,
     minimises_ams_and_intervals=False,

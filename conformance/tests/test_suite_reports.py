@@ -10,7 +10,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from veriboost_conformance.suite import Problem, coverage, runner
+from hypothesis.errors import UnsatisfiedAssumption
+from veriboost.settings.dialects import DIALECTS as ENGINE_DIALECTS
+from veriboost_conformance import oracle
+from veriboost_conformance.suite import Problem, coverage, divergence, runner
 from veriboost_conformance.suite.claim import CLAIMS
 from veriboost_conformance.suite.implementations import built_in
 from veriboost_conformance.suite.verdicts import TALLY, Violation
@@ -143,3 +146,30 @@ def test_a_run_that_reaches_too_little_falls_short():
     assert coverage.shortfalls(tally) == []
     for event in [*reached, coverage.IDENTICAL]:
         assert len(coverage.shortfalls(tally - Counter([event]))) == 1
+
+
+@pytest.mark.filterwarnings("ignore:Using `reject` outside")
+def test_stopping_is_excused_only_where_xgboost_overflows():
+    def poisson(margin):
+        return Problem([[0]], [1], {"objective": "count:poisson"}, base_margin=[margin])
+
+    with pytest.raises(UnsatisfiedAssumption):
+        divergence.set_aside(poisson(100))
+    with pytest.raises(Violation, match="diverged"):
+        divergence.set_aside(poisson(10))
+
+
+def test_many_columns_tell_the_two_ways_of_drawing_apart(monkeypatch):
+    dialect = ENGINE_DIALECTS[oracle.DIALECT]
+    other_way = replace(dialect, draws_by_division=not dialect.draws_by_division)
+    monkeypatch.setitem(ENGINE_DIALECTS, oracle.DIALECT, other_way)
+    claim = CLAIMS["samples_of_many_columns_are_identical"]
+    outcome = runner.run_claim(claim, built_in("engine"), "quick", 0, shrink=False)
+    assert outcome.status == "failed"
+
+
+def test_examples_are_not_variations_of_each_other():
+    seen = []
+    claim = replace(CLAIMS["trees_are_identical"], check=lambda _, problem: seen.append(problem))
+    runner.run_claim(claim, built_in("engine"), "quick", 0)
+    assert len({repr(problem.params) for problem in seen}) >= 0.95 * len(seen) >= 95

@@ -1,5 +1,6 @@
 """Faults in handling input, caching and validation. veriboost gives the right result instead."""
 
+import json
 from functools import partial
 from math import nan
 from typing import Any
@@ -101,3 +102,14 @@ def logitraw_probabilities_are_margins(xgb: Any) -> Any:
     """Under `binary:logitraw` the classifier's `predict_proba` leaves out the sigmoid."""
     model = xgb.XGBClassifier(objective="binary:logitraw").fit([[0]] * 20, [1] * 2 + [0] * 18)
     return model.predict_proba([[0]]).round(1)
+
+
+@defect(("3.4", "3.5"), gives=False, right=True)
+def shap_values_miss_the_margin_on_long_paths(xgb: Any) -> Any:
+    """They come from a fixed quadrature, which is inexact on a path through many features."""
+    x = np.vstack([np.eye(40), np.zeros(40)])
+    saved = json.loads(fit(xgb, x, x.sum(axis=1) == 0, max_depth=0).save_raw("json"))
+    covers = [1.0, *(share / 4**level for level in range(40) for share in (0.25, 0.75))]
+    saved["learner"]["gradient_booster"]["model"]["trees"][0]["sum_hessian"] = covers
+    chain = xgb.Booster(model_file=bytearray(json.dumps(saved), "ascii"))
+    return abs(chain.predict(matrix(xgb, x[-1:]), pred_contribs=True).sum() - 1) < 1e-4

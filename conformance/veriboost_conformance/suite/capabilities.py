@@ -53,7 +53,7 @@ STRUCTURES = (
 
 def built_in_capabilities(dialect: str) -> frozenset[str]:
     """xgboost 3.2 fits quantiles by another algorithm, which veriboost does not follow."""
-    everything = EVERYTHING | {*FURTHER_OBJECTIVES, *STRUCTURES, "shap"}
+    everything = EVERYTHING | {*FURTHER_OBJECTIVES, *STRUCTURES}
     return everything - set(QUANTILE_OBJECTIVES) if dialect == "3.2" else everything
 
 

@@ -4,6 +4,7 @@ import time
 import traceback
 import warnings
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -156,4 +157,5 @@ def replay(
         if implementation
         else implementations.built_in(built_in)
     )
-    _check(CLAIMS[name], subject, example)
+    with suppress(UnsatisfiedAssumption):  # the property says nothing of this example
+        _check(CLAIMS[name], subject, example)

@@ -1,7 +1,7 @@
 """The properties, in the order in which they run.
 
-`identity`, `evaluation`, `extensions` and `scale` hold the reference and the engine to xgboost.
-`paper` checks the reference's formulas against their definitions. The rest hold for anyone.
+Those before `paper` hold the reference and the engine to xgboost. `paper` checks the reference's
+formulas against their definitions. The rest hold for any implementation.
 """
 
 # isort: off
@@ -9,6 +9,7 @@ from . import (  # noqa: F401
     identity,
     evaluation,
     extensions,
+    shapley,
     scale,
     paper,
     conformity,

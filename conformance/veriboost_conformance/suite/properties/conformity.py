@@ -42,6 +42,8 @@ def require_conformity(fitted: Fitted, problem: Problem) -> None:
     expected = problem.rounds * problem.params.get("num_class", 1)
     require(len(model.trees) == expected, f"[rounds] {len(model.trees)} trees, not {expected}")
     params = _DEFAULTS | problem.params
+    if problem.objective == "count:poisson":  # which has a default of its own
+        del params["max_delta_step"]
     require_ok(audit(model, data.features, data.labels, params, dialect="foreign", **data.extras))
 
 

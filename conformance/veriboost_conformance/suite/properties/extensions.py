@@ -1,14 +1,7 @@
 """Beyond the core, too, the reference and the engine give what xgboost gives."""
 
-import importlib
 from collections.abc import Collection, Sequence
-from typing import Any
 
-import numpy as np
-import xgboost
-
-from ...dataset import as_numbers
-from ...models import Model
 from ..capabilities import (
     CORE_OBJECTIVES,
     FURTHER_OBJECTIVES,
@@ -18,11 +11,8 @@ from ..capabilities import (
     SURVIVAL_OBJECTIVES,
 )
 from ..claim import OURS, SOME, Budget, Check, Examples, claim
-from ..implementations import Fitted, Implementation
-from ..problem import Problem
 from ..strategies import wild
-from .agreement import identical_pair, require_within
-from .conformity import starting_margins, the_audit_raises_no_false_alarm
+from .conformity import the_audit_raises_no_false_alarm
 from .evaluation import metrics_agree, with_metrics
 from .identity import (
     gradients_are_identical,
@@ -111,35 +101,3 @@ _enter(
     metrics_agree,
     _MORE,
 )
-
-
-@claim("SHAP", _wild(maybe=["categorical"]), needs=["shap"], budget=Budget(15, 30, 400), only=OURS)
-def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
-    """They are xgboost's, and they add up to the margin."""
-    ours, theirs = identical_pair(implementation, problem)
-    data = problem.data.take(np.arange(min(len(problem.rows), 4)))
-    bound = _shap_bound(theirs.model)
-
-    def predict(name: str, fitted: Fitted, **request: bool) -> Any:
-        if name == "reference":
-            return np.array(fitted.native.predict(as_numbers(data.features).tolist(), **request))
-        library = xgboost if name == "xgboost" else importlib.import_module("veriboost")
-        return fitted.native.predict(data.dmatrix(library), **request)
-
-    for kind in ("pred_interactions", "pred_contribs"):
-        values = predict(implementation.name, ours, **{kind: True})
-        require_within(f"the {kind}", values, predict("xgboost", theirs, **{kind: True}), bound)
-    margins = predict("xgboost", theirs, output_margin=True)
-    require_within("the sums of contributions", values.sum(axis=-1, dtype=float), margins, bound)
-
-
-def _shap_bound(model: Model) -> float:
-    """Bound xgboost's float32 rounding.
-
-    A tree's share of any value is a sum over its leaves, with weights whose sizes add up to at
-    most 2. A weight takes some 4 operations for each level, and the sum one for each leaf.
-    """
-    operations = max(4 * len(tree.levels) + len(tree.leaves) for tree in model.trees)
-    size = sum(2 * abs(tree.value[tree.leaves]).max() for tree in model.trees)
-    start = abs(starting_margins(model)).max()
-    return (operations + len(model.trees)) * 2.0**-24 * (size + start)

@@ -1,5 +1,6 @@
 """However a table is held, it trains and predicts as a clean float32 array does."""
 
+import tracemalloc
 from itertools import pairwise
 
 import numpy as np
@@ -163,6 +164,28 @@ def test_a_large_table_is_converted_and_checked_as_a_small_one_is(dtype, order):
     large[-1, 1] = 1e300 if dtype == "f8" else -np.inf
     with pytest.raises(ValueError, match=f"row {len(large) - 1}, column 1"):
         xgb.DMatrix(large)
+
+
+@pytest.mark.parametrize("method", ["hist", "approx", "exact"])
+def test_a_sparse_table_stays_sparse(method, both, same_model):
+    n_rows, n_columns = 20_000, 20_000  # 1.6 GB as a dense table
+    random = np.random.default_rng(6)
+    places = np.arange(n_rows).repeat(5), (n_columns * random.random(5 * n_rows) ** 4).astype(int)
+    data = sparse.csr_matrix((random.random(5 * n_rows), places), (n_rows, n_columns))
+    labels = data @ random.normal(size=n_columns)
+
+    def script(lib):
+        booster = lib.train({"tree_method": method, "max_depth": 3}, lib.DMatrix(data, labels), 2)
+        return booster, booster.inplace_predict(data)
+
+    ours, theirs = both(script)
+    same_model(ours[0], theirs[0])
+    assert_array_equal(ours[1], theirs[1])
+    tracemalloc.start()  # only now, since compiling allocates too
+    script(xgb)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 200 * (data.nnz + n_columns)
 
 
 def test_a_long_frame_reads_as_a_short_one_does():

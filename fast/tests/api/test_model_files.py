@@ -71,7 +71,12 @@ def test_stored_files_keep_opening(name):
     stored = json.loads((STORED / "predictions.json").read_text())
     rows = np.array(stored["rows"], float)
     if name.endswith(".pkl"):
-        predicted = pickle.loads((STORED / name).read_bytes()).predict_proba(rows)
+        model = pickle.loads((STORED / name).read_bytes())
+        assert model.classes_.tolist() == ["high", "low", "mid"]
+        predicted = model.predict_proba(rows)
+        labels = ["low", "mid", "high"]
+        model.fit(rows, labels, eval_set=[(rows, labels)], xgb_model=model.get_booster())
+        assert model.get_booster().num_boosted_rounds() == 4
     else:
         predicted = xgb.Booster(model_file=STORED / name).inplace_predict(rows)
     assert_array_equal(predicted, np.float32(stored["expected"][name]))

@@ -1,5 +1,6 @@
 """One tree, drawn by matplotlib alone or handed to Graphviz."""
 
+import textwrap
 from typing import Any
 
 from veriboost.api.plots.common import axes, booster_of, library
@@ -15,7 +16,7 @@ _YES, _NO = "#1f66b3", "#c2452d"
 _FONT = 9  # points, at full size
 _CHARACTER, _LINE = 0.62 * _FONT / 72, 1.3 * _FONT / 72  # inches
 _LARGEST = 100  # inches; a larger tree is drawn smaller
-_MOST_NAMES = 4
+_MOST_NAMES, _LINE_WIDTH = 4, 32  # of a set of categories
 
 
 def _chosen(booster: Any, index: int, fmap: Path) -> tuple[AnyTree, Schema]:
@@ -85,6 +86,7 @@ def plot_tree(
     room = ax.get_window_extent().size / ax.figure.dpi
     scale = min(room[0] / width, room[1] / height, 1.5)
     style = {"ha": "center", "va": "center", "parse_math": False, "in_layout": False}
+    missing = " or missing" if sideways else " or\nmissing"
     for node in nodes:
         fill = "#fdf3d8" if isinstance(node, Leaf) else "#eef3f9"
         box = {"boxstyle": "round,pad=0.35", "fc": fill, "ec": "#555555", "lw": 0.7 * scale}
@@ -94,9 +96,7 @@ def plot_tree(
                 (node.yes, "yes", yes_color or _YES),
                 (node.no, "no", no_color or _NO),
             ):
-                word += (
-                    ("\n" if not sideways else ", ") + "missing" if child == node.missing else ""
-                )
+                word += missing * (child == node.missing)
                 _draw_edge(ax, places[node.id], places[child], word, colour, scale, style)
     return ax
 
@@ -129,7 +129,8 @@ def _condition(split: Split, schema: Schema) -> str:
         for code in split.condition[:_MOST_NAMES]
     ]
     others = len(split.condition) - len(names)
-    return f"in {{{', '.join(names + [f'{others} more'] * bool(others))}}}"
+    listed = ", ".join(names + [f"{others} more"] * bool(others))
+    return textwrap.fill(f"in {{{listed}}}", _LINE_WIDTH, break_on_hyphens=False)
 
 
 def _lay_out(
@@ -140,7 +141,9 @@ def _lay_out(
         node: (_CHARACTER * max(map(len, text.split("\n"))), _LINE * (text.count("\n") + 1))
         for node, text in labels.items()
     }
-    breadth = {node: max(size[sideways], 0.3) + 0.2 for node, size in sizes.items()}
+    breadth = {
+        node: max(size[sideways], 0.3 if sideways else 0.55) + 0.2 for node, size in sizes.items()
+    }
     step = max(size[not sideways] for size in sizes.values()) + (1.0 if sideways else 0.65)
     for node in reversed(nodes):  # children before their parent
         if isinstance(node, Split):

@@ -18,7 +18,7 @@ def write_model(model: Model) -> dict[str, Any]:
         "feature_types": list(model.schema.types or ()),
         "gradient_booster": _write_booster(model),
         "learner_model_param": write_sizes(model) | {"base_score": _portable_base_score(model)},
-        "objective": write_objective(model.objective),
+        "objective": write_objective(model.objective) | _blocks_for_old_releases(model.objective),
     }
     return {"learner": learner, "version": list(model.dialect.version)}
 
@@ -56,6 +56,15 @@ def _portable_base_score(model: Model) -> str:
     """A lone number where one will do: releases before 3.1 silently read a list as 0.5."""
     scores = model.base_score
     return _shortest(scores[0]) if len(set(scores)) == 1 else spell(scores)
+
+
+def _blocks_for_old_releases(objective: ObjectiveParams) -> dict[str, Any]:
+    """Without these, releases before 2.0 or 3.0 refuse the file. Later ones ignore them."""
+    if objective.name.startswith("rank:"):
+        return {"lambda_rank_param": {"fix_list_weight": "0", "num_pairsample": "1"}}
+    if objective.name == "reg:squaredlogerror":
+        return {"reg_loss_param": {"scale_pos_weight": "1"}}
+    return {}
 
 
 def write_objective(objective: ObjectiveParams) -> dict[str, Any]:

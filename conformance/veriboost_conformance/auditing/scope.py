@@ -99,6 +99,8 @@ def not_checked(examination: Examination) -> list[str]:
                 f"Rival thresholds that the model never uses, in the {len(coarse)} features that "
                 "have more than max_bin values."
             )
+    if case.model.categorical:
+        found.append("Rival sets of categories that part two whose order is within rounding.")
     if examination.tied_prunings:
         found.append(f"What was pruned below {examination.tied_prunings:,} leaves, past a tie.")
     return [

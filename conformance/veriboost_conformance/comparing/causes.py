@@ -103,11 +103,13 @@ def _note(side: Side) -> str:
 def _with_unsound(a: Side, b: Side) -> Cause:
     unsound = [side for side in (a, b) if side.fitting is None]
     names = {side.report.cause.name if side.report.cause else None for side in unsound}
-    covers = {side.model.trees[0].cover[0] for side in (a, b)}
-    if names <= {"row_order", "sample"} and a.tree == 0 and (len(unsound) == 1 or len(covers) > 1):
-        return Cause("sample", "Another sample: the first trees were fitted to other rows.")
-    findings = unsound[0].report.findings
-    if len(unsound) == 1 and findings and findings[0].tree == a.tree:
+    covers = {side.model.trees[side.tree].cover[0] for side in (a, b)}
+    fails_here = all(
+        side.report.findings and side.report.findings[0].tree == a.tree for side in unsound
+    )
+    if fails_here and names <= {"row_order", "sample"} and (len(unsound) == 1 or len(covers) > 1):
+        return Cause("sample", "Another sample: the two trees were fitted to other rows.")
+    if fails_here and len(unsound) == 1:
         message = f"the {unsound[0].name} model does not follow from the data, and the other does"
         return Cause("real", f"A real difference: {message}.")
     return Cause("unknown", "This data and these parameters do not account for the two models.")

@@ -172,6 +172,7 @@ class Evidence:
                 self.sums,
                 self.limits,
                 self.rules,
+                self.case.prunes_afterwards,
             )
         return best
 
@@ -197,7 +198,7 @@ class Evidence:
         total = tuple(self.sums[node, [G, H, G_ERROR, H_ERROR]])
         direction, limits = self.case.directions[feature], tuple(self.limits[node])
         count = kernels.list_candidates(
-            table, groups, n_codes, total, direction, limits, self.rules
+            table, groups, n_codes, total, direction, limits, self.rules, -np.inf
         )
         order = kernels.category_order(groups, n_codes, self.rules)[0].tolist() if n_codes else []
         found = []

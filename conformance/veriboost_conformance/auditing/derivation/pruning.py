@@ -26,7 +26,7 @@ def regrow(evidence: Evidence, sampler: Sampler) -> Regrowth:
     """This also spends the draws for the levels that pruning removed."""
     case, found = evidence.case, Regrowth()
     gamma = case.params.real("gamma")
-    if case.method != "exact" or not gamma or (case.samples_columns and not case.knows_samples):
+    if not case.prunes_afterwards or (case.samples_columns and not case.knows_samples):
         return found
     deepest = case.max_depth - 1
     if (known := evidence.tree.depth_before_pruning) is not None and case.knows_samples:

@@ -15,8 +15,8 @@ from .row_kernels import G_ERROR, H_ERROR, KEY, MISSING, G, H
 # Columns of a candidate. BELOW and ABOVE are the keys on either side of a numeric gap. On a
 # categorical feature they delimit the codes that go right, as places in `category_order`.
 GAIN, ERROR, STATUS, BELOW, ABOVE, MISSING_LEFT, G_LEFT, H_LEFT = range(8)
-# A node's best candidate has more: the most that any other could gain, and that any on the
-# stored split's feature could, and the keys on either side of the stored threshold.
+# A node's best candidate has more: the most that any other could gain (if asked for), and that
+# any on a categorical split's feature could, and the keys on either side of the stored threshold.
 FEATURE, RUNNER_UP, CEILING, STORED_BELOW, STORED_ABOVE = range(8, 13)
 TOO_LIGHT, AGAINST_CONSTRAINT, DOUBTFUL, LEGAL = range(4)
 
@@ -187,6 +187,14 @@ def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
 
 
 @kernel
+def _falls_short(left: Sums, total: Sums, scores: float, reg_lambda: float) -> bool:
+    """Say quickly that the children cannot reach these scores. None exceeds G²/(H + λ)."""
+    g, rest = left[G], total[G] - left[G]
+    a, b = left[H] + reg_lambda, total[H] - left[H] + reg_lambda
+    return a > 0 and b > 0 and g * g * b + rest * rest * a < scores * a * b
+
+
+@kernel
 def _record(
     table: np.ndarray, row: int, left: Sums, place: tuple, context: tuple, rules: Rules
 ) -> int:
@@ -207,12 +215,15 @@ def list_candidates(
     direction: int,
     limits: Limits,
     rules: Rules,
+    bar: float,
 ) -> int:
-    """Fill `table` with every split of one node on one feature, and return how many there are.
+    """Fill `table` with the splits of one node on one feature, and return how many there are.
 
-    `n_codes` is 0 for a numeric feature. The table needs two rows for each group or code.
+    `n_codes` is 0 for a numeric feature, whose splits may be left out if they gain less than
+    `bar`. The table needs two rows for each group or code.
     """
-    context = total, _weight_and_score(total, limits, rules), direction, limits
+    parent = _weight_and_score(total, limits, rules)
+    context, scores = (total, parent, direction, limits), bar + parent[2]
     has_missing = len(groups) > 0 and groups[-1, KEY] == MISSING
     below = (0.0, 0.0, 0.0, 0.0)
     missing = _sums(groups, len(groups) - 1) if has_missing else below
@@ -221,9 +232,11 @@ def list_candidates(
         for group in range(len(groups) - 1):
             below = _plus(below, _sums(groups, group), 1.0)
             low, high = groups[group, KEY], groups[group + 1, KEY]
-            count = _record(table, count, below, (low, high, 0.0), context, rules)
-            if has_missing and high != MISSING:
-                left = _plus(below, missing, 1.0)
+            if not _falls_short(below, total, scores, rules.reg_lambda):
+                count = _record(table, count, below, (low, high, 0.0), context, rules)
+            left = _plus(below, missing, 1.0)
+            either_way = has_missing and high != MISSING
+            if either_way and not _falls_short(left, total, scores, rules.reg_lambda):
                 count = _record(table, count, left, (low, high, 1.0), context, rules)
         return count
     _, sums, sure = category_order(groups, n_codes, rules)
@@ -248,7 +261,7 @@ def merge_children(
 ) -> None:
     """Add two neighbouring histograms into their parent's, which takes their place."""
     first = groups[starts[left] : ends[left]].copy()
-    second = groups[starts[right] : ends[right]].copy()
+    second = groups[starts[right] : ends[right]]  # always read before it is written over
     i, j, out = 0, 0, starts[left]
     while i < len(first) or j < len(second):
         from_first = i < len(first) and (j == len(second) or first[i, KEY] <= second[j, KEY])
@@ -291,6 +304,7 @@ def search_feature(
     sums: np.ndarray,
     limits: np.ndarray,
     rules: Rules,
+    needs_runner_up: bool,
 ) -> None:
     """Let one feature compete at every `searched` node. Writes `best`; uses up `histograms`."""
     groups, starts, ends = histograms
@@ -304,7 +318,9 @@ def search_feature(
             continue
         own = groups[starts[node] : ends[node]]
         bounds = limits[node, 0], limits[node, 1], limits[node, 2]
-        count = list_candidates(table, own, n_codes, _sums(sums, node), direction, bounds, rules)
+        bar = -np.inf if needs_runner_up else best[node, GAIN] - best[node, ERROR]
+        total = _sums(sums, node)
+        count = list_candidates(table, own, n_codes, total, direction, bounds, rules, bar)
         is_stored = left >= 0 and stored_feature[node] == feature
         _keep_best(best[node], table[:count], feature, is_stored)
         if is_stored:

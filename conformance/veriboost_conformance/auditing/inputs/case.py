@@ -49,6 +49,10 @@ class Case:
         return self.params["tree_method"]
 
     @property
+    def prunes_afterwards(self) -> bool:
+        return self.method == "exact" and self.params["gamma"] > 0
+
+    @property
     def samples_rows(self) -> bool:
         return self.params["subsample"] < 1
 

@@ -13,6 +13,8 @@ MOST_CATEGORIES = 2**24
 def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, list[str]]:
     """Return a dense matrix with NaN for missing values, and notes on what was done to get it."""
     notes: list[str] = []
+    if hasattr(table, "get_label"):
+        raise InputError("X must be the table itself, not a DMatrix made from it.")
     if hasattr(table, "to_pandas"):
         table = table.to_pandas()
     if hasattr(table, "iloc") and table.ndim == 2:

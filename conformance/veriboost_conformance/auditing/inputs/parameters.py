@@ -56,11 +56,10 @@ def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> 
     booster, stated = _from_config(model.config) if model.config else ({}, False)
     if model.feature_weights is not None:
         booster |= _read_all({"feature_weights": model.feature_weights})
-    stored = {name: v for name, v in model.stored_params.items() if name in PARAMETERS}
     layers = {
         "default": _defaults(model, dialect),
         "booster": booster,
-        "model": _shortest(_read_all({**stored, "objective": model.objective})),
+        "model": stored_parameters(model),
     }
     if given is not None and "learner" in given:
         layers["config"], trained = _from_config(given)
@@ -77,6 +76,11 @@ def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> 
     }
     parameters = Parameters(entries, stated)
     return parameters.changed(_resolved(parameters, model))
+
+
+def stored_parameters(model: Model) -> dict[str, Any]:
+    stored = {name: v for name, v in model.stored_params.items() if name in PARAMETERS}
+    return _shortest(_read_all({**stored, "objective": model.objective}))
 
 
 def _defaults(model: Model, dialect: Dialect) -> dict[str, Any]:

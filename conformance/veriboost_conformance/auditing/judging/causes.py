@@ -6,12 +6,13 @@ import numpy as np
 
 from ...report import Cause
 from ..derivation.cuts import coarse_features
+from ..derivation.pruning import Regrowth
 from ..derivation.rows import Columns
 from ..gradients.objectives import objective_of
 from ..inputs.case import Case
 from ..relatives import checks as relative_checks
-from .examination import Examination, examine
-from .hypotheses import Hypothesis, hypotheses
+from .examination import Examination, examine, tree_findings
+from .hypotheses import Hypothesis, hypotheses, solved_from_leaves
 from .numbers import agrees
 from .splits import midpoint_failed
 
@@ -51,10 +52,10 @@ def diagnose(failed: Examination) -> Diagnosis:
         if diagnosis := explain(failed):
             return diagnosis
     index, leaves = failed.first_failure.index, failed.first_failure.tree.leaves
-    if _reach(last)[0] > index and 2 * len(failed.first_findings) > len(leaves):
+    if _reach(last)[0] > index and len(failed.first_findings) > max(len(leaves) / 2, 1):
         message = f"Tree {index} conforms with {clauses}, but not the whole model."
         return Diagnosis(Cause(changes[0].cause.name, message), excused)
-    return Diagnosis(_other_data(failed))
+    return Diagnosis(_other_data(failed) or _later_change(failed))
 
 
 def _retry(failed: Examination, case: Case) -> Examination:
@@ -231,6 +232,25 @@ def _other_rounding(failed: Examination) -> Diagnosis | None:
     return _if_it_fits(failed, wider, Cause("rounding", message), excused=False)
 
 
+def _later_change(failed: Examination) -> Cause | None:
+    """After trees that follow, a whole tree does not: training changed course there."""
+    case, evidence = failed.case, failed.first_failure
+    if evidence is None or evidence.index == 0:
+        return None
+    if sum(finding.check == "leaf" for finding in failed.first_findings) < 2:
+        return None
+    for change in solved_from_leaves(evidence):
+        setting = replace(evidence.setting, case=case.with_params(change))
+        if not tree_findings(replace(evidence, setting=setting), Regrowth()):
+            values = " and ".join(f"{name} = {value}" for name, value in change.items())
+            message = f"Tree {evidence.index} conforms with {values}, unlike those before it."
+            return Cause("schedule", message)
+    if case.samples_rows and _root_sums_fail(failed):
+        message = f"Tree {evidence.index} saw other rows than the seed draws. Was training resumed?"
+        return Cause("sample", message)
+    return None
+
+
 def _other_data(failed: Examination) -> Cause | None:
     """Say which input is suspect when most of the first tree fails. This cannot be tried out."""
     case, evidence = failed.case, failed.first_failure
@@ -243,13 +263,13 @@ def _other_data(failed: Examination) -> Cause | None:
         return Cause(
             "weights",
             f"The first root's cover is {ratio:.4g} times what these rows give: the model was "
-            f"probably trained with {given}, a base margin or other rows.",
+            f"probably trained with {given}, a base margin, a custom loss or other rows.",
         )
     wrong_leaves = sum(finding.check == "leaf" for finding in failed.first_findings)
     if wrong_leaves < 2 or 2 * wrong_leaves <= len(leaves):
         return None
     if fits.all():
-        message = "The covers follow but the leaves do not: suspect the labels or a base margin."
+        message = "The covers follow but the leaves do not: suspect the labels, margins or loss."
         return Cause("labels", message)
     if fits.mean() < 0.5 and any(f.check == "weight" and f.node == 0 for f in failed.findings):
         message = "Only the first root's cover follows: suspect sample weights that average 1."

@@ -11,6 +11,7 @@ from ..derivation.evidence import Evidence
 from ..derivation.row_kernels import G, H
 from ..derivation.rows import strict
 from ..inputs.case import Case
+from ..inputs.parameters import stored_parameters
 from .examination import Examination
 from .numbers import agrees, estimated_intercept
 
@@ -40,6 +41,7 @@ def hypotheses(failed: Examination) -> Iterator[Hypothesis]:
         changes += _other_row_samples(evidence)
     if checks & {"cover", "leaf", "weight", "gain"}:
         yield from _other_intercepts(case)
+        changes += [{name: value} for name, value in stored_parameters(case.model).items()]
         changes += solved_from_leaves(evidence)
     changes += _other_growth(case, checks)
     for change in changes:

@@ -38,12 +38,14 @@ class Dataset:
     @property
     def extras(self) -> dict[str, Any]:
         """What there is besides features and labels, under the keywords of `audit`."""
-        names = ("sample_weight", "base_margin", "qid", "label_bounds", "feature_weights")
+        names = ("sample_weight", "base_margin", "qid", "label_bounds")
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
     def dmatrix(self, library: ModuleType) -> Any:
         """Build a new DMatrix. xgboost caches cuts and margins on one, so none is used twice."""
         keywords = self.extras
+        if self.feature_weights is not None:
+            keywords["feature_weights"] = self.feature_weights
         if "sample_weight" in keywords:
             keywords["weight"] = keywords.pop("sample_weight")
         if "label_bounds" in keywords:

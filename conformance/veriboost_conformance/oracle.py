@@ -1,4 +1,4 @@
-"""The installed xgboost as the standard, and the three cases in which identity cannot be asked."""
+"""The installed xgboost as the standard, and the cases in which identity cannot be asked."""
 
 import platform
 import sys
@@ -39,17 +39,37 @@ def hold_to_xgboost(model: Any, standard: Any, data: Dataset, params: dict[str, 
     reason = _reason_to_audit(comparison.findings[0], standard, data, params)
     if reason is None:
         return comparison
-    report = audit(model, data.features, data.labels, params, **data.extras)
+    report = audit_on(model, data, params)
     note = f"{reason}: the model is not xgboost's ({comparison.findings[0]}), and was audited."
     return replace(report, notes=[note, *report.notes])
+
+
+def audit_on(model: Any, data: Dataset, params: dict[str, Any], **keywords: Any) -> Report:
+    return audit(model, *_evidence(data, params), **data.extras, **keywords)
+
+
+def breaks_constraints(standard: Any, data: Dataset, params: dict[str, Any]) -> set[int | None]:
+    """Return the trees in which xgboost breaks interaction constraints, as in approx forests."""
+    if params.get("tree_method") != "approx" or "interaction_constraints" not in params:
+        return set()
+    findings = audit_on(standard, data, params).findings
+    return {finding.tree for finding in findings if finding.check == "interaction"}
 
 
 def _reason_to_audit(
     difference: Finding, standard: Any, data: Dataset, params: dict[str, Any]
 ) -> str | None:
-    if difference.tree is None:  # no sum explains a lost tree, and an audit would not notice it
+    tree = difference.tree
+    if tree is None:  # no sum explains a lost tree, and an audit would not notice it
         return caveat() if difference.check == "intercept" else None
-    evidence = (data.features, data.labels, params)
-    if caveat() or model_sums_are_exact(standard, *evidence, tree=difference.tree, **data.extras):
-        return caveat()
-    return "Float64 cannot add this tree's gradients exactly, so the order of additions matters"
+    if tree in breaks_constraints(standard, data, params):
+        return "xgboost's own tree breaks the interaction constraints"
+    if not model_sums_are_exact(standard, *_evidence(data, params), tree=tree, **data.extras):
+        return "Float64 cannot add this tree's gradients exactly, so the order of additions matters"
+    return caveat()
+
+
+def _evidence(data: Dataset, params: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    if data.feature_weights is not None:
+        params = params | {"feature_weights": data.feature_weights.tolist()}
+    return data.features, data.labels, params

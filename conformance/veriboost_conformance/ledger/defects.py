@@ -113,3 +113,15 @@ def shap_values_miss_the_margin_on_long_paths(xgb: Any) -> Any:
     saved["learner"]["gradient_booster"]["model"]["trees"][0]["sum_hessian"] = covers
     chain = xgb.Booster(model_file=bytearray(json.dumps(saved), "ascii"))
     return abs(chain.predict(matrix(xgb, x[-1:]), pred_contribs=True).sum() - 1) < 1e-4
+
+
+@defect(ALL, gives=False, right=True)
+def a_forest_breaks_interaction_constraints(xgb: Any) -> Any:
+    """Under `approx`, a root's children may also use what they could in the round's earlier trees.
+
+    veriboost keeps the constraints. Where xgboost's tree breaks them, ours must pass the audit.
+    """
+    params = {"tree_method": "approx", "interaction_constraints": "[[0], [1]]"}
+    params |= {"num_parallel_tree": 9, "colsample_bynode": 0.5}
+    model = fit(xgb, [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 2, 3], **params)
+    return not any("f0" in tree and "f1" in tree for tree in model.get_dump())

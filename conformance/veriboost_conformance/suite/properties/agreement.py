@@ -6,10 +6,11 @@ import numpy as np
 from hypothesis import reject
 
 from ... import oracle
+from ...ledger.defects import a_forest_breaks_interaction_constraints
 from .. import coverage
 from ..implementations import Fitted, Implementation, built_in
 from ..problem import Problem
-from ..verdicts import count, require, require_ok
+from ..verdicts import count, count_excuse, require, require_ok
 
 
 def agree(ours: Fitted, problem: Problem) -> Fitted | None:
@@ -20,6 +21,8 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     require_ok(report)
     is_identical = report.verdict == "identical"
     count(coverage.IDENTICAL if is_identical else coverage.AUDITED)
+    if not is_identical and oracle.breaks_constraints(theirs.model, problem.data, problem.params):
+        count_excuse(a_forest_breaks_interaction_constraints)
     coverage.count_reach(theirs.model, problem)
     return theirs if is_identical else None
 

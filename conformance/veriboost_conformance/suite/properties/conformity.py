@@ -6,7 +6,9 @@ import numpy as np
 from hypothesis import assume
 from scipy.special import expit, logit, softmax
 
-from ...auditing import audit
+from ... import oracle
+from ...ledger import defects, quirks
+from ...ledger.entry import Example
 from ...models import Model
 from .. import divergence
 from ..capabilities import CORE_OBJECTIVES, LOG_LINK_OBJECTIVES
@@ -15,7 +17,7 @@ from ..implementations import Fitted, Implementation
 from ..problem import Problem
 from ..strategies import wild
 from ..strategies.tame import anything, tame
-from ..verdicts import require, require_ok
+from ..verdicts import count_excuse, require, require_ok
 from ..walking import awkward_rows, leaf_values
 from .agreement import require_within
 
@@ -38,13 +40,13 @@ _DEFAULTS: dict[str, Any] = {
 
 def require_conformity(fitted: Fitted, problem: Problem) -> None:
     """Audit a model as anyone's: it may round otherwise, and break ties as it likes."""
-    model, data = fitted.model, problem.data
+    model = fitted.model
     expected = problem.rounds * problem.params.get("num_class", 1)
     require(len(model.trees) == expected, f"[rounds] {len(model.trees)} trees, not {expected}")
     params = _DEFAULTS | problem.params
     if problem.objective == "count:poisson":  # which has a default of its own
         del params["max_delta_step"]
-    require_ok(audit(model, data.features, data.labels, params, dialect="foreign", **data.extras))
+    require_ok(oracle.audit_on(model, problem.data, params, dialect="foreign"))
 
 
 def conforms(implementation: Implementation, problem: Problem) -> None:
@@ -82,11 +84,22 @@ _enter("any_mixture", "all together", anything)
 
 @claim("audit", lambda _: wild.problems(), only=("xgboost",))
 def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Problem) -> None:
-    data, model = problem.data, implementation.fit(problem).model
-    report = audit(model, data.features, data.labels, problem.params, **data.extras)
-    if not report.ok and divergence.xgboost_diverges(problem):  # then the alarm is no false one
+    """An alarm is true where xgboost's tree really is wrong, for a cause that the ledger has."""
+    model = implementation.fit(problem).model
+    report = oracle.audit_on(model, problem.data, problem.params)
+    if report.cause and report.cause.name == "xgboost":
+        count_excuse(_flaw(model, problem))
+    elif not report.ok and divergence.xgboost_diverges(problem):
         divergence.set_aside(problem)
-    require_ok(report)
+    else:
+        require_ok(report)
+
+
+def _flaw(model: Model, problem: Problem) -> Example:
+    if problem.params["tree_method"] == "approx":
+        return defects.a_forest_breaks_interaction_constraints
+    overflows = any(np.isinf(tree.threshold[tree.splits]).any() for tree in model.trees)
+    return quirks.a_midpoint_overflows if overflows else quirks.adjacent_floats_leave_a_child_empty
 
 
 @claim(

@@ -16,8 +16,8 @@ have it. A **defect** lies in input handling, caching or validation, and veriboo
 result instead. A test runs every example on xgboost and on the engine, so a stale entry fails.
 Releases checked: {", ".join(ALL)}.
 
-An entry may excuse some examples in [the suite](suite.md), and a run prints how many. None excuses a
-difference between the reference and the engine.
+An entry may excuse some examples in [the suite](suite.md), and a run prints how many. None
+excuses a difference between the reference and the engine.
 
 In the examples, `fit(xgb, x, y, weight=None, rounds=1, **params)` trains with
 `{PLAIN}`, where `None` restores a default.

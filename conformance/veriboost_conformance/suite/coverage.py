@@ -15,6 +15,7 @@ from .walking import rows_by_node
 COMPARED = "compared"
 IDENTICAL = "identical"
 AUDITED = "audited"
+UNDECIDED = "undecided"
 DEPTH_2 = "depth 2"
 TIE = "a tie"
 MISSING = "a learnt missing direction"
@@ -79,6 +80,10 @@ def summary(tally: Counter[str]) -> list[str]:
             "Examples that reached:",
             *(f"{tally[event]:>8,}  {event}" for event in MUST_REACH),
         ]
+    if tally[UNDECIDED]:
+        lines.append(
+            f"Examples on which the audit could not judge even xgboost: {tally[UNDECIDED]:,}."
+        )
     excused = sorted(event for event in tally if event.startswith("excused"))
     return lines + [f"Examples {event} in the ledger: {tally[event]:,}." for event in excused]
 

@@ -7,6 +7,7 @@ from hypothesis import reject
 
 from ... import oracle
 from ...ledger.defects import a_forest_breaks_interaction_constraints
+from ...report import Report
 from .. import coverage
 from ..implementations import Fitted, Implementation, built_in
 from ..problem import Problem
@@ -18,6 +19,11 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     theirs = built_in("xgboost").fit(problem)
     count(coverage.COMPARED)
     report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
+    if is_undecided(report) and is_undecided(
+        oracle.audit_on(theirs.model, problem.data, problem.params)
+    ):
+        count(coverage.UNDECIDED)
+        reject()
     require_ok(report)
     is_identical = report.verdict == "identical"
     count(coverage.IDENTICAL if is_identical else coverage.AUDITED)
@@ -25,6 +31,11 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
         count_excuse(a_forest_breaks_interaction_constraints)
     coverage.count_reach(theirs.model, problem)
     return theirs if is_identical else None
+
+
+def is_undecided(report: Report) -> bool:
+    """Say whether an audit found nothing wrong, but met sums that rounding has swamped."""
+    return report.verdict == "inconclusive" and not report.findings and report.nodes > 0
 
 
 def identical_pair(implementation: Implementation, problem: Problem) -> tuple[Fitted, Fitted]:

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
-from hypothesis import assume
+from hypothesis import assume, reject
 from scipy.special import expit, logit, softmax
 
 from ... import oracle
 from ...ledger import defects, quirks
 from ...ledger.entry import Example
 from ...models import Model
-from .. import divergence
+from .. import coverage, divergence
 from ..capabilities import CORE_OBJECTIVES, LOG_LINK_OBJECTIVES
 from ..claim import Examples, claim
 from ..implementations import Fitted, Implementation
@@ -19,7 +19,7 @@ from ..strategies import wild
 from ..strategies.tame import anything, tame
 from ..verdicts import count_excuse, require, require_ok
 from ..walking import awkward_rows, leaf_values
-from .agreement import require_within
+from .agreement import is_undecided, require_within
 
 _ROUNDING = 2.0**-24  # of one float32 operation, relative to its result
 
@@ -91,6 +91,9 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
         count_excuse(_flaw(model, problem))
     elif not report.ok and divergence.xgboost_diverges(problem):
         divergence.set_aside(problem)
+    elif is_undecided(report):
+        count(coverage.UNDECIDED)
+        reject()
     else:
         require_ok(report)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from hypothesis import reject
 from hypothesis.errors import UnsatisfiedAssumption
 from veriboost.settings.dialects import DIALECTS as ENGINE_DIALECTS
 from veriboost_conformance import oracle
@@ -173,3 +174,8 @@ def test_examples_are_not_variations_of_each_other():
     claim = replace(CLAIMS["trees_are_identical"], check=lambda _, problem: seen.append(problem))
     runner.run_claim(claim, built_in("engine"), "quick", 0)
     assert len({repr(problem.params) for problem in seen}) >= 0.95 * len(seen) >= 95
+
+
+def test_a_property_whose_preconditions_are_never_met_is_no_pass():
+    claim = replace(CLAIMS["gradients_are_identical"], check=lambda *_: reject())
+    assert runner.run_claim(claim, built_in("engine"), "quick", 0).status == "unsupported"

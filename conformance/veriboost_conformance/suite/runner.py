@@ -10,7 +10,7 @@ from enum import StrEnum
 from typing import Any
 
 import hypothesis
-from hypothesis.errors import UnsatisfiedAssumption
+from hypothesis.errors import Unsatisfiable, UnsatisfiedAssumption
 
 from ..ledger import excuse_for
 from . import implementations, independence, properties  # noqa: F401  (importing the properties fills CLAIMS)
@@ -71,6 +71,8 @@ def run_claim(
     start = time.perf_counter()
     try:
         search()
+    except Unsatisfiable:
+        outcome.status, outcome.message = Status.UNSUPPORTED, "no example met its preconditions"
     except (Exception, _ShrunkEnough):
         if outcome.status is Status.PASSED:  # no example is to blame: the suite itself broke
             raise

@@ -7,6 +7,7 @@ from hypothesis import reject
 
 from ... import oracle
 from ...ledger.defects import a_forest_breaks_interaction_constraints
+from ...models import Model
 from ...report import Report
 from .. import coverage
 from ..implementations import Fitted, Implementation, built_in
@@ -19,8 +20,8 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     theirs = built_in("xgboost").fit(problem)
     count(coverage.COMPARED)
     report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
-    if is_undecided(report) and is_undecided(
-        oracle.audit_on(theirs.model, problem.data, problem.params)
+    if is_undecided(report, ours.model) and is_undecided(
+        oracle.audit_on(theirs.model, problem.data, problem.params), theirs.model
     ):
         count(coverage.UNDECIDED)
         reject()
@@ -33,9 +34,10 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     return theirs if is_identical else None
 
 
-def is_undecided(report: Report) -> bool:
-    """Say whether an audit found nothing wrong, but met sums that rounding has swamped."""
-    return report.verdict == "inconclusive" and not report.findings and report.nodes > 0
+def is_undecided(report: Report, model: Model) -> bool:
+    """Say whether an audit found nothing wrong in any tree, but met sums that rounding swamps."""
+    is_clean = not report.findings and report.trees == len(model.trees)
+    return is_clean and report.verdict == "inconclusive"
 
 
 def identical_pair(implementation: Implementation, problem: Problem) -> tuple[Fitted, Fitted]:

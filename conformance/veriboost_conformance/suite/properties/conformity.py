@@ -17,7 +17,7 @@ from ..implementations import Fitted, Implementation
 from ..problem import Problem
 from ..strategies import wild
 from ..strategies.tame import anything, tame
-from ..verdicts import count_excuse, require, require_ok
+from ..verdicts import count, count_excuse, require, require_ok
 from ..walking import awkward_rows, leaf_values
 from .agreement import is_undecided, require_within
 
@@ -91,7 +91,7 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
         count_excuse(_flaw(model, problem))
     elif not report.ok and divergence.xgboost_diverges(problem):
         divergence.set_aside(problem)
-    elif is_undecided(report):
+    elif is_undecided(report, model):
         count(coverage.UNDECIDED)
         reject()
     else:

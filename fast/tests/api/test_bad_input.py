@@ -60,6 +60,9 @@ MISTAKES = {
     r"(?=.*0.* 1).*-1": lambda: fit(label=2 * BINARY - 1, params=LOGISTIC),
     r"(?=.*0\.5).*[Rr]ow 7": lambda: fit(label=spoilt(BINARY, 0.5), params=SOFTMAX),
     "num_class": lambda: fit(label=BINARY, params={"objective": "multi:softmax"}),
+    "count:poisson needs labels .* row 7 has -1": lambda: fit(
+        label=spoilt(ONES, -1), params={"objective": "count:poisson"}
+    ),
     "num_class is 3": lambda: fit(label=BINARY, params=LOGISTIC | {"num_class": 3}),
     "continuous. Row 7 has 0.5": lambda: xgb.XGBClassifier().fit(X, spoilt(BINARY, 0.5)),
     "row 1 has None": lambda: xgb.XGBClassifier().fit(X[:2], ["a", None]),
@@ -144,6 +147,11 @@ MISTAKES = {
     "'valid'. There are 39 weights": lambda: evaluated({}, weight=ONES[1:]),
     r"\(0, 9\) .* 3 rounds": lambda: fit().inplace_predict(X, iteration_range=(0, 9)),
     "nfold is 50, but there are only 40 rows": lambda: xgb.cv({}, xgb.DMatrix(X, Y), nfold=50),
+    "iteration_range must be a pair": lambda: regressor().predict(X, iteration_range=2),
+    "obj must be a function, not 'reg": lambda: fit(train={"obj": "reg:logistic"}),
+    "callbacks must be a list": lambda: regressor(callbacks=xgb.callback.ProgressBar()),
+    "folds must be a list": lambda: xgb.cv({}, xgb.DMatrix(X, Y), folds=5),
+    "eta must be .* not array": lambda: with_params(eta=X),
     "booster is empty": lambda: xgb.Booster().inplace_predict(X),
 }
 

@@ -53,7 +53,7 @@ def test_an_array_is_taken_as_codes_but_a_numeric_column_is_refused():
         (HOLDERS["pandas"]([1, "a"]), {}, "'colour' has categories of mixed types"),
         (HOLDERS["pandas"](["a", "b"]), {"enable_categorical": False}, "enable_categorical"),
         (np.c_[[0, -1]], {"feature_types": ["c"]}, "code at row 1, column 0"),
-        (np.c_[[0, 1e9]], {"feature_types": ["c"]}, "code at row 1, column 0"),
+        (np.c_[[0, 1e7]], {"feature_types": ["c"]}, "code at row 1, column 0"),
     ],
 )
 def test_unusable_categories_are_refused(data, options, message):
@@ -88,6 +88,14 @@ def test_categories_survive_files_in_both_directions(encoding, frames, table, bo
     for reader, source in ((xgb, theirs), (xgboost, ours)):
         loaded = reader.Booster(model_file=source.save_raw(encoding))
         assert_array_equal(loaded.inplace_predict(frames[1]), theirs.inplace_predict(frames[0]))
+
+
+def test_a_single_row_of_codes_predicts_as_in_a_batch(table):
+    codes = np.c_[table.X[:, 0], np.where(np.isnan(table.X[:, 1]), np.nan, table.counts)]
+    booster = xgb.train({}, xgb.DMatrix(codes, table.y, feature_types=["q", "c"]), 3)
+    codes[:3, 1] = -1, 2.5, 1e9
+    single = [booster.inplace_predict(row)[0] for row in codes[:, None]]
+    assert_array_equal(single, booster.inplace_predict(codes))
 
 
 def test_evaluation_and_continued_training_use_the_models_codes(frames, table):

@@ -22,6 +22,7 @@ from veriboost.settings.config import get_config
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import XGBoostError, unknown_choice
 from veriboost.settings.parsing import Params
+from veriboost.settings.values import listed
 
 CustomObjective = Callable[[np.ndarray, DMatrix], tuple[Any, Any]]
 
@@ -51,7 +52,7 @@ class Booster(Inspectable):
                 self.load_model(model_file)
         if params:
             self._learner.set_params(params)
-        for matrix in (cache or [])[:1]:
+        for matrix in listed("cache", "matrices", cache)[:1]:
             self._learner.meet(require_matrix(matrix, "Each item of cache"))
 
     def set_param(self, params: Params | str, value: Any = None) -> None:

@@ -1,6 +1,6 @@
 """cv: the same training on every fold, round by round."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from veriboost.api.rounds import gather_callbacks, run_rounds
 from veriboost.api.training import boost_and_score
 from veriboost.settings import values
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.parsing import Params
+from veriboost.settings.parsing import Params, read_pairs
 
 
 @dataclass
@@ -82,6 +82,7 @@ def cv(
     three as each fold should use them. After early stopping, the last row is the best round.
     The other arguments are those of `train`.
     """
+    values.check_functions(obj=obj, custom_metric=custom_metric, fpreproc=fpreproc)
     hooks = gather_callbacks(callbacks, verbose_eval, early_stopping_rounds, maximize, show_stdv)
     if any(
         getattr(hook, "save_best", False) or isinstance(hook, TrainingCheckPoint) for hook in hooks
@@ -118,8 +119,8 @@ def _take_over_generator(booster: Booster, previous: Booster) -> None:
 
 
 def _with_metrics(params: Params, metrics: str | Sequence[str]) -> dict[str, Any]:
-    pairs = list(params.items() if isinstance(params, Mapping) else params)
-    given = [value for key, value in pairs if key == "eval_metric" and value is not None]
+    pairs = read_pairs(params)
+    given = [value for key, value in pairs if key == "eval_metric"]
     named = [
         name
         for value in ([metrics] if metrics else given)
@@ -162,7 +163,8 @@ def _split(
         folds = StratifiedKFold(nfold, shuffle=True, random_state=seed)
     if hasattr(folds, "split"):
         folds = folds.split(dtrain.get_label(), dtrain.get_label())
-    matrices = [(dtrain.slice(inside), dtrain.slice(outside)) for inside, outside in folds]
+    pairs = values.listed("folds", "(training rows, test rows) pairs, or a splitter", folds)
+    matrices = [(dtrain.slice(inside), dtrain.slice(outside)) for inside, outside in pairs]
     if not matrices:
         raise XGBoostError("folds is empty.")
     return matrices

@@ -7,7 +7,7 @@ import numpy as np
 
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.learner import Learner
-from veriboost.settings.values import invalid
+from veriboost.settings.values import invalid, listed
 
 Evals = Iterable[tuple[DMatrix, str]]
 CustomMetric = Callable[[np.ndarray, DMatrix], Any]
@@ -15,7 +15,7 @@ Score = tuple[str, str, Any]  # the set's name, the metric's name, and its value
 
 
 def read_evals(evals: Evals | None) -> list[tuple[DMatrix, str]]:
-    pairs = list(evals or ())
+    pairs = listed("evals", "(DMatrix, name) pairs", evals)
     for pair in pairs:
         if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
             raise invalid("Each item of evals", "a (DMatrix, name) pair", pair)

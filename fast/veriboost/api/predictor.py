@@ -19,6 +19,14 @@ Rounds = tuple[int, int]  # the first, and one past the last
 _RANGES_KEPT = 4
 
 
+def read_range(iteration_range: Any) -> Rounds:
+    try:
+        begin, end = (0, 0) if iteration_range is None else iteration_range
+        return begin.__index__(), end.__index__()
+    except (TypeError, ValueError, AttributeError):
+        raise invalid("iteration_range", "a pair of integers", iteration_range) from None
+
+
 class Predictor:
     """A model ready to predict. It stays valid while rounds are added, but no other change."""
 
@@ -33,11 +41,8 @@ class Predictor:
     def rounds(self, iteration_range: Any) -> Rounds:
         """Check a user's range, in which an end of 0 means the last round."""
         n_rounds = len(self.model.round_starts) - 1
-        try:
-            begin, end = (0, 0) if iteration_range is None else iteration_range
-            begin, end = begin.__index__(), end.__index__() or n_rounds
-        except (TypeError, ValueError, AttributeError):
-            raise invalid("iteration_range", "a pair of integers", iteration_range) from None
+        begin, end = read_range(iteration_range)
+        end = end or n_rounds
         if not 0 <= begin <= end <= n_rounds:
             raise XGBoostError(
                 f"iteration_range ({begin}, {end}) does not lie in the model's {n_rounds} rounds."

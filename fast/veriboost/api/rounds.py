@@ -23,7 +23,7 @@ def gather_callbacks(
     maximize: bool | None,
     show_stdv: bool = False,
 ) -> list[TrainingCallback]:
-    gathered = list(callbacks or ())
+    gathered = values.listed("callbacks", "callbacks", callbacks)
     for callback in gathered:
         # Other libraries derive their callbacks from xgboost's class, and those work too.
         if isinstance(callback, type) or not hasattr(callback, "after_iteration"):

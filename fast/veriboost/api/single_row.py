@@ -3,7 +3,7 @@
 import numpy as np
 
 from veriboost.boosting.objectives import Objective
-from veriboost.kernels.predicting.rows import predict_row
+from veriboost.kernels.predicting.rows import list_hops, predict_row
 from veriboost.prediction.forest import Forest
 
 # Types whose values all pass through a float64 unchanged.
@@ -20,9 +20,11 @@ class RowPredictor:
         self._margins = intercepts.copy()
         n_infinite = np.zeros(1, np.int64)
         self._n_infinite = n_infinite.data
-        places, active = np.empty((2, len(forest.trees.outputs)), np.int64)
+        trees = forest.trees
+        scratch = np.empty(n_features, np.float32), np.empty(len(trees.outputs), np.int64)
+        outputs = self._margins[0], n_infinite
         self._walk = predict_row(
-            forest.trees, self._row[0], intercepts[0], places, active, self._margins[0], n_infinite
+            trees, list_hops(trees), self._row[0], intercepts[0], *scratch, *outputs
         ).run
         self._transform = objective.bind_predict(self._margins)
 

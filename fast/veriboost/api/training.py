@@ -11,6 +11,7 @@ from veriboost.api.rounds import gather_callbacks, run_rounds
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
 from veriboost.model.files.storage import Source
 from veriboost.settings.parsing import Params
+from veriboost.settings.values import check_functions
 
 
 def train(
@@ -36,6 +37,7 @@ def train(
     `obj(margins, dtrain)` returns gradients and hessians. `custom_metric(predictions, matrix)`
     returns (name, value); it gets margins if `obj` is given.
     """
+    check_functions(obj=obj, custom_metric=custom_metric)
     pairs = evaluation.read_evals(evals)
     hooks = gather_callbacks(callbacks, verbose_eval, early_stopping_rounds, maximize)
     booster = Booster(params, [require_matrix(dtrain, "dtrain")], xgb_model)

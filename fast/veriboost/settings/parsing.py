@@ -126,7 +126,7 @@ def parse_params(params: Params) -> dict[str, Any]:
     parsed: dict[str, Any] = {}
     spelt: dict[str, str] = {}
     # Of two aliases xgboost obeys the later in the alphabet.
-    for given, value in sorted(_pairs(params), key=lambda pair: pair[0]):
+    for given, value in sorted(read_pairs(params), key=lambda pair: pair[0]):
         name = ALIASES.get(given, given)
         if name not in READERS:
             _reject_or_warn(name, value)
@@ -140,7 +140,7 @@ def parse_params(params: Params) -> dict[str, Any]:
     return parsed
 
 
-def _pairs(params: Params) -> list[tuple[str, Any]]:
+def read_pairs(params: Params) -> list[tuple[str, Any]]:
     try:
         pairs = params.items() if isinstance(params, Mapping) else params
         return [(str(name), value) for name, value in pairs if value is not None]

@@ -22,7 +22,21 @@ _FLAGS = {"0": False, "false": False, "1": True, "true": True}
 
 
 def invalid(name: str, wanted: str, value: object) -> XGBoostError:
-    return XGBoostError(f"{name} must be {wanted}, not {value!r:.80}.")
+    shown = " ".join(repr(value).split())
+    return XGBoostError(f"{name} must be {wanted}, not {shown:.80}.")
+
+
+def listed(name: str, items: str, value: Any) -> list[Any]:
+    """An argument that holds several items, or None for no items."""
+    if value is not None and not np.iterable(value):
+        raise invalid(name, f"a list of {items}", value)
+    return [] if value is None else list(value)
+
+
+def check_functions(**arguments: Any) -> None:
+    for name, value in arguments.items():
+        if value is not None and not callable(value):
+            raise invalid(name, "a function", value)
 
 
 def _as_float(value: Any) -> float:
@@ -99,8 +113,8 @@ def several(read_item: Reader) -> Reader:
 
 
 def names(name: str, value: Any) -> tuple[str, ...]:
-    listed = value if isinstance(value, list | tuple | set) else [value]
-    return tuple(text(name, item) for item in listed)
+    items = value if isinstance(value, list | tuple | set) else [value]
+    return tuple(text(name, item) for item in items)
 
 
 def directions(name: str, value: Any) -> tuple[int, ...] | dict[str, int]:

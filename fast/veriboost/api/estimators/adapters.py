@@ -12,6 +12,7 @@ from veriboost.api.evaluation import CustomMetric
 from veriboost.api.quantile_dmatrix import QuantileDMatrix
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
+from veriboost.settings.values import listed
 
 
 class BorrowedMatrix(DMatrix):
@@ -37,20 +38,20 @@ def as_objective(function: Callable[..., Any]) -> CustomObjective:
     return objective
 
 
-def _listed(eval_metric: Any) -> list[Any]:
+def _each(eval_metric: Any) -> list[Any]:
     return list(eval_metric) if isinstance(eval_metric, list | tuple) else [eval_metric]
 
 
 def built_in_metrics(eval_metric: Any) -> Any:
     """An estimator's `eval_metric` without its functions."""
-    if not any(map(callable, _listed(eval_metric))):
+    if not any(map(callable, _each(eval_metric))):
         return eval_metric
-    return [item for item in _listed(eval_metric) if not callable(item)] or None
+    return [item for item in _each(eval_metric) if not callable(item)] or None
 
 
 def as_metric(eval_metric: Any, dialect: Dialect) -> CustomMetric | None:
     """One custom metric that stands for each `f(y_true, y_pred)` in `eval_metric`."""
-    functions = list(filter(callable, _listed(eval_metric)))
+    functions = list(filter(callable, _each(eval_metric)))
 
     def metric(predictions: np.ndarray, matrix: DMatrix) -> list[tuple[str, float]]:
         return [(_name_of(f), _score(f, predictions, matrix, dialect)) for f in functions]
@@ -84,7 +85,7 @@ def evaluation_sets(
     eval_set: Any, **per_set: tuple[str, Sequence[Any] | None]
 ) -> list[dict[str, Any]]:
     """DMatrix arguments for each set. `per_set` maps one to the name and value that `fit` got."""
-    pairs = list(eval_set or ())
+    pairs = listed("eval_set", "(X, y) pairs", eval_set)
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
         raise XGBoostError("eval_set must be a list of (X, y) pairs.")
     sets = [{"data": features, "label": labels} for features, labels in pairs]

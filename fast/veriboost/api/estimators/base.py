@@ -13,6 +13,7 @@ from veriboost.api.dmatrix import DMatrix
 from veriboost.api.estimators import adapters
 from veriboost.api.estimators.parameters import Parameters
 from veriboost.api.inputs import columns
+from veriboost.api.predictor import read_range
 from veriboost.api.training import train
 from veriboost.model.files import storage
 from veriboost.model.importance import importances
@@ -200,10 +201,12 @@ class XGBModel(Parameters):
             raise XGBoostError(str(error).replace("the model", type(self).__name__)) from None
 
     def _rounds(self, iteration_range: Any) -> Any:
-        if iteration_range is not None and iteration_range[1]:
-            return iteration_range
+        """The range, in which an end of 0 stands for the best round if there is one."""
         best = self._Booster.attr("best_iteration")
-        return iteration_range[0] if iteration_range else 0, 0 if best is None else int(best) + 1
+        if best is None:
+            return iteration_range
+        begin, end = read_range(iteration_range)
+        return begin, end or int(best) + 1
 
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> np.ndarray:
         """Return the id of the leaf that each row reaches in each tree."""

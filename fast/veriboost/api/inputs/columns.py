@@ -11,6 +11,8 @@ from veriboost.model.schema import FEATURE_TYPES, MAX_CATEGORIES, Categories, Sc
 from veriboost.settings.errors import XGBoostError, unknown_choice
 from veriboost.settings.values import invalid
 
+_CODES_ALWAYS_ALLOWED = 2**21
+
 
 def read_names(names: Any, n_features: int) -> tuple[str, ...] | None:
     listed = _one_string_each("feature_names", names, n_features)
@@ -118,9 +120,10 @@ def categorical_mask(schema: Schema) -> np.ndarray | None:
 
 
 def check_codes(features: Features, categorical: np.ndarray, schema: Schema) -> None:
-    """Training allocates a bin for every code up to the largest."""
+    """Training allocates a bin for every code up to the largest, so ids will not do as codes."""
+    limit = min(max(_CODES_ALWAYS_ALLOWED, features.shape[0]), MAX_CATEGORIES)
     if isinstance(features, SparseRows):
-        outside = (features.values < 0) | (features.values >= MAX_CATEGORIES)
+        outside = (features.values < 0) | (features.values >= limit)
         entries = np.flatnonzero(outside & categorical[features.columns])
         rows, columns = (
             features.starts.searchsorted(entries, "right") - 1,
@@ -128,10 +131,10 @@ def check_codes(features: Features, categorical: np.ndarray, schema: Schema) -> 
         )
     else:
         codes = features[:, categorical]
-        rows, among = np.nonzero((codes < 0) | (codes >= MAX_CATEGORIES))
+        rows, among = np.nonzero((codes < 0) | (codes >= limit))
         columns = np.flatnonzero(categorical)[among]
     if len(rows):
         raise XGBoostError(
             f"The category code at row {rows[0]}, {schema.column(columns[0])} "
-            f"is outside 0 to {MAX_CATEGORIES - 1}."
+            f"is outside 0 to {limit - 1}; number the categories from 0."
         )

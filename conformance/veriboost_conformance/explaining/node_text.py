@@ -36,14 +36,16 @@ def place(model: Model, index: int, node: int) -> Section:
     tree = model.trees[index]
     round_index = int(np.searchsorted(model.round_starts, index, "right")) - 1
     output = f", for output {tree.output}" if model.n_outputs > 1 else ""
-    blocks: list[Block] = [
+    text = (
         f"This node is {model.describe_node(tree, node)}, at depth {tree.depths[node]} of a tree "
         f"of round {round_index}{output}."
-    ]
-    if node:
-        rows = [[str(above), test] for above, test in conditions(model, tree, node)]
-        blocks.append(Table(["from node", "a row comes this way if"], rows, numeric={0}))
-    return Section(f"Tree {index}, node {node}", blocks)
+    )
+    return Section(f"Tree {index}, node {node}", [text, *way_to(model, index, node)])
+
+
+def way_to(model: Model, index: int, node: int) -> list[Block]:
+    rows = [[str(above), test] for above, test in conditions(model, model.trees[index], node)]
+    return [Table(["from node", "a row comes this way if"], rows, numeric={0})] if rows else []
 
 
 def derivation(study: Study) -> list[Section]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..document import Block, Section, Table, counted
 from ..models.model import number
-from .node_text import beside
-from .paths import Path, conditions, link_in_words
+from .node_text import beside, way_to
+from .paths import Path, link_in_words
 from .results import Step
 
 PATHS_LISTED = 3
@@ -60,9 +60,8 @@ def _largest_steps(path: Path, steps: list[Step]) -> Section:
     model = path.case.model
     blocks: list[Block] = []
     for step in sorted(steps, key=lambda step: -abs(step.leaf.stored))[:PATHS_LISTED]:
-        tests = [test for _, test in conditions(model, model.trees[step.tree], step.node)]
-        reason = f"this holds: {'; '.join(tests)}" if tests else "it has no split"
-        blocks.append(f"Tree {step.tree} gives {number(step.leaf.stored)}, as {reason}.")
+        blocks.append(f"Tree {step.tree} gives {number(step.leaf.stored)}, from node {step.node}.")
+        blocks += way_to(model, step.tree, step.node)
     return Section("The largest steps", blocks)
 
 

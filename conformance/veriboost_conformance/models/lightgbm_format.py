@@ -48,7 +48,10 @@ def read_text(text: str) -> Model:
 
 
 def _fields(block: str, place: str) -> Fields:
-    return Fields(dict(line.partition("=")[::2] for line in block.split("\n")), place)
+    pairs = [line.partition("=")[::2] for line in block.split("\n") if line]
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"{place} has a field twice")
+    return Fields(dict(pairs), place)
 
 
 def _objective(top: Fields, n_outputs: int) -> str:

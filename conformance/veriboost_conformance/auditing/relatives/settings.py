@@ -88,7 +88,7 @@ SCIKIT_LEARN = Library(
         "min_samples_leaf": None,
         "max_depth": "max_depth",
         "max_leaf_nodes": "max_leaves",
-        **dict.fromkeys(["max_bins", "max_features", "early_stopping"]),
+        **dict.fromkeys(["max_features", "early_stopping"]),
     },
     unauditable=dict.fromkeys(["monotonic_cst", "interaction_cst", "class_weight"]),
     aliases={},
@@ -98,7 +98,11 @@ LIBRARIES = {"LightGBM": LIGHTGBM, "scikit-learn": SCIKIT_LEARN}
 _COLUMN_RATES = ("feature_fraction", "feature_fraction_bynode", "max_features")
 _LEAST = {"max_depth": -math.inf, "data_random_seed": -math.inf, "max_bin": 2}
 _LEAST |= {"bagging_freq": -math.inf, "bin_construct_sample_cnt": 1, "min_data_in_bin": 1}
-_WORDS = {"none": 0, "false": 0, "true": 1}
+_TAKEN_FROM_THE_MODEL = ("objective", "num_class", "sigmoid", "reg_sqrt", "loss", "max_bins")
+_SYNONYMS = {"false": "0", "true": "1", "softmax": "multiclass", "gbrt": "gbdt"}
+_SYNONYMS |= dict.fromkeys(
+    ["regression_l2", "l2", "mean_squared_error", "mse", "rmse"], "regression"
+)
 
 
 @dataclass(frozen=True)
@@ -138,12 +142,18 @@ def read_settings(model: Model, given: Mapping | None, n_rows: int) -> Settings:
         name = library.aliases.get(spelling, spelling)
         if name not in raw and name not in library.unauditable:
             raise InputError(f"The audit knows no parameter {spelling!r} of {model.library}.")
-        raw[name] = Parameter(name, value, "user")
+        if value is not None or name == "class_weight" or library is SCIKIT_LEARN:
+            raw[name] = Parameter(name, value, "user")
     entries = {name: _number(raw, name, model) for name in library.numbers}
     obstacles = [
         _beyond(raw[name])
         for name, needed in library.unauditable.items()
         if name in raw and _tidy(raw[name].value) != needed
+    ]
+    obstacles += [
+        f"{name} is {stored} in the model, but {raw[name].value} in the parameters"
+        for name, stored in model.stored_params.items()
+        if name in _TAKEN_FROM_THE_MODEL and str(_tidy(stored)) != str(_tidy(raw[name].value))
     ]
     settings = Settings(library, entries, obstacles)
     obstacles += (_lightgbm_obstacles if settings.is_lightgbm else _holdout)(
@@ -154,11 +164,11 @@ def read_settings(model: Model, given: Mapping | None, n_rows: int) -> Settings:
 
 def _tidy(value: Any) -> Any:
     """Read a value alike from a file's text and from Python."""
-    text = str(value).lower()
+    text = _SYNONYMS.get(str(value).lower(), str(value).lower())
     if text in ("", "none", "[]"):
         return None
     try:
-        return float(_WORDS.get(text, text))
+        return float(text)
     except ValueError:
         return text
 

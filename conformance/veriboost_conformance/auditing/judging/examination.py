@@ -86,7 +86,8 @@ def tree_findings(evidence: Evidence, regrowth: Regrowth) -> list[Finding]:
     if not findings and not structural:
         return []
     places = {node: place for place, node in enumerate(evidence.tree.nodes.tolist())}
-    return sorted(findings, key=lambda finding: places[finding.node]) + structural
+    # A fault anywhere in a tree can upset the order in which its leaves should have been split.
+    return sorted(findings, key=lambda f: (f.check == "order", places[f.node])) + structural
 
 
 def _tally(result: Examination, evidence: Evidence, regrowth: Regrowth) -> int:

@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.metrics import mean_absolute_error
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-_ROUNDING = "it allows 1e-7, but gradients and the classes' weights are float32, as in xgboost"
+_ROUNDING = "it allows 1e-7, but weighted gradients are float32, as in xgboost"
 EXCEPTIONS = {
     "XGBRegressor": {"check_regressor_multioutput": "predictions are float32, as in xgboost"},
     "XGBClassifier": {

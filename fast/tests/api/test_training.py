@@ -4,10 +4,12 @@ import io
 import json
 import pickle
 import sys
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 import veriboost as xgb
+import xgboost
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import KFold
 
@@ -114,6 +116,31 @@ def test_checkpoints_hold_the_model_so_far(as_pickle, table, both, tmp_path):
 
     ours, theirs = both(script)
     assert ours == theirs != {}
+
+
+def test_a_callback_written_for_xgboost_works_even_if_unhashable(table):
+    @dataclass
+    class StopAt(xgboost.callback.TrainingCallback):
+        last: int
+
+        def after_iteration(self, model, epoch, evals_log):
+            return epoch == self.last
+
+    booster = xgb.train({}, xgb.DMatrix(table.X, table.y), callbacks=[StopAt(2)])
+    assert booster.num_boosted_rounds() == 3
+
+
+def test_a_loop_that_predicts_and_boosts_gives_the_same_model(table, both, same_model):
+    def script(lib):
+        dtrain = lib.DMatrix(table.X, table.y)
+        booster = lib.train({"max_depth": 3}, dtrain, 1)
+        for epoch in range(1, 4):
+            errors = booster.predict(dtrain, output_margin=True)
+            errors -= dtrain.get_label()
+            booster.boost(dtrain, epoch, grad=errors, hess=table.weights)
+        return booster
+
+    same_model(*both(script))
 
 
 def test_a_callback_sees_the_same_calls(table, both):

@@ -110,7 +110,7 @@ def _check_labels(work: _Work, learner: Learner) -> None:
         for data, outline in work.tables[table].values():
             with located(outline.name):
                 for name in filter(is_mean, learner.metric_names()):
-                    make_metric(name, model.objective)(data, model.n_outputs, 1)
+                    make_metric(name, model.objective, model.dialect)(data, model.n_outputs, 1)
 
 
 def _skipping_empty(objective: CustomObjective) -> CustomObjective:

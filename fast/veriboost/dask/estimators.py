@@ -60,7 +60,6 @@ class _OnDask(XGBModel):
     def predict(
         self,
         X: Any,
-        *,
         output_margin: bool = False,
         validate_features: bool = True,
         base_margin: Any = None,

@@ -7,6 +7,8 @@ validation:
 exclude_docs: |
   *.py
   __pycache__/
+extra_css:
+  - site.css
 hooks:
   - docs/site_hooks.py
 theme:

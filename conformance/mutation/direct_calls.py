@@ -1,4 +1,4 @@
-"""Makes mutmut call each mutant's tests directly, since starting pytest takes longer than most."""
+"""A pytest plugin that makes mutmut call a mutant's tests directly: pytest is slow to start."""
 
 import importlib
 import random

@@ -25,7 +25,7 @@ def lay_out() -> None:
         shutil.rmtree(name, ignore_errors=True)
         shutil.copytree(source, name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(HERE / "test_one_by_one.py", "tests")
-    shutil.copy(HERE / "conftest.py", "tests")
+    shutil.copy(HERE / "direct_calls.py", ".")
     shutil.copy(HERE / "setup.cfg", ".")
 
 

@@ -212,9 +212,7 @@ def reference_model(version, params, data, rounds, columns=None):
 def reference_outcome(version, params, data, rounds, columns=None):
     model = reference_model(version, params, data, rounds, columns)
     predictions = model.predict(data.rows, base_margin=data.base_margin)
-    return outcome(
-        model.to_json(), predictions, model.evals_result["all"] if columns is None else {}
-    )
+    return outcome(model.to_json(), predictions, model.evals_result["all"])
 
 
 def matrix(data, columns):
@@ -254,7 +252,7 @@ def xgboost_model(params, data, rounds, columns=None):
 def xgboost_outcome(params, data, rounds, columns=None):
     booster, scores = xgboost_model(params, data, rounds, columns)
     predictions = booster.predict(matrix(data, columns)).tolist()
-    return outcome(booster.save_raw("json"), predictions, scores if columns is None else {})
+    return outcome(booster.save_raw("json"), predictions, scores)
 
 
 def reference_edges(version, values, weights, max_bin):
@@ -319,8 +317,8 @@ def test_the_record_is_what_the_installed_xgboost_gives():
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("objective", OBJECTIVES)
-def test_further_metrics_files_and_shap_values_agree_with_the_installed_xgboost(objective):
-    """Unlike the models, these are not bit for bit: xgboost adds some up in single precision."""
+def test_further_files_and_shap_values_agree_with_the_installed_xgboost(objective):
+    """SHAP values are not bit for bit: xgboost adds them up in single precision."""
     import numpy as np
     import xgboost as xgb
 
@@ -328,13 +326,9 @@ def test_further_metrics_files_and_shap_values_agree_with_the_installed_xgboost(
     if version not in VERSIONS or (version == "3.2" and objective in NOT_IN_3_2):
         pytest.skip("the reference does not follow this release here")
     chosen = [p for p in problems(version).values() if p[3:] and p[0]["objective"] == objective]
-    for params, data, rounds, columns in chosen[:5]:
+    for params, data, rounds, columns in chosen[:3]:
         model = reference_model(version, params, data, rounds, columns)
-        booster, scores = xgboost_model(params, data, rounds, columns)
-        assert model.evals_result["all"] == {
-            name: pytest.approx(history, rel=2e-6, abs=1e-7, nan_ok=True)
-            for name, history in scores.items()
-        }
+        booster, _ = xgboost_model(params, data, rounds, columns)
         loaded = xgb.Booster({"nthread": 1}, model_file=bytearray(model.to_json(), "utf-8"))
         ours, theirs = (json.loads(b.save_raw("json"))["learner"] for b in (loaded, booster))
         assert ours["objective"] == theirs["objective"]

@@ -9,9 +9,10 @@ from typing import cast
 
 from .extensions.categories import mean_step
 from .extensions.constraints import Fit, bounded_gain
+from .extensions.metrics import poisson_surprise, pseudo_huber
 from .extensions.objectives import ALL_PAPER_OBJECTIVES
 from .extensions.sampling import ExtendedSampler
-from .library import bounded_gains, cuts, further_objectives, gains, growth, thresholds
+from .library import bounded_gains, cuts, further_objectives, gains, growth, metrics, thresholds
 from .library.decimals import parse_parameter
 from .library.draws import Sampler32, Sampler34, Sampler35
 from .library.float32 import Float32, f32, logf
@@ -35,7 +36,6 @@ class Dialect:
     read_parameter: Callable[[float], float]
     rounded: Callable[[float], float]  # a result that is stored
     number: Callable[[float], float]  # the type in which losses, metrics and importances are worked
-    scores_weightless_rows: bool  # so that an infinite term times 0 spoils a metric
     log: Callable[[float], float]
     sigmoid: Callable[[float], float]
     long_sum: Callable[[Iterable[float]], float]  # of one term for each row
@@ -71,6 +71,12 @@ class Dialect:
     bounded_gain: Callable[[Fit, Fit, Fit, Parameters], float]
     weight_between: Callable[[float, float], float]
     counts_rows_as_features: bool  # at the root, under exact with interaction constraints
+    # Metrics
+    poisson_surprise: Callable[[float, float], float]
+    pseudo_huber: Callable[[float, float, float], float]
+    scores_weightless_rows: bool  # so that an infinite term times 0 spoils a metric
+    weighs_hopeless_queries: bool  # those without a relevant row, under ndcg
+    default_metric_forgets_scale: bool  # of survival:aft
     # The model file
     stored_gain: Callable[[float, float], float]  # from a split's gain and `gamma`
     shrinks_base_weights: bool
@@ -96,7 +102,6 @@ PAPER = Dialect(
     read_parameter=float,
     rounded=lambda number: number,
     number=lambda number: number,
-    scores_weightless_rows=False,
     log=math.log,
     sigmoid=sigmoid,
     long_sum=add_up,
@@ -128,6 +133,11 @@ PAPER = Dialect(
     ),
     weight_between=midpoint,
     counts_rows_as_features=False,
+    poisson_surprise=poisson_surprise,
+    pseudo_huber=pseudo_huber,
+    scores_weightless_rows=False,
+    weighs_hopeless_queries=True,
+    default_metric_forgets_scale=False,
     stored_gain=lambda gain, gamma: 2 * (gain + gamma),  # the bracket, as xgboost's readers expect
     shrinks_base_weights=True,
     version=(3, 4, 1),
@@ -141,7 +151,6 @@ XGBOOST_3_4 = Dialect(
     read_parameter=parse_parameter,
     rounded=f32,
     number=Float32,
-    scores_weightless_rows=True,
     log=logf,
     sigmoid=capped_sigmoid,
     long_sum=add_up,
@@ -171,6 +180,11 @@ XGBOOST_3_4 = Dialect(
     bounded_gain=bounded_gains.gain_3_4,
     weight_between=bounded_gains.half_the_sum,
     counts_rows_as_features=True,
+    poisson_surprise=poisson_surprise,
+    pseudo_huber=pseudo_huber,
+    scores_weightless_rows=True,
+    weighs_hopeless_queries=False,
+    default_metric_forgets_scale=True,
     stored_gain=lambda gain, gamma: gain,
     shrinks_base_weights=True,
     version=(3, 4, 1),
@@ -194,7 +208,6 @@ XGBOOST_3_2 = replace(
 
 XGBOOST_3_5 = replace(
     XGBOOST_3_4,
-    scores_weightless_rows=False,
     long_sum=add_in_blocks,
     mean=partial(label_mean, add=add_in_blocks),
     objectives=further_objectives.XGBOOST_3_5,
@@ -210,6 +223,10 @@ XGBOOST_3_5 = replace(
     bounded_gain=bounded_gains.gain_3_5,
     weight_between=bounded_gains.half_the_way,
     counts_rows_as_features=False,
+    poisson_surprise=metrics.poisson_surprise_in_double,
+    pseudo_huber=metrics.pseudo_huber_in_double,
+    scores_weightless_rows=False,
+    weighs_hopeless_queries=True,
     shrinks_base_weights=False,
     version=(3, 5, 0),
 )

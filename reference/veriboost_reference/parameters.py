@@ -64,7 +64,8 @@ class Parameters:
 
     order_free: bool = False
 
-    # These come with the data, or from the booster.
+    # These are not given, but follow from the rest, from the data or from the booster.
+    metric_by_default: bool = False
     feature_types: tuple[str, ...] = ()
     feature_weights: tuple[float, ...] | None = None
     num_label_column: int = 1

@@ -36,14 +36,15 @@ def tweedie_at(power: float) -> Metric:
 def over_alphas(term: Callable[[float, float, float], float], name: str) -> Metric:
     """Return the mean of a term over the outputs, each at its α from the parameter of this name."""
 
-    def of_row(label: float, row: Sequence[float], params: Parameters) -> float:
-        pairs = zip(row, getattr(params, name), strict=True)
-        return add_up(float(term(label, p, alpha)) for p, alpha in pairs) / len(row)
+    def of_output(output: int, alpha: float) -> Score:
+        return mean_of(lambda y, p, params: term(y, p[output], params.dialect.number(alpha)))
 
-    return Metric(
-        mean_of(of_row),
-        suits=lambda p: has_numbers(p) and len(getattr(p, name)) == p.num_output,
-    )
+    def score(predictions: Predictions, data: Dataset, params: Parameters) -> float:
+        alphas = getattr(params, name)
+        means = (of_output(*pair)(predictions, data, params) for pair in enumerate(alphas))
+        return add_up(means) / len(alphas)
+
+    return Metric(score, suits=lambda p: has_numbers(p) and len(getattr(p, name)) == p.num_output)
 
 
 def of_intervals(term: Callable[[survival.Interval, float, Parameters], float]) -> Metric:
@@ -56,11 +57,16 @@ def of_intervals(term: Callable[[survival.Interval, float, Parameters], float]) 
     return Metric(score, suits=lambda params: params.loss.task == "intervals")
 
 
+def cox_surprise(hazards: Predictions, data: Dataset, params: Parameters) -> float:
+    return metrics.cox_surprise(data.labels, [params.dialect.number(row[0]) for row in hazards])
+
+
 def aft_surprise(label: survival.Interval, margin: float, params: Parameters) -> float:
+    """xgboost passes the model's scale to this metric only if `eval_metric` names it."""
+    forgets = params.metric_by_default and params.dialect.default_metric_forgets_scale
+    scale = 1 if forgets else params.aft_loss_distribution_scale
     noise_law = survival.DISTRIBUTIONS[params.aft_loss_distribution]
-    likelihood = survival.aft_likelihood(
-        label, margin, params.aft_loss_distribution_scale, noise_law
-    )
+    likelihood = survival.aft_likelihood(label, margin, scale, noise_law)
     return -log(max(likelihood, metrics.LEAST_LIKELIHOOD))
 
 
@@ -71,15 +77,23 @@ def has_one_number(params: Parameters) -> bool:
 def over_queries(
     of_query: Callable[[list[float], Parameters], float], label_rule: Rule, hopeless: float
 ) -> Metric:
-    """Return the weighted mean over queries. One without a relevant row scores `hopeless`."""
+    """Return the weighted mean over queries. One without a relevant row scores `hopeless`.
+
+    Under ndcg, 3.2 and 3.4 do not weigh that score. They raise if the mean then exceeds 1.
+    """
 
     def score(predictions: Predictions, data: Dataset, params: Parameters) -> float:
         scores, groups = column(predictions, 0), queries(data)
         if any(data.weights[i] != data.weights[rows[0]] for rows in groups for i in rows):
             raise ValueError("A ranking metric needs equal weights within each query.")
         values = [of_query([data.labels[i] for i in best_first(g, scores)], params) for g in groups]
-        filled = [hopeless if math.isnan(value) else value for value in values]
-        return weighted_mean(filled, [data.weights[rows[0]] for rows in groups])
+        weights = [data.weights[rows[0]] for rows in groups]
+        unweighed = label_rule is GRADE and not params.dialect.weighs_hopeless_queries
+        terms = (
+            hopeless * (1 if unweighed else weight) if math.isnan(value) else value * weight
+            for value, weight in zip(values, weights, strict=True)
+        )
+        return min(add_up(terms) / add_up(weights), 1)
 
     return Metric(score, maximize=True, suits=has_one_number, label_rule=label_rule)
 
@@ -98,9 +112,12 @@ def ranking_metric(name: str) -> Metric:
 
 
 def auc_within_queries(scores: Sequence[float], data: Dataset) -> float:
-    """Return the plain mean over the queries of three rows or more."""
+    """Return the plain mean over the queries of three rows or more. One of weight 0 scores 0."""
     groups = [best_first(rows, data.labels) for rows in queries(data) if len(rows) >= 3]
-    areas = [metrics.concordance([scores[i] for i in rows]) for rows in groups]
+    areas = [
+        metrics.concordance([scores[i] for i in rows]) if data.weights[rows[0]] else 0
+        for rows in groups
+    ]
     return divide(add_up(areas), len(areas))
 
 
@@ -128,16 +145,17 @@ def over_outputs(name: str, score: Score) -> Score:
 
 EVERY_METRIC = METRICS | {
     "rmsle": Metric(rmsle),
-    "mphe": Metric(mean_of(lambda y, p, params: metrics.pseudo_huber(y, p[0], params.huber_slope))),
-    "poisson-nloglik": of_numbers(metrics.poisson_surprise),
+    "mphe": Metric(
+        mean_of(lambda y, p, params: params.dialect.pseudo_huber(y, p[0], params.huber_slope))
+    ),
+    "poisson-nloglik": Metric(
+        mean_of(lambda y, p, params: params.dialect.poisson_surprise(y, p[0]))
+    ),
     "gamma-nloglik": of_numbers(metrics.gamma_surprise),
     "gamma-deviance": of_numbers(metrics.gamma_deviance),
     "quantile": over_alphas(metrics.pinball, "quantile_alpha"),
     "expectile": over_alphas(metrics.lopsided_square, "expectile_alpha"),
-    "cox-nloglik": Metric(
-        lambda hazards, data, _: metrics.cox_surprise(data.labels, column(hazards, 0)),
-        suits=has_one_number,
-    ),
+    "cox-nloglik": Metric(cox_surprise, suits=has_one_number),
     "aft-nloglik": of_intervals(aft_surprise),
     "interval-regression-accuracy": of_intervals(lambda y, m, _: y[0] <= exp(m) <= y[1]),
 }

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, groupby
 
-from ..library.overloads import divide, exp, log, log1p, sqrt
+from ..library.overloads import divide, exp, fmax, lgamma, log, log1p, sqrt
 from ..method.data import add_up
 from .quantiles import asymmetry
 from .ranking import dcg
@@ -40,8 +40,8 @@ def poisson_surprise(label: float, prediction: float) -> float:
     >>> poisson_surprise(label=0, prediction=2)
     2.0
     """
-    mean = max(prediction, LEAST_COUNT)
-    return (math.lgamma(label + 1) if label > -1 else math.nan) + mean - label * log(mean)
+    mean = fmax(prediction, LEAST_COUNT)
+    return lgamma(label + 1) + mean - label * log(mean)
 
 
 def gamma_surprise(label: float, prediction: float) -> float:
@@ -50,8 +50,8 @@ def gamma_surprise(label: float, prediction: float) -> float:
     >>> gamma_surprise(label=3, prediction=1)
     3.0
     """
-    mean = max(prediction, LEAST_AMOUNT)
-    return label / mean + log(mean)
+    rate = 1 / fmax(prediction, LEAST_AMOUNT)
+    return label * rate - log(rate)
 
 
 def gamma_deviance(label: float, prediction: float) -> float:
@@ -96,15 +96,16 @@ def lopsided_square(label: float, prediction: float, alpha: float) -> float:
 def cox_surprise(labels: Sequence[float], hazards: Sequence[float]) -> float:
     """Return the mean over events of −log(the row's hazard / that of all rows still at risk).
 
-    >>> cox_surprise(labels=[1, -2], hazards=[3, 3]) == math.log(2)
+    >>> cox_surprise(labels=[1, -2], hazards=[1, 1]) == math.log(2)
     True
     """
-    rows = list(zip(labels, hazards, strict=True))
-    terms = [
-        -log(divide(hazard, add_up(other for label, other in rows if abs(label) >= time)))
-        for time, hazard in rows
-        if time > 0
-    ]
+    rows = sorted(zip(labels, hazards, strict=True), key=lambda row: abs(row[0]))
+    at_risk = add_up(float(hazard) for hazard in hazards)
+    terms = []
+    for _, group in groupby(rows, key=lambda row: abs(row[0])):
+        tied = list(group)
+        terms += [log(at_risk) - float(log(hazard)) for label, hazard in tied if label > 0]
+        at_risk -= add_up(float(hazard) for _, hazard in tied)
     return divide(add_up(terms), len(terms))
 
 

@@ -196,8 +196,9 @@ def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Pa
 
 def settle(params: Parameters) -> Parameters:
     """Fill in the values that depend on other parameters."""
-    default_metric = params.loss.default_metric + params.loss.metric_suffix(params)
-    params = replace(params, eval_metric=params.eval_metric or (default_metric,))
+    if not params.eval_metric:
+        metric = params.loss.default_metric + params.loss.metric_suffix(params)
+        params = replace(params, eval_metric=(metric,), metric_by_default=True)
     if params.tree_method == "auto":
         return replace(params, tree_method="hist")
     if params.tree_method == "exact":

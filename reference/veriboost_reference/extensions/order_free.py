@@ -15,6 +15,7 @@ from ..method.boosting import Edges, sketch_weights
 from ..method.data import Dataset, column
 from ..method.objective import Sums
 from ..method.sketch import WeightedValue, present, summarise
+from ..method.tree import Node
 from ..parameters import Parameters
 from .booster import ExtendedBooster
 from .categories import category_edges
@@ -78,13 +79,11 @@ def true_edges(column: Sequence[WeightedValue], max_bin: int) -> list[float]:
 
 
 class OrderFreeBooster(ExtendedBooster):
-    def gradients(self, round_: int) -> list[list[Sums]]:
+    def fit_forest(self, gradients: Sequence[Sums]) -> list[Node]:
         """Give each output one grid for its gradients, and one for its hessians."""
-        outputs = [
-            map(Sums, on_grid([s.gradient for s in pairs]), on_grid([s.hessian for s in pairs]))
-            for pairs in zip(*super().gradients(round_), strict=True)
-        ]
-        return [list(row) for row in zip(*outputs, strict=True)]
+        slopes = on_grid([pair.gradient for pair in gradients])
+        curvatures = on_grid([pair.hessian for pair in gradients])
+        return super().fit_forest(list(map(Sums, slopes, curvatures)))
 
     def sketch(self, data: Dataset, gradients: Sequence[Sums], members: Sequence[int]) -> Edges:
         """Count the weights in steps of their own grid."""

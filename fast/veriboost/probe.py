@@ -7,8 +7,11 @@ from types import FrameType
 
 import numpy as np
 
+from veriboost.data.batches import Shard
 from veriboost.data.cuts import sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset
+from veriboost.data.peers import Peers
+from veriboost.data.quantiles import exact_cuts
 from veriboost.native.team import count_shared_jobs, resolve_threads
 from veriboost.settings.dialects import DIALECTS
 
@@ -40,6 +43,24 @@ def watching_paths() -> Iterator[set[str]]:
     finally:
         sys.settrace(earlier)
     taken.update(path for path, function in PATHS.items() if function in called)
+
+
+def order_free_cuts(
+    X: np.ndarray,
+    weights: np.ndarray | None,
+    max_bin: int,
+    among: tuple[Peers, int] | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Like a `Sketcher`'s. `among` has the other workers, if any, and the rows of all together."""
+    features = np.ascontiguousarray(X, np.float32)
+    data = Dataset(features, weights=None if weights is None else np.array(weights, np.float32))
+    if among:
+        shard = Shard(features.shape, lambda: [features], among[0], [], [], among[1])
+        data.features = shard.as_features()
+    given = np.empty(0, np.float32) if data.weights is None else data.weights
+    return exact_cuts(
+        data, given, max_bin, 1 if among else resolve_threads(None)
+    ).with_lower_bounds()
 
 
 class Sketcher:

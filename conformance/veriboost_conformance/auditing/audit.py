@@ -40,21 +40,22 @@ def audit(
     or a parsed `save_config()`; a booster or estimator that was trained here brings its own.
     `dialect` overrides the release named in the model; "foreign" suits any other implementation.
     `progress` is called with the number of trees done and their total. Bad input raises
-    `InputError`.
+    `InputError`. Dask collections are audited where they lie, through Dask's current client and
+    without calls of `progress`.
     """
-    case = open_case(
-        model,
-        X,
-        y,
-        params,
-        sample_weight=sample_weight,
-        base_margin=base_margin,
-        qid=qid,
-        label_bounds=label_bounds,
-        missing=missing,
-        dialect=dialect,
-    )
-    return audit_case(case, progress)
+    rows = {
+        "y": y,
+        "sample_weight": sample_weight,
+        "base_margin": base_margin,
+        "qid": qid,
+        "label_bounds": label_bounds,
+    }
+    options: dict[str, Any] = {"missing": missing, "dialect": dialect}
+    if hasattr(X, "__dask_graph__"):
+        from .partitioned import audit_on_dask
+
+        return audit_on_dask(model, X, params, rows, options)
+    return audit_case(open_case(model, X, params=params, **rows, **options), progress)
 
 
 def audit_case(case: Case, progress: Progress | None = None) -> Report:
@@ -121,7 +122,7 @@ def _without_data(case: Case, cause: Cause) -> Report:
 def _unknown_rows(case: Case, columns: Columns) -> Report:
     """Without the samples, the data can still show that there were none."""
     rate, weights = case.params["subsample"], case.data.weights
-    rows = len(case.data) if weights is None else np.count_nonzero(weights)
+    rows = case.data.pooled(len(case.data) if weights is None else np.count_nonzero(weights))
     if rows * len(case.model.trees) * math.log(rate) < math.log(NEGLIGIBLE_CHANCE):
         whole = examine(case.with_params({"subsample": 1.0}), columns, to_first_failure=True)
         if not whole.findings and not whole.gaps:

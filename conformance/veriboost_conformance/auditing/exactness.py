@@ -1,6 +1,8 @@
 """How far float64 can be from the true sum of a set of float32 numbers."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +19,11 @@ def sums_are_exact(*columns: ArrayLike) -> bool:
     return all(summation_error(np.asarray(column, np.float32)) == 0 for column in columns)
 
 
-def summation_error(terms: np.ndarray, inexact: np.ndarray | bool = False) -> float:
+def summation_error(
+    terms: np.ndarray,
+    inexact: np.ndarray | bool = False,
+    pooled: Callable[[Any], Any] = lambda own: own,
+) -> float:
     """Bound the error of a float64 sum of any of these terms, each used once, in any order.
 
     No partial sum exceeds A, the sum of magnitudes. Let q be float64's spacing at A: multiples
@@ -25,10 +31,11 @@ def summation_error(terms: np.ndarray, inexact: np.ndarray | bool = False) -> fl
     sums that both hold such bits loses at most q/2. Adding multiples of q to one loses at most
     q in all, as each rounding moves its lowest bit up. So each such term costs at most 3q.
     Terms marked `inexact` stand for float64 numbers, and count as off the grid.
+    `pooled` adds what other workers find in their terms.
     """
-    magnitude = float(np.abs(terms).sum(dtype=np.float64))
+    magnitude = pooled(float(np.abs(terms).sum(dtype=np.float64)))
     if not math.isfinite(magnitude):
         return math.inf
     spacing = math.ulp(max(magnitude, 2.0**-149))
     steps = terms.astype(np.float64) / spacing
-    return 3 * spacing * int(np.count_nonzero((steps != np.rint(steps)) | inexact))
+    return 3 * spacing * pooled(int(np.count_nonzero((steps != np.rint(steps)) | inexact)))

@@ -10,6 +10,8 @@ from .inputs.vocabulary import TREE_PARAMETERS, UNAUDITABLE_PARAMETERS
 from .judging.examination import Examination
 from .judging.numbers import intercept_is_taken_as_given
 
+_BEYOND_THE_ROW = ("reg:absolute", "reg:quantile", "survival:cox", "rank:")
+
 
 def obstacles(case: Case) -> list[str]:
     """Return the reasons why the audit cannot follow this training at all."""
@@ -29,6 +31,11 @@ def obstacles(case: Case) -> list[str]:
         reasons.append(f"before xgboost 3.4, {objective} was another algorithm")
     if any(tree.scale != 1 for tree in model.trees):
         reasons.append("DART's trees were fitted to margins that the model does not record")
+    if case.data.spread and objective.startswith(_BEYOND_THE_ROW):
+        reasons.append(f"the gradients of {objective} need all the rows in one process")
+    draws_like_exact = case.method == "approx" and case.dialect.approx_like_exact
+    if case.data.spread and (case.method == "exact" or (draws_like_exact and case.samples_rows)):
+        reasons.append(f"tree_method {case.method} needs all the rows in one process")
     if not model.trees:
         reasons.append("the model has no trees")
     return reasons
@@ -39,6 +46,7 @@ def parameters_used(case: Case) -> list[Parameter]:
         return list(case.relative.entries.values())
     objective = OBJECTIVES.get(case.model.objective)
     names = [*TREE_PARAMETERS, *(objective.parameters if objective else ())]
+    names += ["order_free"] * case.params["order_free"]
     if not case.model.categorical:
         names = [name for name in names if not name.startswith("max_cat")]
     return [case.params.entries[name] for name in dict.fromkeys(names)]

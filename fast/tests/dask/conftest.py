@@ -1,6 +1,7 @@
 """Clusters of the tests' own, on loopback, and a table that has a little of everything."""
 
 from typing import NamedTuple
+from uuid import uuid4
 
 import dask.array as da
 import numpy as np
@@ -48,16 +49,15 @@ class Cluster:
 
     def place(self, array, sizes, homes):
         """Scatter stretches of these sizes to these workers, whence Dask cannot recompute them."""
-        workers, parts = self.workers, np.split(array, np.cumsum(sizes)[:-1])
-        return da.concatenate(
-            [
-                da.from_delayed(
-                    self.client.scatter(part, workers=[workers[home]], hash=False),
-                    part.shape,
-                    meta=part[:0],
-                )
-                for part, home in zip(parts, homes, strict=True)
-            ]
+        workers, parts, name = self.workers, np.split(array, np.cumsum(sizes)[:-1]), uuid4().hex
+        graph = {  # written out, because `concatenate` would drop the empty ones
+            (name, index, 0)[: array.ndim + 1]: self.client.scatter(
+                part, [workers[home]], hash=False
+            )
+            for index, (part, home) in enumerate(zip(parts, homes, strict=True))
+        }
+        return da.Array(
+            graph, name, (tuple(sizes), *array.shape[1:]), array.dtype, shape=array.shape
         )
 
     def matrix(self, sizes, homes, data, **rows):

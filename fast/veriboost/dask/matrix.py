@@ -5,7 +5,7 @@ from typing import Any
 
 from distributed import Client
 
-from veriboost.dask.cluster.partitions import client_or_default, in_rows, split
+from veriboost.dask.cluster.partitions import client_or_default, compute, in_rows
 from veriboost.settings.errors import XGBoostError
 
 
@@ -49,7 +49,8 @@ class DaskDMatrix:
             "feature_weights": feature_weights,
             "enable_categorical": enable_categorical,
         }
-        partitions = split(
+        self._partitions = compute(
+            client_or_default(client),
             self._data,
             label=label,
             weight=weight,
@@ -57,9 +58,6 @@ class DaskDMatrix:
             label_lower_bound=label_lower_bound,
             label_upper_bound=label_upper_bound,
         )
-        pieces = [piece for partition in partitions for piece in partition.values()]
-        computing = iter(client_or_default(client).compute(pieces))
-        self._partitions = [{name: next(computing) for name in each} for each in partitions]
 
     def num_col(self) -> int:
         return len(self._data.columns) if hasattr(self._data, "columns") else self._data.shape[1]

@@ -63,15 +63,24 @@ class Binning:
         elif not case.knows_cuts:
             cuts = self._from_thresholds(case.model.trees if case.method == "hist" else [tree])
         elif case.method == "hist":
-            cuts = self._from_sketch(*self._sketcher.streaming(weights))
+            cuts = self._from_sketch(*self._sketch(weights, streaming=True))
         else:
             weights = hessians if weights is None else hessians * weights
             if case.model.objective == "reg:squarederror":  # its hessian never changes
-                self._lasting = self._from_sketch(*self._sketcher.streaming(weights))
-            cuts = self._lasting or self._from_sketch(*self._sketcher.sorted(weights))
+                self._lasting = self._from_sketch(*self._sketch(weights, streaming=True))
+            cuts = self._lasting or self._from_sketch(*self._sketch(weights, streaming=False))
         if case.method != "approx":
             self._lasting = cuts
         return cuts
+
+    def _sketch(self, weights: np.ndarray | None, streaming: bool) -> tuple[np.ndarray, np.ndarray]:
+        from veriboost.probe import order_free_cuts
+
+        data, params = self.case.data, self.case.params
+        if params["order_free"]:
+            among = (data.spread.peers, data.spread.n_rows) if data.spread else None
+            return order_free_cuts(data.features, weights, params["max_bin"], among)
+        return self._sketcher.streaming(weights) if streaming else self._sketcher.sorted(weights)
 
     @cached_property
     def _sketcher(self) -> Any:
@@ -113,9 +122,13 @@ def coarse_features(case: Case, columns: Columns) -> list[int]:
     """Return the numeric features that have more values than bins."""
     if case.method == "exact":
         return []
+    too_many = case.params["max_bin"] + 1
+    lowest = case.data.pooled(
+        [columns[feature].distinct[:too_many] for feature in range(case.model.n_features)],
+        lambda ours, theirs: [union[:too_many] for union in map(np.union1d, ours, theirs)],
+    )
     return [
         feature
-        for feature in range(case.model.n_features)
-        if len(columns[feature].distinct) > case.params["max_bin"]
-        and feature not in case.model.categorical
+        for feature, values in enumerate(lowest)
+        if len(values) == too_many and feature not in case.model.categorical
     ]

@@ -30,19 +30,20 @@ class Setting:
     @cached_property
     def summation_errors(self) -> tuple[float, float]:
         g, h, g_error, h_error = self.terms.T
-        return summation_error(g, g_error > 0), summation_error(h, h_error > 0)
+        pooled = self.case.data.pooled
+        return summation_error(g, g_error > 0, pooled), summation_error(h, h_error > 0, pooled)
 
     def place(self, tree: Tree) -> Placement:
         layout = Layout(tree)
         leaves = layout.route(self.case, self.cuts.training_thresholds(tree))
         sampled = np.where(self.kept, leaves, UNSAMPLED)
-        return Placement(layout, self.columns, self.terms, leaves, sampled)
+        return Placement(self.case.data, layout, self.columns, self.terms, leaves, sampled)
 
     def n_codes(self, feature: int) -> int:
         """Return a categorical feature's number of bins, or 0."""
         if feature not in self.case.model.categorical:
             return 0
-        return int(self.columns[feature].distinct.max(initial=0)) + 1
+        return self.case.data.pooled(int(self.columns[feature].distinct.max(initial=0)), max) + 1
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from ..gradients.rounded import TINY, UNIT, Rounded, bound, given, size
 from ..inputs.case import Case
 from .cuts import Binning
 from .evidence import Evidence, Setting
+from .grid import round_to_grid
 from .permissions import sampled_columns
 from .pruning import Regrowth, regrow
 from .row_kernels import H
@@ -45,7 +46,9 @@ def replay(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evidenc
             tree = model.trees[index]
             # The parallel trees of approx share one sample and one sketch.
             if case.method != "approx" or (index - first) % case.params["num_parallel_tree"] == 0:
-                terms = _terms(parts, tree.output, index)
+                terms = _terms(case, parts, tree.output, index)
+                if case.params["order_free"]:
+                    round_to_grid(terms, case.data, problem.bounded)
                 kept = sampler.start_tree(terms[:, H])
                 terms[~kept] = 0
                 cuts = binning.cuts_for(tree, np.ascontiguousarray(terms[:, H]))
@@ -81,10 +84,10 @@ def _pair_seed(case: Case, sampler: Sampler, round_index: int) -> int:
     return sampler.master.word()
 
 
-def _terms(parts: tuple[np.ndarray, ...], output: int, index: int) -> np.ndarray:
+def _terms(case: Case, parts: tuple[np.ndarray, ...], output: int, index: int) -> np.ndarray:
     with np.errstate(over="ignore"):
         terms = np.stack([part[:, output] for part in parts], axis=1, dtype=np.float32)
-    if not np.isfinite(terms).all():
+    if case.data.pooled(not np.isfinite(terms).all()):
         raise Diverged(f"Tree {index} and those after it: their gradients are not finite.")
     return terms
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...models.model import LEAF, Tree
 from ..inputs.case import Case
+from ..inputs.data import Data
 from . import row_kernels
 
 
@@ -85,6 +86,7 @@ def strict(thresholds: np.ndarray, case: Case) -> np.ndarray:
 class Placement:
     """Where the rows fall in one tree."""
 
+    data: Data
     layout: Layout
     columns: Columns
     terms: np.ndarray  # (n, 4) float32
@@ -95,12 +97,17 @@ class Placement:
     def totals(self) -> tuple[np.ndarray, np.ndarray]:
         """Each node's sums and its number of sampled rows."""
         layout = self.layout
-        return row_kernels.node_sums(
+        own = row_kernels.node_sums(
             self.sampled_leaves, self.terms, layout.children, layout.post_order
         )
+        return self.data.pooled(own, lambda a, b: (a[0] + b[0], a[1] + b[1]))
 
     def histograms(self, feature: int, cuts: np.ndarray) -> tuple:
         """Sum a feature's rows by leaf and key."""
+        own = self._own_histograms(feature, cuts)
+        return _pool_histograms(own, self.layout.leaf_order, self.data) if self.data.spread else own
+
+    def _own_histograms(self, feature: int, cuts: np.ndarray) -> tuple:
         column, leaf_order = self.columns[feature], self.layout.leaf_order
         bins, keys = column.binned(cuts)
         rest = bins, keys, self.sampled_leaves, self.terms, self.totals[1], leaf_order
@@ -116,3 +123,24 @@ class Placement:
         for split in tree.splits:
             below[self.layout.children[split]] |= below[split]
         return np.flatnonzero(below[self.sampled_leaves])
+
+
+def _pool_histograms(own: tuple, leaf_order: np.ndarray, data: Data) -> tuple:
+    """Groups travel with the place of their leaf, from left to right."""
+    groups, starts, ends = own
+    filled = np.concatenate([groups[starts[leaf] : ends[leaf]] for leaf in leaf_order])
+    places = np.arange(len(leaf_order)).repeat((ends - starts)[leaf_order])
+    places, groups = data.pooled((places, filled), _merge_groups)
+    bounds = places.searchsorted(np.arange(len(leaf_order) + 1))
+    starts[leaf_order], ends[leaf_order] = bounds[:-1], bounds[1:]
+    return groups.copy(), starts, ends
+
+
+def _merge_groups(first: tuple, second: tuple) -> tuple[np.ndarray, np.ndarray]:
+    places, groups = map(np.concatenate, zip(first, second, strict=True))
+    order = np.lexsort((groups[:, row_kernels.KEY], places))
+    places, groups, keys = places[order], groups[order], groups[order, row_kernels.KEY]
+    is_first = np.ones(len(places), bool)
+    is_first[1:] = (places[1:] != places[:-1]) | (keys[1:] != keys[:-1])
+    sums = np.add.reduceat(groups[:, : row_kernels.KEY], np.flatnonzero(is_first))
+    return places[is_first], np.column_stack([sums, keys[is_first]])

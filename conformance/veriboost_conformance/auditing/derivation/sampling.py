@@ -46,9 +46,9 @@ class Twister:
 
 
 @numba.njit(cache=True, nogil=True)
-def _coin_flips(count: int, rate: float, seed: int) -> np.ndarray:
+def _coin_flips(count: int, rate: float, start: int) -> np.ndarray:
     kept = np.empty(count, np.bool_)
-    state = np.uint64(max(seed, 1))
+    state = np.uint64(start)
     for row in range(count):
         state = state * np.uint64(16807) & np.uint64(2**63 - 1)
         kept[row] = state / 2.0**63 < rate
@@ -113,7 +113,16 @@ class Sampler:
     def _draw_rows(self, count: int) -> np.ndarray:
         rate, method = self.case.params.real("subsample"), self.case.method
         if method == "hist" or (method == "approx" and not self.case.dialect.approx_like_exact):
-            return _coin_flips(count, rate, self.master.word())
+            spread, seed = self.case.data.spread, max(self.master.word(), 1)
+            stretches = (
+                zip(spread.sizes, spread.first_rows, strict=True) if spread else [(count, 0)]
+            )
+            return np.concatenate(
+                [
+                    _coin_flips(n, rate, seed * pow(16807, row, 2**63) % 2**63)
+                    for n, row in stretches
+                ]
+            )
         words = self.master.words(2 * count).astype(np.float64)
         return (words[::2] + words[1::2] * WORD) / WORD**2 < rate
 

@@ -41,21 +41,21 @@ def expectile_link(stored: Rounded) -> Rounded:
     return side_by_side([stored[:, :1], gaps + log(-apply(EXPM1, -gaps))])
 
 
-def _average(values: Rounded, weights: Rounded) -> Rounded:
-    return (total(values.wide() * weights, axis=0) / total(weights, axis=0)).narrow()
+def _average(problem: Problem, values: Rounded, weights: Rounded) -> Rounded:
+    return (problem.total(values.wide() * weights) / problem.total(weights)).narrow()
 
 
-def _step(g: Rounded, h: Rounded) -> Rounded:
-    return (-total(g, axis=0) / maximum(total(h, axis=0), EPSILON)).narrow()
+def _step(problem: Problem, g: Rounded, h: Rounded) -> Rounded:
+    return (-problem.total(g) / maximum(problem.total(h), EPSILON)).narrow()
 
 
 def mean(objective: Objective, problem: Problem) -> Rounded:
-    return _average(problem.y, problem.u)
+    return _average(problem, problem.y, problem.u)
 
 
 def first_step(objective: Objective, problem: Problem) -> Rounded:
     """The margin after one Newton step from 0."""
-    return _step(*objective.gradients(problem.zeros(), problem))
+    return _step(problem, *objective.gradients(problem.zeros(), problem))
 
 
 def newton(objective: Objective, problem: Problem) -> Rounded:
@@ -78,11 +78,14 @@ def raw_logit(objective: Objective, problem: Problem) -> Rounded:
 
 
 def class_shares(problem: Problem) -> Rounded:
-    n_rows, n_classes = len(problem.case.data), problem.case.model.n_outputs
+    data, n_classes = problem.case.data, problem.case.model.n_outputs
+    n_rows = data.n_rows_in_all
     weights = problem.u.value[:, 0].astype(np.float64)
-    shares = np.bincount(problem.y.value[:, 0].astype(int), weights, n_classes) / weights.sum()
+    shares = data.pooled(np.bincount(problem.y.value[:, 0].astype(int), weights, n_classes))
+    shares = shares / data.pooled(weights.sum())
     # xgboost adds up each class's weight in float32, which is exact only for a count.
-    additions = 0 if problem.case.data.weights is None and n_rows <= 2**24 else 2 * n_rows
+    is_exact = problem.case.params["order_free"] or (data.weights is None and n_rows <= 2**24)
+    additions = 0 if is_exact else 2 * n_rows
     return Rounded(shares[None], (additions + 2) * UNIT * shares[None])
 
 
@@ -95,7 +98,7 @@ def class_log_shares(objective: Objective, problem: Problem) -> Rounded:
 def squared_log_mean(objective: Objective, problem: Problem) -> Rounded:
     if not problem.revised:
         return newton(objective, problem)
-    return apply(EXPM1, _average(apply(LOG1P, problem.y), problem.u))
+    return apply(EXPM1, _average(problem, apply(LOG1P, problem.y), problem.u))
 
 
 def majority(objective: Objective, problem: Problem) -> Rounded:
@@ -111,7 +114,7 @@ def median(objective: Objective, problem: Problem) -> Rounded:
         targets = range(problem.y.value.shape[1])
         return side_by_side([_quantile(problem, target, 0.5) for target in targets])
     start = mean(objective, problem)
-    return start + _step(*objective.gradients(problem.zeros() + start, problem))
+    return start + _step(problem, *objective.gradients(problem.zeros() + start, problem))
 
 
 def quantiles(objective: Objective, problem: Problem) -> Rounded:
@@ -140,7 +143,7 @@ def expectiles(objective: Objective, problem: Problem) -> Rounded:
     start, alphas = mean(objective, problem), problem.parameter("expectile_alpha")
     gap = start - problem.y
     weights = where_negative(gap, alphas, 1 - alphas) * problem.u
-    steps = start + _step(weights * gap, weights)
+    steps = start + _step(problem, weights * gap, weights)
     rising = np.maximum.accumulate(steps.value, axis=1)
     return Rounded(rising, np.maximum.accumulate(bound(steps), axis=1))
 
@@ -149,7 +152,7 @@ def cox_step(objective: Objective, problem: Problem) -> Rounded:
     if problem.revised:
         return problem.constant(1)
     g, h = (part.value for part in objective.gradients(problem.zeros(), problem))
-    return objective.output(_step(Rounded(g, UNIT * size(g)), Rounded(h, UNIT * size(h))))
+    return objective.output(_step(problem, Rounded(g, UNIT * size(g)), Rounded(h, UNIT * size(h))))
 
 
 def half(objective: Objective, problem: Problem) -> Rounded:

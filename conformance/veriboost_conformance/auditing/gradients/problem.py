@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..inputs.case import Case
-from .rounded import PARSING, Rounded, given, size, where
+from .rounded import PARSING, Rounded, given, size, total, where
 
 Pair = tuple[Rounded, Rounded]
 
@@ -41,6 +41,14 @@ class Problem:
 
     def zeros(self) -> Rounded:
         return given(np.zeros((len(self.case.data), self.case.model.n_outputs)), self.bounded)
+
+    def total(self, terms: Rounded) -> Rounded:
+        """Add over the rows, those of other workers too."""
+        data, own = self.case.data, total(terms, axis=0)
+        if not data.spread or own.error is None:
+            return Rounded(data.pooled(own.value), own.error)
+        pooling = 2.0**-52 * data.n_rows_in_all * size(terms.value).sum(axis=0)
+        return Rounded(data.pooled(own.value), data.pooled(own.error + pooling))
 
     def scales_positives(self, logistic: bool) -> bool:
         """Before 3.5, scale_pos_weight reaches squared error and gamma too."""

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -81,7 +81,14 @@ class Case:
 
 
 def open_case(
-    source: Any, X: Any, y: Any, params: Any, *, dialect: str | None = None, **arrays: Any
+    source: Any,
+    X: Any,
+    y: Any,
+    params: Any,
+    *,
+    dialect: str | None = None,
+    read: Callable[..., Data] = read_data,
+    **arrays: Any,
 ) -> Case:
     """Validate the arguments of `audit`."""
     model = read_model(source)
@@ -96,7 +103,7 @@ def open_case(
     markers = (arrays.get("missing"), (params or {}).get("missing"), model.missing)
     arrays["missing"] = next((marker for marker in markers if marker is not None), None)
     parameters = gather_parameters(model, params, chosen)
-    data = read_data(model, X, y, **arrays)
+    data = read(model, X, y, **arrays)
     known = not chosen.foreign
     return Case(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)
 

@@ -1,5 +1,7 @@
 """The training data, validated before any kernel sees it."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +11,16 @@ from ...errors import InputError
 from ...models import Model
 from .features import numbers, read_features
 from .vocabulary import FLOAT32_MAX
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Where one Dask worker's partitions lie in the whole table."""
+
+    peers: Any  # the engine's link to the other workers
+    first_rows: list[int]
+    sizes: list[int]
+    n_rows: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +33,18 @@ class Data:
     base_margin: np.ndarray | None  # (n, outputs)
     query_starts: np.ndarray  # query q owns the rows query_starts[q] : query_starts[q + 1]
     notes: list[str]
+    spread: Spread | None = None  # if these are only some of the rows
 
     def __len__(self) -> int:
         return len(self.features)
+
+    @property
+    def n_rows_in_all(self) -> int:
+        return self.spread.n_rows if self.spread else len(self)
+
+    def pooled(self, own: Any, merge: Callable[[Any, Any], Any] = operator.add) -> Any:
+        """Merge a summary of these rows with those of the other workers, which all ask in turn."""
+        return self.spread.peers.agree(own, merge) if self.spread else own
 
 
 def read_data(
@@ -36,6 +57,7 @@ def read_data(
     qid: Any = None,
     label_bounds: Any = None,
     missing: Any = None,
+    is_whole: bool = True,
 ) -> Data:
     features, notes = read_features(X, model, missing)
     n_rows = len(features)
@@ -49,6 +71,8 @@ def read_data(
     weights = None
     if sample_weight is not None:
         weights = _weights(sample_weight, starts, model.objective.startswith("rank:"))
+        if is_whole and not weights.astype(np.float32).any():
+            raise InputError("Every weight is 0.")
     if base_margin is not None:
         base_margin = _per_row(base_margin, "base_margin", n_rows, (model.n_outputs,))
     return Data(features, labels, weights, base_margin, starts, notes)
@@ -116,6 +140,4 @@ def _weights(given: Any, query_starts: np.ndarray, per_query: bool) -> np.ndarra
     if per_query:
         uneven = weights != np.repeat(weights[query_starts[:-1]], sizes)
         refuse_rows(uneven, weights, "The weight", "the same throughout a query")
-    if not weights.astype(np.float32).any():
-        raise InputError("Every weight is 0.")
     return weights

@@ -120,9 +120,9 @@ UNAUDITABLE_PARAMETERS: dict[str, tuple[Any, Reader, str]] = {
     "skip_drop": (0.0, *_AMOUNT),
     "one_drop": (False, *_SWITCH),
     "lambdarank_unbiased": (False, *_SWITCH),
-    "order_free": (False, *_SWITCH),
 }
 PARAMETERS = TREE_PARAMETERS | OBJECTIVE_PARAMETERS | UNAUDITABLE_PARAMETERS
+PARAMETERS["order_free"] = (False, *_SWITCH)  # veriboost's own, so listed only when it is set
 
 ALIASES = {
     "learning_rate": "eta",

@@ -174,7 +174,11 @@ def _other_cuts(failed: Examination) -> Diagnosis | None:
         if finding.check == "threshold" and finding.tree is not None
     ]
     coarse = coarse_features(case, failed.columns)
-    if not strays or not all(feature in coarse for feature, _ in strays):
+    if (
+        case.params["order_free"]
+        or not strays
+        or not all(feature in coarse for feature, _ in strays)
+    ):
         return None
     if not all(value in failed.columns[feature].distinct for feature, value in strays):
         return None
@@ -204,9 +208,13 @@ def _other_rows(failed: Examination) -> Diagnosis | None:
     if not _root_sums_fail(failed) or (len(fits) > 1 and fits[1:].all()):
         return None
     h = evidence.setting.terms[:, 1].astype(np.float64)
-    deviation = np.sqrt(2 * (1 - case.params["subsample"]) * (h @ h + h.max() ** 2))
+    squares = case.data.pooled(h @ h) + case.data.pooled(h.max(), max) ** 2
+    deviation, whole = (
+        np.sqrt(2 * (1 - case.params["subsample"]) * squares),
+        case.data.pooled(h.sum()),
+    )
     if failed.findings[0].check == "intercept" or not (
-        abs(evidence.tree.cover[0] - h.sum()) <= SAMPLE_DEVIATIONS * deviation
+        abs(evidence.tree.cover[0] - whole) <= SAMPLE_DEVIATIONS * deviation
     ):
         return None
     message = (

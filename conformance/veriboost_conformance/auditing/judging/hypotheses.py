@@ -60,10 +60,10 @@ def _with_params(case: Case, change: Mapping[str, Any]) -> Hypothesis:
 def _other_data(evidence: Evidence) -> Iterator[Hypothesis]:
     case = evidence.case
     features = case.data.features
-    if (features == 0).any():
+    if case.data.pooled((features == 0).any()):
         cause = Cause("zeros", "zeros read as missing values, as a sparse matrix would give them")
         yield Hypothesis(cause, case.with_data(features=np.where(features == 0, np.nan, features)))
-    if np.isnan(features).any():
+    if case.data.pooled(np.isnan(features).any()):
         cause = Cause("zeros", "missing values read as zeros, as a dense matrix would give them")
         yield Hypothesis(cause, case.with_data(features=np.nan_to_num(features)))
     if case.data.weights is not None:
@@ -92,7 +92,8 @@ def _column_order(evidence: Evidence) -> list[int]:
             values = features[here, order[other]]
             below = values < strict(tree.threshold[node], case)
             goes_left = np.where(np.isnan(values), tree.default_left[node], below)
-            if agrees(tree.cover[left], h[here[goes_left]].sum(), evidence.covers[1][0]):
+            cover = case.data.pooled(h[here[goes_left]].sum())
+            if agrees(tree.cover[left], cover, evidence.covers[1][0]):
                 order[feature], order[other] = order[other], order[feature]
                 settled.add(feature)
                 rows[left], rows[tree.right[node]] = here[goes_left], here[~goes_left]
@@ -162,7 +163,9 @@ def _other_growth(case: Case, checks: set[str]) -> Iterator[Mapping[str, Any]]:
     """Read limits off the model itself: its depth, its leaves, its weakest split."""
     trees, params = case.model.trees, case.params
     if "threshold" in checks:
-        yield from ({"tree_method": method} for method in ("hist", "exact", "approx"))
+        yield {"order_free": not params["order_free"]}
+        methods = ("hist", "approx") if case.data.spread else ("hist", "exact", "approx")
+        yield from ({"tree_method": method} for method in methods)
         if case.method != "exact":
             yield from ({"max_bin": bins} for bins in USUAL_BINS)
     if checks & {"depth", "unsplit"}:

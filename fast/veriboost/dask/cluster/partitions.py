@@ -6,7 +6,7 @@ from typing import Any
 
 import dask.array
 from dask.delayed import Delayed
-from distributed import Client, default_client
+from distributed import Client, Future
 
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.values import invalid
@@ -15,7 +15,7 @@ from veriboost.settings.values import invalid
 def client_or_default(client: Client | None) -> Client:
     if client is None:
         try:
-            client = default_client()
+            client = Client.current()
         except ValueError:
             raise XGBoostError("There is no Dask client; start one with Client().") from None
     if not isinstance(client, Client):
@@ -57,6 +57,13 @@ def split(data: Any, **others: Any) -> list[dict[str, Delayed]]:
     # Optimising a frame may merge its partitions, and a table's otherwise than its labels'.
     pieces = [list(_flat(each.to_delayed(optimize_graph=False))) for each in collections.values()]
     return [dict(zip(collections, row, strict=True)) for row in zip(*pieces, strict=True)]
+
+
+def compute(client: Client, data: Any, **others: Any) -> list[dict[str, Future]]:
+    """Start to compute what `split` gives. Dask keeps it for as long as the futures live."""
+    partitions = split(data, **others)
+    futures = iter(client.compute([piece for each in partitions for piece in each.values()]))
+    return [{name: next(futures) for name in each} for each in partitions]
 
 
 def _flat(pieces: Any) -> Any:

@@ -1,0 +1,15 @@
+"""What `order_free` does to gradients before a tree sees them."""
+
+import numpy as np
+
+from ..inputs.data import Data
+from .row_kernels import G_ERROR, H_ERROR, G, H
+
+
+def round_to_grid(terms: np.ndarray, data: Data, bounded: bool) -> None:
+    """Round g and h, in place, each to the power of two of which no sum reaches 2**52 times."""
+    largest = data.pooled(np.abs(terms[:, [G, H]]).max(axis=0), np.maximum)
+    steps = 2.0 ** (np.frexp(largest)[1] + data.n_rows_in_all.bit_length() - 52)
+    terms[:, [G, H]] = np.round(terms[:, [G, H]] / steps) * steps
+    if bounded:  # we moved a term by half a step, and training by half of one up to twice as long
+        terms[:, [G_ERROR, H_ERROR]] += 2 * steps

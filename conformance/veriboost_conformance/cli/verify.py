@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> int:
     params = shared.without_config(shared.read_params(options) or {})
     datasets = _datasets(options, params)
 
-    from joblib import cpu_count
+    from veriboost.native.team import resolve_threads
 
     from .. import oracle
     from ..html.verification import verification_page
@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
             f"The installed xgboost is {oracle.VERSION}, "
             f"so only the {oracle.DIALECT} dialect can be verified against it."
         )
-    threads = _take_count(params, "nthread", "n_jobs") or cpu_count()
+    threads = resolve_threads(_take_count(params, "nthread", "n_jobs"))
     stated_rounds = _take_count(params, "n_estimators", "num_boost_round")
     rounds = options.rounds or stated_rounds or _DEFAULT_ROUNDS
     jobs = [

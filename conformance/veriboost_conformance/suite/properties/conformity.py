@@ -13,7 +13,7 @@ from ...models import Model
 from .. import coverage, divergence
 from ..capabilities import CORE_OBJECTIVES, LOG_LINK_OBJECTIVES
 from ..claim import Examples, claim
-from ..implementations import Fitted, Implementation
+from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies import wild
 from ..strategies.tame import anything, tame
@@ -38,9 +38,8 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-def require_conformity(fitted: Fitted, problem: Problem) -> None:
+def require_conformity(model: Model, problem: Problem) -> None:
     """Audit a model as anyone's: it may round otherwise, and break ties as it likes."""
-    model = fitted.model
     expected = problem.rounds * problem.params.get("num_class", 1)
     require(len(model.trees) == expected, f"[rounds] {len(model.trees)} trees, not {expected}")
     params = _DEFAULTS | problem.params
@@ -50,7 +49,7 @@ def require_conformity(fitted: Fitted, problem: Problem) -> None:
 
 
 def conforms(implementation: Implementation, problem: Problem) -> None:
-    require_conformity(implementation.fit(problem), problem)
+    require_conformity(implementation.fit(problem).model, problem)
 
 
 def _enter(name: str, concept: str, examples: Examples, *needs: str) -> None:

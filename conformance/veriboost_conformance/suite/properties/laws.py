@@ -26,8 +26,8 @@ def whole_weights_equal_repeated_rows(implementation: Implementation, problem: P
     times = problem.sample_weight
     rows, labels = (np.repeat(column, times, axis=0) for column in (problem.rows, problem.labels))
     repeated = replace(problem, rows=rows, labels=labels, sample_weight=None)
-    require_conformity(implementation.fit(problem), repeated)
-    require_conformity(implementation.fit(repeated), problem)
+    require_conformity(implementation.fit(problem).model, repeated)
+    require_conformity(implementation.fit(repeated).model, problem)
 
 
 @claim("invariance", tame(objectives=_SMOOTH, maybe=["missing"]))
@@ -47,10 +47,10 @@ def only_the_order_of_values_matters(implementation: Implementation, problem: Pr
 @claim("idle limits", tame(objectives=_SMOOTH, maybe=["alpha", "gamma"]), needs=["max_delta_step"])
 def an_idle_step_limit_changes_nothing(implementation: Implementation, problem: Problem) -> None:
     """The limit may change how a gain is rounded, so the model is audited as if it had none."""
-    assume(
-        problem.objective == "reg:squarederror" or problem.params["lambda"] > 0
-    )  # or |w| is unbounded
-    require_conformity(implementation.fit(problem.with_params(max_delta_step=_IDLE_STEP)), problem)
+    weights_are_bounded = problem.objective == "reg:squarederror" or problem.params["lambda"] > 0
+    assume(weights_are_bounded)
+    limited = implementation.fit(problem.with_params(max_delta_step=_IDLE_STEP))
+    require_conformity(limited.model, problem)
 
 
 def _with_a_limit(supports: frozenset[str]) -> st.SearchStrategy[tuple[Problem, str]]:

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from veriboost_reference.method import losses, objective, sketch
 from veriboost_reference.method.objective import Penalty, Sums
 
+from ...models import read_model
 from ...reference_calls import train_reference
 from ..capabilities import EVERYTHING
 from ..claim import Budget, Check, claim
-from ..implementations import Fitted, Implementation
+from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies.tame import tame
 from ..verdicts import require
@@ -101,7 +102,7 @@ def the_leaf_weight_minimises_the_objective(_: Implementation, example: Any) -> 
 
 @_law("gain", st.tuples(*[st.lists(_PAIRS, min_size=1, max_size=3)] * 2, _PENALTIES))
 def the_gain_is_the_fall_in_the_objective(_: Implementation, example: Any) -> None:
-    left, right, penalty = *example[:2], Penalty(*example[2])
+    left, right, penalty = example[0], example[1], Penalty(*example[2])
     before = _least_cost(left + right, penalty)
     after = _least_cost(left, penalty) + _least_cost(right, penalty)
     gain = objective.split_gain(_sums(left), _sums(right), _sums(left + right), penalty)
@@ -130,14 +131,13 @@ def greedy_search_equals_brute_force(_: Implementation, problem: Problem) -> Non
             [p for p, left in zip(pairs, goes_left, strict=True) if left is s]
             for s in (True, False)
         ]
-        if min(map(len, sides)) >= max(params["min_child_weight"], 1):
+        if min(map(len, sides)) >= max(problem.params["min_child_weight"], 1):
             costs.append(sum(_least_cost(side, penalty) for side in sides))
     steps = model.predict(problem.rows)
     root = model.trees[0]
     reached = sum(g * step + h * step**2 / 2 for (g, h), step in zip(pairs, steps, strict=True))
-    reached += objective.complexity(
-        [Fraction(leaf.value) for leaf in root.children or [root]], penalty
-    )
+    weights: list[Any] = [Fraction(leaf.value) for leaf in root.children or [root]]
+    reached += objective.complexity(weights, penalty)
     require(reached == min(costs), f"the tree's objective is {reached}, the least {min(costs)}")
 
 
@@ -150,7 +150,7 @@ def greedy_search_equals_brute_force(_: Implementation, problem: Problem) -> Non
 def the_paper_model_conforms_at_twice_gamma(_: Implementation, problem: Problem) -> None:
     model = train_reference(problem.data, problem.params, problem.rounds, "paper")
     doubled = problem.with_params(gamma=2 * problem.params.get("gamma", 0))
-    require_conformity(Fitted(model, model.to_json(), model.predict), doubled)
+    require_conformity(read_model(model), doubled)
 
 
 def _rank_error(summary: sketch.Summary) -> Any:

@@ -14,15 +14,17 @@ from ..strategies.generated import CATEGORIES, FEW_VALUED, MANY_VALUED, RARE, Fa
 from ..verdicts import count, require_ok
 from .agreement import agree, require_equal
 
+_Choices = dict[str, list[float]]
+
 _BUDGET = Budget(4, 14, 60)
-_PARAMS = {
+_PARAMS: _Choices = {
     "nthread": [2, 3, 7],
     "max_bin": [256, 16, 255, 257, 1000],
     "max_depth": [6, 2, 4, 9],
     "eta": [0.3, 1],
 }
-_UNLIMITED = {"max_depth": [40], "max_leaves": [0], "min_child_weight": [0], "gamma": [0]}
-_UNPENALISED = {"lambda": [0], "alpha": [0], "max_delta_step": [0], "subsample": [1, 0.9]}
+_UNLIMITED: _Choices = {"max_depth": [40], "max_leaves": [0], "min_child_weight": [0], "gamma": [0]}
+_UNPENALISED: _Choices = {"lambda": [0], "alpha": [0], "max_delta_step": [0], "subsample": [1, 0.9]}
 _BINNED = ("hist", "approx")
 
 _FAMILIES = {

@@ -7,7 +7,6 @@ from hypothesis import assume, reject
 from hypothesis import strategies as st
 
 from ... import oracle
-from ...auditing import audit
 from ...comparing import compare
 from ..capabilities import CORE_OBJECTIVES, POINTWISE_OBJECTIVES, STRUCTURES
 from ..claim import OURS, Budget, claim
@@ -96,10 +95,8 @@ def order_free_trees_are_xgboosts_where_nothing_rounds(
 
 @claim(_CONCEPT, _problems, only=("engine",))
 def order_free_trees_conform(implementation: Implementation, problem: Problem) -> None:
-    model, data = _fit(implementation, problem).model, problem.data
-    extras = data.extras
-    params = problem.params | {"feature_weights": extras.pop("feature_weights", None)}
-    report = audit(model, data.features, data.labels, params, dialect=oracle.DIALECT, **extras)
+    model = _fit(implementation, problem).model
+    report = oracle.audit_on(model, problem.data, problem.params, dialect=oracle.DIALECT)
     # Neither is an alarm about order: nothing to bound, or a defect that the dialect follows.
     assume(report.verdict != "inconclusive" or report.findings)
     assume(not report.cause or report.cause.name != "xgboost")

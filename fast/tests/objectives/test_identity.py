@@ -133,3 +133,8 @@ def test_a_perfect_fit_has_a_corner_of_no_width(objective, X, dialect):
 @pytest.mark.filterwarnings("ignore:.*base_score of 0")
 def test_counts_that_are_all_0_are_identical(X):
     assert_identical({"objective": "count:poisson"}, X[:8], label=np.zeros(8))
+
+
+def test_class_shares_whose_logarithms_round_two_ways_are_identical(X):
+    params = {"objective": "multi:softprob", "num_class": 2}
+    assert_identical(params, X[:35], label=np.arange(35) < 16)

@@ -42,6 +42,7 @@ class Dialect:
     mean_block_rows: int = 0  # the label mean is added up in blocks of this size, if not 0
     # Poisson, gamma, Tweedie and pseudo-Huber use curvatures that keep each step short.
     bounds_newton_steps: bool = False
+    float64_class_logs: bool = False  # the softmax intercept rounds log, rather than call logf
     float32_squared_log: bool = False  # its hessian is divided in float32, not float64
     fits_intercepts_to_losses: bool = False  # the best constant, rather than one Newton step
     floors_log_scores: bool = False  # a base score of 0 has the margin log 1e-6
@@ -102,6 +103,7 @@ _3_5 = replace(
     reweights_only_logistic=True,
     mean_block_rows=2048,
     bounds_newton_steps=True,
+    float64_class_logs=True,
     float32_squared_log=True,
     fits_intercepts_to_losses=True,
     floors_log_scores=True,

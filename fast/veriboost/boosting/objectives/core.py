@@ -1,5 +1,6 @@
 """Squared error, log loss and softmax."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -150,7 +151,11 @@ class Softprob(Objective):
     def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
         """Return the centred log shares of the classes."""
         shares = self._class_weights(data) * (1 / self.total_weight(data))
-        logs = logf(shares.astype(np.float32) + _LEAST_SHARE)
+        shares = shares.astype(np.float32) + _LEAST_SHARE
+        if self.dialect.float64_class_logs:
+            logs = np.array([math.log(share) for share in shares], np.float32)
+        else:
+            logs = logf(shares)
         return logs - np.cumsum(logs / np.float32(len(logs)))[-1]
 
     def _class_weights(self, data: Dataset) -> np.ndarray:

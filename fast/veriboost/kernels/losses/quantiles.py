@@ -29,7 +29,7 @@ def add_root_errors(
     total = 0.0
     for row in range(block * block_rows, min((block + 1) * block_rows, len(problem.margins))):
         residual = problem.margins[row, output] - problem.label_of(row, output)
-        total += problem.weight_of(row) * np.float32(math.sqrt(abs(residual)))
+        total += float(problem.weight_of(row) * np.float32(math.sqrt(abs(residual))))
     totals[block, output] = total
 
 

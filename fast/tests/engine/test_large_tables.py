@@ -121,3 +121,11 @@ def test_a_tree_that_outgrows_its_room_leaves_the_other_classes_alone():
     params = {"objective": "multi:softprob", "num_class": 3, "max_depth": 0, "max_leaves": 10**6}
     params |= {"lambda": 0, "min_child_weight": 0.1, "subsample": 0.9}
     assert assert_same_work(params, 2, X, y, X).nodes > 4 * 2**14
+
+
+@pytest.mark.parametrize("n_thresholds", [15, 16, 255, 256, 257])
+def test_prediction_where_ranks_fill_their_type(n_thresholds):
+    X = np.arange(n_thresholds + 1.0)[:, None]
+    params = {"tree_method": "exact", "max_depth": 12, "lambda": 0}
+    unseen = np.tile([np.nan, *np.arange(-1, n_thresholds + 1, 0.5)], 300)[:, None]
+    assert assert_same_work(params, 1, X, X[:, 0], unseen).nodes == 2 * n_thresholds + 1

@@ -7,7 +7,7 @@ number or the bits of a weight.
 import numpy as np
 
 from veriboost.native.kernel import compiled, inlined
-from veriboost.native.primitives import Vector, clear, copy, reinterpret
+from veriboost.native.primitives import Vector, clear, copy, reinterpret, where
 
 _LOW_HALF = 2**32 - 1
 _MAGNITUDE = 2**31 - 1
@@ -45,6 +45,16 @@ def entry_key(entry: int) -> int:
 @inlined
 def entry_payload(entry: int) -> int:
     return entry & _LOW_HALF
+
+
+@inlined
+def count_at_most(rising: np.ndarray, value: np.float32) -> int:
+    """Count the values that do not exceed `value`, among at least one."""
+    low, size = 0, len(rising)
+    while size > 1:
+        half = size >> 1
+        low, size = where(rising[low + half] <= value, low + half, low), size - half
+    return low + (rising[low] <= value)
 
 
 @compiled

@@ -1,6 +1,6 @@
 """Setting up prediction on blocks of rows."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,14 +15,16 @@ from veriboost.kernels.predicting.blocks import (
     predict_blocks,
 )
 from veriboost.kernels.predicting.walking import DenseRows, Trees
+from veriboost.kernels.sorting import ordered
 from veriboost.model.tree import NO_NODE
 from veriboost.native.layout import aligned_empty
 from veriboost.native.team import team_of
 
-_MOST_ROUTES = 2**26  # bytes; a model with huge category codes is walked instead
-_MOST_COLUMNS = 2**20
-_DEEP_BLOCK_BYTES = 2**19  # deep trees do not stay in cache, so each is used on many rows
-_MISSING_KEYS = np.array([2**31 - 1, -(2**31), 0], np.int32)  # by way of reading
+# A model beyond these is walked instead.
+_MOST_ROUTES = 2**26
+_MOST_COLUMNS = 2**19
+_MOST_KEYS = 2**16
+_DEEP_BLOCK_BYTES = 2**18  # deep trees do not stay in cache, so each is used on many rows
 
 
 class BlockPredictor:
@@ -32,21 +34,27 @@ class BlockPredictor:
     @classmethod
     def of(cls, trees: Trees) -> Self | None:
         """Pack the trees, or return None if they would take too much room."""
-        nodes = trees.nodes
-        is_split = nodes["left"] != NO_NODE
-        splits = nodes[is_split]
-        ways = np.where(splits["categorical"], packing.CATEGORY, splits["default_left"])
-        # Leaves point at column 0, so there must be one.
-        readings = np.append(splits["feature"].astype(np.int64) * packing.N_WAYS + ways, 0)
-        readings, columns = np.unique(readings, return_inverse=True)
-        route_sizes = _count_routes(trees, is_split)
-        if route_sizes.sum() > _MOST_ROUTES or len(readings) > _MOST_COLUMNS:
+        is_split = trees.nodes["left"] != NO_NODE
+        ranking, route_sizes = (
+            _rank_thresholds(trees.nodes, is_split),
+            _count_routes(trees, is_split),
+        )
+        n_keys = max(ranking.columns["count"].max() + 1, route_sizes.max())
+        if (
+            route_sizes.sum() > _MOST_ROUTES
+            or len(ranking.columns) > _MOST_COLUMNS
+            or n_keys > _MOST_KEYS
+        ):
             return None
-        node_columns = np.zeros(len(nodes), np.int64)
-        node_columns[is_split] = columns[:-1]
-        packed = _make_room(trees, readings, route_sizes)
+        packed = _make_room(trees, ranking, route_sizes, np.int8 if n_keys <= 256 else np.int16)
         largest = max(np.diff(trees.node_starts).max(), 2 * packing.CROWN_SIZE)
-        job = packing.pack_tree(trees, node_columns, packed, np.empty((1, largest), np.int32))
+        job = packing.pack_tree(
+            trees,
+            ranking.node_columns,
+            ranking.node_ranks,
+            packed,
+            np.empty((1, largest), np.int32),
+        )
         team_of(1).run(job, len(trees.outputs))
         return cls(trees, packed)
 
@@ -55,12 +63,14 @@ class BlockPredictor:
         task_rows = block_rows * max(1, min(len(margins) // (16 * n_threads), 8192) // block_rows)
         n_tasks = -(-len(margins) // task_rows)
         team = team_of(n_threads if n_tasks > 1 else 1)
-        keys = aligned_empty((team.size, len(packed.ways), packed.column_size), np.int32)
-        keys[:] = _MISSING_KEYS[packed.ways, None]
+        shape = team.size, len(packed.columns), packed.column_size
+        keys = aligned_empty(shape, packed.crown_keys.dtype)
+        goes_last = packed.columns["way"] == packing.MISSING_RIGHT
+        keys[:] = np.where(goes_last, ~packed.first_key, packed.first_key)[:, None]  # all missing
         scratch = BlockScratch(
             keys=keys.reshape(team.size, -1),
             totals=aligned_empty((team.size, margins.shape[1], block_rows), np.float32),
-            choices=aligned_empty((team.size, 8 * LANES), np.int32),
+            choices=aligned_empty((team.size, 8 * LANES), np.int8),
             nodes=aligned_empty((team.size, block_rows), np.int32),
             active=aligned_empty((team.size, block_rows), np.int32),
         )
@@ -70,10 +80,46 @@ class BlockPredictor:
     def _source(self, features: Features) -> DenseBlocks | SparseBlocks:
         if not isinstance(features, SparseRows):
             return DenseBlocks(DenseRows(*flatten(features)))
-        packed = self._packed
+        used = self._packed.columns
         columns = np.zeros((features.shape[1], packing.N_WAYS), np.int32)
-        columns[packed.features, packed.ways] = np.arange(1, len(packed.ways) + 1)
+        columns[used["feature"], used["way"]] = np.arange(1, len(used) + 1)
         return SparseBlocks(features.starts, features.columns, features.values, columns)
+
+
+class _Ranking(NamedTuple):
+    columns: np.ndarray
+    thresholds: np.ndarray
+    node_columns: np.ndarray
+    node_ranks: np.ndarray  # of each split's threshold within its column
+
+
+def _rank_thresholds(nodes: np.ndarray, is_split: np.ndarray) -> _Ranking:
+    """List the columns that the trees read, and the distinct thresholds of each."""
+    is_numeric = is_split & (nodes["categorical"] == 0)
+    ways = np.where(is_numeric, nodes["default_left"], packing.CATEGORY)
+    # Leaves read feature 0 as a category, to no effect.
+    readings = np.where(is_split, nodes["feature"], 0).astype(np.int64) * packing.N_WAYS + ways
+    values = np.where(is_numeric, nodes["value"] + np.float32(0), np.float32(np.inf))
+    pairs = (readings << 32) + 2**31 + ordered(values.view(np.int32))
+    pairs, node_pairs = np.unique(pairs, return_inverse=True)
+    readings, firsts, owners, counts = np.unique_all(pairs >> 32)
+    ranks = np.arange(len(pairs)) - firsts[owners]
+    columns = np.zeros(len(readings), packing.COLUMN)
+    columns["feature"], columns["way"] = np.divmod(readings, packing.N_WAYS)
+    sizes = (counts // packing.FAN + 1) * packing.FAN
+    columns["start"] = np.cumsum(sizes) - sizes
+    thresholds = aligned_empty(sizes.sum(), np.float32)
+    thresholds[:] = np.inf
+    thresholds[(columns["start"][owners] + ranks)[node_pairs]] = values
+    columns["count"] = counts
+    return _Ranking(columns, thresholds, owners[node_pairs], ranks[node_pairs])
+
+
+def _fan_ends(ranking: _Ranking) -> np.ndarray:
+    places = np.minimum(
+        np.arange(1, packing.FAN + 1) * packing.FAN - 1, ranking.columns["count"][:, None]
+    )
+    return ranking.thresholds[ranking.columns["start"][:, None] + places]
 
 
 def _count_routes(trees: Trees, is_split: np.ndarray) -> np.ndarray:
@@ -87,27 +133,31 @@ def _count_routes(trees: Trees, is_split: np.ndarray) -> np.ndarray:
     return sizes
 
 
-def _make_room(trees: Trees, readings: np.ndarray, route_sizes: np.ndarray) -> packing.PackedTrees:
-    n_trees, n_nodes = len(trees.outputs), len(trees.nodes)
-    block_rows = 2 * LANES if len(readings) < 1024 else LANES
+def _make_room(
+    trees: Trees, ranking: _Ranking, route_sizes: np.ndarray, key_type: type[np.signedinteger]
+) -> packing.PackedTrees:
+    n_trees, n_nodes, block_rows = len(trees.outputs), len(trees.nodes), LANES
     if n_nodes > 2 * packing.CROWN_SIZE * n_trees:
-        block_rows = LANES * int(np.clip(_DEEP_BLOCK_BYTES // (4 * LANES * len(readings)), 1, 32))
+        block_rows *= int(np.clip(_DEEP_BLOCK_BYTES // (LANES * len(ranking.columns)), 1, 32))
     routes = np.zeros(n_nodes, packing.ROUTE)
     ends = len(packing.NUMERIC_ROUTES) + np.cumsum(route_sizes)
     routes["start"] = np.where(route_sizes, ends - route_sizes, 0)
     routes["last"] = np.where(route_sizes, route_sizes - 1, 1)
     goes_right = np.zeros(ends[-1], np.uint8)
     goes_right[: len(packing.NUMERIC_ROUTES)] = packing.NUMERIC_ROUTES
-    crowns = np.zeros((3, n_trees, packing.CROWN_SIZE), np.int32)
+    crown_shape = n_trees, packing.CROWN_SIZE
     return packing.PackedTrees(
+        first_key=np.iinfo(key_type).min,
         block_rows=block_rows,
-        column_size=block_rows + 16,  # an odd number of cache lines spreads columns over the cache
-        features=readings // packing.N_WAYS,
-        ways=readings % packing.N_WAYS,
+        column_size=block_rows + 64,  # an odd number of cache lines spreads columns over the cache
+        columns=ranking.columns,
+        thresholds=ranking.thresholds,
+        fan_ends=_fan_ends(ranking),
         shapes=np.zeros(n_trees, packing.SHAPE),
-        crown_columns=crowns[0],
-        crown_keys=crowns[1],
-        exits=crowns[2],
+        crown_columns=np.empty(crown_shape, np.uint32),
+        crown_keys=np.empty(crown_shape, key_type),
+        exits=np.empty(crown_shape, np.int32),
+        exit_values=np.empty(crown_shape, np.float32),
         steps=np.empty(n_nodes, packing.STEP),
         routes=routes,
         goes_right=goes_right,

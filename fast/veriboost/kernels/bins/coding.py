@@ -4,6 +4,7 @@ import numpy as np
 
 from veriboost.kernels.histograms.sources import BinLayout, SparseBins
 from veriboost.kernels.readers import Columns
+from veriboost.kernels.sorting import count_at_most
 from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.primitives import copy, count_true, load, where
@@ -40,7 +41,8 @@ def code_values(
             _code_by_vectors(columns, feature, block, inner, padded[thread], out)
         else:
             for i in block:
-                out[i] = _bisect(inner, columns.value(feature, i))
+                value = columns.value(feature, i)
+                out[i] = count_at_most(inner, value) if value == value else len(inner) + 1
 
 
 @inlined
@@ -63,15 +65,6 @@ def _code_by_vectors(
         start = _FAN * count_true(stretch_ends <= value)
         code = start + count_true(load(padded, start, _FAN) <= value)
         out[i] = where(value == value, code, len(cuts) + 1)
-
-
-@inlined
-def _bisect(cuts: np.ndarray, value: np.float32) -> int:
-    low, size = 0, len(cuts)
-    while size > 1:
-        half = size >> 1
-        low, size = where(cuts[low + half] <= value, low + half, low), size - half
-    return low + (cuts[low] <= value) if value == value else len(cuts) + 1
 
 
 @kernel

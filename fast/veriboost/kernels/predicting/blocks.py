@@ -1,6 +1,6 @@
 """Predicting blocks of rows. Each row still adds its leaves in tree order, rounding each time.
 
-In a crown, 64 rows answer every node's question at once, and the answers select among the exits.
+In a crown, 128 rows answer every node's question at once, and the answers select among the exits.
 That is more comparisons than a walk makes, but none waits for another.
 """
 
@@ -8,26 +8,36 @@ import numpy as np
 
 from veriboost.kernels.predicting.packing import (
     CATEGORY,
+    FAN,
     FIRST_CODE,
     MISSING_LEFT,
     N_WAYS,
     PackedTrees,
 )
 from veriboost.kernels.predicting.walking import LARGEST_CODE, DenseRows, Trees
-from veriboost.kernels.sorting import key_of
+from veriboost.kernels.sorting import count_at_most
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
-from veriboost.native.primitives import Vector, load, reinterpret, store, where
+from veriboost.native.primitives import Vector, count_true, load, local, store, where
 
-LANES = 64
+LANES = 128
 _LEVELS_BETWEEN_DROPS = 6
 
 
 @inlined
-def _key(value: np.float32, way: int) -> int:
-    if way == CATEGORY:
-        return FIRST_CODE + int(value) if 0 <= value < LARGEST_CODE else int(value == value)
-    return where(value == value, key_of(value), -(2**31) if way == MISSING_LEFT else 2**31 - 1)
+def _key(packed: PackedTrees, index: int, value: np.float32) -> int:
+    column = packed.columns[index]
+    thresholds = packed.thresholds[column.start :]
+    if column.way == CATEGORY:
+        rank = FIRST_CODE + int(value) if 0 <= value < LARGEST_CODE else int(value == value)
+        return min(packed.first_key + rank, ~packed.first_key)
+    if column.count < FAN * FAN:
+        rank = FAN * count_true(load(packed.fan_ends[index], 0, FAN) <= value)
+        rank += count_true(load(thresholds, rank, FAN) <= value)
+    else:
+        rank = count_at_most(thresholds[: column.count], value)
+    goes_last = (value != value) & (column.way != MISSING_LEFT)
+    return where(goes_last, ~packed.first_key, packed.first_key + rank)
 
 
 class DenseBlocks(Record):
@@ -35,12 +45,16 @@ class DenseBlocks(Record):
 
     @inlined
     def fill(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
-        for first in range(start, stop, 2 * LANES):
-            for column in range(len(packed.features)):
-                feature, way = packed.features[column], packed.ways[column]
+        staged = local(np.int32, LANES)  # writing here, LLVM knows that the column stays as it is
+        for first in range(start, stop, LANES):
+            count = min(LANES, stop - first)
+            for column in range(len(packed.columns)):
+                feature = packed.columns[column].feature
+                for i in range(count):
+                    staged[i] = _key(packed, column, self.rows.value(first + i, feature))
                 out = keys[column * packed.column_size + first - start :]
-                for i in range(min(2 * LANES, stop - first)):
-                    out[i] = _key(self.rows.value(first + i, feature), way)
+                for i in range(count):
+                    out[i] = staged[i]
 
     @inlined
     def empty(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
@@ -80,7 +94,7 @@ def _scatter(
                 for way in range(N_WAYS):
                     if columns[way]:
                         place = (columns[way] - 1) * packed.column_size + row - start
-                        keys[place] = _key(rows.values[entry] + addend, way)
+                        keys[place] = _key(packed, columns[way] - 1, rows.values[entry] + addend)
 
 
 class BlockScratch(Record):
@@ -130,12 +144,19 @@ def _add_tree(
         for i in range(count):
             nodes[i] = 0
     else:
+        exits, values, choices = (
+            packed.exits[tree],
+            packed.exit_values[tree],
+            scratch.choices[thread],
+        )
         for first in range(0, count, LANES):
-            exits = _pass_crown(packed, tree, keys[first:], scratch.choices[thread])
+            _pass_crown(packed, tree, keys[first:], choices)
             if shape.below:
-                store(scratch.nodes[thread], first, exits)
+                for i in range(min(LANES, count - first)):
+                    nodes[first + i] = exits[choices[i]]
             else:
-                store(totals, first, load(totals, first, LANES) + reinterpret(exits, np.float32))
+                for i in range(min(LANES, count - first)):
+                    totals[first + i] += values[choices[i]]
     if shape.below:
         _descend(
             packed, trees.node_starts[tree], shape, keys, nodes, scratch.active[thread], totals
@@ -143,15 +164,17 @@ def _add_tree(
 
 
 @inlined
-def _pass_crown(packed: PackedTrees, tree: int, keys: np.ndarray, choices: np.ndarray) -> Vector:
-    """Choose among the exits from the bottom up, three levels in registers and then the rest."""
-    columns, limits, exits = packed.crown_columns[tree], packed.crown_keys[tree], packed.exits[tree]
+def _pass_crown(packed: PackedTrees, tree: int, keys: np.ndarray, choices: np.ndarray) -> None:
+    """Leave each row's exit at the front of `choices`. It is chosen from the bottom up."""
+    columns, limits = packed.crown_columns[tree], packed.crown_keys[tree]
     width = 1 << (packed.shapes[tree].crown - 3)
-    for i in range(width):
-        top, ends = width + i, exits[8 * i :]
-        left = _choose_of_four(keys, columns, limits, 2 * top, ends)
-        right = _choose_of_four(keys, columns, limits, 2 * top + 1, ends[4:])
-        store(choices, i * LANES, where(_goes_left(keys, columns, limits, top), left, right))
+    for i in range(width):  # three levels stay in registers
+        top = width + i
+        left = _choose_of_four(keys, columns, limits, 2 * top, 0)
+        right = _choose_of_four(keys, columns, limits, 2 * top + 1, 4)
+        store(
+            choices, i * LANES, where(_goes_left(keys, columns, limits, top), left, right) + 8 * i
+        )
     while width > 1:
         width >>= 1
         for i in range(width):
@@ -162,7 +185,6 @@ def _pass_crown(packed: PackedTrees, tree: int, keys: np.ndarray, choices: np.nd
             store(
                 choices, i * LANES, where(_goes_left(keys, columns, limits, width + i), left, right)
             )
-    return load(choices, 0, LANES)
 
 
 @inlined
@@ -172,10 +194,12 @@ def _goes_left(keys: np.ndarray, columns: np.ndarray, limits: np.ndarray, positi
 
 @inlined
 def _choose_of_four(
-    keys: np.ndarray, columns: np.ndarray, limits: np.ndarray, position: int, ends: np.ndarray
+    keys: np.ndarray, columns: np.ndarray, limits: np.ndarray, position: int, first: int
 ) -> Vector:
-    left = where(_goes_left(keys, columns, limits, 2 * position), np.int32(ends[0]), ends[1])
-    right = where(_goes_left(keys, columns, limits, 2 * position + 1), np.int32(ends[2]), ends[3])
+    left = where(_goes_left(keys, columns, limits, 2 * position), np.int8(first), first + 1)
+    right = where(
+        _goes_left(keys, columns, limits, 2 * position + 1), np.int8(first + 2), first + 3
+    )
     return where(_goes_left(keys, columns, limits, position), left, right)
 
 

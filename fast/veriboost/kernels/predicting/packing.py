@@ -1,18 +1,17 @@
 """Rewriting trees for prediction on blocks of rows.
 
-A block holds one column of integer keys for each way that the trees read a feature, with missing
-values already replaced by a key that goes the default way. The top levels of a tree, its crown,
-become a complete binary tree; whatever lies below is followed step by step.
+A block holds one column of keys for each way that the trees read a feature. A value's key is its
+rank among the column's thresholds, which usually fits a byte; a missing value gets the first or the
+last rank. The top levels of a tree, its crown, become a complete binary tree; whatever lies below
+is followed step by step.
 """
 
 import numpy as np
 
 from veriboost.kernels.growing.state import NO_NODE
 from veriboost.kernels.predicting.walking import Trees
-from veriboost.kernels.sorting import key_of
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record, struct
-from veriboost.native.primitives import reinterpret
 
 MISSING_RIGHT, MISSING_LEFT, CATEGORY = range(3)  # the ways of reading a feature
 N_WAYS = 3
@@ -24,20 +23,24 @@ NUMERIC_ROUTES = (0, 1)
 
 # A row goes right if its key in the column exceeds the step's. A leaf sends all rows to itself.
 STEP = struct(column=np.uint32, key=np.int32, left=np.uint32, value=np.float32)
-_LARGEST_KEY = 2**31 - 1
 ROUTE = struct(start=np.int32, last=np.int32)
 SHAPE = struct(crown=np.int32, below=np.int32, is_categorical=np.bool_)
+FAN = 16  # one vector comparison picks among this many thresholds
+COLUMN = struct(feature=np.int32, way=np.int32, start=np.int32, count=np.int32)
 
 
 class PackedTrees(Record):
+    first_key: int  # that of rank 0. Keys use the whole range of their type
     block_rows: int
     column_size: int  # the distance between columns of a block
-    features: np.ndarray  # of each column
-    ways: np.ndarray
+    columns: np.ndarray  # COLUMN, each with its stretch of `thresholds`
+    thresholds: np.ndarray  # rising, then infinite up to a multiple of FAN
+    fan_ends: np.ndarray  # by column: every FANth threshold
     shapes: np.ndarray  # SHAPE by tree: the levels in its crown, and those left to follow
     crown_columns: np.ndarray  # by tree and position; the root is 1, and n has children 2n, 2n + 1
     crown_keys: np.ndarray
-    exits: np.ndarray  # below the crown: the bits of leaf values, or nodes if the tree is deep
+    exits: np.ndarray  # the nodes below the crown
+    exit_values: np.ndarray
     steps: np.ndarray  # STEP by node
     routes: np.ndarray  # ROUTE by node, a stretch of `goes_right`
     goes_right: np.ndarray
@@ -49,6 +52,7 @@ def pack_tree(
     thread: int,
     trees: Trees,
     node_columns: np.ndarray,
+    node_ranks: np.ndarray,
     packed: PackedTrees,
     scratch: np.ndarray,
 ) -> None:
@@ -58,10 +62,10 @@ def pack_tree(
         depths[i] = 0
     for i in range(len(nodes)):
         node, step = nodes[i], steps[i]
-        step.left, step.value, step.key = i, node.value, _LARGEST_KEY
+        step.left, step.value, step.key = i, node.value, ~packed.first_key
         step.column = node_columns[first + i] * packed.column_size
         if node.left != NO_NODE:
-            step.left, step.key = node.left, key_of(node.value) - 1
+            step.left, step.key = node.left, packed.first_key + node_ranks[first + i]
             depths[node.left] = depths[node.left + 1] = depths[i] + 1
             deepest = max(deepest, depths[i] + 1)
             if node.categorical:
@@ -69,7 +73,6 @@ def pack_tree(
                 _route_categories(
                     trees, tree, node, packed.goes_right[packed.routes[first + i].start :]
                 )
-                step.key = 0
     shape.crown = min(max(deepest, LEAST_CROWN), FULL_CROWN)
     shape.below = deepest if shape.is_categorical else max(deepest - FULL_CROWN, 0)
     _fill_crown(packed, tree, steps, scratch[thread])
@@ -91,7 +94,7 @@ def _fill_crown(packed: PackedTrees, tree: int, steps: np.ndarray, node_at: np.n
         packed.crown_columns[tree, position] = step.column
         packed.crown_keys[tree, position] = step.key
         node_at[2 * position] = step.left
-        node_at[2 * position + 1] = step.left + (step.key != _LARGEST_KEY)
+        node_at[2 * position + 1] = step.left + (step.left != node_at[position])
     for i in range(1 << shape.crown):
         node = node_at[(1 << shape.crown) + i]
-        packed.exits[tree, i] = node if shape.below else reinterpret(steps[node].value, np.int32)
+        packed.exits[tree, i], packed.exit_values[tree, i] = node, steps[node].value

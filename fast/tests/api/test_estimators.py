@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.metrics import mean_absolute_error
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-_ROUNDING = "it allows 1e-7, but weighted gradients are float32, as in xgboost"
+_ROUNDING = "it allows 1e-7, and weighted rows round otherwise in float32, as in xgboost"
 EXCEPTIONS = {
     "XGBRegressor": {"check_regressor_multioutput": "predictions are float32, as in xgboost"},
     "XGBClassifier": {
@@ -25,7 +25,7 @@ EXCEPTIONS = {
 
 
 @parametrize_with_checks(
-    [xgb.XGBRegressor(n_estimators=10), xgb.XGBClassifier(n_estimators=10)],
+    [kind(n_estimators=10, dialect="3.4") for kind in (xgb.XGBRegressor, xgb.XGBClassifier)],
     expected_failed_checks=lambda estimator: EXCEPTIONS[type(estimator).__name__],
 )
 def test_scikit_learns_checks_pass(estimator, check):

@@ -12,6 +12,7 @@ import veriboost as xgb
 import xgboost
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
 from veriboost.core import XGBoostError
 
 MOST_BYTES = 2**24  # the files are a few kilobytes
@@ -51,7 +52,14 @@ def refused_or_works(raw):
     if booster is None or not 0 < booster.num_features() < 100:
         return
     rows = np.array([[-1e9], [0], [3], [1e9], [np.nan]]).repeat(booster.num_features(), axis=1)
+    # One row, a few and many each have their own kernel.
+    few = booster.inplace_predict(rows, predict_type="margin")
+    many = booster.inplace_predict(np.tile(rows, (1000, 1)), predict_type="margin")
+    assert_array_equal(many[:5], few)
+    assert_array_equal(booster.inplace_predict(rows[2:3], predict_type="margin"), few[2:3])
     assert len(booster.inplace_predict(rows)) == len(rows)
+    with suppress(XGBoostError):
+        booster.predict(xgb.DMatrix(rows), pred_contribs=True, validate_features=False)
     booster.get_dump(with_stats=True), booster.get_score(importance_type="gain")
     assert xgb.Booster(model_file=booster.save_raw("json")).get_dump() == booster.get_dump()
 

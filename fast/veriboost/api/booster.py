@@ -11,6 +11,7 @@ from veriboost.api import configuration, evaluation
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
+from veriboost.api.inputs.numbers import as_array
 from veriboost.api.inspection import Inspectable
 from veriboost.api.learner import Learner
 from veriboost.api.single_row import ROW_TYPES
@@ -161,6 +162,8 @@ class Booster(Inspectable):
         predictor = self._learner.predictor
         model, rounds = predictor.model, predictor.rounds(iteration_range)
         output_margin = predict_type == "margin"
+        if type(data) is list:
+            data = as_array(data, "X")
         if (
             type(data) is np.ndarray
             and data.shape == (1, model.n_features)

@@ -30,19 +30,23 @@ def read_document(document: Any) -> Model:
     types = _per_feature(learner, "feature_types", n_features)
     categorical = {feature for feature, kind in enumerate(types) if kind == "c"}
     categorical.update(int(tree.feature[node]) for tree in trees for node in tree.categories)
+    version = tuple(top.integers("version", default=[]).tolist())
+    stored = {**_objective_params(objective), "num_parallel_tree": n_parallel}
+    if version >= (3, 5):  # Poisson no longer has it, and a file keeps it only for older readers
+        stored.pop("max_delta_step", None)
     return Model(
         trees=trees,
         round_starts=_round_starts(forest, len(trees), n_outputs * n_parallel),
         objective=objective.text("name"),
         intercept=_intercept(shape, n_outputs),
         n_features=n_features,
-        version=tuple(top.integers("version", default=[]).tolist()),
+        version=version,
         declared_dialect=learner.child("attributes", {}).text("veriboost_dialect", "") or None,
         intercept_was_given=shape.text("boost_from_average", "1") == "0",
         feature_names=_per_feature(learner, "feature_names", n_features),
         categorical=frozenset(categorical),
         category_names=_category_names(forest.child("cats", {})),
-        stored_params={**_objective_params(objective), "num_parallel_tree": n_parallel},
+        stored_params=stored,
     )
 
 

@@ -20,8 +20,8 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     theirs = built_in("xgboost").fit(problem)
     count(coverage.COMPARED)
     report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
-    if is_undecided(report, ours.model) and is_undecided(
-        oracle.audit_on(theirs.model, problem.data, problem.params), theirs.model
+    if _defies_the_audit(report, ours.model, problem) and _defies_the_audit(
+        oracle.audit_on(theirs.model, problem.data, problem.params), theirs.model, problem
     ):
         count(coverage.UNDECIDED)
         reject()
@@ -32,6 +32,13 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
         count_excuse(a_forest_breaks_interaction_constraints)
     coverage.count_reach(theirs.model, problem)
     return theirs if is_identical else None
+
+
+def _defies_the_audit(report: Report, model: Model, problem: Problem) -> bool:
+    """The audit also stops at a midpoint that the exact method has rounded out of its gap."""
+    is_xgboosts_flaw = report.cause is not None and report.cause.name == "xgboost"
+    is_exact = problem.params.get("tree_method") == "exact"
+    return is_undecided(report, model) or (is_exact and is_xgboosts_flaw)
 
 
 def is_undecided(report: Report, model: Model) -> bool:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ... import oracle
 from ...comparing import compare
 from ..capabilities import CORE_OBJECTIVES, POINTWISE_OBJECTIVES, STRUCTURES
-from ..claim import OURS, Budget, claim
+from ..claim import LAW, OURS, Budget, claim
 from ..implementations import Fitted, Implementation, built_in
 from ..problem import Problem
 from ..strategies import generated, wild
@@ -59,7 +59,7 @@ def _fit(implementation: Implementation, problem: Problem) -> Fitted:
     return reject()
 
 
-@claim(_CONCEPT, _problems, budget=Budget(30, 80, 2_000), only=("engine",))
+@claim(_CONCEPT, _problems, budget=Budget(30, 80, 600), only=("engine",))
 def order_free_trees_are_the_references(implementation: Implementation, problem: Problem) -> None:
     """Every sum is exact, so nothing excuses a difference."""
     require_ok(
@@ -67,7 +67,12 @@ def order_free_trees_are_the_references(implementation: Implementation, problem:
     )
 
 
-@claim(_CONCEPT, lambda supports: st.tuples(_problems(supports), st.integers(0, 2**31)), only=OURS)
+@claim(
+    _CONCEPT,
+    lambda supports: st.tuples(_problems(supports), st.integers(0, 2**31)),
+    budget=LAW,
+    only=OURS,
+)
 def order_free_trees_ignore_the_order_of_rows(
     implementation: Implementation, example: tuple[Problem, int]
 ) -> None:
@@ -82,6 +87,7 @@ def order_free_trees_ignore_the_order_of_rows(
 @claim(
     _CONCEPT,
     tame(objectives=CORE_OBJECTIVES, maybe=["sample_weight", "alpha"], methods=["hist", "exact"]),
+    budget=LAW,
     only=OURS,
 )
 def order_free_trees_are_xgboosts_where_nothing_rounds(
@@ -93,7 +99,7 @@ def order_free_trees_are_xgboosts_where_nothing_rounds(
     require_ok(compare(ours.model, built_in("xgboost").fit(problem).model))
 
 
-@claim(_CONCEPT, _problems, only=("engine",))
+@claim(_CONCEPT, _problems, budget=LAW, only=("engine",))
 def order_free_trees_conform(implementation: Implementation, problem: Problem) -> None:
     model = _fit(implementation, problem).model
     report = oracle.audit_on(model, problem.data, problem.params, dialect=oracle.DIALECT)

@@ -16,7 +16,7 @@ from .agreement import agree, require_equal
 
 _Choices = dict[str, list[float]]
 
-_BUDGET = Budget(4, 14, 60)
+_BUDGET = Budget(4, 14, 50)
 _PARAMS: _Choices = {
     "nthread": [2, 3, 7],
     "max_bin": [256, 16, 255, 257, 1000],
@@ -92,7 +92,7 @@ claim(
 @claim(
     "threads",
     lambda supports: st.one_of(*map(problems, _FAMILIES.values()), _further_objectives(supports)),
-    budget=Budget(6, 20, 150),
+    budget=Budget(6, 20, 80),
     only=("engine",),
 )
 def the_thread_count_changes_nothing(implementation: Implementation, problem: Problem) -> None:

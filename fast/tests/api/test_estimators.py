@@ -25,11 +25,12 @@ EXCEPTIONS = {
 
 
 @parametrize_with_checks(
-    [kind(n_estimators=10, dialect="3.4") for kind in (xgb.XGBRegressor, xgb.XGBClassifier)],
+    [xgb.XGBRegressor(n_estimators=10), xgb.XGBClassifier(n_estimators=10)],
     expected_failed_checks=lambda estimator: EXCEPTIONS[type(estimator).__name__],
 )
 def test_scikit_learns_checks_pass(estimator, check):
-    check(estimator)
+    with xgb.config_context(dialect="3.4"):
+        check(estimator)
 
 
 @pytest.mark.parametrize(

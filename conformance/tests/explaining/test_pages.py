@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 import veriboost
 import xgboost
+from veriboost_conformance.models import read_model
 
 NAME = '<b>"&amp;</svg>'
 DATA = "data.csv --target y --param max_depth=6"
@@ -91,7 +92,9 @@ def test_a_page_stands_alone_and_keeps_names_as_text(command, line, verdict):
 def test_the_offending_node_is_marked_and_worked_out(command):
     command(f"audit changed.json {DATA} --html page.html")
     page = Page()
-    assert (page.nodes("faulty"), page.nodes("focus"), len(page.nodes("node"))) == ([5], [5], 127)
+    assert (page.nodes("faulty"), page.nodes("focus")) == ([5], [5])
+    tree = read_model("changed.json").trees[1]
+    assert (sorted(page.nodes("node")), len(tree.levels)) == (sorted(tree.nodes), 7)
     assert {"Tree 1, node 5, worked out", "Gain against threshold"} <= set(page.texts("h2"))
     assert len(page.texts("circle")) == 1
 
@@ -113,8 +116,7 @@ def test_a_thousand_findings_are_all_there_but_folded_away(command):
 
 def test_a_deep_tree_is_drawn_around_its_node(command):
     save("deep.json", max_depth=12, **{"lambda": 0})
-    tree = json.loads(Path("deep.json").read_text())["learner"]["gradient_booster"]["model"]
-    last = len(tree["trees"][0]["parents"]) - 1
+    last = read_model("deep.json").trees[0].nodes[-1]
     command(f"explain deep.json {DATA} --tree 0 --node {last} --html page.html")
     assert Page().nodes("focus") == [last]
     assert len(Page().nodes("node")) <= 127 < last

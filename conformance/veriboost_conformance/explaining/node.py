@@ -128,9 +128,10 @@ class Study:
         return [Split(c.feature, c.test, c.default_left, c.gain, why) for c, why in self.ranking]
 
     def barred_by(self, candidate: Candidate) -> str | None:
-        """Name the rule that kept training from a split. The depth limit is told apart."""
+        """Name the rule that bars a split. A node that was never searched drew no columns."""
         evidence, place = self.evidence, (self.node, candidate.feature)
-        if evidence.tree.depths[self.node] < evidence.case.max_depth:
+        shallow = evidence.tree.depths[self.node] < evidence.case.max_depth
+        if shallow and evidence.sampled[self.node].any():
             if not evidence.sampled[place]:
                 return "colsample"
             if not evidence.allowed[place]:

@@ -140,6 +140,8 @@ def _why(study: Study, candidate: Candidate, outcome: str) -> str:
         left = candidate.left_sums[1]
         lighter = min(left, study.sums(study.node)[1] - left)
         return f"a child's H of {lighter:.4g} is below min_child_weight"
+    if outcome == "colsample" and not study.evidence.case.knows_samples:
+        return "may not have been in the column sample"
     return _OUTCOMES[outcome]
 
 

@@ -1,10 +1,12 @@
 """The commands as a user runs them: output, reports and exit codes."""
 
+import io
 import json
 import subprocess
 import sys
 from pathlib import Path
 
+import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,7 @@ def files(command):
         booster = xgboost.train(params | {"nthread": 1}, xgboost.DMatrix(frame.values, labels), 3)
         booster.save_model(f"{name}.json")
     booster.save_model("model.ubj")
+    booster.dump_model("dump.json", dump_format="json")
     Path("config.json").write_text(booster.save_config())
 
 
@@ -110,6 +113,32 @@ def test_diff_finds_the_cause_when_it_has_data(command):
     assert "Cause:" in out
 
 
+def test_data_may_come_after_the_options(command):
+    assert "Cause:" in command(f"diff model.json other.json --target y {STATED} data.csv")[1]
+
+
+def test_audit_takes_a_lightgbm_file_with_its_own_parameters(command):
+    frame = pd.read_csv("plain.csv")
+    table = lightgbm.Dataset(frame[["a", "b"]], frame["y"])
+    text = lightgbm.train({"verbose": -1, "num_threads": 1}, table, 2).model_to_string()
+    Path("model.txt").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    assert command("audit model.txt plain.csv --target y")[0] == 0
+    assert command("audit model.txt plain.csv --target y --param learning_rate=0.2")[0] == 1
+
+
+def test_a_name_is_printed_as_text_whatever_it_holds(command, monkeypatch):
+    names = ["größe\x1b[2J", "b", "[red]c"]
+    pd.read_csv("data.csv").set_axis([*names, "y"], axis=1).to_csv("data.csv", index=False)
+    document = json.loads(Path("model.json").read_text())
+    document["learner"]["feature_names"] = names
+    Path("model.json").write_text(json.dumps(document))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+    assert command(f"explain model.json data.csv --target y {STATED} --tree 0")[0] == 0
+    printed = sys.stdout.buffer.getvalue().decode()
+    assert r"'gr\xf6\xdfe\x1b[2J' < " in printed
+    assert "'[red]c' < " in printed
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
@@ -130,6 +159,16 @@ def test_diff_finds_the_cause_when_it_has_data(command):
         ("audit data.csv data.csv --target y", "model file data.csv"),
         ("audit model.json plain.csv --target y", "3"),
         ("diff model.json other.json --param eta=1", "needs DATA"),
+        ("audit model.json data.csv --target y --param eta=1 --param eta=2", "given twice"),
+        ("audit dump.json data.csv --target y", "not a pickle or a dump"),
+        ("audit model.json data.csv --target y --json ./model.json", "overwrite the model"),
+        ("audit model.json data.csv --target y --json a --html a", "overwrite the report"),
+        ("diff model.json other.json data.csv --target y --html data.csv", "overwrite the data"),
+        ("diff model.json other.json data.csv plain.csv", "does not take plain.csv"),
+        ("explain model.json data.csv --target y", "--tree --row"),
+        ("explain model.json data.csv --target y --row 1 --node 1", "--node goes with --tree"),
+        ("explain model.json data.csv --target y --tree 3", "no tree 3"),
+        ("explain model.json data.csv --target y --row 80", "no row 80"),
         ("suite --implementation absent", "No module named 'absent'"),
         ("suite --implementation json", "SUPPORTS"),
         ("suite --only absent", "No property"),

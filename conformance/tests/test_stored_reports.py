@@ -4,6 +4,7 @@ Never write these files anew: a change that they do not survive needs a new `for
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -35,10 +36,21 @@ def assert_holds(new, old, key=None):
         assert new == (pytest.approx(old, rel=1e-12) if isinstance(old, float) else old), key
 
 
+@pytest.fixture(autouse=True)
+def files(tmp_path):
+    shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
+
+
+def test_the_manuals_example_is_real_output(command):
+    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
+    line, *shown = manual.split("```console\n$ veriboost ")[1].split("```")[0].splitlines()
+    printed = iter(command(line)[1].splitlines())
+    assert len(shown) > 20
+    assert [row for row in shown if row.strip() != "..." and row not in printed] == []
+
+
 @pytest.mark.parametrize("name", COMMANDS)
-def test_a_report_still_holds_all_that_the_stored_one_does(command, tmp_path, name):
-    for source in STORED.iterdir():
-        (tmp_path / source.name).write_bytes(source.read_bytes())
+def test_a_report_still_holds_all_that_the_stored_one_does(command, name):
     command(f"{COMMANDS[name]} --json new.json")
     stored = json.loads(Path(f"{name}.report.json").read_text())
     assert stored["format_version"] == 1

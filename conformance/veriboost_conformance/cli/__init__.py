@@ -27,7 +27,7 @@ _PIPE_CLOSED = 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = _parser().parse_args(arguments)
+    options = _parsed(arguments)
     options.command_line = shlex.join(["veriboost", *arguments])
     if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of some name
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -45,6 +45,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Python flushes standard output once more as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
+
+
+def _parsed(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = _parser()
+    options, rest = parser.parse_known_args(arguments)
+    # argparse gives up on an optional DATA at the first option.
+    if rest and not rest[0].startswith("-") and getattr(options, "data", "") is None:
+        options.data = rest.pop(0)
+    if rest:
+        parser.error(f"{options.command} does not take {shlex.join(rest)}")
+    return options
 
 
 class _Parser(argparse.ArgumentParser):

@@ -123,6 +123,9 @@ def read_params(options: argparse.Namespace) -> dict[str, Any] | None:
     """Return the file's parameters under those of --param, or None if the user stated none."""
     if options.params is None and not options.param:
         return None
+    for name, value in options.param:
+        if (last := dict(options.param)[name]) is not value and last != value:
+            raise InputError(f"The parameter {name} is given twice, as {value} and {last}.")
     return _overridden(
         {} if options.params is None else _read_json_object(Path(options.params)),
         dict(options.param),

@@ -14,8 +14,8 @@ CATEGORICAL, DEFAULT_LEFT, ZERO_IS_MISSING, NAN_IS_MISSING = 1, 2, 4, 8
 STANDS_FOR_INFINITY = 1e300
 
 
-def looks_like(content: bytes) -> bool:
-    return content.split(None, 1)[:1] == [b"tree"]
+def looks_like(start: str) -> bool:
+    return start.split()[:1] == ["tree"]
 
 
 def read_text(text: str) -> Model:

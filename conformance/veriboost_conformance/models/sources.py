@@ -101,8 +101,8 @@ def _from_content(content: bytes | bytearray | dict, subject: str) -> Model:
     try:
         if isinstance(content, dict):
             return read_document(content)
-        if lightgbm_format.looks_like(bytes(content[:16])):
-            return lightgbm_format.read_text(content.decode(errors="replace"))
+        if lightgbm_format.looks_like(content[:16].decode("utf-8-sig", "replace")):
+            return lightgbm_format.read_text(content.decode("utf-8-sig", "replace"))
         return read_document(_parse(bytes(content)))
     except InputError as error:
         raise InputError(f"{subject} cannot be used: {error}.") from None
@@ -112,8 +112,12 @@ def _parse(content: bytes) -> Any:
     if not content:
         raise InputError("it is empty")
     try:
-        return ubjson.decode(content) if ubjson.looks_like(content) else json.loads(content)
+        document = ubjson.decode(content) if ubjson.looks_like(content) else json.loads(content)
     except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict):
         raise InputError(
-            "it is cut short, damaged, or not in xgboost's JSON or UBJSON, or LightGBM's text"
-        ) from None
+            "it is cut short, damaged, or not what save_model writes (xgboost's JSON or UBJSON, "
+            "or LightGBM's text, and not a pickle or a dump)"
+        )
+    return document

@@ -42,7 +42,7 @@ def bins_of(case: Case, settings: Settings) -> list[Bins]:
 
 def sampled_rows(n_rows: int, settings: Settings) -> np.ndarray:
     """Return the rows that LightGBM makes its bins from, drawn with its own generator."""
-    wanted, state = int(settings["bin_construct_sample_cnt"]), int(settings["data_random_seed"])
+    wanted, state = settings["bin_construct_sample_cnt"], settings["data_random_seed"]
     if wanted >= n_rows:
         return np.arange(n_rows)
     taken: set[int] = set()
@@ -61,7 +61,7 @@ def _lightgbm_bins(values: np.ndarray, rows: np.ndarray, settings: Settings) -> 
     sample = values[rows]
     has_missing = bool(settings["use_missing"] and np.isnan(sample).any())
     present = sample[~np.isnan(sample)] if has_missing else np.nan_to_num(sample)
-    cuts = _cuts(present, int(settings["max_bin"]) - has_missing, settings["min_data_in_bin"])
+    cuts = _cuts(present, settings["max_bin"] - has_missing, settings["min_data_in_bin"])
     sizes = np.bincount(Bins(cuts, sample, has_missing).of_rows)
     lopsided = sizes.max() / len(sample) >= LOPSIDED
     implicit = int(sizes.argmax() if lopsided else cuts.searchsorted(0))

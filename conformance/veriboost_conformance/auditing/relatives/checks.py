@@ -79,9 +79,9 @@ def excuse(case: Case, findings: list[Finding], first: list[Finding]) -> Cause |
     checks = {finding.check for finding in first}
     misread = "count" in checks or checks <= _OF_THE_SEARCH
     if misread and settings["enable_bundle"] and (pair := _clashing_features(case, settings)):
-        first, second = map(case.model.feature_label, pair)
+        names = " and ".join(map(case.model.feature_label, pair))
         message = (
-            f"LightGBM may have bundled features such as {first} and {second}, and then misreads "
+            f"LightGBM may have bundled features such as {names}, and then misreads "
             "the rows that are unusual in both. Train with enable_bundle = false to rule that out."
         )
         return Cause("bundling", message)

@@ -46,7 +46,7 @@ class RelativeEvidence(Evidence):
         return node == 0 and not (self.settings.is_lightgbm and len(self.tree.splits))
 
     @cached_property
-    def splits(self) -> np.ndarray:  # type: ignore[override]
+    def splits(self) -> np.ndarray:
         table = super().splits.copy()
         reported = as_reported(self, self.settings, table[:, GAIN], table[:, ERROR])
         table[:, GAIN], table[:, ERROR] = reported
@@ -75,7 +75,7 @@ class RelativeEvidence(Evidence):
         return values + self.intercept[0], allowed + printed + self.intercept[1]
 
     @property
-    def rivals(self) -> np.ndarray:  # type: ignore[override]
+    def rivals(self) -> np.ndarray:
         return self._searched[0]
 
     @property
@@ -114,7 +114,7 @@ class RelativeEvidence(Evidence):
             for place in zip(nodes, directions, cuts, strict=True)
         ]
 
-    def _missing_left(self, found: Search, feature: int, place: tuple[int, int, int]) -> bool:
+    def _missing_left(self, found: Search, feature: int, place: tuple) -> bool:
         node, direction, cut = place
         bins = self.bins[feature]
         if bins.has_missing:

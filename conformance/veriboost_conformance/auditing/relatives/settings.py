@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
-
-import numpy as np
 
 from ...errors import InputError
 from ...models import Model
 from ...report import Parameter
 from ..inputs.parameters import Parameters
-from ..inputs.vocabulary import PARAMETERS
+from ..inputs.vocabulary import FLOAT32_MAX, PARAMETERS
 
 PRINTED = 5e-6  # LightGBM writes gains, inner covers and parameters with six digits
 
@@ -98,6 +96,8 @@ LIBRARIES = {"LightGBM": LIGHTGBM, "scikit-learn": SCIKIT_LEARN}
 _COLUMN_RATES = ("feature_fraction", "feature_fraction_bynode", "max_features")
 _LEAST = {"max_depth": -math.inf, "data_random_seed": -math.inf, "max_bin": 2}
 _LEAST |= {"bagging_freq": -math.inf, "bin_construct_sample_cnt": 1, "min_data_in_bin": 1}
+_REAL = {"learning_rate", "lambda_l1", "lambda_l2", "l2_regularization", "min_gain_to_split"}
+_REAL |= {"min_sum_hessian_in_leaf", "scale_pos_weight", "max_features"}
 _TAKEN_FROM_THE_MODEL = ("objective", "num_class", "sigmoid", "reg_sqrt", "loss", "max_bins")
 _SYNONYMS = {"false": "0", "true": "1", "softmax": "multiclass", "gbrt": "gbdt"}
 _SYNONYMS |= dict.fromkeys(
@@ -156,10 +156,9 @@ def read_settings(model: Model, given: Mapping | None, n_rows: int) -> Settings:
         if name in _TAKEN_FROM_THE_MODEL and str(_tidy(stored)) != str(_tidy(raw[name].value))
     ]
     settings = Settings(library, entries, obstacles)
-    obstacles += (_lightgbm_obstacles if settings.is_lightgbm else _holdout)(
-        settings, model, n_rows
-    )
-    return settings
+    if settings.is_lightgbm:
+        return replace(settings, obstacles=obstacles + _lightgbm_obstacles(settings, model))
+    return replace(settings, obstacles=obstacles + _holdout(settings, model, n_rows))
 
 
 def _tidy(value: Any) -> Any:
@@ -179,10 +178,13 @@ def _number(raw: Mapping[str, Parameter], name: str, model: Model) -> Parameter:
     value, least = _tidy(raw[name].value) or 0.0, _LEAST.get(name, 0)
     if name == "early_stopping" and value == "auto":
         value = float(model.stored_params[name])
-    if not (isinstance(value, float) and least <= value and abs(value) < 2**63):
-        need = "a number" + (f", at least {least}" if least > -math.inf else "")
+    is_real = name in _REAL or "fraction" in name
+    fits = isinstance(value, float) and least <= value <= FLOAT32_MAX
+    if not (fits and (is_real or value.is_integer())):
+        need = "a number" if is_real else "a whole number"
+        need += f", at least {least}" if least > -math.inf else ""
         raise InputError(f"The parameter {name} must be {need}, not {raw[name].value!r}.")
-    return Parameter(name, int(value) if value.is_integer() else value, raw[name].source)
+    return Parameter(name, value if is_real else int(value), raw[name].source)
 
 
 def _beyond(parameter: Parameter) -> str:
@@ -191,7 +193,7 @@ def _beyond(parameter: Parameter) -> str:
     return f"{parameter.name} = {parameter.value!r} is beyond the audit"
 
 
-def _lightgbm_obstacles(settings: Settings, model: Model, n_rows: int) -> list[str]:
+def _lightgbm_obstacles(settings: Settings, model: Model) -> list[str]:
     reasons = []
     rates = [settings[f"{kind}bagging_fraction"] for kind in ("", "pos_", "neg_")]
     if settings["bagging_freq"] > 0 and min(rates) < 1:
@@ -223,5 +225,5 @@ def restated(settings: Settings, model: Model) -> Parameters:
     values["max_depth"] = max(values["max_depth"], 0)
     # A sample for each node is the weakest claim, and covers one for each tree.
     rates = [settings[name] for name in _COLUMN_RATES if name in settings.entries]
-    values["colsample_bynode"] = float(np.min(rates))
+    values["colsample_bynode"] = min(rates)
     return _InFloat64({name: Parameter(name, v, "model") for name, v in values.items()}, True)

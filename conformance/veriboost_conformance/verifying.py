@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -75,13 +76,15 @@ def verify(job: Job, threads: int, on_compile: Callable[[], None]) -> Verificati
     """Take the times at equal threads, and the verdicts against xgboost on one."""
     ours = {**job.params, "nthread": threads, "dialect": oracle.DIALECT}
     try:
-        with _watching_compilation(on_compile) as compiled:
+        with _watching_compilation(on_compile) as compiled, warnings.catch_warnings():
+            # A script may carry a stray parameter, but a verdict must be on those that are stated.
+            warnings.filterwarnings("error", "The parameter .* not used")
             _timed(veriboost, job.data, ours, rounds=1)  # loads or compiles the kernels
             compiled.clear()
             engine, engine_seconds = _timed(veriboost, job.data, ours, job.rounds)
             if compiled:  # a later round needed one more
                 engine, engine_seconds = _timed(veriboost, job.data, ours, job.rounds)
-    except veriboost.core.XGBoostError as error:
+    except (veriboost.core.XGBoostError, UserWarning) as error:
         raise InputError(str(error)) from error
     standard = _train_oracle(job)
     _, xgboost_seconds = _timed(xgboost, job.data, {**job.params, "nthread": threads}, job.rounds)

@@ -116,7 +116,7 @@ def _explain_node(case: Case, tree: int, node: int) -> tuple[NodeExplanation, St
         **facts,
         trees=1,
         nodes=1,
-        not_checked=["Every other node: the earlier trees were taken as they are."],
+        not_checked=["Every other node: the intercept and earlier trees were taken as they are."],
         tree=tree,
         node=node,
         _sections=sections,

@@ -43,7 +43,10 @@ def diff_page(
 ) -> str:
     """`case` is the first model's, if there is data."""
     places = _places(report)
-    report = replace(report, not_checked=[_COMPARED_ONLY, *([_FIRST_ONLY] if places else [])])
+    unchecked = [_FIRST_ONLY] if places else []
+    if not (case and places):  # or else each was audited that far
+        unchecked.append(_COMPARED_ONLY)
+    report = replace(report, not_checked=unchecked)
     named = {"the first model": models[0], "the second model": models[1]}
     parts = [*page.findings(report), *page.limits(report), *parting_trees(named)]
     if case:

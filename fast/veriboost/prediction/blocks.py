@@ -108,7 +108,7 @@ def _rank_thresholds(nodes: np.ndarray, is_split: np.ndarray) -> _Ranking:
     columns["feature"], columns["way"] = np.divmod(readings, packing.N_WAYS)
     sizes = (counts // packing.FAN + 1) * packing.FAN
     columns["start"] = np.cumsum(sizes) - sizes
-    thresholds = aligned_empty(sizes.sum(), np.float32)
+    thresholds = aligned_empty(int(sizes.sum()), np.float32)
     thresholds[:] = np.inf
     thresholds[(columns["start"][owners] + ranks)[node_pairs]] = values
     columns["count"] = counts

@@ -1,5 +1,6 @@
 """A pytest plugin that makes mutmut call a mutant's tests directly: pytest is slow to start."""
 
+import compileall
 import importlib
 import random
 import re
@@ -37,6 +38,7 @@ def call(item):
 
 def run_clean(runner, *, tests):
     """Show that every test passes when it is called in this way, or it would kill any mutant."""
+    compileall.compile_dir("mutants", quiet=1)  # for the mutants that import everything afresh
     for test, item in collected.items():
         start = time.process_time()
         call(item)

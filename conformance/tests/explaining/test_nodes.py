@@ -61,7 +61,7 @@ def assert_every_node_is_reproduced(model, X, y, params, index):
         outcomes = [split.outcome for split in explanation.splits]
         assert "higher" not in outcomes
         assert (outcomes[:1] == ["chosen"]) == (node in tree.splits)
-        assert node in tree.leaves or "lower" in outcomes
+        assert node in tree.leaves or len(explanation.rows) == 2 or "lower" in outcomes
         assert assert_the_arithmetic_is_right(explanation) >= 2
 
 

@@ -111,7 +111,7 @@ class Study:
         """By falling gain: each feature's best other split, and barred ones that gain more."""
         best, barred = [], []
         for own in self.candidates:
-            others = [candidate for candidate in own if candidate is not self.twin]
+            others = [candidate for candidate in own if not self._is_stored(candidate)]
             best += _strongest([c for c in others if not self.barred_by(c)], 1)
             barred += _strongest([c for c in others if self.barred_by(c)], 1)
         winners = [self.chosen] if self.chosen else _strongest(best, 1)
@@ -139,6 +139,13 @@ class Study:
         if candidate.status == LEGAL:
             return None
         return _BROKEN_RULES.get(candidate.status, "rounding")
+
+    def _is_stored(self, candidate: Candidate) -> bool:
+        """Sets that differ only in categories that no row here has are one split."""
+        twin = self.twin
+        return twin is not None and (
+            (candidate.feature, candidate.left_sums) == (twin.feature, twin.left_sums)
+        )
 
     def _outcome(self, candidate: Candidate) -> str:
         if rule := self.barred_by(candidate):

@@ -118,7 +118,7 @@ def _gain_convention(case: Case) -> str:
 def _field(study: Study) -> str:
     count = sum(map(len, study.candidates))
     return (
-        f"The candidates part these rows in {counted(count, 'way')}. Listed are the best other "
+        f"This node has {counted(count, 'candidate split')}. Listed are the best other "
         "split on each of the strongest features, and barred splits that would gain more."
     )
 

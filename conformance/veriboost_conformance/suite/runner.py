@@ -58,8 +58,10 @@ def run_claim(
         outcome.status, outcome.message = Status.UNSUPPORTED, f"needs {', '.join(sorted(absent))}"
         return outcome
     tries_left = SHRINK_TRIES if shrink else 0
+    # The built-in ones get examples of their own: a rule that both lack then shows twice as soon.
+    stream = "" if implementation.dialect is None else implementation.name
 
-    @hypothesis.seed(f"{seed} {claim.name}")
+    @hypothesis.seed(f"{seed} {claim.name} {stream}")
     @_settings(getattr(claim.budget, profile))
     @hypothesis.given(claim.examples(implementation.supports))
     def search(example: Any) -> None:

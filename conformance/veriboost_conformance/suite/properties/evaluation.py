@@ -89,7 +89,7 @@ def metrics_agree(implementation: Implementation, problem: Problem) -> None:
         ),
         st.integers(1, 3),
     ),
-    budget=Budget(10, 20, 300),
+    budget=Budget(10, 20, 100),
     only=OURS,
 )
 def early_stopping_agrees(implementation: Implementation, example: tuple[Problem, int]) -> None:

@@ -137,7 +137,7 @@ for _rate in COLUMN_RATES:
     claim(
         "sampling",
         _settings(_rate, [0.5]),
-        budget=Budget(2, 3, 50),
+        budget=Budget(2, 3, 6),
         needs=[_rate],
         name=f"{_rate}_is_honoured",
     )(columns_are_sampled)

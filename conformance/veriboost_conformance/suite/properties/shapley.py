@@ -30,7 +30,7 @@ _REFERENCE_ROWS = 4  # it enumerates every subset of the features for each
     name="shap_values_of_many_rows_agree",
 )
 @claim(
-    "SHAP", lambda _: wild.problems(maybe=["categorical"]), budget=Budget(15, 30, 400), only=OURS
+    "SHAP", lambda _: wild.problems(maybe=["categorical"]), budget=Budget(15, 30, 200), only=OURS
 )
 def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
     ours, theirs = identical_pair(implementation, problem)

@@ -39,6 +39,17 @@ class Setting:
         sampled = np.where(self.kept, leaves, UNSAMPLED)
         return Placement(self.case.data, layout, self.columns, self.terms, leaves, sampled)
 
+    def missing_apart(self, feature: int) -> tuple[bool, bool]:
+        """Say whether the search puts the missing values alone on the left, and on the right.
+
+        The two are one split, unless a monotone constraint tells them apart. exact only tries
+        the left if the feature has a single value.
+        """
+        if not self.case.params["monotone_constraints"] or not self.case.directions[feature]:
+            return False, True
+        single = self.case.method == "exact" and len(self.columns[feature].distinct) == 1
+        return self.case.knows_cuts, not single
+
     def n_codes(self, feature: int) -> int:
         """Return a categorical feature's number of bins, or 0."""
         if feature not in self.case.model.categorical:
@@ -174,6 +185,7 @@ class Evidence:
                 self.limits,
                 self.rules,
                 self.case.prunes_afterwards,
+                self.setting.missing_apart(feature),
             )
         return best
 
@@ -199,7 +211,15 @@ class Evidence:
         total = tuple(self.sums[node, [G, H, G_ERROR, H_ERROR]])
         direction, limits = self.case.directions[feature], tuple(self.limits[node])
         count = kernels.list_candidates(
-            table, groups, n_codes, total, direction, limits, self.rules, -np.inf
+            table,
+            groups,
+            n_codes,
+            total,
+            direction,
+            limits,
+            self.rules,
+            -np.inf,
+            self.setting.missing_apart(feature),
         )
         order = kernels.category_order(groups, n_codes, self.rules)[0].tolist() if n_codes else []
         found = []

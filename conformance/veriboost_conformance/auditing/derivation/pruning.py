@@ -4,6 +4,7 @@ It grows a tree in full and then cuts from the bottom, so a leaf whose best spli
 of gamma is right only if nothing below that split reaches gamma either.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,7 +12,9 @@ import numpy as np
 from ...models.model import LEAF, Tree
 from .evidence import Evidence
 from .sampling import Sampler
-from .split_kernels import ABOVE, BELOW, ERROR, FEATURE, GAIN, MISSING_LEFT, RUNNER_UP
+from .split_kernels import ABOVE, BELOW, DOUBTFUL, ERROR, FEATURE, GAIN, MISSING_LEFT, RUNNER_UP
+
+MOST_TRIALS = 100  # each is a pass over the rows
 
 
 @dataclass
@@ -24,45 +27,79 @@ class Regrowth:
 
 def regrow(evidence: Evidence, sampler: Sampler) -> Regrowth:
     """This also spends the draws for the levels that pruning removed."""
-    case, found = evidence.case, Regrowth()
-    gamma = case.params.real("gamma")
+    case = evidence.case
     if not case.prunes_afterwards or (case.samples_columns and not case.knows_samples):
-        return found
+        return Regrowth()
     deepest = case.max_depth - 1
     if (known := evidence.tree.depth_before_pruning) is not None and case.knows_samples:
         for depth in range(int(min(known, deepest)) + 1):
             sampler.node_columns(depth)
         if case.params["colsample_bylevel"] < 1:
             deepest = min(known, deepest)
-    origins = {leaf: (leaf, False) for leaf in evidence.tree.leaves.tolist()}  # and if past a tie
-    while True:
-        best, depths = evidence.rivals, evidence.tree.depths
-        least = best[:, GAIN] - best[:, ERROR]
-        growing = [n for n in origins if case.dialect.gain_floor < least[n] < gamma]
-        growing = [n for n in growing if depths[n] < deepest]
-        if not growing:
-            return found
-        first_child = len(evidence.tree.left)
-        origins = {
-            first_child + 2 * place + side: (
-                origins[node][0],
-                origins[node][1] or bool(best[node, RUNNER_UP] >= least[node]),
-            )
-            for place, node in enumerate(growing)
-            for side in (0, 1)
-        }
-        evidence = _grown(evidence, growing, sampler)
-        for node, (leaf, past_a_tie) in origins.items():
-            gain, error = evidence.rivals[node, [GAIN, ERROR]]
-            if past_a_tie:
-                found.tied.add(leaf)
-            elif gain - error >= gamma:
-                found.buried_gains.setdefault(leaf, gain)
+    found = _by_best_splits(evidence, sampler, deepest)
+    for leaf in found.tied & set(found.buried_gains):
+        if _buried_past_every_tie(evidence, leaf, sampler, deepest, iter(range(MOST_TRIALS))):
+            found.tied.remove(leaf)
+        else:
+            del found.buried_gains[leaf]
+    return found
 
 
-def _grown(evidence: Evidence, leaves: list[int], sampler: Sampler) -> Evidence:
-    """Split these leaves at their best, and search only the new children."""
-    old, best = evidence.tree, evidence.rivals[leaves]
+def _may_grow(evidence: Evidence, node: int, deepest: float) -> bool:
+    """Say whether a node's best split would have been made, and then pruned if nothing held it."""
+    case, least = evidence.case, evidence.rivals[node, GAIN] - evidence.rivals[node, ERROR]
+    weak = case.dialect.gain_floor < least < case.params.real("gamma")
+    return weak and evidence.tree.depths[node] < deepest
+
+
+def _holds(evidence: Evidence, node: int) -> bool:
+    gain, error = evidence.rivals[node, [GAIN, ERROR]]
+    return gain - error >= evidence.case.params.real("gamma")
+
+
+def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Regrowth:
+    """Grow below all the leaves at once, taking any one of the splits that tie."""
+    found = Regrowth()
+    origins = {leaf: leaf for leaf in evidence.tree.leaves.tolist()}
+    while growing := [node for node in origins if _may_grow(evidence, node, deepest)]:
+        best, first_child = evidence.rivals[growing], len(evidence.tree.left)
+        ties = best[:, RUNNER_UP] >= best[:, GAIN] - best[:, ERROR]
+        found.tied.update(origins[node] for node, tie in zip(growing, ties, strict=True) if tie)
+        origins = {first_child + i: origins[growing[i // 2]] for i in range(2 * len(growing))}
+        thresholds = best[:, BELOW] if evidence.case.model.equal_goes_left else best[:, ABOVE]
+        splits = best[:, FEATURE], thresholds, best[:, MISSING_LEFT]
+        evidence = _grown(evidence, growing, splits, sampler)
+        for node, leaf in origins.items():
+            if _holds(evidence, node):
+                found.buried_gains.setdefault(leaf, evidence.rivals[node, GAIN])
+    return found
+
+
+def _buried_past_every_tie(
+    evidence: Evidence, node: int, sampler: Sampler, deepest: float, trials: Iterator[int]
+) -> bool:
+    """Say whether a gain that reaches gamma lies at or below a node, however ties are broken."""
+    if not _may_grow(evidence, node, deepest):
+        return _holds(evidence, node)
+    least = evidence.rivals[node, GAIN] - evidence.rivals[node, ERROR]
+    children = len(evidence.tree.left) + np.arange(2)
+    for feature in np.flatnonzero(evidence.allowed[node]).tolist():
+        for split in evidence.candidates(node, feature):
+            if split.status < DOUBTFUL or split.gain + split.error < least:
+                continue
+            if next(trials, None) is None:
+                return False
+            grown = _grown(evidence, [node], (feature, split.test, split.default_left), sampler)
+            if not any(
+                _buried_past_every_tie(grown, c, sampler, deepest, trials) for c in children
+            ):
+                return False
+    return True
+
+
+def _grown(evidence: Evidence, leaves: list[int], splits: tuple, sampler: Sampler) -> Evidence:
+    """Split leaves at these features, thresholds and defaults, and search only their children."""
+    old, (features, thresholds, defaults) = evidence.tree, splits
     size, extra = len(old.left), 2 * len(leaves)
 
     def extended(array: np.ndarray, at_leaves: np.ndarray, filler: int = 0) -> np.ndarray:
@@ -71,14 +108,13 @@ def _grown(evidence: Evidence, leaves: list[int], sampler: Sampler) -> Evidence:
         return result
 
     lefts = np.arange(size, size + extra, 2)
-    gaps = best[:, BELOW] if evidence.case.model.equal_goes_left else best[:, ABOVE]
     tree: Tree = replace(
         old,
         left=extended(old.left, lefts, LEAF),
         right=extended(old.right, lefts + 1, LEAF),
-        feature=extended(old.feature, best[:, FEATURE]),
-        threshold=extended(old.threshold, gaps),
-        default_left=extended(old.default_left, best[:, MISSING_LEFT]),
+        feature=extended(old.feature, features),
+        threshold=extended(old.threshold, thresholds),
+        default_left=extended(old.default_left, defaults),
     )
     sampled = np.zeros((size + extra, evidence.case.model.n_features), bool)
     for node in sorted(range(size, size + extra), key=tree.depths.__getitem__):

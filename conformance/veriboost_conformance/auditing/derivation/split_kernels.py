@@ -216,11 +216,13 @@ def list_candidates(
     limits: Limits,
     rules: Rules,
     bar: float,
+    apart: tuple[bool, bool],
 ) -> int:
     """Fill `table` with the splits of one node on one feature, and return how many there are.
 
     `n_codes` is 0 for a numeric feature, whose splits may be left out if they gain less than
-    `bar`. The table needs two rows for each group or code.
+    `bar`. `apart` says whether its missing values may go alone to the left, and to the right.
+    The table needs two rows for each group or code.
     """
     parent = _weight_and_score(total, limits, rules)
     context, scores = (total, parent, direction, limits), bar + parent[2]
@@ -229,9 +231,13 @@ def list_candidates(
     missing = _sums(groups, len(groups) - 1) if has_missing else below
     count = 0
     if n_codes == 0:
+        if apart[0] and has_missing and len(groups) > 1:
+            count = _record(table, count, missing, (-np.inf, groups[0, KEY], 1.0), context, rules)
         for group in range(len(groups) - 1):
             below = _plus(below, _sums(groups, group), 1.0)
             low, high = groups[group, KEY], groups[group + 1, KEY]
+            if high == MISSING and not apart[1]:
+                break
             if not _falls_short(below, total, scores, rules.reg_lambda):
                 count = _record(table, count, below, (low, high, 0.0), context, rules)
             left = _plus(below, missing, 1.0)
@@ -305,6 +311,7 @@ def search_feature(
     limits: np.ndarray,
     rules: Rules,
     needs_runner_up: bool,
+    apart: tuple[bool, bool],
 ) -> None:
     """Let one feature compete at every `searched` node. Writes `best`; uses up `histograms`."""
     groups, starts, ends = histograms
@@ -320,7 +327,7 @@ def search_feature(
         bounds = limits[node, 0], limits[node, 1], limits[node, 2]
         bar = -np.inf if needs_runner_up else best[node, GAIN] - best[node, ERROR]
         total = _sums(sums, node)
-        count = list_candidates(table, own, n_codes, total, direction, bounds, rules, bar)
+        count = list_candidates(table, own, n_codes, total, direction, bounds, rules, bar, apart)
         is_stored = left >= 0 and stored_feature[node] == feature
         _keep_best(best[node], table[:count], feature, is_stored)
         if is_stored:

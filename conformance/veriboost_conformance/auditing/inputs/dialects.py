@@ -17,6 +17,9 @@ class Dialect:
     foreign: bool = False  # cuts, samples, threshold placement and margins' rounding are unknown
     older_intercepts: bool = False
     gain_floor: float = 1e-6
+    relative_gain_floor: bool = False
+    float32_scores: bool = False  # every step of a score is float32
+    float64_scores: bool = False  # hist and approx round only the finished gain
     light_weight_is_zero: bool = False  # when H < min_child_weight
     clipped_score_omits_l1: bool = False
     lasting_column_generator: bool = False
@@ -55,6 +58,7 @@ DIALECTS = {
     "3.2": Dialect(
         "3.2",
         (3, 2),
+        float32_scores=True,
         light_weight_is_zero=True,
         clipped_score_omits_l1=True,
         lasting_column_generator=True,
@@ -67,7 +71,9 @@ DIALECTS = {
     "3.5": Dialect(
         "3.5",
         (3, 5),
-        gain_floor=0.0,  # its relative floor lies inside the rounding bound of a gain
+        gain_floor=0.0,
+        relative_gain_floor=True,
+        float64_scores=True,
         draws_by_division=False,
         root_features_limited_by_rows=False,
         stops_at_empty_step=False,

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...report import Finding
+from ..derivation.computed_gains import computed_gains
 from ..derivation.evidence import Evidence
 from ..derivation.permissions import SPLITS_PER_STEP
 from ..derivation.pruning import Regrowth
+from ..derivation.row_kernels import G, H
 from ..derivation.split_kernels import (
     ABOVE,
     AGAINST_CONSTRAINT,
@@ -16,7 +18,9 @@ from ..derivation.split_kernels import (
     CEILING,
     ERROR,
     FEATURE,
+    G_LEFT,
     GAIN,
+    H_LEFT,
     MISSING_LEFT,
     STATUS,
     STORED_ABOVE,
@@ -42,6 +46,11 @@ def _least(splits: np.ndarray) -> np.ndarray:
 
 def _most(splits: np.ndarray) -> np.ndarray:
     return splits[:, GAIN] + splits[:, ERROR]
+
+
+def _least_computed(evidence: Evidence, nodes: np.ndarray) -> np.ndarray:
+    """The least that training itself found for the best rival of each node, or NaN."""
+    return computed_gains(evidence, nodes, evidence.rivals[nodes][:, [G_LEFT, H_LEFT]])[0]
 
 
 def _illegal(evidence: Evidence) -> Iterator[Finding]:
@@ -130,6 +139,10 @@ def _rival(evidence: Evidence, node: int) -> str:
 def _beaten(evidence: Evidence) -> Iterator[Finding]:
     tree, best = evidence.tree, evidence.rivals
     beaten = _least(best) > _most(evidence.splits)
+    close = tree.splits[(best[:, GAIN] > evidence.splits[:, GAIN])[tree.splits]]
+    if len(close):
+        stored = computed_gains(evidence, close, evidence.sums[tree.left[close]][:, [G, H]])[1]
+        beaten[close] |= _least_computed(evidence, close) > stored
     for node in tree.splits[beaten[tree.splits]].tolist():
         gain, better = evidence.splits[node, GAIN], best[node, GAIN]
         only_direction = (
@@ -148,6 +161,10 @@ def _beaten(evidence: Evidence) -> Iterator[Finding]:
 
 def _unsplit(evidence: Evidence) -> Iterator[Finding]:
     case, tree, least = evidence.case, evidence.tree, _least(evidence.rivals)
+    needed = max(case.dialect.gain_floor, case.params.real("gamma"))
+    close = tree.leaves[(_most(evidence.rivals) >= needed)[tree.leaves]]
+    if len(close):
+        least[close] = np.fmax(least[close], _least_computed(evidence, close))
     worthwhile = (least > case.dialect.gain_floor) & (least >= case.params.real("gamma"))
     leaves, check, remark = tree.leaves[worthwhile[tree.leaves]].tolist(), "unsplit", ""
     if leaves and _may_have_stopped_early(evidence):

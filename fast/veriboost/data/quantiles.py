@@ -60,7 +60,8 @@ def _in_steps(data: Dataset, weights: np.ndarray) -> np.ndarray:
         return weights
     weights = weights.clip(0, np.finfo(np.float32).max)
     largest = peers_of(data).agree(weights.max(initial=0), max)
-    return np.rint(weights / grid_step(largest, count_all_rows(data))).astype(np.float32)
+    steps = np.rint(weights / grid_step(largest, count_all_rows(data)))
+    return np.maximum(steps, weights > 0).astype(np.float32)
 
 
 class _Search:

@@ -7,7 +7,7 @@ import numpy as np
 
 from veriboost.kernels.tasks import count_row_tasks, task_rows
 from veriboost.native.kernel import inlined, kernel
-from veriboost.native.primitives import clear, convert, load, shuffle, splat, store, view, where
+from veriboost.native.primitives import Vector, clear, convert, load, shuffle, splat, store, view, where
 
 _MAGNITUDE = 2**31 - 1
 _EIGHT_TIMES = (0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1)
@@ -36,15 +36,23 @@ def find_largest(task: int, thread: int, gradients: np.ndarray, largest: np.ndar
         result[i & 1] = max(result[i & 1], words[i] & _MAGNITUDE)
 
 
+@inlined
+def _rounded(pairs: Vector, offset: Vector, least: Vector) -> Vector:
+    """Add and take away a float64 whose last bit is worth one step."""
+    wide = convert(pairs, np.float64)
+    nearest = (wide + offset) - offset
+    return convert(where((wide > 0) & (nearest < least), least, nearest), np.float32)
+
+
 @kernel
-def round_to_grid(task: int, thread: int, gradients: np.ndarray, offsets: np.ndarray) -> None:
-    """Round in place, by adding and taking away a float64 whose last bit is worth one step."""
+def round_to_grid(task: int, thread: int, gradients: np.ndarray, steps: np.ndarray) -> None:
+    """Round in place. A positive hessian keeps at least one step, as xgboost floors its own."""
     output, pairs = _stretch(gradients, task)
-    pair = load(offsets[output], 0, 2)
-    offset = shuffle(pair, pair, _EIGHT_TIMES)
+    step = load(steps[output], 0, 2)
+    offset, least = 1.5 * 2.0**52 * step, shuffle(splat(0.0, 2), step, (0, 3))
+    offsets, leasts = shuffle(offset, offset, _EIGHT_TIMES), shuffle(least, least, _EIGHT_TIMES)
     whole = len(pairs) - len(pairs) % 16
     for i in range(0, whole, 16):
-        wide = convert(load(pairs, i, 16), np.float64)
-        store(pairs, i, convert((wide + offset) - offset, np.float32))
-    for i in range(whole, len(pairs)):
-        pairs[i] = (pairs[i] + offsets[output, i & 1]) - offsets[output, i & 1]
+        store(pairs, i, _rounded(load(pairs, i, 16), offsets, leasts))
+    for i in range(whole, len(pairs), 2):
+        store(pairs, i, _rounded(load(pairs, i, 2), offset, least))

@@ -49,6 +49,16 @@ def on_grid(terms: Sequence[float]) -> list[float]:
     return [round(term / step) * step for term in terms]
 
 
+def weights_on_grid(weights: Sequence[float]) -> list[float]:
+    """Round likewise, but leave every row that has any weight at least one step of it.
+
+    >>> on_grid([1, 1e-30])[1], weights_on_grid([1, 1e-30])[1] == grid_step([1, 1e-30])
+    (0.0, True)
+    """
+    step, pairs = grid_step(weights), zip(weights, on_grid(weights), strict=True)
+    return [max(rounded, step) if weight > 0 else rounded for weight, rounded in pairs]
+
+
 def true_quantiles(column: Sequence[WeightedValue], max_bin: int) -> list[float]:
     """Cut at the value that takes the running weight past k/`max_bin` of the whole, for each k.
 
@@ -82,7 +92,7 @@ class OrderFreeBooster(ExtendedBooster):
     def fit_forest(self, gradients: Sequence[Sums]) -> list[Node]:
         """Give each output one grid for its gradients, and one for its hessians."""
         slopes = on_grid([pair.gradient for pair in gradients])
-        curvatures = on_grid([pair.hessian for pair in gradients])
+        curvatures = weights_on_grid([pair.hessian for pair in gradients])
         return super().fit_forest(list(map(Sums, slopes, curvatures)))
 
     def sketch(self, data: Dataset, gradients: Sequence[Sums], members: Sequence[int]) -> Edges:
@@ -92,7 +102,7 @@ class OrderFreeBooster(ExtendedBooster):
             min(w, LARGEST_FLOAT32) for w in sketch_weights(data, gradients, members, params)
         ]
         step = grid_step(weights)
-        steps = [round(weight / step) for weight in weights]
+        steps = [int(weight / step) for weight in weights_on_grid(weights)]
         return [
             category_edges(column(data.rows, feature))
             if feature in params.categorical_features

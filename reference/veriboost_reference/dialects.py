@@ -37,6 +37,7 @@ class Dialect:
     rounded: Callable[[float], float]  # a result that is stored
     number: Callable[[float], float]  # the type in which losses, metrics and importances are worked
     log: Callable[[float], float]
+    log_share: Callable[[float], float]  # of a class, for the intercept
     sigmoid: Callable[[float], float]
     long_sum: Callable[[Iterable[float]], float]  # of one term for each row
     mean: Callable[[Dataset], float]  # of the labels
@@ -103,6 +104,7 @@ PAPER = Dialect(
     rounded=lambda number: number,
     number=lambda number: number,
     log=math.log,
+    log_share=math.log,
     sigmoid=sigmoid,
     long_sum=add_up,
     mean=lambda data: weighted_mean(data.labels, data.weights),
@@ -152,6 +154,7 @@ XGBOOST_3_4 = Dialect(
     rounded=f32,
     number=Float32,
     log=logf,
+    log_share=logf,
     sigmoid=capped_sigmoid,
     long_sum=add_up,
     mean=label_mean,
@@ -208,6 +211,7 @@ XGBOOST_3_2 = replace(
 
 XGBOOST_3_5 = replace(
     XGBOOST_3_4,
+    log_share=math.log,
     long_sum=add_in_blocks,
     mean=partial(label_mean, add=add_in_blocks),
     objectives=further_objectives.XGBOOST_3_5,

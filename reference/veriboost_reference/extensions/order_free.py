@@ -132,7 +132,7 @@ def exact_total(parts: Iterable[Sums]) -> Sums:
 def exact_log_shares(data: Dataset, params: Parameters) -> list[float]:
     rows = list(zip(data.labels, data.weights, strict=True))
     class_weights = [math.fsum(w for y, w in rows if y == k) for k in range(params.num_class)]
-    return centred_logs(class_weights, math.fsum(data.weights))
+    return centred_logs(class_weights, math.fsum(data.weights), params.dialect.log_share)
 
 
 def with_exact_intercept(params: Parameters) -> Parameters:

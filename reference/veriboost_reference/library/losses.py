@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ..method.data import Dataset, add_up
 from ..method.losses import squared_error_derivatives
 from ..method.objective import Sums
+from ..parameters import Parameters
 from .float32 import Float32, expf, f32, logf
 
 LEAST_HESSIAN = f32(1e-16)
@@ -114,20 +115,23 @@ def clamped_logit(probability: float) -> float:
     return float(-logf(1 / clamped - 1))
 
 
-def centred_log_shares(data: Dataset, num_class: int) -> list[float]:
-    """Return the log of each class's share of the weight, less the mean of those logs.
-
-    >>> centred_log_shares(Dataset([[0], [0]], labels=[0, 1]), num_class=2)
-    [0.0, 0.0]
-    """
-    class_weights = [Float32(0)] * num_class
+def centred_log_shares(data: Dataset, params: Parameters) -> list[float]:
+    """Return the log of each class's share of the weight, less the mean of those logs."""
+    class_weights = [Float32(0)] * params.num_class
     for label, weight in zip(data.labels, data.weights, strict=True):
         class_weights[int(label)] += weight
-    return centred_logs([float(weight) for weight in class_weights], add_up(data.weights))
+    return centred_logs(class_weights, add_up(data.weights), params.dialect.log_share)
 
 
-def centred_logs(class_weights: Sequence[float], total_weight: float) -> list[float]:
+def centred_logs(
+    class_weights: Sequence[float], total_weight: float, log_share: Callable[[float], float]
+) -> list[float]:
+    """Centre the logs of the shares, each raised a little so that an absent class has one.
+
+    >>> centred_logs([2, 2], total_weight=4, log_share=logf)
+    [0.0, 0.0]
+    """
     scale = 1 / total_weight
-    logs = [logf(weight * scale + LEAST_SHARE) for weight in class_weights]
+    logs = [Float32(log_share(float(weight) * scale + LEAST_SHARE)) for weight in class_weights]
     mean = add_up(log / len(logs) for log in logs)
     return [float(log - mean) for log in logs]

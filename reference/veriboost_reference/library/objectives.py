@@ -50,7 +50,7 @@ XGBOOST_OBJECTIVES = with_softmax(
         "multi:softprob": replace(
             PAPER_OBJECTIVES["multi:softprob"],
             gradients=row_by_row(losses.softmax_gradients),
-            intercept=lambda data, params: losses.centred_log_shares(data, params.num_class),
+            intercept=losses.centred_log_shares,
             transform=lambda margins: losses.shifted_softmax(margins, shift=max(margins)),
         ),
     }

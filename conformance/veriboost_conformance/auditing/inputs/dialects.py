@@ -1,5 +1,6 @@
 """The rules that differ between releases, and how far the audit may count on them."""
 
+import platform
 import sys
 from dataclasses import dataclass, replace
 
@@ -97,7 +98,8 @@ def choose_dialect(model: Model, requested: str | None) -> Dialect:
     if name in FOREIGN_NAMES or model.library != "xgboost":
         return dialect.as_foreign()
     # Elsewhere both the C library's expf and xgboost's samples differ.
-    return dialect if sys.platform == "linux" else replace(dialect, certain=False)
+    is_home = sys.platform == "linux" and platform.machine() == "x86_64"
+    return dialect if is_home else replace(dialect, certain=False)
 
 
 def _nearest(model: Model) -> Dialect:

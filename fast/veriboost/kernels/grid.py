@@ -7,7 +7,17 @@ import numpy as np
 
 from veriboost.kernels.tasks import count_row_tasks, task_rows
 from veriboost.native.kernel import inlined, kernel
-from veriboost.native.primitives import Vector, clear, convert, load, shuffle, splat, store, view, where
+from veriboost.native.primitives import (
+    Vector,
+    clear,
+    convert,
+    load,
+    shuffle,
+    splat,
+    store,
+    view,
+    where,
+)
 
 _MAGNITUDE = 2**31 - 1
 _EIGHT_TIMES = (0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1)

@@ -45,7 +45,8 @@ def hold_to_xgboost(model: Any, standard: Any, data: Dataset, params: dict[str, 
 
 
 def audit_on(model: Any, data: Dataset, params: dict[str, Any], **keywords: Any) -> Report:
-    return audit(model, *_evidence(data, params), **data.extras, **keywords)
+    X, y, params = _evidence(data, params)
+    return audit(model, X, y, params, **data.extras, **keywords)
 
 
 def breaks_constraints(standard: Any, data: Dataset, params: dict[str, Any]) -> set[int | None]:

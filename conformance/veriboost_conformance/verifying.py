@@ -64,7 +64,7 @@ def bundled_datasets() -> list[tuple[Dataset, dict[str, Any]]]:
     """Return real data that ships with scikit-learn, each set with its objective."""
     from sklearn import datasets
 
-    tasks = [
+    tasks: list[tuple[str, Any, dict[str, Any]]] = [
         ("diabetes", datasets.load_diabetes, {"objective": "reg:squarederror"}),
         ("breast cancer", datasets.load_breast_cancer, {"objective": "binary:logistic"}),
         ("digits", datasets.load_digits, {"objective": "multi:softprob", "num_class": 10}),

@@ -115,5 +115,6 @@ def _joined(parts: list[Data], spread: Spread) -> Data:
         arrays = [getattr(part, name) for part in parts]
         return None if arrays[0] is None else np.concatenate(arrays)
 
-    arrays = map(join, ("features", "labels", "weights", "base_margin"))
-    return Data(*arrays, np.array([0, sum(spread.sizes)]), parts[0].notes, spread)
+    arrays = {name: join(name) for name in ("features", "labels", "weights", "base_margin")}
+    one_query = np.array([0, sum(spread.sizes)])
+    return Data(**arrays, query_starts=one_query, notes=parts[0].notes, spread=spread)

@@ -42,7 +42,7 @@ def absent_columns_count_as_missing(xgb: Any) -> Any:
 def a_mask_is_ignored(xgb: Any) -> Any:
     """The values hidden under a masked array's mask are read as data."""
     try:
-        return xgb.DMatrix(np.ma.array([[1.0], [2.0]], mask=[[0], [1]])).num_nonmissing() == 1
+        return xgb.DMatrix(np.ma.masked_equal([[1.0], [2.0]], 2)).num_nonmissing() == 1
     except ValueError:  # refusing the array is right too
         return True
 
@@ -121,7 +121,7 @@ def a_forest_breaks_interaction_constraints(xgb: Any) -> Any:
 
     veriboost keeps the constraints. Where xgboost's tree breaks them, ours must pass the audit.
     """
-    params = {"tree_method": "approx", "interaction_constraints": "[[0], [1]]"}
+    params: dict = {"tree_method": "approx", "interaction_constraints": "[[0], [1]]"}
     params |= {"num_parallel_tree": 9, "colsample_bynode": 0.5}
     model = fit(xgb, [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 2, 3], **params)
     return not any("f0" in tree and "f1" in tree for tree in model.get_dump())

@@ -74,16 +74,17 @@ def scale_pos_weight_reaches_regression(xgb: Any) -> Any:
 @quirk(BEFORE_3_5, gives=0.2689, right=0.25)
 def scale_pos_weight_shifts_the_intercept(xgb: Any) -> Any:
     """With `scale_pos_weight` the intercept is one Newton step from 0, not the weighted mean."""
-    params = {"objective": "binary:logistic", "scale_pos_weight": 3, "base_score": None}
-    return intercept(fit(xgb, [0] * 10, [1] + [0] * 9, **params))
+    x, y = [0] * 10, [1] + [0] * 9
+    model = fit(xgb, x, y, objective="binary:logistic", scale_pos_weight=3, base_score=None)
+    return intercept(model)
 
 
 @quirk(ALL, gives=False, right=True)
 def row_order_changes_the_bins(xgb: Any) -> Any:
     """The sketch prunes rows in the order that they come, once they overflow its buffer."""
     x = np.random.RandomState(0).rand(9000)
-    models = [fit(xgb, rows, np.sin(9 * rows)) for rows in (x, np.sort(x))]
-    return np.allclose(*(model.predict(matrix(xgb, x)) for model in models), atol=1e-3)
+    a, b = (fit(xgb, rows, np.sin(9 * rows)) for rows in (x, np.sort(x)))
+    return np.allclose(a.predict(matrix(xgb, x)), b.predict(matrix(xgb, x)), atol=1e-3)
 
 
 @quirk(ALL, gives=False, right=True)
@@ -137,8 +138,8 @@ def a_constrained_root_counts_rows_for_columns(xgb: Any) -> Any:
 @quirk(BEFORE_3_5, gives=0.6972, right=9)
 def the_squared_log_intercept_is_one_step(xgb: Any) -> Any:
     """The intercept is one Newton step from 0, which ends far from the best constant."""
-    params = {"objective": "reg:squaredlogerror", "base_score": None}
-    return intercept(fit(xgb, [0, 0, 0], [0, 9, 99], **params))
+    model = fit(xgb, [0, 0, 0], [0, 9, 99], objective="reg:squaredlogerror", base_score=None)
+    return intercept(model)
 
 
 @quirk(BEFORE_3_5, gives=[120_000], right=[0])
@@ -153,15 +154,16 @@ def pseudo_huber_runs_away(xgb: Any) -> Any:
 @quirk(BEFORE_3_5, gives=[0.25], right=[-1.0986])
 def logitraw_starts_from_a_probability(xgb: Any) -> Any:
     """The share of positive labels is used as a margin, without the logit."""
-    params = {"objective": "binary:logitraw", "base_score": None, "eta": 0}
-    return fit(xgb, [0] * 4, [1, 0, 0, 0], **params).predict(matrix(xgb, [0]))
+    model = fit(xgb, [0] * 4, [1, 0, 0, 0], objective="binary:logitraw", base_score=None, eta=0)
+    return model.predict(matrix(xgb, [0]))
 
 
 @quirk(ALL, gives=False, right=True)
 def cox_ties_depend_on_row_order(xgb: Any) -> Any:
     """A row's gradient leaves out the tied events that come after it in the data."""
-    params = {"objective": "survival:cox", "base_score": 1, "min_child_weight": 0}
-    first, second = fit(xgb, [0, 1, 2], [1, 1, 2], **params).predict(matrix(xgb, [0, 1]))
+    x, y = [0, 1, 2], [1, 1, 2]
+    model = fit(xgb, x, y, objective="survival:cox", base_score=1, min_child_weight=0)
+    first, second = model.predict(matrix(xgb, [0, 1]))
     return first == second
 
 

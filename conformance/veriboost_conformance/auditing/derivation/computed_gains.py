@@ -66,7 +66,7 @@ def _scores(evidence: Evidence, nodes: np.ndarray, sums: np.ndarray) -> np.ndarr
     return scores
 
 
-def _score(evidence: Evidence, g: Any, h: Any, shrunk: Any, w: Any) -> np.ndarray:
+def _score(evidence: Evidence, g: Any, h: Any, shrunk: Any, w: Any) -> Any:
     case, rules, narrow = evidence.case, evidence.rules, np.float32
     if case.dialect.float32_scores:
         if rules.max_step == np.inf and not case.params["monotone_constraints"]:

@@ -30,7 +30,7 @@ class Cuts:
         cuts = self.of_feature[feature]
         if not len(cuts):
             return True
-        nearest = cuts[min(cuts.searchsorted(threshold), len(cuts) - 1)]
+        nearest = cuts[min(int(cuts.searchsorted(threshold)), len(cuts) - 1)]
         is_floor = self.floors is not None and threshold == self.floors[feature]
         return bool(min(threshold, ABOVE_ALL) == nearest or is_floor)
 

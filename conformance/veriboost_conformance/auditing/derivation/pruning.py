@@ -82,7 +82,7 @@ def _buried_past_every_tie(
     if not _may_grow(evidence, node, deepest):
         return _holds(evidence, node)
     least = evidence.rivals[node, GAIN] - evidence.rivals[node, ERROR]
-    children = len(evidence.tree.left) + np.arange(2)
+    children = range(len(evidence.tree.left), len(evidence.tree.left) + 2)
     for feature in np.flatnonzero(evidence.allowed[node]).tolist():
         for split in evidence.candidates(node, feature):
             if split.status < DOUBTFUL or split.gain + split.error < least:

@@ -169,7 +169,7 @@ def _other_cuts(failed: Examination) -> Diagnosis | None:
     """A sketch of many values depends on their order. Its cuts are still values of the data."""
     case, trees = failed.case, failed.case.model.trees
     strays = [
-        (trees[finding.tree].feature[finding.node], finding.stored)
+        (int(trees[finding.tree].feature[finding.node]), finding.stored)
         for finding in failed.findings
         if finding.check == "threshold" and finding.tree is not None
     ]

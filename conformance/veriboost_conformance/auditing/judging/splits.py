@@ -123,7 +123,7 @@ def midpoint_failed(evidence: Evidence, node: int | None) -> bool:
     values = evidence.setting.columns[evidence.tree.feature[node]].distinct
     threshold = np.float32(evidence.tree.threshold[node])
     if np.isinf(threshold):
-        return np.count_nonzero(values * np.sign(threshold) > FLOAT32_MAX / 4) > 1
+        return bool(np.count_nonzero(values * np.sign(threshold) > FLOAT32_MAX / 4) > 1)
     return threshold in values and np.nextafter(threshold, np.float32(np.inf)) in values
 
 

@@ -38,8 +38,8 @@ _CATEGORY_LIMITS = {
     "max_cat_threshold": st.sampled_from([2, 1, 4]),
 }
 _ONE_TARGET = ("multi:", "rank:", "survival:", "reg:quantile", "reg:expectile")
-_WEIGHTS = [[1, 2, 3], [1, 1, 0], [0, 0, 1, 2], [0.1, 0.5, 1.7], [1e-3, 1, 1e3]]
-_MARGINS = [[0, 1, -1], [0.1, -0.7, 2.5], [0, 5, -5, 20, -20, 100, -100]]
+_WEIGHTS: list[list[float]] = [[1, 2, 3], [1, 1, 0], [0, 0, 1, 2], [0.1, 0.5, 1.7], [1e-3, 1, 1e3]]
+_MARGINS: list[list[float]] = [[0, 1, -1], [0.1, -0.7, 2.5], [0, 5, -5, 20, -20, 100, -100]]
 
 _PARAMETERS: dict[str, Sequence[Any]] = {
     "eta": [1, 0.5, 0.1, 0, 2],

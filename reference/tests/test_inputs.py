@@ -89,6 +89,14 @@ def test_bad_parameters(params, start):
             {"early_stopping_rounds": 2},
             "early_stopping_rounds needs at least one data set in evals.",
         ),
+        ({"params": [("eta", 1)]}, "params must be a dict, not [('eta', 1)]."),
+        ({"evals": 3}, "evals must be a list, not 3."),
+        ({"evals": HELD_OUT}, "evals[0] must be a pair of a Dataset and its name."),
+        ({"evals": [HELD_OUT, ([[0, 0]], [0])]}, "evals[1] must be a pair of a Dataset and its"),
+        (
+            {"labels": [1, 1], "params": {"dialect": "paper", "scale_pos_weight": 0}},
+            "scale_pos_weight leaves no row any weight to start from; set base_score.",
+        ),
         ({"evals": [HELD_OUT, HELD_OUT]}, "Each data set in evals needs a name of its own."),
         (
             {"evals": [(ref.Dataset([[0]], [0]), "narrow")]},
@@ -106,9 +114,15 @@ def test_bad_data(change, start):
 def test_bad_requests_of_a_model():
     model = ref.train(**GOOD)
     assert complaint(model.predict, [[0]]) == "rows[0] has length 1, but 2 is needed."
-    for span in [(0, 2), (-1, 1), (2, 1)]:
-        message = complaint(model.predict, [[0, 0]], iteration_range=span)
-        assert message == f"iteration_range {span} is not within 1 rounds."
+    for span, message in {
+        (0, 2): "iteration_range (0, 2) is not within 1 rounds.",
+        (2, 1): "iteration_range (2, 1) is not within 1 rounds.",
+        (-1, 1): "An end of iteration_range must be a whole number of at least 0, not -1.",
+        (0, 0.5): "An end of iteration_range must be a whole number of at least 0, not 0.5.",
+        (1,): "iteration_range has length 1, but 2 is needed.",
+        1: "iteration_range must be a list, not 1.",
+    }.items():
+        assert complaint(model.predict, [[0, 0]], iteration_range=span) == message
     assert complaint(model.get_score, importance_type="x").startswith("importance_type 'x' is not")
 
 

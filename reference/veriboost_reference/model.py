@@ -7,7 +7,7 @@ from typing import Any
 
 from .extensions.shapley import contributions, interactions
 from .inputs.params import read_choice
-from .inputs.tables import read_base_margin, read_rows
+from .inputs.tables import read_base_margin, read_rounds, read_rows
 from .library.model_file import model_document
 from .method.boosting import Round, add_round
 from .method.data import Row
@@ -75,17 +75,13 @@ class Model:
         `iteration_range` picks the rounds from its first number up to its second, where 0 stands
         for the end. By default all count, even those after `best_iteration`.
         """
-        begin, end = iteration_range[0], iteration_range[1] or len(self.rounds)
-        if not 0 <= begin <= end <= len(self.rounds):
-            raise ValueError(
-                f"iteration_range {iteration_range} is not within {len(self.rounds)} rounds."
-            )
+        rounds = self.rounds[read_rounds(iteration_range, len(self.rounds))]
         table = read_rows(rows, self.num_feature, self.params)
         margins = starting_margins(self.base_score, base_margin, len(table), self.params)
         if pred_contribs or pred_interactions:
             share_out = interactions if pred_interactions else contributions
-            return explain_margins(share_out, self.rounds[begin:end], table, margins)
-        for grown in self.rounds[begin:end]:
+            return explain_margins(share_out, rounds, table, margins)
+        for grown in rounds:
             margins = add_round(margins, grown, table, self.params)
         loss = self.params.loss
         if loss.decide and not output_margin:

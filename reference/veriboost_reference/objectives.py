@@ -86,15 +86,21 @@ def with_softmax(objectives: dict[str, Objective]) -> dict[str, Objective]:
     }
 
 
-# An intercept is the constant prediction of least loss.
-
-
 def weighted(derivatives: Sequence[tuple[float, float]], weight: float) -> list[Sums]:
+    """Return u·g and u·h: a row of weight u counts as u rows.
+
+    >>> weighted([(-3, 1)], weight=2)
+    [Sums(gradient=-6, hessian=2)]
+    """
     return [Sums(gradient * weight, hessian * weight) for gradient, hessian in derivatives]
 
 
 def mean_label(data: Dataset, params: Parameters) -> list[float]:
-    return [weighted_mean(data.labels, row_weights(data, params))]
+    """Return the intercept of squared error and of log loss: the constant of least loss."""
+    weights = row_weights(data, params)
+    if not any(weights):
+        raise ValueError("scale_pos_weight leaves no row any weight to start from; set base_score.")
+    return [weighted_mean(data.labels, weights)]
 
 
 def finite_logit(probability: float) -> float:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Parameters:
-    dialect: "Dialect"
+    dialect: "Dialect" = field(repr=False)
 
     objective: str = "reg:squarederror"
     num_class: int = 0

@@ -9,7 +9,7 @@ from .extensions.evaluation import find_metric
 from .extensions.order_free import OrderFreeBooster
 from .inputs.columns import check_codes, check_metric_labels, with_columns
 from .inputs.params import as_tuple, read_integer, read_parameters
-from .inputs.tables import read_dataset, read_list
+from .inputs.tables import read_dataset, read_evals, read_list
 from .method.boosting import add_round
 from .method.data import Dataset, Row
 from .method.early_stopping import best_round, should_stop
@@ -30,6 +30,7 @@ class Watcher:
     def score_last_round(self) -> None:
         params = self.model.params
         self.margins = add_round(self.margins, self.model.rounds[-1], self.data.rows, params)
+        # The metrics of `survival:aft` are given margins, not times.
         transform = list if params.loss.task == "intervals" else params.loss.transform
         predictions = [transform(row) for row in self.margins]
         for name, scores in self.scores.items():
@@ -92,16 +93,15 @@ def train(
     num_boost_round = read_integer("num_boost_round", num_boost_round, 0)
     if early_stopping_rounds is not None:
         early_stopping_rounds = read_integer("early_stopping_rounds", early_stopping_rounds, 0)
-    if len({name for _, name in evals}) < len(evals):
-        raise ValueError("Each data set in evals needs a name of its own.")
-    if early_stopping_rounds and not evals:
+    held_out = read_evals(evals)
+    if early_stopping_rounds and not held_out:
         raise ValueError("early_stopping_rounds needs at least one data set in evals.")
 
     booster = (OrderFreeBooster if settings.order_free else ExtendedBooster)(data, settings)
     model = Model(settings, data.num_feature, intercept(data, booster.params, num_boost_round))
     booster.margins = margins_before_trees(model, data)
-    watchers = [Watcher(model, held_out) for held_out, _ in evals]
-    model.evals_result = {name: w.scores for (_, name), w in zip(evals, watchers, strict=True)}
+    watchers = [Watcher(model, watched) for watched in held_out.values()]
+    model.evals_result = {name: w.scores for name, w in zip(held_out, watchers, strict=True)}
 
     for round_ in range(num_boost_round):
         model.rounds.append(booster.boost(round_))

@@ -88,7 +88,8 @@ def over_queries(
             raise ValueError("A ranking metric needs equal weights within each query.")
         values = [of_query([data.labels[i] for i in best_first(g, scores)], params) for g in groups]
         weights = [data.weights[rows[0]] for rows in groups]
-        unweighed = label_rule is GRADE and not params.dialect.weighs_hopeless_queries
+        is_ndcg = label_rule is GRADE
+        unweighed = is_ndcg and not params.dialect.weighs_hopeless_queries
         terms = (
             hopeless * (1 if unweighed else weight) if math.isnan(value) else value * weight
             for value, weight in zip(values, weights, strict=True)

@@ -66,7 +66,14 @@ def dcg(labels: Sequence[float], exponential: bool) -> float:
 
 
 def ndcg_change(labels: Sequence[float], i: int, j: int, params: Parameters) -> float:
-    """Return the change in DCG, over the DCG of the best order. Only the latter is cut short."""
+    """Return the change in DCG, over the DCG of the best order. Only the latter is cut short.
+
+    The one relevant row moves from a discount of ½ to one of 1:
+
+    >>> from veriboost_reference.dialects import PAPER
+    >>> ndcg_change([0, 0, 1], 0, 2, Parameters(PAPER))
+    0.5
+    """
     exponential = params.ndcg_exp_gain
     top = params.num_pair if params.lambdarank_pair_method == "topk" else len(labels)
     ideal = dcg(sorted(labels, reverse=True)[:top], exponential)
@@ -152,7 +159,14 @@ def pulls(
 
 
 def query_scale(total_pull: float, params: Parameters) -> float:
-    """Return a factor that keeps a query of many pairs from drowning out the others."""
+    """Return a factor that keeps a query of many pairs from drowning out the others.
+
+    Under "topk" it takes the query's total pull P down to log₂(1 + P):
+
+    >>> from veriboost_reference.dialects import PAPER
+    >>> 15 * query_scale(15, Parameters(PAPER))
+    4.0
+    """
     if not params.lambdarank_normalization:
         return 1
     if params.lambdarank_pair_method == "mean":

@@ -53,7 +53,17 @@ def added_worth(tree: Node, row: Row, feature: int, known: Coalition) -> float:
 
 
 def shapley_value(tree: Node, row: Row, feature: int) -> float:
-    """Return what a feature adds to those before it, on average over all orders."""
+    """Return what a feature adds to those before it, on average over all orders.
+
+    This tree gives 8 if both features are high, and 2 on average. Either feature adds 2 if it
+    comes first, and 4 if it comes second:
+
+    >>> from veriboost_reference.method.tree import Split
+    >>> high = Node(0, Split(1, 0.5, True), (Node(0, cover=1), Node(8, cover=1)), cover=2)
+    >>> tree = Node(0, Split(0, 0.5, True), (Node(0, cover=2), high), cover=4)
+    >>> shapley_value(tree, [1, 1], feature=0)
+    3.0
+    """
     if feature not in players(tree):
         return 0
     return add_up(
@@ -63,7 +73,7 @@ def shapley_value(tree: Node, row: Row, feature: int) -> float:
 
 
 def interaction(tree: Node, row: Row, first: int, second: int) -> float:
-    """Return half of what one feature adds more when the other is known, on average."""
+    """Return half of how much more one feature adds once the other is known, on average."""
     if not {first, second} <= players(tree):
         return 0
     return add_up(

@@ -108,11 +108,16 @@ DISTRIBUTIONS = {"normal": normal, "logistic": logistic, "extreme": extreme}
 
 
 def noise(time: float, margin: float, scale: float) -> float:
-    """Return z = (log(time) − m) / s, the noise that would explain a time."""
+    """Return z = (log(time) − m) / s, the noise that would explain a time.
+
+    >>> noise(time=1, margin=3, scale=2)
+    -1.5
+    """
     return (math.log(time) - margin) / scale if time > 0 else -math.inf
 
 
 def ends(label: Interval, margin: float, scale: float, distribution: Distribution) -> list[Point]:
+    """Return the distribution at the noise of each end of a range."""
     lower, upper = label
     return [
         distribution(noise(lower, margin, scale)) if lower > 0 else Point(0),

@@ -161,6 +161,8 @@ def read_value(name: str, value: Any, dialect: Dialect) -> Any:
 
 def without_aliases(params: Mapping[str, Any]) -> dict[str, Any]:
     """Give each parameter one name. As in xgboost, None asks for the default."""
+    if not isinstance(params, Mapping):
+        raise ValueError(f"params must be a dict, not {params!r}.")
     named: dict[str, Any] = {}
     for spelling, value in params.items():
         name = ALIASES.get(spelling, spelling)

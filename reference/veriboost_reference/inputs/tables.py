@@ -114,6 +114,28 @@ def read_base_margin(margins: Any, num_row: int, params: Parameters) -> list[lis
     ]
 
 
+def read_evals(evals: Any) -> dict[str, Dataset]:
+    """Return the evaluation sets by name."""
+    named = {}
+    for i, entry in enumerate(read_list("evals", () if evals is None else evals)):
+        match entry:
+            case [Dataset() as data, str(name)]:
+                if name in named:
+                    raise ValueError("Each data set in evals needs a name of its own.")
+                named[name] = data
+            case _:
+                raise ValueError(f"evals[{i}] must be a pair of a Dataset and its name.")
+    return named
+
+
+def read_rounds(iteration_range: Any, num_round: int) -> slice:
+    ends = read_list("iteration_range", iteration_range, 2)
+    begin, end = (read_integer("An end of iteration_range", number, 0) for number in ends)
+    if not begin <= (end or num_round) <= num_round:
+        raise ValueError(f"iteration_range {iteration_range} is not within {num_round} rounds.")
+    return slice(begin, end or num_round)
+
+
 def read_dataset(data: Dataset, params: Parameters, num_feature: int | None = None) -> Dataset:
     rows = read_rows(data.rows, num_feature, params)
     if not rows or not rows[0]:

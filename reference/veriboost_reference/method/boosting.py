@@ -21,7 +21,12 @@ Edges = list[list[float]]  # for each feature, the edges of its bins
 
 
 def add_trees(margin: float, trees: Sequence[Node], row: Row, params: Parameters) -> float:
-    """Return ŷ + Σ η·f(x): the additive model (equation 1)."""
+    """Return ŷ + Σ η·f(x): the additive model (equation 1).
+
+    >>> from veriboost_reference.dialects import PAPER
+    >>> add_trees(200, trees=[Node(-80), Node(20)], row=[60], params=Parameters(PAPER))
+    140
+    """
     for tree in trees:
         margin = params.dialect.rounded(margin + tree_output(tree, row))
     return margin

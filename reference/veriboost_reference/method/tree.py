@@ -59,7 +59,12 @@ def leaves(tree: Node) -> list[Node]:
 
 
 def find_leaf(tree: Node, row: Row) -> Node:
-    """Return q(x), the leaf that a row ends in."""
+    """Return q(x), the leaf that a row ends in.
+
+    >>> tree = Node(0, Split(0, 75, default_left=True), children=(Node(-80, id=1), Node(80, id=2)))
+    >>> find_leaf(tree, [60]).id, find_leaf(tree, [90]).id
+    (1, 2)
+    """
     node = tree
     while node.split is not None:
         left, right = node.children

@@ -61,7 +61,8 @@ def best_if_it_pays(proposals: Sequence[Proposal]) -> Proposal | None:
 
 def leaf_wise_tree(task: Task, min_child_samples: int, choose: Choose = best_if_it_pays) -> Node:
     """Split the best leaf, again and again. A feature of no use to a node is not tried below it."""
-    features = {i: list(range(len(row))) for i, row in enumerate(task.rows)}  # in the row's leaf
+    # For each row, the features that are still of use in its leaf.
+    features = {i: list(range(len(row))) for i, row in enumerate(task.rows)}
 
     def propose(leaf: Leaf) -> list[Proposal]:
         proposals = [

@@ -4,9 +4,36 @@ use_directory_urls: false  # so that the pages open as files
 strict: true
 validation:
   anchors: warn
+  omitted_files: warn
 exclude_docs: |
   *.py
   __pycache__/
+nav:
+  - Home: index.md
+  - Checking models:
+      - commands.md
+      - audit.md
+      - other-libraries.md
+      - suite.md
+      - ledger.md
+  - The engine:
+      - api.md
+      - model-files.md
+      - dask.md
+      - engine.md
+      - benchmarks.md
+  - reference.md
+  - Guide:
+      - guide/README.md
+      - guide/1-trees.md
+      - guide/2-objective.md
+      - guide/3-weight-and-gain.md
+      - guide/4-finding-splits.md
+      - guide/5-sampling-and-importance.md
+      - guide/6-parameters.md
+      - guide/7-relatives.md
+      - guide/8-claims.md
+      - guide/concepts.md
 extra_css:
   - site.css
 hooks:

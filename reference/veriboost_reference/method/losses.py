@@ -91,7 +91,7 @@ def softmax_derivatives(label: float, margins: Sequence[float]) -> list[tuple[fl
     """Return gₖ = pₖ − [y = k] and hₖ = pₖ(1 − pₖ) for each class k.
 
     Each class gets a tree of its own, so the hessian's terms between classes are left out.
-    xgboost doubles h to make up for them.
+    xgboost makes up for them with a larger h: see `library.losses`.
 
     >>> softmax_derivatives(label=1, margins=[0, 0])
     [(0.5, 0.25), (-0.5, 0.25)]

@@ -59,6 +59,7 @@ class TreeColumns:
         self.of_level: dict[int, list[int]] = {}
 
     def for_node(self, depth: int) -> list[int]:
+        """Draw a node's columns from its level's, which the level's first node draws."""
         params = self.sampler.params
         if depth not in self.of_level:
             self.of_level[depth] = self.sampler.columns(self.of_tree, params.colsample_bylevel)

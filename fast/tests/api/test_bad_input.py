@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import veriboost as xgb
 from numpy.testing import assert_array_equal
@@ -88,7 +87,6 @@ MISTAKES = {
     "'day' has type Datetime": lambda: fit(FRAME.assign(day=pd.Timestamp(0))),
     "Complex": lambda: fit(spoilt(X, 1j)),
     "repeats a column name.*'a'": lambda: fit(FRAME[["a", "a"]]),
-    "lazy": lambda: fit(pl.from_pandas(FRAME).lazy()),
     "rows of X differ in length": lambda: fit([[1, 2], [3]]),
     "not dict": lambda: fit({"a": [1]}),
     "damaged sparse": lambda: fit(damaged_sparse()),
@@ -152,6 +150,31 @@ MISTAKES = {
     "callbacks must be a list": lambda: regressor(callbacks=xgb.callback.ProgressBar()),
     "folds must be a list": lambda: xgb.cv({}, xgb.DMatrix(X, Y), folds=5),
     "eta must be .* not array": lambda: with_params(eta=X),
+    "evals_result must be a dict": lambda: fit(train={"evals_result": []}),
+    "verbose must be a whole number": lambda: xgb.XGBRegressor().fit(X, Y, verbose=-1),
+    r"In eval_set\[1\]: There are 39 labels": lambda: xgb.XGBRegressor().fit(
+        X, Y, eval_set=[(X, Y), (X, Y[1:])]
+    ),
+    "sample_weight_eval_set must be a list": lambda: xgb.XGBRegressor().fit(
+        X, Y, eval_set=[(X, Y)], sample_weight_eval_set=1
+    ),
+    "eval_metric must be one number": lambda: xgb.XGBRegressor(
+        eval_metric=lambda y, predictions: ("name", 1)
+    ).fit(X, Y, eval_set=[(X, Y)]),
+    "weight must be an array of numbers, not 'balanced'": lambda: fit(weight="balanced"),
+    "StratifiedKFold cannot .*continuous": lambda: xgb.cv({}, xgb.DMatrix(X, Y), stratified=True),
+    "Each item of folds": lambda: xgb.cv({}, xgb.DMatrix(X, Y), folds=[range(9), range(9, 40)]),
+    "seed must be a whole number": lambda: xgb.cv({}, xgb.DMatrix(X, Y), seed=-1),
+    "result of fpreproc": lambda: xgb.cv({}, xgb.DMatrix(X, Y), fpreproc=lambda *_: None),
+    "file name or a file's bytes, not XGBRegressor": lambda: fit(train={"xgb_model": regressor()}),
+    "fmap must be a string or a path": lambda: fit().get_score(["a", "b", "c"]),
+    "fout must be a file name": lambda: fit().dump_model(None),
+    "config must be a string": lambda: fit().load_config({}),
+    "fobj must be a function": lambda: fit().update(xgb.DMatrix(X, Y), 3, "reg:logistic"),
+    "directory must be a string": lambda: xgb.callback.TrainingCheckPoint(None),
+    "tree_idx must be a whole number": lambda: xgb.to_graphviz(fit(), tree_idx=0.5),
+    "ax must be one matplotlib Axes": lambda: xgb.plot_importance(fit(), ax=[]),
+    "history must be an estimator": lambda: xgb.plot_learning_curve(fit()),
     "booster is empty": lambda: xgb.Booster().inplace_predict(X),
 }
 
@@ -168,6 +191,7 @@ def test_a_mistake_is_named(message):
     [
         ({"max_dept": 3}, "'max_dept' .* 'max_depth'"),
         ({"max_dept": 3, "verbosity": 0}, "'max_dept' .* 'max_depth'"),
+        ({"silent": 1}, "'silent' is not used; set verbose_eval"),
         ({"n_estimators": 3}, "num_boost_round"),
         ({"huber_slope": 2}, "'huber_slope' is not used by reg:squarederror"),
         ({"tree_method": "exact", "max_leaves": 4}, "'max_leaves' is not used"),

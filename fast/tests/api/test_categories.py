@@ -121,3 +121,13 @@ def test_names_of_any_kind_survive_a_file(names, dialect):
             theirs = xgboost.Booster(model_file=booster.save_raw(encoding))
             reordered = pd.DataFrame({"c": pd.Categorical(names)})
             assert theirs.inplace_predict(reordered).tolist() == [1, 5, 9]
+
+
+def test_a_categorical_features_cuts_are_its_codes(both):
+    frame = pd.DataFrame(
+        {"a": pd.Categorical(COLOURS), "x": range(6), "b": pd.Categorical(COLOURS)}
+    )
+    ours, theirs = both(
+        lambda lib: lib.QuantileDMatrix(frame, enable_categorical=True).get_quantile_cut()
+    )
+    np.testing.assert_equal(ours, theirs)

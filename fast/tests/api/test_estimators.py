@@ -81,13 +81,6 @@ def test_probabilities_are_the_same(target, table, both):
         assert_array_equal(ours, theirs, strict=True)
 
 
-def test_softmax_has_the_probabilities_of_softprob(table):
-    models = [
-        xgb.XGBClassifier(n_estimators=2, objective=f"multi:soft{o}") for o in ("max", "prob")
-    ]
-    assert_array_equal(*(m.fit(table.X, table.classes).predict_proba(table.X) for m in models))
-
-
 def test_a_custom_objective_takes_labels_first(table, both):
     def objective(labels, margins, sample_weight):
         return np.tanh(margins - labels) * sample_weight, sample_weight
@@ -143,3 +136,26 @@ def test_extra_keywords_and_subclasses_survive_cloning(table):
     assert '"version":[3,2,0]' in model.fit(table.X, table.y).get_booster().save_config()
     assert not model.feature_importances_.any()
     assert "dialect='3.2'" in repr(model)
+
+
+def test_probabilities_under_multi_softmax_are_xgboosts(table, both):
+    def probabilities(lib):
+        model = lib.XGBClassifier(objective="multi:softmax", n_estimators=3)
+        return model.fit(table.X, table.classes).predict_proba(table.X)
+
+    assert_array_equal(*both(probabilities))
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_a_ranker_takes_its_groups_by_position(table, both):
+    def scores(lib):
+        return lib.XGBRanker(n_estimators=2).fit(table.X, table.classes, [30] * 10).predict(table.X)
+
+    assert_array_equal(*both(scores))
+
+
+def test_a_lazy_polars_frame_is_collected(table):
+    frame = pl.DataFrame(table.X)
+    model = xgb.XGBRegressor(n_estimators=2).fit(frame.lazy(), table.y)
+    expected = xgb.XGBRegressor(n_estimators=2).fit(frame, table.y).predict(frame)
+    assert_array_equal(model.predict(frame.lazy()), expected)

@@ -31,6 +31,13 @@ def test_bars_are_the_largest_importances(model):
     assert [(label.get_text(), bar.get_width()) for label, bar in drawn] == expected
 
 
+def test_a_long_value_stays_inside_the_frame():
+    ax = xgb.plot_importance({"housing_median_age": 5.21038e12, "latitude": 1e11})
+    ax.figure.canvas.draw()
+    assert max(text.get_window_extent().x1 for text in ax.texts) < ax.get_window_extent().x1
+    plt.close("all")
+
+
 @pytest.mark.parametrize("rankdir", ["TB", "LR"])
 def test_a_tree_shows_every_node_and_no_boxes_overlap(model, rankdir):
     ax = xgb.plot_tree(model, tree_idx=1, rankdir=rankdir, with_stats=True)

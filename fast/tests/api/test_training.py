@@ -332,3 +332,16 @@ def test_the_dialect_comes_from_the_parameter_then_the_config_then_the_variable(
         assert version({}) == [3, 5, 0]
         assert version({"dialect": 3.4}) == [3, 4, 1]
     assert xgb.get_config()["dialect"] == "3.2"
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_early_stopping_keeps_the_scores_that_it_watched(table, both):
+    def history(lib):
+        stopping = lib.callback.EarlyStopping(2, "mae")
+        dtrain, dtest = (lib.DMatrix(table.X[half::2], table.y[half::2]) for half in (0, 1))
+        params = {"eval_metric": ["mae", "rmse"]}
+        lib.train(params, dtrain, 30, [(dtest, "test")], callbacks=[stopping])
+        return stopping.stopping_history
+
+    ours, theirs = both(history)
+    assert ours == theirs

@@ -198,3 +198,14 @@ def test_an_error_on_one_worker_stops_them_all_and_is_raised_as_it_is(threads):
     matrix = threads.matrix([4, 2], [0, 1], X, label=y)
     with pytest.raises(FileNotFoundError, match="no such table"):
         dxgb.train(threads.client, {}, matrix, obj=objective)
+
+
+def test_a_quantile_matrix_gives_the_same_model_and_holds_to_its_bins(client, table, alone):
+    X, y = table.X[:500], table.y[:500]
+    matrix = dxgb.DaskQuantileDMatrix(client, da.from_array(X), da.from_array(y), max_bin=8)
+    expected = alone({"max_bin": 8}, xgb.DMatrix(X, y), 1)["booster"]
+    assert (
+        dxgb.train(client, {"max_bin": 8}, matrix, 1)["booster"].save_raw() == expected.save_raw()
+    )
+    with pytest.raises(XGBoostError, match="max_bin is 256, but the DaskQuantileDMatrix has 8"):
+        dxgb.train(client, {}, matrix, 1)

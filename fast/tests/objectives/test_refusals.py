@@ -23,6 +23,7 @@ def bounds(lower, upper):
         ("count:poisson", {}, {"label": ONES, "base_margin": [0, 99, 0]}, "diverged.* row 1 .* 99"),
         ("reg:tweedie", {}, {"label": [-1, 0, 2]}, "0 or more, but row 0 has -1"),
         ("reg:gamma", {}, {"label": [1, 0, 2]}, "above 0, but row 1 has 0"),
+        ("reg:gamma", {"scale_pos_weight": 2}, {"label": ONES / 999}, "leave out scale_pos_weight"),
         ("reg:logistic", {}, {"label": [1, 0, 2]}, "from 0 to 1, but row 2 has 2"),
         ("reg:squaredlogerror", {}, {"label": [1, -1, 2]}, "above -1, but row 1 has -1"),
         ("binary:hinge", {"dialect": "3.5"}, {"label": [1, -1, 1]}, "0 or 1, but row 1 has -1"),

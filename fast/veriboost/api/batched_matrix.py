@@ -1,23 +1,19 @@
-"""What a matrix needs in order to be made of batches."""
+"""Reading one batch of a DataIter, or one partition of a Dask collection."""
 
 from dataclasses import replace
 from typing import Any
 
-from veriboost.api.dmatrix import DMatrix
+from veriboost.api.dmatrix import BorrowedMatrix
 from veriboost.api.inputs import columns
 from veriboost.api.inputs.batches import Outline, located, outline
 from veriboost.data.dataset import Dataset
 from veriboost.settings.errors import XGBoostError
 
 
-class _Batch(DMatrix):
-    _copies = False
-
-
 def read_batch(name: str, arguments: dict[str, Any]) -> tuple[Dataset, Outline]:
     """Check and convert the arguments of a DMatrix. The features may be the caller's memory."""
     with located(name):
-        batch = _Batch(**arguments)
+        batch = BorrowedMatrix(**arguments)
         data = batch._data
         if data.categorical is not None:
             columns.check_codes(data.features, data.categorical, batch._schema)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
@@ -21,14 +21,13 @@ from veriboost.model.files import storage
 from veriboost.model.schema import UNKNOWN
 from veriboost.settings.config import get_config
 from veriboost.settings.dialects import DIALECTS, Dialect
-from veriboost.settings.errors import XGBoostError, unknown_choice
+from veriboost.settings.errors import XGBoostError
 from veriboost.settings.parsing import Params
-from veriboost.settings.values import listed
+from veriboost.settings.values import check_functions, listed, one_of, text, wrong_type
 
 CustomObjective = Callable[[np.ndarray, DMatrix], tuple[Any, Any]]
 
 _PICKLE_FORMAT = 1
-_PREDICT_TYPES = ("value", "margin")
 
 
 class Booster(Inspectable):
@@ -51,7 +50,7 @@ class Booster(Inspectable):
             self._learner = Learner(Model(_default_dialect()))
             if model_file is not None:
                 self.load_model(model_file)
-        if params:
+        if params is not None:
             self._learner.set_params(params)
         for matrix in listed("cache", "matrices", cache)[:1]:
             self._learner.meet(require_matrix(matrix, "Each item of cache"))
@@ -80,6 +79,7 @@ class Booster(Inspectable):
         """Add one round from the given gradients and hessians, or from those of `fobj`."""
         if (fobj is None) == (grad is None) or (grad is None) != (hess is None):
             raise XGBoostError("boost needs either grad and hess, or fobj.")
+        check_functions(fobj=fobj)
 
         def gradients(margins: np.ndarray) -> Any:
             return fobj(evaluation.as_shown(margins.copy()), dtrain) if fobj else (grad, hess)
@@ -94,6 +94,7 @@ class Booster(Inspectable):
         output_margin: bool = True,
     ) -> str:
         """Return a line with every metric on every (matrix, name) pair."""
+        check_functions(feval=feval)
         pairs = evaluation.read_evals(evals)
         return evaluation.score_line(self._learner, pairs, iteration, feval, output_margin)
 
@@ -157,11 +158,9 @@ class Booster(Inspectable):
         strict_shape: bool = False,
     ) -> np.ndarray:
         """Predict a "value" or a "margin" straight from an array, frame or sparse matrix."""
-        if predict_type not in _PREDICT_TYPES:
-            raise unknown_choice("predict_type", predict_type, _PREDICT_TYPES)
+        output_margin = one_of("predict_type", predict_type, ("value", "margin")) == "margin"
         predictor = self._learner.predictor
         model, rounds = predictor.model, predictor.rounds(iteration_range)
-        output_margin = predict_type == "margin"
         if type(data) is list:
             data = as_array(data, "X")
         if (
@@ -203,7 +202,7 @@ class Booster(Inspectable):
         return configuration.write_config(self._learner)
 
     def load_config(self, config: str) -> None:
-        self.set_param(configuration.read_config(config))
+        self.set_param(configuration.read_config(text("config", config)))
 
     def reset(self) -> Self:
         """Release the training data and all that was derived from it."""
@@ -228,12 +227,14 @@ class Booster(Inspectable):
         """Return a booster with one round, or with a slice of the rounds."""
         n_rounds = self.num_boosted_rounds()
         rounds = slice(None) if rounds is ... else rounds
+        if not isinstance(rounds, slice | SupportsIndex):
+            raise wrong_type("A booster's index", "a round's number or a slice", rounds)
         if isinstance(rounds, slice):
             # As in iteration_range, an end of 0 means the last round.
             kept = range(n_rounds)[rounds.start : rounds.stop or None : rounds.step]
             inside = (rounds.stop or 0) <= n_rounds and len(kept) > 0 and kept.step > 0
         else:
-            inside = -n_rounds <= rounds < n_rounds
+            inside = -n_rounds <= int(rounds) < n_rounds
             kept = range(n_rounds)[rounds:][:1]
         if not inside:
             raise IndexError(f"{rounds} does not select from the model's {n_rounds} rounds.")
@@ -270,7 +271,7 @@ class Booster(Inspectable):
         self._learner = Learner(model, dict(state["params"]))
         if state["randomness"] is not None:
             words = np.array(state["randomness"], np.uint32)
-            self._learner.randomness = Randomness.restore(words, model.dialect)
+            self._learner.randomness = Randomness.restore(words)
         self.reset()
 
     @property

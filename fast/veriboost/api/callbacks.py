@@ -8,7 +8,7 @@ from typing import Any
 
 from veriboost.model.files import storage
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError, unknown_choice, warn
+from veriboost.settings.errors import XGBoostError, warn
 
 # For each evaluation set and metric, a value per round; in `cv`, a (mean, deviation) pair.
 EvalsLog = dict[str, dict[str, list[Any]]]
@@ -76,14 +76,13 @@ class EarlyStopping(TrainingCallback):
     """Stop after `rounds` rounds in which a metric did not improve by more than `min_delta`.
 
     It watches the last metric of the last evaluation set unless they are named. `save_best` drops
-    the rounds after the best one.
+    the rounds after the best one. `stopping_history` keeps the scores that it watched.
     """
 
     __module__ = "veriboost.callback"
 
     def __init__(
         self,
-        *,
         rounds: int,
         metric_name: str | None = None,
         data_name: str | None = None,
@@ -100,17 +99,20 @@ class EarlyStopping(TrainingCallback):
         self.min_delta = float(min_delta)
         self.starting_round = self.current_rounds = 0
         self.best: float | None = None
+        self.stopping_history: EvalsLog = {}
 
     def before_training(self, model: Any) -> Any:
         self.starting_round, self.current_rounds, self.best = model.num_boosted_rounds(), 0, None
+        self.stopping_history = {}
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
         if not evals_log:
             raise XGBoostError("Early stopping needs an evaluation set with a metric.")
-        metrics = evals_log[_named_or_last("The evaluation set", self.data, evals_log)]
-        name = _named_or_last("The metric", self.metric_name, metrics)
-        score = metrics[name][-1]
+        data = _named_or_last("The evaluation set", self.data, evals_log)
+        name = _named_or_last("The metric", self.metric_name, evals_log[data])
+        score = evals_log[data][name][-1]
+        self.stopping_history.setdefault(data, {}).setdefault(name, []).append(score)
         score = score[0] if isinstance(score, tuple) else score
         if self._improves(self._maximises(name, model), score):
             self.best, self.current_rounds = score, 0
@@ -144,9 +146,7 @@ class EarlyStopping(TrainingCallback):
 
 
 def _named_or_last(what: str, name: str | None, known: dict[str, Any]) -> str:
-    if name and name not in known:
-        raise unknown_choice(what, name, known)
-    return name or next(reversed(known))
+    return values.one_of(what, name or next(reversed(known)), known)
 
 
 class EvaluationMonitor(TrainingCallback):
@@ -161,6 +161,7 @@ class EvaluationMonitor(TrainingCallback):
         show_stdv: bool = False,
         logger: Callable[[str], None] | None = None,
     ) -> None:
+        values.check_functions(logger=logger)
         self.rank = rank
         self.period = values.whole(1)("period", period)
         self.show_stdv = show_stdv
@@ -207,14 +208,14 @@ class TrainingCheckPoint(TrainingCallback):
         as_pickle: bool = False,
         interval: int = 100,
     ) -> None:
-        self.directory = os.fspath(directory)
+        self.directory = storage.expanded(directory, "directory")
         self.name = name
         self.as_pickle = as_pickle
         self.interval = values.whole(1)("interval", interval)
         self.starting_round = 0
 
     def before_training(self, model: Any) -> Any:
-        if not os.path.isdir(os.path.expanduser(self.directory)):
+        if not os.path.isdir(self.directory):
             raise XGBoostError(f"The checkpoint directory {self.directory!r} does not exist.")
         self.starting_round = model.num_boosted_rounds()
         return model

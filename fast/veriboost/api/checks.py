@@ -130,7 +130,7 @@ def read_gradients(pair: Any, shape: tuple[int, ...], iteration: int) -> list[np
         raise XGBoostError("A custom objective must return two arrays: gradient and hessian.")
     arrays = []
     for what, values in zip(("gradient", "hessian"), pair, strict=True):
-        array = as_float32(as_array(values, f"The {what}"), f"The {what}")
+        array = as_float32(as_array(values, f"the {what}"), f"The {what}")
         if array.shape not in (shape, (shape[0] * shape[1],), (shape[0] * shape[1], 1)):
             raise XGBoostError(f"The {what} has shape {array.shape}, but the margins {shape}.")
         arrays.append(np.ascontiguousarray(array).reshape(shape))

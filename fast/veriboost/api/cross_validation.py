@@ -10,7 +10,7 @@ from veriboost.api import evaluation
 from veriboost.api.booster import Booster, CustomObjective
 from veriboost.api.callbacks import TrainingCallback, TrainingCheckPoint
 from veriboost.api.dmatrix import DMatrix, require_matrix
-from veriboost.api.inputs.rows import check_weights
+from veriboost.api.folds import split_matrix
 from veriboost.api.rounds import gather_callbacks, run_rounds
 from veriboost.api.training import boost_and_score
 from veriboost.settings import values
@@ -70,7 +70,7 @@ def cv(
     as_pandas: bool = True,
     verbose_eval: bool | int | None = None,
     show_stdv: bool = True,
-    seed: int = 0,
+    seed: int | None = 0,
     callbacks: Sequence[TrainingCallback] | None = None,
     shuffle: bool = True,
     custom_metric: evaluation.CustomMetric | None = None,
@@ -90,10 +90,10 @@ def cv(
         raise XGBoostError("cv has no single model to keep with save_best or a checkpoint.")
     settings = _with_metrics(params, metrics)
     packs = []
-    for inside, outside in _split(dtrain, nfold, stratified, folds, seed, shuffle):
+    for inside, outside in split_matrix(dtrain, nfold, stratified, folds, seed, shuffle):
         own = settings.copy()
         if fpreproc:
-            inside, outside, own = fpreproc(inside, outside, own)
+            inside, outside, own = _preprocessed(fpreproc(inside, outside, own))
         packs.append(Fold(inside, outside, Booster(own, [inside])))
     rounds: list[list[evaluation.Score]] = []
 
@@ -109,6 +109,13 @@ def cv(
     model, _, stopped = run_rounds(Folds(packs), num_boost_round, hooks, step)
     has_best = stopped and model.attr("best_iteration") is not None
     return _history(rounds[: model.best_iteration + 1 if has_best else None], as_pandas)
+
+
+def _preprocessed(result: Any) -> tuple[DMatrix, DMatrix, Any]:
+    if not (isinstance(result, tuple | list) and len(result) == 3):
+        raise values.invalid("The result of fpreproc", "(dtrain, dtest, params)", result)
+    dtrain, dtest = (require_matrix(part, "A matrix from fpreproc") for part in result[:2])
+    return dtrain, dtest, result[2]
 
 
 def _take_over_generator(booster: Booster, previous: Booster) -> None:
@@ -145,46 +152,3 @@ def _history(rounds: list[list[evaluation.Score]], as_pandas: bool) -> Any:
     import pandas as pd
 
     return pd.DataFrame(history)
-
-
-def _split(
-    dtrain: DMatrix, nfold: int, stratified: bool, folds: Any, seed: int, shuffle: bool
-) -> list[tuple[DMatrix, DMatrix]]:
-    starts = require_matrix(dtrain, "dtrain")._data.query_starts
-    if folds is None and not stratified:
-        if starts is None:
-            parts = _deal(dtrain.num_row(), "rows", nfold, seed, shuffle)
-            return [(dtrain.slice(inside), dtrain.slice(outside)) for inside, outside in parts]
-        parts = _deal(len(starts) - 1, "queries", nfold, seed, shuffle)
-        return [(_queries(dtrain, starts, a), _queries(dtrain, starts, b)) for a, b in parts]
-    if folds is None:
-        from sklearn.model_selection import StratifiedKFold
-
-        folds = StratifiedKFold(nfold, shuffle=True, random_state=seed)
-    if hasattr(folds, "split"):
-        folds = folds.split(dtrain.get_label(), dtrain.get_label())
-    pairs = values.listed("folds", "(training rows, test rows) pairs, or a splitter", folds)
-    matrices = [(dtrain.slice(inside), dtrain.slice(outside)) for inside, outside in pairs]
-    if not matrices:
-        raise XGBoostError("folds is empty.")
-    return matrices
-
-
-def _deal(count: int, unit: str, nfold: int, seed: int, shuffle: bool) -> list[tuple[Any, Any]]:
-    nfold = values.whole(2)("nfold", nfold)
-    if nfold > count:
-        raise XGBoostError(f"nfold is {nfold}, but there are only {count} {unit}.")
-    order = np.random.RandomState(seed).permutation(count) if shuffle else np.arange(count)
-    tests = np.array_split(order, nfold)
-    return [(np.concatenate(tests[:k] + tests[k + 1 :]), test) for k, test in enumerate(tests)]
-
-
-def _queries(matrix: DMatrix, starts: np.ndarray, chosen: np.ndarray) -> DMatrix:
-    check_weights(matrix._data)
-    rows = np.concatenate([np.arange(starts[query], starts[query + 1]) for query in chosen])
-    part = matrix.slice(rows, allow_groups=True)
-    weights = matrix._data.weights
-    part.set_info(
-        group=np.diff(starts)[chosen], weight=None if weights is None else weights[chosen]
-    )
-    return part

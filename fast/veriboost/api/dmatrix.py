@@ -19,8 +19,9 @@ from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.errors import XGBoostError, unknown_choice
+from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
+from veriboost.settings.values import one_of, wrong_type
 
 _FLOAT_FIELDS = [name for name in rows.FIELDS if name not in ("group", "qid")]
 
@@ -34,7 +35,7 @@ class DMatrix:
     """
 
     __module__ = "veriboost.core"
-    _copies = True  # an estimator's matrix does not outlive `fit`, so it may borrow
+    _copies = True
 
     def __init__(
         self,
@@ -120,21 +121,21 @@ class DMatrix:
         self.set_info(group=group)
 
     def set_float_info(self, field: str, data: Any) -> None:
-        self.set_info(**{_known(field, _FLOAT_FIELDS): data})
+        self.set_info(**{one_of("The field", field, _FLOAT_FIELDS): data})
 
     def set_uint_info(self, field: str, data: Any) -> None:
-        self.set_info(**{_known(field, ["group", "qid"]): data})
+        self.set_info(**{one_of("The field", field, ["group", "qid"]): data})
 
     def get_float_info(self, field: str) -> np.ndarray:
         """Return a copy of a field, which is empty if it was never set."""
-        values = getattr(self._data, rows.FIELDS[_known(field, _FLOAT_FIELDS)][0])
+        values = getattr(self._data, rows.FIELDS[one_of("The field", field, _FLOAT_FIELDS)][0])
         if values is None:
             return np.empty(0, np.float32)
         return values.flatten() if values.shape[1:] == (1,) else values.copy()
 
     def get_uint_info(self, field: str) -> np.ndarray:
         """Return "group_ptr": the first row of each query, then the row count."""
-        _known(field, ["group_ptr"])
+        one_of("The field", field, ["group_ptr"])
         starts = self._data.query_starts
         return np.array([] if starts is None else starts, np.uint32)
 
@@ -163,8 +164,16 @@ class DMatrix:
         return csr_matrix((features[present], present.nonzero()[1], starts), features.shape)
 
     def get_quantile_cut(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return where each feature starts, and its lower bound followed by its `hist` cuts."""
+        """Return where each feature starts, and its lower bound followed by its `hist` cuts.
+
+        A categorical feature has its codes and no bound.
+        """
         starts, values = self._cuts().with_lower_bounds()
+        if self._data.categorical is not None:
+            edges = np.split(values, starts[1:-1])
+            for feature in np.flatnonzero(self._data.categorical):
+                edges[feature] = np.arange(len(edges[feature]) - 1, dtype=np.float32)
+            starts, values = np.cumsum([0, *map(len, edges)]), np.concatenate(edges)
         return starts.astype(np.uint64), values
 
     def num_row(self) -> int:
@@ -251,14 +260,13 @@ class DMatrix:
         return lasting_cuts(*self._last_trained, self._n_threads)
 
 
-def _known(field: str, fields: list[str]) -> str:
-    if field not in fields:
-        raise unknown_choice("The field", field, fields)
-    return field
+class BorrowedMatrix(DMatrix):
+    """It does not outlive one call, so it need not copy the user's array."""
+
+    _copies = False
 
 
 def require_matrix(data: Any, what: str) -> DMatrix:
     if not isinstance(data, DMatrix):
-        kind = f"{type(data).__module__}.{type(data).__name__}"
-        raise TypeError(f"{what} must be a veriboost DMatrix, not {kind}.")
+        raise wrong_type(what, "a veriboost DMatrix", data)
     return data

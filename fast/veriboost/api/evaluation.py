@@ -7,19 +7,22 @@ import numpy as np
 
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.learner import Learner
-from veriboost.settings.values import invalid, listed
+from veriboost.settings.values import invalid, is_pair, listed
 
 Evals = Iterable[tuple[DMatrix, str]]
 CustomMetric = Callable[[np.ndarray, DMatrix], Any]
 Score = tuple[str, str, Any]  # the set's name, the metric's name, and its value
 
 
-def read_evals(evals: Evals | None) -> list[tuple[DMatrix, str]]:
+def read_evals(
+    evals: Any, require: Callable[[Any, str], Any] = require_matrix
+) -> list[tuple[Any, str]]:
+    """Check (matrix, name) pairs. `require` refuses a matrix of the wrong kind."""
     pairs = listed("evals", "(DMatrix, name) pairs", evals)
     for pair in pairs:
-        if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
+        if not (is_pair(pair) and isinstance(pair[1], str)):
             raise invalid("Each item of evals", "a (DMatrix, name) pair", pair)
-        require_matrix(pair[0], f"The evaluation set {pair[1]!r}")
+        require(pair[0], f"The evaluation set {pair[1]!r}")
     return pairs
 
 

@@ -14,6 +14,7 @@ from veriboost.model.files import storage
 from veriboost.model.importance import importances
 from veriboost.model.schema import Schema
 from veriboost.model.walking import Split, walk
+from veriboost.settings import values
 from veriboost.settings.errors import XGBoostError
 
 
@@ -98,8 +99,10 @@ class Inspectable:
             text = "".join(f"booster[{index}]:\n{tree}" for index, tree in enumerate(trees))
         if isinstance(fout, str | os.PathLike):
             storage.write_atomically(fout, text.encode())
-        else:
+        elif hasattr(fout, "write"):
             fout.write(text)
+        else:
+            raise values.invalid("fout", "a file name or an open file", fout)
 
     def trees_to_dataframe(self, fmap: storage.Path = "") -> Any:
         """Return a pandas frame with a row for each node. A leaf's value is under "Gain"."""
@@ -123,7 +126,8 @@ class Inspectable:
             and math.isfinite(node.condition)
         ]
         n_distinct = len(np.unique(thresholds))
-        counts, edges = np.histogram(thresholds, max(min(n_distinct, bins or n_distinct), 1))
+        most = n_distinct if bins is None else values.whole(1)("bins", bins)
+        counts, edges = np.histogram(thresholds, max(min(n_distinct, most), 1))
         histogram = np.column_stack([edges[1:], counts])[counts > 0]
         if not as_pandas:
             return histogram
@@ -137,8 +141,9 @@ class Inspectable:
 
 
 def _read_feature_map(path: storage.Path, schema: Schema, n_features: int) -> Schema:
+    path = storage.expanded(path, "fmap")
     try:
-        with open(os.path.expanduser(path), encoding="utf-8-sig") as file:
+        with open(path, encoding="utf-8-sig") as file:
             entries = [line.split() for line in file if line.strip()]
         for position, entry in enumerate(entries):
             if len(entry) < 3 or entry[0] != str(position):
@@ -146,5 +151,5 @@ def _read_feature_map(path: storage.Path, schema: Schema, n_features: int) -> Sc
         names = columns.read_names([" ".join(entry[1:-1]) for entry in entries], n_features)
         types = columns.read_types([entry[-1] for entry in entries], n_features)
     except (OSError, ValueError) as error:
-        raise XGBoostError(f"Cannot read the feature map {os.fspath(path)!r}: {error}") from None
+        raise XGBoostError(f"Cannot read the feature map {path!r}: {error}") from None
     return replace(schema, names=names, types=types)

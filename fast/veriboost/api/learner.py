@@ -76,7 +76,7 @@ class Learner:
             names = self.params.get("eval_metric", ()) + new["eval_metric"]
             new["eval_metric"] = tuple(dict.fromkeys(names))
         params = self.params | {name: new[name] for name in new.keys() - _STORED}
-        if self._training and new.keys() <= parsing.TREE.keys() - parsing.OBJECTIVE.keys():
+        if self._training and new.keys() <= parsing.GROWTH_ONLY:
             self._retune(self._training, params)
             return
         model = _with_params(self.model, new)
@@ -169,7 +169,7 @@ class Learner:
         checks.check_growth(data, tree)
         matrix._prepare_training(data, tree, model.dialect)
         resolving.warn_of_unused(self.params, model.objective, tree)
-        self.randomness = self.randomness or Randomness(self.params.get("seed", 0), model.dialect)
+        self.randomness = self.randomness or Randomness(self.params.get("seed", 0))
         if own_objective:
             objective = self.objective.order_free() if tree.order_free else self.objective
             checks.check_objective(model, objective, data)

@@ -133,6 +133,12 @@ class QuantileDMatrix(DMatrix):
         return self._last_trained or (self._ref._last_trained if self._ref else None)
 
 
+class BorrowedQuantileMatrix(QuantileDMatrix):
+    """Like `BorrowedMatrix`."""
+
+    _copies = False
+
+
 def _is_worth_borrowing(data: Any, arguments: dict[str, Any]) -> bool:
     is_large = type(data) is np.ndarray and data.dtype == np.float32 and data.size >= LEAST_CELLS
     return is_large and arguments.get("feature_types") is None

@@ -28,8 +28,8 @@ def gather_callbacks(
         # Other libraries derive their callbacks from xgboost's class, and those work too.
         if isinstance(callback, type) or not hasattr(callback, "after_iteration"):
             raise values.invalid("A callback", "an instance of TrainingCallback", callback)
-    if verbose_eval:
-        gathered.append(EvaluationMonitor(period=verbose_eval, show_stdv=show_stdv))
+    if period := values.whole(0)("verbose_eval", verbose_eval or 0):
+        gathered.append(EvaluationMonitor(period=period, show_stdv=show_stdv))
     if early_stopping_rounds:
         gathered.append(EarlyStopping(rounds=early_stopping_rounds, maximize=maximize))
     return list({id(callback): callback for callback in gathered}.values())

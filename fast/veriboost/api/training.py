@@ -1,6 +1,6 @@
 """train: boosting from parameters and a matrix."""
 
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 
 from veriboost.api import evaluation
 from veriboost.api.booster import Booster, CustomObjective
@@ -11,7 +11,7 @@ from veriboost.api.rounds import gather_callbacks, run_rounds
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
 from veriboost.model.files.storage import Source
 from veriboost.settings.parsing import Params
-from veriboost.settings.values import check_functions
+from veriboost.settings.values import check_functions, invalid
 
 
 def train(
@@ -38,6 +38,8 @@ def train(
     returns (name, value); it gets margins if `obj` is given.
     """
     check_functions(obj=obj, custom_metric=custom_metric)
+    if not isinstance(evals_result, MutableMapping | None):
+        raise invalid("evals_result", "a dict to fill", evals_result)
     pairs = evaluation.read_evals(evals)
     hooks = gather_callbacks(callbacks, verbose_eval, early_stopping_rounds, maximize)
     booster = Booster(params, [require_matrix(dtrain, "dtrain")], xgb_model)

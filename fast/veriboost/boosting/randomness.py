@@ -5,21 +5,20 @@ from typing import Self
 import numpy as np
 
 from veriboost.kernels.random import GENERATOR_SIZE, draw_word, seed_job
-from veriboost.settings.dialects import Dialect
 
 
 class Randomness:
     """The master generator, and the one that shuffles columns."""
 
-    def __init__(self, seed: int, dialect: Dialect) -> None:
+    def __init__(self, seed: int) -> None:
         # The last word says whether the lasting column generator has been seeded.
         self.state = np.zeros(2 * GENERATOR_SIZE + 1, np.uint32)
         self.round = 0  # as the caller of `update` counts; 3.2 seeds ranking's pairs with it
         self.reseed(seed)
 
     @classmethod
-    def restore(cls, state: np.ndarray, dialect: Dialect) -> Self:
-        randomness = cls(0, dialect)
+    def restore(cls, state: np.ndarray) -> Self:
+        randomness = cls(0)
         randomness.state[:] = state
         return randomness
 

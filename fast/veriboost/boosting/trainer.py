@@ -40,11 +40,8 @@ class Trainer:
     ) -> None:
         self.margins = margins
         self._data, self._params, self._dialect = data, params, dialect
-        self._randomness, self._n_parallel, self._n_threads = (
-            randomness,
-            num_parallel_tree,
-            n_threads,
-        )
+        self._randomness = randomness
+        self._n_parallel, self._n_threads = num_parallel_tree, n_threads
         self._gradients = aligned_empty((margins.shape[1], data.n_rows, 2), np.float32)
         self._method = Method(data, params, dialect, n_threads)
         self._objective: Objective | None = None

@@ -10,7 +10,7 @@ if not find_spec("distributed"):
 
 from typing import TYPE_CHECKING, Any
 
-from veriboost.dask.matrix import DaskDMatrix
+from veriboost.dask.matrix import DaskDMatrix, DaskQuantileDMatrix
 from veriboost.dask.prediction import inplace_predict, predict
 from veriboost.dask.training import TrainingInterrupted, train
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DaskDMatrix",
+    "DaskQuantileDMatrix",
     "DaskXGBClassifier",
     "DaskXGBRegressor",
     "TrainingInterrupted",

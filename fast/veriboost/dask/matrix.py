@@ -7,6 +7,9 @@ from distributed import Client
 
 from veriboost.dask.cluster.partitions import client_or_default, compute, in_rows
 from veriboost.settings.errors import XGBoostError
+from veriboost.settings.params import TreeParams
+from veriboost.settings.parsing import READERS
+from veriboost.settings.values import wrong_type
 
 
 class DaskDMatrix:
@@ -63,8 +66,32 @@ class DaskDMatrix:
         return len(self._data.columns) if hasattr(self._data, "columns") else self._data.shape[1]
 
 
+class DaskQuantileDMatrix(DaskDMatrix):
+    """A DaskDMatrix for a training with this `max_bin`.
+
+    It gives the same model and scores, so `ref` has no effect.
+    """
+
+    __module__ = "veriboost.dask"
+
+    def __init__(
+        self,
+        client: Client | None,
+        data: Any,
+        label: Any = None,
+        *,
+        max_bin: int | None = None,
+        ref: DaskDMatrix | None = None,
+        **arguments: Any,
+    ) -> None:
+        if ref is not None:
+            require_dask_matrix(ref, "ref")
+        asked = TreeParams.max_bin if max_bin is None else max_bin
+        self._max_bin: int = READERS["max_bin"]("max_bin", asked)
+        super().__init__(client, data, label, **arguments)
+
+
 def require_dask_matrix(data: Any, what: str) -> DaskDMatrix:
     if not isinstance(data, DaskDMatrix):
-        kind = f"{type(data).__module__}.{type(data).__name__}"
-        raise TypeError(f"{what} must be a veriboost DaskDMatrix, not {kind}.")
+        raise wrong_type(what, "a veriboost DaskDMatrix", data)
     return data

@@ -17,19 +17,19 @@ from veriboost.dask import boosting
 from veriboost.dask.cluster.crew import Crew
 from veriboost.dask.cluster.links import POLL_SECONDS, WorkerLost
 from veriboost.dask.cluster.partitions import client_or_default
-from veriboost.dask.matrix import DaskDMatrix, require_dask_matrix
+from veriboost.dask.matrix import DaskDMatrix, DaskQuantileDMatrix, require_dask_matrix
 from veriboost.dask.shards import Plan, plan_table, shard_matrix
 from veriboost.data.peers import ALONE
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
 from veriboost.model.files.storage import Source
 from veriboost.settings import parsing, resolving
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid
+from veriboost.settings.params import TreeParams
+from veriboost.settings.values import check_functions
 
 Result = TypeVar("Result")
 
 _MOST_ATTEMPTS = 4  # at one round; work that kills its workers would otherwise go on for ever
-_GROWTH_PARAMS = parsing.TREE.keys() - parsing.OBJECTIVE.keys()
 
 
 class TrainingInterrupted(XGBoostError):
@@ -44,8 +44,8 @@ def train(
     params: parsing.Params,
     dtrain: DaskDMatrix,
     num_boost_round: int = 10,
-    *,
     evals: Sequence[tuple[DaskDMatrix, str]] | None = None,
+    *,
     obj: CustomObjective | None = None,
     maximize: bool | None = None,
     early_stopping_rounds: int | None = None,
@@ -59,14 +59,16 @@ def train(
     Callbacks run on the client. `obj` runs on each worker and sees that worker's rows.
     `custom_metric` sees the predictions and labels of a whole evaluation set.
     """
+    check_functions(obj=obj, custom_metric=custom_metric)
     hooks = gather_callbacks(callbacks, verbose_eval, early_stopping_rounds, maximize)
     booster = Booster(params, model_file=xgb_model)
     booster.set_attr(**dict.fromkeys(EARLY_STOPPING_ATTRIBUTES))
     if "order_free" not in parsing.parse_params(params or {}):
         booster.set_param("order_free", True)
     _check_params(booster._learner.params)
+    _check_bins(dtrain, booster._learner.params)
     names = {require_dask_matrix(dtrain, "dtrain"): "the training data"}
-    pairs = [_read_pair(pair) for pair in evals or ()]
+    pairs = evaluation.read_evals(evals, require_dask_matrix)
     for matrix, name in pairs:
         names.setdefault(matrix, f"the evaluation set {name!r}")
     numbered = [(list(names).index(matrix), name) for matrix, name in pairs]
@@ -81,10 +83,12 @@ def train(
     return {"booster": booster.reset(), "history": log}
 
 
-def _read_pair(pair: Any) -> tuple[DaskDMatrix, str]:
-    if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[1], str)):
-        raise invalid("Each item of evals", "a (DaskDMatrix, name) pair", pair)
-    return require_dask_matrix(pair[0], f"The evaluation set {pair[1]!r}"), pair[1]
+def _check_bins(dtrain: DaskDMatrix, params: dict[str, Any]) -> None:
+    max_bin = params.get("max_bin", TreeParams.max_bin)
+    if isinstance(dtrain, DaskQuantileDMatrix) and max_bin != dtrain._max_bin:
+        raise XGBoostError(
+            f"max_bin is {max_bin}, but the DaskQuantileDMatrix has {dtrain._max_bin}."
+        )
 
 
 def _check_params(params: dict[str, Any]) -> None:
@@ -176,7 +180,7 @@ class _Run:
 def _state_of(learner: Learner) -> tuple[Any, ...]:
     """Return all that a callback can change, except for what `boosting.boost` follows."""
     model = learner.model
-    params = {name: learner.params[name] for name in learner.params.keys() - _GROWTH_PARAMS}
+    params = {name: learner.params[name] for name in learner.params.keys() - parsing.GROWTH_ONLY}
     stored = model.dialect, model.objective, model.base_score, model.num_parallel_tree
     return learner, learner.randomness, params, stored, model.n_rounds
 

@@ -7,7 +7,7 @@ from typing import Any
 from veriboost.model.ensemble import AnyTree
 from veriboost.model.schema import Schema
 from veriboost.model.walking import Leaf, Split, walk
-from veriboost.settings.errors import unknown_choice
+from veriboost.settings.values import one_of
 
 
 def number(value: Any) -> str:
@@ -87,9 +87,8 @@ def as_dot(
         block = f"    {node.id} [ {_dot_attributes({'label': label} | (style or {}))} ]\n"
         if isinstance(node, Split):
             for child in (node.left, node.left + 1):
-                answer = ("yes" if child == node.yes else "no") + ", missing" * (
-                    child == node.missing
-                )
+                answer = "yes" if child == node.yes else "no"
+                answer += ", missing" * (child == node.missing)
                 edge = {"label": answer, "color": colours[child != node.missing]}
                 block += f"    {node.id} -> {child} [{_dot_attributes(edge)}]\n"
         blocks.append(block)
@@ -110,6 +109,4 @@ _WRITERS: dict[str, Callable[[AnyTree, Schema, bool], str]] = {
 
 
 def writer(dump_format: str) -> Callable[[AnyTree, Schema, bool], str]:
-    if dump_format not in _WRITERS:
-        raise unknown_choice("dump_format", dump_format, _WRITERS)
-    return _WRITERS[dump_format]
+    return _WRITERS[one_of("dump_format", dump_format, _WRITERS)]

@@ -4,15 +4,14 @@ import numpy as np
 
 from veriboost.model.ensemble import Model
 from veriboost.model.tree import NO_NODE, NODE
-from veriboost.settings.errors import unknown_choice
+from veriboost.settings.values import one_of
 
 KINDS = ("weight", "gain", "cover", "total_gain", "total_cover")
 
 
 def importances(model: Model, kind: str) -> tuple[np.ndarray, np.ndarray]:
     """The features that are split on, and the float32 score of each."""
-    if kind not in KINDS:
-        raise unknown_choice("importance_type", kind, KINDS)
+    kind = one_of("importance_type", kind, KINDS)
     # Joining bytes skips numpy's slow comparison of one structured type per tree.
     nodes = np.frombuffer(b"".join([tree.nodes.tobytes() for tree in model.trees]), NODE)
     splits = _splits_in_order(nodes["left"], np.array([len(t.nodes) for t in model.trees], int))

@@ -110,12 +110,14 @@ ALIASES = {
 
 READERS = TREE | OBJECTIVE | GENERAL | WITHOUT_EFFECT
 NAMES = {*READERS, *ALIASES, *ONLY_VALUE}
+GROWTH_ONLY = TREE.keys() - OBJECTIVE.keys()  # these can change without a new start
 
 # Settings of other calls, which are often put among the parameters by mistake.
 _ARGUMENTS = {
     "n_estimators": "train's num_boost_round",
     "num_boost_round": "train's num_boost_round or an estimator's n_estimators",
     "early_stopping_rounds": "train's argument of that name",
+    "silent": "verbose_eval, or fit's verbose,",
     "missing": "DMatrix's argument of that name",
     "enable_categorical": "DMatrix's argument of that name",
 }
@@ -159,7 +161,7 @@ def _reject_or_warn(name: str, value: Any) -> None:
         warn(f"The parameter {name!r} is not used; set {_ARGUMENTS[name]} instead.")
     else:
         # xgboost only warns too, and many working scripts carry a stray parameter.
-        near = difflib.get_close_matches(name.lower(), [*NAMES, *_ARGUMENTS], n=1)
+        near = difflib.get_close_matches(name.lower(), [*NAMES, *_ARGUMENTS], n=1, cutoff=0.65)
         advice = f"; did you mean {near[0]!r}?" if near else "."
         warn(f"The parameter {name!r} is unknown and not used{advice}")
 

@@ -10,7 +10,7 @@ from veriboost.settings.errors import XGBoostError, warn
 from veriboost.settings.params import ObjectiveParams, TreeParams
 
 _RENAMED_OBJECTIVES = {"reg:linear": "reg:squarederror"}
-_PAIRS_BY_DEFAULT = 2**32 - 1  # how xgboost spells "not set"
+PAIRS_BY_DEFAULT = 2**32 - 1  # how xgboost spells "not set"
 
 _WEIGHTED = ("reg_loss_param", ("scale_pos_weight",))
 _SOFTMAX = ("softmax_multiclass_param", ("num_class",))
@@ -56,7 +56,7 @@ def objective_params(params: Mapping[str, Any], stored: ObjectiveParams) -> Obje
     """Lay `params` over the objective that a model already has."""
     name = params.get("objective", stored.name)
     given = {key: params[key] for key in params.keys() & parsing.OBJECTIVE.keys()}
-    if given.get("lambdarank_num_pair_per_sample") == _PAIRS_BY_DEFAULT:
+    if given.get("lambdarank_num_pair_per_sample") == PAIRS_BY_DEFAULT:
         given["lambdarank_num_pair_per_sample"] = None
     return replace(stored, name=_RENAMED_OBJECTIVES.get(name, name), **given)
 

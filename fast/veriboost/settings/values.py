@@ -6,7 +6,7 @@ so that parameters can be pickled as they are.
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,16 @@ _FLAGS = {"0": False, "false": False, "1": True, "true": True}
 def invalid(name: str, wanted: str, value: object) -> XGBoostError:
     shown = " ".join(repr(value).split())
     return XGBoostError(f"{name} must be {wanted}, not {shown:.80}.")
+
+
+def wrong_type(name: str, wanted: str, value: object) -> TypeError:
+    """The module is named too, since xgboost's classes have the same names as ours."""
+    kind = f"{type(value).__module__}.{type(value).__name__}"
+    return TypeError(f"{name} must be {wanted}, not {kind.removeprefix('builtins.')}.")
+
+
+def is_pair(value: Any) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2
 
 
 def listed(name: str, items: str, value: Any) -> list[Any]:
@@ -75,13 +85,14 @@ def whole(low: int, high: int = INT32_MAX) -> Reader:
     return read
 
 
-def choice(*choices: str) -> Reader:
-    def read(name: str, value: Any) -> str:
-        if str(value) not in choices:
-            raise unknown_choice(name, value, choices)
-        return str(value)
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    if str(value) not in choices:
+        raise unknown_choice(name, value, choices)
+    return str(value)
 
-    return read
+
+def choice(*choices: str) -> Reader:
+    return lambda name, value: one_of(name, value, choices)
 
 
 def text(name: str, value: Any) -> str:

@@ -9,20 +9,9 @@ import numpy as np
 from veriboost.api.booster import CustomObjective
 from veriboost.api.dmatrix import DMatrix
 from veriboost.api.evaluation import CustomMetric
-from veriboost.api.quantile_dmatrix import QuantileDMatrix
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import listed
-
-
-class BorrowedMatrix(DMatrix):
-    """It does not outlive one call, so it need not copy the user's array."""
-
-    _copies = False
-
-
-class BorrowedQuantileMatrix(QuantileDMatrix):
-    _copies = False
+from veriboost.settings.values import invalid, is_pair, listed
 
 
 def as_objective(function: Callable[..., Any]) -> CustomObjective:
@@ -74,11 +63,18 @@ def _score(
     """The function's value, or with queries its mean over them."""
     labels, starts = matrix.get_label(), matrix.get_uint_info("group_ptr")
     if not starts.size:
-        return function(labels, predictions, **_weights_of(matrix))
+        return _as_number(function(labels, predictions, **_weights_of(matrix)))
     queries = zip(np.split(labels, starts[1:-1]), np.split(predictions, starts[1:-1]), strict=True)
-    scores = [function(y, p) if len(y) > 1 else 1.0 for y, p in queries]
+    scores = [_as_number(function(y, p)) if len(y) > 1 else 1.0 for y, p in queries]
     weights = matrix.get_group() if dialect.weighs_queries_by_size else matrix.get_weight()
     return float(np.average(scores, weights=weights if weights.size else None))
+
+
+def _as_number(score: Any) -> float:
+    try:
+        return float(score)
+    except (TypeError, ValueError):
+        raise invalid("The result of an estimator's eval_metric", "one number", score) from None
 
 
 def evaluation_sets(
@@ -86,12 +82,13 @@ def evaluation_sets(
 ) -> list[dict[str, Any]]:
     """DMatrix arguments for each set. `per_set` maps one to the name and value that `fit` got."""
     pairs = listed("eval_set", "(X, y) pairs", eval_set)
-    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+    if not all(map(is_pair, pairs)):
         raise XGBoostError("eval_set must be a list of (X, y) pairs.")
     sets = [{"data": features, "label": labels} for features, labels in pairs]
     for argument, (name, given) in per_set.items():
-        if given is not None and len(given) != len(sets):
-            raise XGBoostError(f"{name} has {len(given)} entries, but eval_set has {len(sets)}.")
-        for index, arguments in enumerate(sets):
-            arguments[argument] = None if given is None else given[index]
+        each = [None] * len(sets) if given is None else listed(name, "arrays", given)
+        if len(each) != len(sets):
+            raise XGBoostError(f"{name} has {len(each)} entries, but eval_set has {len(sets)}.")
+        for arguments, value in zip(sets, each, strict=True):
+            arguments[argument] = value
     return sets

@@ -9,14 +9,17 @@ from sklearn.exceptions import NotFittedError
 
 from veriboost.api.booster import Booster
 from veriboost.api.callbacks import EvalsLog
-from veriboost.api.dmatrix import DMatrix
+from veriboost.api.dmatrix import BorrowedMatrix, DMatrix
 from veriboost.api.estimators import adapters
 from veriboost.api.estimators.parameters import Parameters
 from veriboost.api.inputs import columns
+from veriboost.api.inputs.batches import located
 from veriboost.api.predictor import read_range
+from veriboost.api.quantile_dmatrix import BorrowedQuantileMatrix
 from veriboost.api.training import train
 from veriboost.model.files import storage
 from veriboost.model.importance import importances
+from veriboost.settings import values
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 
@@ -110,13 +113,11 @@ class XGBModel(Parameters):
             self.feature_weights if feature_weights is None else feature_weights
         )
         dtrain = self._matrix(training, params)
-        evals = [
-            (
-                dtrain if given is training else self._matrix(given, params, dtrain),
-                f"validation_{i}",
-            )
-            for i, given in enumerate(sets)
-        ]
+        evals = []
+        for index, given in enumerate(sets):
+            with located(f"eval_set[{index}]"):
+                matrix = dtrain if given is training else self._matrix(given, params, dtrain)
+            evals.append((matrix, f"validation_{index}"))
         log: EvalsLog = {}
         self._Booster = self._train(
             params,
@@ -126,7 +127,7 @@ class XGBModel(Parameters):
             obj=adapters.as_objective(self.objective) if callable(self.objective) else None,
             early_stopping_rounds=self.early_stopping_rounds,
             evals_result=log,
-            verbose_eval=verbose,
+            verbose_eval=values.whole(0)("verbose", verbose or 0),
             xgb_model=earlier,
             callbacks=self.callbacks,
             custom_metric=adapters.as_metric(self.eval_metric, _dialect_for(params, earlier)),
@@ -159,11 +160,9 @@ class XGBModel(Parameters):
         }
         matrix: DMatrix
         if params.get("tree_method") in ("exact", "approx"):
-            matrix = adapters.BorrowedMatrix(**arguments)
+            matrix = BorrowedMatrix(**arguments)
         else:
-            matrix = adapters.BorrowedQuantileMatrix(
-                **arguments, max_bin=params.get("max_bin"), ref=ref
-            )
+            matrix = BorrowedQuantileMatrix(**arguments, max_bin=params.get("max_bin"), ref=ref)
         if ref is not None and matrix.feature_names is None:
             columns.check_width(matrix._data.features, ref.num_col())
             matrix.feature_names = ref.feature_names  # as in predict, an array goes by position
@@ -211,7 +210,7 @@ class XGBModel(Parameters):
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> np.ndarray:
         """Return the id of the leaf that each row reaches in each tree."""
         booster = self.get_booster()
-        matrix = adapters.BorrowedMatrix(X, missing=self.missing, nthread=self.n_jobs)
+        matrix = BorrowedMatrix(X, missing=self.missing, nthread=self.n_jobs)
         return booster.predict(
             matrix,
             pred_leaf=True,

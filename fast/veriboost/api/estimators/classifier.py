@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
 from veriboost.api.booster import Booster
@@ -116,12 +117,11 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         iteration_range: tuple[int, int] | None = None,
     ) -> np.ndarray:
         """Return a probability for each of `classes_`, or for each of several labels."""
-        learner = self.get_booster()._learner
-        name = learner.model.objective.name
-        softmax = name == "multi:softmax"
-        scores = self._predict(X, softmax, validate_features, base_margin, iteration_range)
-        if softmax:
-            return learner.objective.metric_input(scores, learner.predictor.n_threads)
+        name = self.get_booster()._learner.model.objective.name
+        is_softmax = name == "multi:softmax"
+        scores = self._predict(X, is_softmax, validate_features, base_margin, iteration_range)
+        if is_softmax:
+            return softmax(scores, axis=1)  # as in xgboost; multi:softprob rounds otherwise
         if name == "binary:logitraw":
             scores = np.exp(-np.logaddexp(0, -scores))
         if scores.ndim == 2:

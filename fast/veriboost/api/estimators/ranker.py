@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from veriboost.api.booster import Booster
+from veriboost.api.dmatrix import BorrowedMatrix
 from veriboost.api.estimators import adapters
 from veriboost.api.estimators.base import XGBModel
 from veriboost.api.evaluation import built_in_scores, custom_scores
@@ -28,7 +29,6 @@ class XGBRanker(XGBModel):
         self,
         X: Any,
         y: Any,
-        *,
         group: Any = None,
         qid: Any = None,
         sample_weight: Any = None,
@@ -70,7 +70,7 @@ class XGBRanker(XGBModel):
         """Return the last evaluation metric, over all rounds, for a frame with a "qid" column."""
         learner = self.get_booster()._learner
         features, qid = _without_qid(X)
-        matrix = adapters.BorrowedMatrix(features, y, qid=qid, missing=self.missing)
+        matrix = BorrowedMatrix(features, y, qid=qid, missing=self.missing)
         evals, custom = [(matrix, "X")], adapters.as_metric(self.eval_metric, learner.model.dialect)
         scores = built_in_scores(learner, evals) + custom_scores(learner, evals, custom, False)
         _, _, last = scores[-1]

@@ -22,7 +22,9 @@ def as_frame(data: Any) -> Any:
         repeats = " ".join(str(error).split())
         raise XGBoostError(f"The frame repeats a column name. {repeats}.") from None
     if isinstance(wrapped, nw.LazyFrame):
-        raise XGBoostError("The frame is lazy; collect it first.")
+        if not wrapped.implementation.is_polars():  # the others may not fit on one machine
+            raise XGBoostError("The frame is lazy; compute it first, or use veriboost.dask.")
+        return wrapped.collect()
     if isinstance(wrapped, nw.Series):
         return wrapped.alias("0" if wrapped.name is None else wrapped.name).to_frame()
     return wrapped if isinstance(wrapped, nw.DataFrame) else None

@@ -11,6 +11,7 @@ from veriboost.api.inputs.features import is_sparse, take_rows
 from veriboost.api.inputs.numbers import as_array, as_float32
 from veriboost.data.dataset import Dataset
 from veriboost.settings.errors import XGBoostError
+from veriboost.settings.values import invalid
 
 _PER_ROW = ("labels", "weights", "base_margin", "label_lower_bound", "label_upper_bound")
 
@@ -30,7 +31,9 @@ def _numbers(values: Any, what: str) -> np.ndarray:
         # Each library has its own null, which only narwhals can tell from text.
         nulls = np.column_stack([column.is_null().to_numpy() for column in frame.iter_columns()])
         array = np.where(nulls.reshape(array.shape), np.nan, array)
-    if array.ndim not in (1, 2):
+    if array.ndim == 0:
+        raise invalid(what, "an array of numbers", values)
+    if array.ndim > 2:
         raise XGBoostError(f"{what} must have one or two dimensions, but has shape {array.shape}.")
     return np.ascontiguousarray(as_float32(array, what, copy=True))
 
@@ -57,7 +60,7 @@ def _finite_table(array: np.ndarray, n_rows: int, what: str) -> np.ndarray:
 
 
 def read_labels(values: Any, data: Dataset) -> np.ndarray:
-    return _finite_table(_numbers(values, "The label"), data.n_rows, "label")
+    return _finite_table(_numbers(values, "label"), data.n_rows, "label")
 
 
 def read_base_margin(values: Any, n_rows: int) -> np.ndarray:
@@ -68,14 +71,14 @@ def read_base_margin(values: Any, n_rows: int) -> np.ndarray:
 
 
 def _read_weights(values: Any, data: Dataset) -> np.ndarray:
-    weights = _vector(values, "The weight")
+    weights = _vector(values, "weight")
     message = "The weight of row {row} is {value}; weights must be finite and non-negative."
     refuse_rows(~(np.isfinite(weights) & (weights >= 0)), weights, message)
     return weights
 
 
 def _read_bound(values: Any, data: Dataset) -> np.ndarray:
-    bounds = _vector(values, "A label bound")
+    bounds = _vector(values, "label_lower_bound or label_upper_bound")
     _check_length(bounds, data.n_rows, "label bounds")
     refuse_rows(np.isnan(bounds), bounds, "The label bound of row {row} is NaN.")
     return bounds

@@ -7,16 +7,17 @@ import numpy as np
 
 from veriboost.api.plots.common import axes, booster_of
 from veriboost.model.files.storage import Path
-from veriboost.settings.errors import XGBoostError, unknown_choice
+from veriboost.settings import values
+from veriboost.settings.errors import XGBoostError
 
 _INCHES_PER_BAR = 0.25
+_ROOM_PER_CHARACTER = 0.03  # for a bar's label, as a share of the longest bar
 _TALLEST = 60  # inches
 
 
 def plot_importance(
     booster: Any,
     ax: Any = None,
-    *,
     height: float = 0.2,
     xlim: tuple[float, float] | None = None,
     ylim: tuple[float, float] | None = None,
@@ -37,16 +38,20 @@ def plot_importance(
     """
     is_dict = isinstance(booster, Mapping)
     scores = booster if is_dict else booster_of(booster).get_score(fmap, importance_type)
-    names = sorted(scores, key=scores.__getitem__)[-(max_num_features or len(scores)) :]
+    most = values.whole(0)("max_num_features", max_num_features or len(scores))
+    names = sorted(scores, key=scores.__getitem__)[-most:]
     if not names:
         raise XGBoostError("The model has no splits, so no feature has any importance.")
     lengths = [scores[name] for name in names]
     ax = axes(ax, (6.4, min(max(3.2, 1.2 + _INCHES_PER_BAR * len(names)), _TALLEST)))
     bars = ax.barh(range(len(names)), lengths, height=height, **kwargs)
     ax.set_yticks(range(len(names)), names, parse_math=False)
+    room = 1.05
     if show_values:
-        ax.bar_label(bars, [values_format.format(v=length) for length in lengths], padding=3)
-    ax.set(xlim=xlim or (0, 1.18 * max(lengths) or 1), ylim=ylim or (-1, len(names)))
+        labels = [values.text("values_format", values_format).format(v=v) for v in lengths]
+        ax.bar_label(bars, labels, padding=3)
+        room += _ROOM_PER_CHARACTER * max(map(len, labels))
+    ax.set(xlim=xlim or (0, room * max(lengths) or 1), ylim=ylim or (-1, len(names)))
     ax.set(title=title, xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     if grid:
         ax.grid(axis="x", alpha=0.4)
@@ -62,9 +67,7 @@ def plot_learning_curve(history: Any, *, metric: str | None = None, ax: Any = No
     curves = _curves(history.evals_result() if hasattr(history, "evals_result") else history)
     if not curves:
         raise XGBoostError("There are no scores to draw; train with an evaluation set.")
-    metric = metric or next(reversed(curves))
-    if metric not in curves:
-        raise unknown_choice("The metric", metric, curves)
+    metric = values.one_of("The metric", metric or next(reversed(curves)), curves)
     ax = axes(ax)
     lines, labels = [], list(curves[metric])
     for scores, spread in curves[metric].values():
@@ -88,6 +91,8 @@ def plot_learning_curve(history: Any, *, metric: str | None = None, ax: Any = No
 
 def _curves(history: Any) -> dict[str, dict[str, tuple[np.ndarray, np.ndarray | None]]]:
     """For each metric and set, the scores and their spread."""
+    if not hasattr(history, "items"):
+        raise values.invalid("history", "an estimator, an evals_result or cv's result", history)
     curves: dict[str, dict[str, tuple[np.ndarray, np.ndarray | None]]] = {}
     for key, column in history.items():
         if isinstance(column, Mapping):

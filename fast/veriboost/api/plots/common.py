@@ -16,9 +16,11 @@ def library(name: str) -> Any:
 
 def axes(ax: Any, size: tuple[float, float] | None = None) -> Any:
     """The user's axes, or those of a new figure."""
-    if ax is not None:
-        return ax
-    return library("matplotlib.pyplot").subplots(figsize=size, layout="constrained")[1]
+    if ax is None:
+        return library("matplotlib.pyplot").subplots(figsize=size, layout="constrained")[1]
+    if not isinstance(ax, library("matplotlib.axes").Axes):
+        raise invalid("ax", "one matplotlib Axes", ax)
+    return ax
 
 
 def booster_of(model: Any) -> Booster:

@@ -22,14 +22,13 @@ _MOST_NAMES, _LINE_WIDTH = 4, 32  # of a set of categories
 def _chosen(booster: Any, index: int, fmap: Path) -> tuple[AnyTree, Schema]:
     booster = booster_of(booster)
     trees = booster._learner.model.trees
-    if not 0 <= index < len(trees):
+    if (index := values.whole(0)("tree_idx", index)) >= len(trees):
         raise XGBoostError(f"There is no tree {index}; the model has {len(trees)}.")
     return trees[index], booster._schema(fmap)
 
 
 def to_graphviz(
     booster: Any,
-    *,
     fmap: Path = "",
     num_trees: int | None = None,
     rankdir: str | None = None,
@@ -58,7 +57,6 @@ def to_graphviz(
 
 def plot_tree(
     booster: Any,
-    *,
     fmap: Path = "",
     num_trees: int | None = None,
     rankdir: str | None = None,
@@ -112,10 +110,18 @@ def _draw_edge(
 
 def _label(node: Leaf | Split, schema: Schema, with_stats: bool) -> str:
     if isinstance(node, Leaf):
-        lines = [f"{v:.4g}" for v in (node.value if isinstance(node.value, list) else [node.value])]
-        return "\n".join(lines + [f"cover {node.cover:.4g}"] * with_stats)
-    lines = [node.name, _condition(node, schema)]
-    return "\n".join(lines + [f"gain {node.gain:.4g}", f"cover {node.cover:.4g}"] * with_stats)
+        lines = list(map(_rounded, node.value if isinstance(node.value, list) else [node.value]))
+    else:
+        lines = [node.name, _condition(node, schema)]
+    if with_stats:
+        lines += [f"gain {_rounded(node.gain)}"] if isinstance(node, Split) else []
+        lines.append(f"cover {_rounded(node.cover)}")
+    return "\n".join(lines)
+
+
+def _rounded(number: float) -> str:
+    """Four digits, without an exponent below a million."""
+    return f"{float(f'{number:.4g}'):g}"
 
 
 def _condition(split: Split, schema: Schema) -> str:

@@ -10,6 +10,7 @@ from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
 from veriboost.kernels.losses import pointwise as losses
 from veriboost.kernels.losses.links import apply_log1p
+from veriboost.settings.errors import XGBoostError
 
 
 class _NonNegative(LogLinked, Pointwise):
@@ -51,9 +52,15 @@ class Gamma(LogLinked, Pointwise):
         return losses.Gamma(self.regression_scale, self.dialect.bounds_newton_steps)
 
     def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
-        if reweights(self.regression_scale):
-            return super().estimate_base_score(data, randomness)
-        return self.label_mean(data)
+        if not reweights(self.regression_scale):
+            return self.label_mean(data)
+        score = super().estimate_base_score(data, randomness)
+        if not score.all():
+            raise XGBoostError(
+                "With scale_pos_weight, reg:gamma's intercept underflows on labels this small; "
+                "leave out scale_pos_weight, which is for classification."
+            )
+        return score
 
 
 class SquaredLog(Pointwise):

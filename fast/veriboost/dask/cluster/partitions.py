@@ -9,7 +9,7 @@ from dask.delayed import Delayed
 from distributed import Client, Future
 
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid
+from veriboost.settings.values import invalid, wrong_type
 
 
 def client_or_default(client: Client | None) -> Client:
@@ -35,8 +35,7 @@ def in_rows(data: Any, what: str) -> Any:
     if is_frame(data):
         return data
     if not isinstance(data, dask.array.Array):
-        kind = f"{type(data).__module__}.{type(data).__name__}"
-        raise TypeError(f"{what} must be a Dask array, data frame or series, not {kind}.")
+        raise wrong_type(what, "a Dask array, data frame or series", data)
     if data.ndim not in (1, 2):
         raise XGBoostError(f"{what} must have one or two dimensions, but has shape {data.shape}.")
     return data.rechunk({1: -1}) if data.ndim == 2 and data.numblocks[1] > 1 else data

@@ -18,6 +18,8 @@ from veriboost.settings.resolving import OBJECTIVE_BLOCKS, objective_params
 
 
 def read_model(document: Any, default_dialect: Dialect) -> Model:
+    if isinstance(document, list):
+        raise XGBoostError("it is a list, as dump_model writes; only save_model's files load.")
     top = Fields(document, "the file")
     if "Model" in top:  # a snapshot of xgboost's, with the configuration beside the model
         top = top.child("Model")

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import shutil
 from typing import Any
 
@@ -11,8 +12,8 @@ from veriboost.model.files.fields import MAX_FILE_BYTES
 from veriboost.model.files.reading import read_model
 from veriboost.model.files.writing import write_model
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.errors import XGBoostError, unknown_choice
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.values import invalid, one_of
 
 Path = str | os.PathLike[str]
 Source = Path | bytes | bytearray | memoryview
@@ -21,24 +22,25 @@ _ENCODERS = {"json": json_text.encode, "ubj": ubjson.encode}
 
 
 def to_bytes(model: Model, encoding: str) -> bytes:
-    if encoding not in _ENCODERS:
-        raise unknown_choice("The model format", encoding, _ENCODERS)
+    encode = _ENCODERS[one_of("The model format", encoding, _ENCODERS)]
     try:
-        return _ENCODERS[encoding](write_model(model))
+        return encode(write_model(model))
     except UnicodeEncodeError as error:
         raise XGBoostError(f"{error.object[:40]!r}... cannot be saved as UTF-8.") from None
 
 
 def save(model: Model, path: Path) -> None:
     """Write JSON if the name ends in .json, and UBJSON otherwise."""
-    is_json = _expanded(path).lower().endswith(".json")
+    is_json = expanded(path).lower().endswith(".json")
     write_atomically(path, to_bytes(model, "json" if is_json else "ubj"))
 
 
 def load(source: Source, default_dialect: Dialect) -> Model:
     """Read either encoding, whatever the file is called."""
-    path = None if isinstance(source, bytes | bytearray | memoryview) else _expanded(source)
-    failure = "Cannot load the model" + ("" if path is None else f" from {path!r}")
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        raise invalid("The model to load", "a file name or a file's bytes", source)
+    path = None if isinstance(source, bytes | bytearray | memoryview) else expanded(source)
+    failure = "Cannot load the model" + ("" if path is None else f" from {path!r:.300}")
     try:
         return read_model(_decode(_content(source if path is None else path)), default_dialect)
     except OSError as error:
@@ -61,18 +63,20 @@ def _content(source: Any) -> bytes:
 def _decode(raw: bytes) -> Any:
     if not raw:
         raise XGBoostError("the file is empty.")
+    if raw.startswith(pickle.PROTO):
+        raise XGBoostError("it is a pickle, which pickle.load or joblib.load opens.")
     return ubjson.decode(raw) if ubjson.looks_like(raw) else json_text.decode(raw)
 
 
-def _expanded(path: Path) -> str:
+def expanded(path: Path, what: str = "A file name") -> str:
     if not isinstance(path, str | os.PathLike):
-        raise invalid("A file name", "a string or a path", path)
+        raise invalid(what, "a string or a path", path)
     return os.path.expanduser(path)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the old file or the whole new one, whatever happens."""
-    target = os.path.realpath(_expanded(path))
+    target = os.path.realpath(expanded(path))
     draft = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.part")
     if os.path.exists(target) and not os.path.isfile(target):
         raise XGBoostError(f"Cannot write {os.fspath(path)!r}: it is not a regular file.")

@@ -8,7 +8,7 @@ from veriboost.model.ensemble import Model
 from veriboost.model.files.categories import write_categories
 from veriboost.model.files.trees import write_tree
 from veriboost.settings.params import ObjectiveParams
-from veriboost.settings.resolving import OBJECTIVE_BLOCKS
+from veriboost.settings.resolving import OBJECTIVE_BLOCKS, PAIRS_BY_DEFAULT
 
 
 def write_model(model: Model) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def write_objective(objective: ObjectiveParams) -> dict[str, Any]:
     if key == "lambdarank_param":
         block |= {"lambdarank_bias_norm": "1", "lambdarank_unbiased": "0"}
         if objective.lambdarank_num_pair_per_sample is None:
-            block["lambdarank_num_pair_per_sample"] = str(2**32 - 1)
+            block["lambdarank_num_pair_per_sample"] = str(PAIRS_BY_DEFAULT)
     return {"name": objective.name, key: block}
 
 

@@ -59,6 +59,17 @@ def test_verify_trains_with_the_stated_parameters(command, params):
     assert "eta=0.5" in out
 
 
+def test_verify_takes_an_estimators_parameters(command):
+    estimator = xgboost.XGBRegressor(n_estimators=2, tree_method="hist", learning_rate=0.5)
+    Path("params.json").write_text(json.dumps(estimator.get_params()))
+    line = "verify plain.csv --target y --params params.json"
+    code, out, _ = command(line)
+    assert (code, out.count("identical")) == (0, 2)
+    assert "2 rounds" in out
+    assert "no marker for missing values" in command(f"{line} --param missing=0")[2]
+    assert "fixed number of rounds" in command(f"{line} --param early_stopping_rounds=1")[2]
+
+
 def test_verify_fails_on_an_engine_that_is_wrong(command, monkeypatch):
     train = veriboost.train
     monkeypatch.setattr(veriboost, "train", lambda p, *rest: train(p | {"lambda": 1.001}, *rest))

@@ -6,23 +6,26 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+import xgboost
+from sklearn.datasets import load_svmlight_file
 from veriboost_conformance import InputError
 from veriboost_conformance.cli.datafiles import load_dataset
 from veriboost_conformance.cli.options import add_data_options
 from veriboost_conformance.dataset import as_numbers
+from veriboost_conformance.models import read_model
 
 CLEAN = "area,town,price\n50.5,Ely,100\n,Bath,140\n1200,,260\n"
 
 
 @pytest.fixture
 def load(tmp_path):
-    def run(content, options="--target price", name="data.csv"):
+    def run(content, options="--target price", name="data.csv", model=None):
         if content is not None:
             data = content.encode() if isinstance(content, str) else content
             (tmp_path / name).write_bytes(data)
         parser = argparse.ArgumentParser()
         add_data_options(parser, required=True)
-        return load_dataset(parser.parse_args([str(tmp_path / name), *options.split()]))
+        return load_dataset(parser.parse_args([str(tmp_path / name), *options.split()]), model)
 
     return run
 
@@ -85,7 +88,7 @@ def test_other_formats_give_the_same_table(load, tmp_path):
         (CLEAN.replace("Ely", "Zürich").encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("area,price\n", "has no rows"),
-        ("price\n1\n", "left to be a feature"),
+        ("price\n1\n", "its only column is 'price'"),
         ("", "Empty CSV file"),
         (None, "There is no data file"),
     ],
@@ -104,6 +107,33 @@ def test_numbers_can_be_declared_categories(load):
     )
     assert list(data.features["zip"].cat.categories) == [4, 30]
     assert list(data.features["band"].cat.categories) == ["1-5", "6+", "7"]
+
+
+def test_a_table_of_labels_alone_is_refused(load):
+    with pytest.raises(InputError, match="left to be a feature"):
+        load("id,price\n1,2\n", "--target price --drop id")
+
+
+def model_of(features):
+    matrix = xgboost.DMatrix(features, [0, 1], enable_categorical=True)
+    return read_model(xgboost.train({"nthread": 1}, matrix, 1))
+
+
+def test_names_are_spelt_as_the_model_has_them(load):
+    columns = {" job": [" clerk", " nurse"], "zip": ["01", "20"], "code": ["1", "1.0"]}
+    model = model_of(pd.DataFrame(columns, dtype="category"))
+    content = "y, job,zip,code\n0, clerk,01,1\n1, nurse,20,1.0\n"
+    features = load(content, "--target y", model=model).features
+    assert features.to_dict("list") == columns | {"code": [1, 1]}  # which could be either
+
+
+def test_libsvm_starts_at_1_if_the_models_width_says_so(load, tmp_path, capsys):
+    (tmp_path / "data.svm").write_text("1 1:3 2:5\n0 2:7\n")
+    for zero_based, first_row in ((True, [math.nan, 3, 5]), ("auto", [3, 5])):
+        model = model_of(load_svmlight_file(tmp_path / "data.svm", zero_based=zero_based)[0])
+        data = load(None, "", name="data.svm", model=model)
+        np.testing.assert_array_equal(as_numbers(data.features)[0], first_row)
+    assert capsys.readouterr().out.count("Index 1") == 1
 
 
 def test_text_labels_are_numbered_in_sorted_order(load, capsys):

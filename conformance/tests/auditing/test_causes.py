@@ -119,6 +119,11 @@ def test_another_seed_for_the_columns():
     assert outcome(case.given(seed=8).audit(case.saved())) == ("violates", "seed")
 
 
+def test_forgotten_queries():
+    case = problem("rank:ndcg")
+    assert outcome(replace(case, extras={}).audit(case.saved())) == ("violates", "qid")
+
+
 def test_other_labels():
     case = problem()
     assert outcome(replace(case, y=case.y[::-1]).audit(case.saved())) == ("violates", "labels")

@@ -121,7 +121,7 @@ def test_float64_arithmetic_conforms_only_as_foreign(objective):
     case = problem(objective, rows=60, tree_method="exact", max_depth=3)
     params = case.params | {"dialect": "paper"}
     model = veriboost_reference.train(params, case.X.astype("f4").tolist(), case.y.tolist(), 4)
-    assert assert_conforms(case, model).dialect == "foreign"
+    assert assert_conforms(case.given(dialect="paper"), model).dialect == "foreign"
     strict = case.audit(model, dialect="3.4")
     assert (strict.verdict, strict.cause.name) == ("violates", "rounding")
 

@@ -31,6 +31,16 @@ def test_each_parameter_is_listed_with_its_source(booster):
     assert listed["objective"] == ("binary:logistic", "model")
 
 
+def test_a_config_is_no_model(booster):
+    with pytest.raises(InputError, match="holds parameters and no trees"):
+        audit(booster.save_config(), CASE.X, CASE.y)
+
+
+def test_columns_matched_by_position_are_noted():
+    case = problem(categories=True)
+    assert "matched by position" in audit(case.fit(), case.X.add_prefix("my "), case.y).notes[0]
+
+
 def test_the_user_overrides_the_booster(booster):
     assert audit(booster, CASE.X, CASE.y, {"eta": 0.2}).verdict == "violates"
 

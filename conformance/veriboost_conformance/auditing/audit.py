@@ -14,6 +14,7 @@ from .derivation.rows import Columns
 from .exactness import sums_are_exact
 from .inputs.case import Case, open_case
 from .judging.causes import diagnose
+from .judging.claims import judge_claims
 from .judging.examination import MOST_FINDINGS, Examination, Progress, examine
 from .judging.structure import structure_findings
 
@@ -59,7 +60,8 @@ def audit(
 
 
 def audit_case(case: Case, progress: Progress | None = None) -> Report:
-    return investigate(case, progress)[0]
+    report = investigate(case, progress)[0]
+    return judge_claims(report, case) if report.ok else report
 
 
 def investigate(case: Case, progress: Progress | None = None) -> tuple[Report, Case | None]:

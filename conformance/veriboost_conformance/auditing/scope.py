@@ -6,7 +6,8 @@ from ..report import Parameter
 from .derivation.cuts import coarse_features
 from .gradients.objectives import OBJECTIVES
 from .inputs.case import Case
-from .inputs.vocabulary import TREE_PARAMETERS, UNAUDITABLE_PARAMETERS
+from .inputs.vocabulary import ROUND_PARAMETERS, TREE_PARAMETERS, UNAUDITABLE_PARAMETERS
+from .judging.claims import rounds_are_fixed
 from .judging.examination import Examination
 from .judging.numbers import intercept_is_taken_as_given
 
@@ -46,7 +47,7 @@ def parameters_used(case: Case) -> list[Parameter]:
         return list(case.relative.entries.values())
     objective = OBJECTIVES.get(case.model.objective)
     names = [*TREE_PARAMETERS, *(objective.parameters if objective else ())]
-    names += ["order_free"] * case.params["order_free"]
+    names += [name for name in ("order_free", *ROUND_PARAMETERS) if case.params[name]]
     if not case.model.categorical:
         names = [name for name in names if not name.startswith("max_cat")]
     return [case.params.entries[name] for name in dict.fromkeys(names)]
@@ -111,8 +112,16 @@ def not_checked(examination: Examination) -> list[str]:
         found.append("Rival sets of categories that part two whose order is within rounding.")
     if examination.tied_prunings:
         found.append(f"What was pruned below {examination.tied_prunings:,} leaves, past a tie.")
+    if case.model.n_rounds_used != case.model.n_rounds:
+        found.append(
+            f"best_iteration, by which an estimator predicts with {case.model.n_rounds_used} of "
+            f"the {case.model.n_rounds} rounds."
+        )
+    if not rounds_are_fixed(case):
+        found.append("The number of rounds.")
     return [
         *found,
-        "Which of several splits or default directions that tie was taken.",
-        "The number of rounds, and whether this data is what the model ought to be trained on.",
+        "Which of several splits that tie was taken, and where a missing value goes at a split "
+        "that met none.",
+        "Whether this data is what the model ought to be trained on.",
     ]

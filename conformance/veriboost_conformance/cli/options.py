@@ -134,7 +134,7 @@ def read_params(options: argparse.Namespace) -> dict[str, Any] | None:
 
 def without_config(params: dict[str, Any]) -> dict[str, Any]:
     """Replace a `save_config()` among the parameters by the values that it sets."""
-    from ..auditing.inputs.parameters import _from_config
+    from ..auditing.inputs.parameters import read_config
     from ..auditing.inputs.vocabulary import PARAMETERS
 
     if "learner" not in params:
@@ -142,7 +142,7 @@ def without_config(params: dict[str, Any]) -> dict[str, Any]:
     changed = {
         # xgboost reads constraints from text, and refuses the same thing as a list.
         name: json.dumps(value) if name == "interaction_constraints" else value
-        for name, value in _from_config(params)[0].items()
+        for name, value in read_config(params)[0].items()
         if value != PARAMETERS[name][0] and value != "auto"
     }
     plain = {name: value for name, value in params.items() if name not in ("learner", "version")}

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ..verifying import Job, Verification
 
 _DEFAULT_ROUNDS = 100
+_OF_ESTIMATORS = ("enable_categorical", "importance_type")  # and they change no model
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,14 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     shared.require_data_for_columns(options)
-    params = shared.without_config(shared.read_params(options) or {})
+    params = _training_params(options)
     datasets = _datasets(options, params)
 
     from veriboost.native.team import resolve_threads
 
     from .. import oracle
     from ..html.verification import verification_page
-    from ..verifying import METHODS, Job, verify
+    from ..verifying import METHODS, Job
 
     if {options.dialect, params.pop("dialect", None)} - {None, oracle.DIALECT}:
         raise InputError(
@@ -58,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
         for method in ([params["tree_method"]] if "tree_method" in params else METHODS)
         if method != "exact" or "tree_method" in params or not _beyond_exact(data, params)
     ]
-    results = _verify_all(jobs, functools.partial(verify, threads=threads))
+    results = _verify_all(jobs, threads)
 
     setting = (
         f"xgboost {oracle.VERSION}, dialect {oracle.DIALECT}, "
@@ -80,6 +81,17 @@ def run(options: argparse.Namespace) -> int:
         },
     )
     return 1 if 1 in codes else max(codes)
+
+
+def _training_params(options: argparse.Namespace) -> dict[str, Any]:
+    """Take a plain dict, a `save_config()` or an estimator's `get_params()`."""
+    params = shared.without_config(shared.read_params(options) or {})
+    params = {k: v for k, v in params.items() if v is not None and k not in _OF_ESTIMATORS}
+    if "early_stopping_rounds" in params:
+        raise InputError("verify trains a fixed number of rounds: leave out early_stopping_rounds.")
+    if str(params.pop("missing", "nan")).lower() != "nan":
+        raise InputError("verify takes no marker for missing values: leave those cells empty.")
+    return params
 
 
 def _datasets(
@@ -139,7 +151,9 @@ def _beyond_exact(data: Dataset, params: dict[str, Any]) -> bool:
     )
 
 
-def _verify_all(jobs: list[Job], verify: Any) -> list[Verification]:
+def _verify_all(jobs: list[Job], threads: int) -> list[Verification]:
+    from ..verifying import verify
+
     @functools.cache
     def say_once() -> None:
         print("Compiling the engine's kernels; later runs load them from disk.", file=sys.stderr)
@@ -148,7 +162,7 @@ def _verify_all(jobs: list[Job], verify: Any) -> list[Verification]:
     with progress_bar("Training") as advance:
         for job in jobs:
             advance(len(results), len(jobs))
-            results.append(verify(job, on_compile=say_once))
+            results.append(verify(job, threads, on_compile=say_once))
     return results
 
 

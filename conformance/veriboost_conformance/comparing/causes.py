@@ -53,6 +53,8 @@ class Side:
 def cause_outside_the_trees(first: Case, second: Model, findings: list[Finding]) -> Cause | None:
     """A difference in what the trees were fitted to comes before any between them."""
     basic = [finding for finding in findings if finding.check not in ("trees", "intercept")]
+    if len(basic) > 1:  # where training stopped follows from the trees, so they explain more
+        basic = [finding for finding in basic if finding.check != "best_iteration"]
     if basic and basic[0].tree is None:
         return Cause("real", f"A real difference: {basic[0]}.")
     if any(finding.check == "intercept" for finding in findings):

@@ -7,7 +7,13 @@ from typing import Any
 from ..errors import InputError
 from ..models import Model, read_model
 from ..report import Report, Verdict
-from .differences import NodeDifference, describe, first_node_difference, model_differences
+from .differences import (
+    NodeDifference,
+    describe,
+    first_node_difference,
+    model_differences,
+    one_sided_names,
+)
 
 
 def compare(
@@ -73,4 +79,5 @@ def _without_data(a: Model, b: Model) -> tuple[Report, NodeDifference | None]:
             findings.append(describe(difference, a, b))
             break
     verdict = Verdict.DIFFERS if findings else Verdict.IDENTICAL
-    return Report(verdict, findings, trees=trees, nodes=nodes), difference
+    unchecked = list(one_sided_names(a, b))
+    return Report(verdict, findings, trees=trees, nodes=nodes, not_checked=unchecked), difference

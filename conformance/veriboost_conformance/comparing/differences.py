@@ -28,17 +28,44 @@ def model_differences(a: Model, b: Model) -> Iterator[Finding]:
         ("trees", "the number of trees", len(a.trees), len(b.trees)),
         ("comparison", "whether equal values go left", a.equal_goes_left, b.equal_goes_left),
     ]
+    if len(a.trees) == len(b.trees):
+        facts += _round_facts(a, b)
     if a.n_outputs == b.n_outputs:
         for output in np.flatnonzero(_unequal(a.intercept, b.intercept))[:1]:
             subject = "the intercept" + (f" of output {output}" if a.n_outputs > 1 else "")
             facts.append(("intercept", subject, a.intercept[output], b.intercept[output]))
-    # Equal codes mean nothing if they stand for other categories.
+    # Equal indices and codes mean nothing if they stand for other features and categories.
+    names = zip(a.feature_names, b.feature_names, strict=False)
+    for feature in [feature for feature, (one, other) in enumerate(names) if one != other][:1]:
+        labels = a.feature_names[feature], b.feature_names[feature]
+        facts.append(("names", f"the name of feature {feature}", *labels))
     for feature in sorted(a.category_names.keys() & b.category_names.keys()):
         subject = f"the list of categories of {a.feature_label(feature)}"
         facts.append(("categories", subject, a.category_names[feature], b.category_names[feature]))
     for check, subject, first, second in facts:
         if first != second:
             yield Finding(check, _contrast(subject, first, second), None, None, first, second)
+
+
+def _round_facts(a: Model, b: Model) -> list[tuple[str, str, int, int]]:
+    """The same trees predict otherwise if a range of rounds picks other ones."""
+    for index, starts in enumerate(zip(a.round_starts, b.round_starts, strict=False)):
+        if starts[0] != starts[1]:
+            return [("rounds", f"the first tree of round {index}", *starts)]
+    subject = "the number of rounds that an estimator predicts with"
+    return [("best_iteration", subject, a.n_rounds_used, b.n_rounds_used)]
+
+
+def one_sided_names(a: Model, b: Model) -> Iterator[str]:
+    """Names that only one model has cannot be compared, but decide how it reads a data frame."""
+    kinds = {
+        "features": (a.feature_names, b.feature_names),
+        "categories": (a.category_names, b.category_names),
+    }
+    for kind, (first, second) in kinds.items():
+        if bool(first) != bool(second):
+            owner = "first" if first else "second"
+            yield f"The names of the {kind}: only the {owner} model has any."
 
 
 def first_node_difference(index: int, a: Tree, b: Tree) -> tuple[NodeDifference | None, int]:

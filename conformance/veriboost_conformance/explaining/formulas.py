@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..auditing.derivation.split_kernels import GAIN
 from ..document import Block, Equation, Table
 from ..models.model import number
 from .node import Study
@@ -81,13 +82,9 @@ def gain(study: Study) -> list[Block]:
     write = _score_of_weight if weighed else _score_of_sums
     equations = [write(study, own, f"S({name})") for name, own in sides.items()]
     scores = [_operand(float(equation.steps[-1])) for equation in equations]
+    total = evidence.splits[node, GAIN]
     formula, filled = "S(left) + S(right) - S(parent)", "{} + {} - {}".format(*scores)
-    return [*blocks, *equations, Equation("gain", [formula, filled, figure(_gain(study))])]
-
-
-def _gain(study: Study) -> float:
-    assert study.chosen is not None
-    return study.chosen.gain
+    return [*blocks, *equations, Equation("gain", [formula, filled, figure(total)])]
 
 
 def _score_of_sums(study: Study, node: int, name: str) -> Equation:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..document import Block, Section, Table, counted
-from ..models.model import number
+from ..models.model import listed, number
 from .node_text import beside, way_to
-from .paths import Path, link_in_words
+from .paths import Path, link_in_words, predicted
 from .results import Step
 
 PATHS_LISTED = 3
@@ -16,10 +16,6 @@ def sections(path: Path, steps: list[Step], prediction: list[float]) -> list[Sec
     if steps:
         found += [Section("Trees", _trees(path, steps)), _largest_steps(path, steps)]
     return [*found, _prediction(path, prediction)]
-
-
-def _listed(values: np.ndarray | list[float]) -> str:
-    return ", ".join(map(number, values))
 
 
 def _values(path: Path) -> Block:
@@ -42,7 +38,7 @@ def _trees(path: Path, steps: list[Step]) -> list[Block]:
     if path.case.data.base_margin is None:
         origin = "the intercept"
         if not np.array_equal(model.intercept, path.margins[0]):
-            origin += f" {_listed(model.intercept)} as a margin"
+            origin += f" {listed(model.intercept)} as a margin"
     scaled = ", times its DART weight" if any(tree.scale != 1 for tree in model.trees) else ""
     header = ["tree", "leaf", "stored", "derived", "apart", "allowed", "margin"]
     rows = [[str(s.tree), str(s.node), *beside(s.leaf), number(s.margin)] for s in steps]
@@ -50,7 +46,7 @@ def _trees(path: Path, steps: list[Step]) -> list[Block]:
         header.append("of output")
         rows = [[*row, str(tree.output)] for row, tree in zip(rows, model.trees, strict=True)]
     return [
-        f"It starts from {origin}: {_listed(path.margins[0])}. "
+        f"It starts from {origin}: {listed(path.margins[0])}. "
         f"Each tree adds the value of the leaf that the row reaches{scaled}.",
         Table(header, rows, numeric=range(len(header))),
     ]
@@ -68,8 +64,19 @@ def _largest_steps(path: Path, steps: list[Step]) -> Section:
 def _prediction(path: Path, prediction: list[float]) -> Section:
     model = path.case.model
     text = (
-        f"After {counted(len(model.trees), 'tree')} the margin is {_listed(path.margins[-1])}. "
+        f"After {counted(len(model.trees), 'tree')} the margin is {listed(path.margins[-1])}. "
         f"Under {model.objective} the prediction is {link_in_words(path.case)}: "
-        f"{_listed(prediction)}."
+        f"{listed(prediction)}."
     )
-    return Section("Prediction", [text])
+    return Section("Prediction", [text, *_early_stop(path)])
+
+
+def _early_stop(path: Path) -> list[Block]:
+    model = path.case.model
+    if model.n_rounds_used >= model.n_rounds:
+        return []
+    used = model.round_starts[model.n_rounds_used]
+    return [
+        f"An estimator stops at best_iteration {model.best_iteration}, after "
+        f"{counted(used, 'tree')}, and predicts {listed(predicted(path.case, path.margins[used]))}."
+    ]

@@ -10,7 +10,7 @@ from ..explaining import node_text
 from ..explaining.explain import study_node
 from ..explaining.node import Study
 from ..explaining.results import NodeExplanation, RowExplanation
-from ..models import Model
+from ..models.model import Model, listed
 from ..report import Report
 from . import page
 from .elements import part, section
@@ -46,7 +46,7 @@ def diff_page(
     unchecked = [_FIRST_ONLY] if places else []
     if not (case and places):  # or else each was audited that far
         unchecked.append(_COMPARED_ONLY)
-    report = replace(report, not_checked=unchecked)
+    report = replace(report, not_checked=report.not_checked + unchecked)
     named = {"the first model": models[0], "the second model": models[1]}
     parts = [*page.findings(report), *page.limits(report), *parting_trees(named)]
     if case:
@@ -75,12 +75,13 @@ def parting_trees(models: dict[str, Model]) -> list[Element]:
 def explanation_page(
     report: NodeExplanation | RowExplanation, case: Case, study: Study | None, origin: Origin
 ) -> str:
-    faulty = _places(report)
+    faulty, summary = _places(report), page.summary(report)
     if isinstance(report, NodeExplanation):
         subject, drawn = f"Tree {report.tree}, node {report.node}", [(report.tree, report.node)]
     else:
         steps = sorted(report.steps, key=lambda step: -abs(step.leaf.stored))
         subject, drawn = f"Row {report.row}", faulty or [(step.tree, step.node) for step in steps]
+        summary.append(f"Prediction, from every tree: {listed(report.prediction)}.")
     parts = [*page.findings(report), *map(section, report._sections), *_gain_plot(study)]
     for tree, node in drawn[:1]:
         figure = tree_figure(case.model, tree, node, {node} if faulty else ())
@@ -88,7 +89,7 @@ def explanation_page(
     parts += [*page.limits(report), *page.parameters(report.parameters), _provenance(origin, case)]
     model, data = origin.sources[:2]
     title = f"{subject} under {model.name}, worked out from {data.name}."
-    return page.page(title, report.verdict, page.summary(report), parts)
+    return page.page(title, report.verdict, summary, parts)
 
 
 def _places(report: Report) -> list[tuple[int, int]]:

@@ -49,7 +49,7 @@ class Fields:
     def count(self, key: str, default: str | None = None, most: int = LARGEST_COUNT) -> int:
         """Return a whole number, which xgboost writes as text."""
         text = self.text(key, default)
-        if not (text.isdecimal() and len(text) <= 10 and int(text) <= most):
+        if not (text.isascii() and text.isdecimal() and len(text) <= 10 and int(text) <= most):
             raise self.fault(key, f"is not a whole number from 0 to {most:,}")
         return int(text)
 
@@ -57,6 +57,12 @@ class Fields:
         self, key: str, length: int | None = None, default: list | None = None
     ) -> np.ndarray:
         return self._array(key, "biu", "whole numbers", length, default).astype(np.int64)
+
+    def flags(self, key: str, length: int) -> np.ndarray:
+        values = self.integers(key, length)
+        if ((values < 0) | (values > 1)).any():
+            raise self.fault(key, "holds a value that is neither 0 nor 1")
+        return values == 1
 
     def reals(self, key: str, length: int | None = None) -> np.ndarray:
         """Return float32 values, widened. JSON holds only enough digits to identify them."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 LEAF = -1
+MOST_CATEGORIES = 2**24  # codes travel as float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +87,7 @@ class Model:
     declared_dialect: str | None = None
     equal_goes_left: bool = False  # whether a split tests <= rather than <
     intercept_was_given: bool = False
+    best_iteration: int | None = None  # the last round that an estimator predicts with
     feature_names: list[str] = field(default_factory=list)
     categorical: frozenset[int] = frozenset()
     category_names: Mapping[int, list[Any]] = field(default_factory=dict)  # by feature, then code
@@ -104,6 +106,11 @@ class Model:
     @property
     def n_rounds(self) -> int:
         return len(self.round_starts) - 1
+
+    @property
+    def n_rounds_used(self) -> int:
+        """How many rounds an estimator predicts with. A booster takes them all."""
+        return self.n_rounds if self.best_iteration is None else self.best_iteration + 1
 
     def feature_label(self, feature: int) -> str:
         return repr(self.feature_names[feature]) if self.feature_names else f"f{feature}"
@@ -137,3 +144,7 @@ def number(value: float) -> str:
     with np.errstate(over="ignore"):
         narrow = np.float32(value)
     return str(narrow) if float(narrow) == float(value) else str(float(value))
+
+
+def listed(values: Iterable[float]) -> str:
+    return ", ".join(map(number, values))

@@ -1,5 +1,10 @@
-"""Read the document that xgboost 1.7 and later save, as JSON or UBJSON."""
+"""Read the document that xgboost 1.7 and later save, as JSON or UBJSON.
 
+Whatever xgboost could read in another way is refused, or the model checked would not be the one
+that predicts.
+"""
+
+import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -9,17 +14,20 @@ import numpy as np
 from ..errors import InputError
 from .fields import Fields
 from .links import check_links
-from .model import Model, Tree
+from .model import MOST_CATEGORIES, Model, Tree
 
 MOST_OUTPUTS = 2**20
-MOST_CATEGORIES = 2**24  # codes travel as float32
+_NUMBER = r"-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf|infinity)"
+_INTERCEPT = re.compile(rf"{_NUMBER}|\[{_NUMBER}(?:, ?{_NUMBER})*\]", re.ASCII | re.IGNORECASE)
 
 
 def read_document(document: Any) -> Model:
     """Return the model in a parsed file, or raise a clause that says what is wrong with it."""
     top = Fields(document, "the document")
     learner = top.child("learner")
-    shape = learner.child("learner_model_param")
+    if "learner_train_param" in learner:
+        raise InputError("it is a save_config(), which holds parameters and no trees")
+    shape, attributes = learner.child("learner_model_param"), learner.child("attributes", {})
     n_features = shape.count("num_feature")
     n_classes = shape.count("num_class", "0", MOST_OUTPUTS)
     n_outputs = max(n_classes, shape.count("num_target", "1", MOST_OUTPUTS), 1)
@@ -41,8 +49,9 @@ def read_document(document: Any) -> Model:
         intercept=_intercept(shape, n_outputs),
         n_features=n_features,
         version=version,
-        declared_dialect=learner.child("attributes", {}).text("veriboost_dialect", "") or None,
+        declared_dialect=attributes.text("veriboost_dialect", "") or None,
         intercept_was_given=shape.text("boost_from_average", "1") == "0",
+        best_iteration=_best_iteration(attributes),
         feature_names=_per_feature(learner, "feature_names", n_features),
         categorical=frozenset(categorical),
         category_names=_category_names(forest.child("cats", {})),
@@ -51,14 +60,20 @@ def read_document(document: Any) -> Model:
 
 
 def _forest(booster: Fields) -> tuple[Fields, np.ndarray | None]:
-    """Return the object that holds the trees, and DART's weights from either of their places."""
+    """Return the object that holds the trees, and DART's weights from any of their places."""
     name = booster.text("name")
-    if name == "dart":
-        return booster.child("gbtree").child("model"), booster.reals("weight_drop")
-    if name != "gbtree":
+    if name not in ("gbtree", "dart"):
         raise InputError(f"its booster is {name!r}, and only tree boosters are supported")
-    forest = booster.child("model")
-    return forest, forest.reals("weight_drop") if "weight_drop" in forest else None
+    places = [booster, booster.child("gbtree")] if name == "dart" else [booster]
+    forest = places[-1].child("model")
+    scales = [place.reals("weight_drop") for place in (*places, forest) if "weight_drop" in place]
+    if not all(np.array_equal(other, scales[0]) for other in scales[1:]):
+        raise InputError("it has two lists of DART weights, which differ")
+    return forest, scales[0] if scales else None
+
+
+def _best_iteration(attributes: Fields) -> int | None:
+    return attributes.count("best_iteration") if "best_iteration" in attributes else None
 
 
 def _trees(
@@ -103,7 +118,7 @@ def _tree(fields: Fields, output: int, scale: float) -> Tree:
         right=fields.integers("right_children", size),
         feature=fields.integers("split_indices", size),
         threshold=conditions,
-        default_left=fields.integers("default_left", size) != 0,
+        default_left=fields.flags("default_left", size),
         value=conditions.copy(),
         gain=fields.reals("loss_changes", size),
         cover=fields.reals("sum_hessian", size),
@@ -131,10 +146,12 @@ def _depth_of_all_nodes(fields: Fields, size: int) -> int:
 def _category_sets(fields: Fields, size: int) -> dict[int, tuple[int, ...]]:
     if "split_type" not in fields:
         return {}
-    marked = (fields.integers("split_type", size) == 1) & (fields.integers("left_children") >= 0)
+    marked = fields.flags("split_type", size) & (fields.integers("left_children") >= 0)
     if not marked.any():
         return {}
     nodes = fields.integers("categories_nodes").tolist()
+    if nodes != sorted(set(nodes)):
+        raise fields.fault("categories_nodes", "does not rise")
     starts = fields.integers("categories_segments", len(nodes)).tolist()
     lengths = fields.integers("categories_sizes", len(nodes)).tolist()
     codes = fields.integers("categories")
@@ -160,11 +177,10 @@ def _round_starts(forest: Fields, n_trees: int, trees_per_round: int) -> list[in
 
 def _intercept(shape: Fields, n_outputs: int) -> np.ndarray:
     """Read "5E-1", or "[5E-1,...]" as releases from 3.1 write it."""
-    entries = shape.text("base_score").strip("[]").split(",")
-    try:
-        values = np.array([float(entry) for entry in entries])
-    except ValueError:
-        raise shape.fault("base_score", "is not a number or a list of numbers") from None
+    text = shape.text("base_score")
+    if not _INTERCEPT.fullmatch(text):
+        raise shape.fault("base_score", "is not a number or a list of numbers")
+    values = np.array([float(entry) for entry in text.strip("[]").split(",")])
     if len(values) not in (1, n_outputs):
         raise shape.fault("base_score", f"has {len(values)} entries for {n_outputs} outputs")
     with np.errstate(over="ignore"):
@@ -185,7 +201,8 @@ def _objective_params(objective: Fields) -> dict[str, str]:
 
 def _category_names(container: Fields) -> dict[int, list[Any]]:
     names: dict[int, list[Any]] = {}
-    for feature, entry in enumerate(container.items("enc", [])):
+    entries = container.items("enc", [])
+    for feature, entry in enumerate(entries):
         fields = Fields(entry, f"the categories of feature {feature}")
         values = fields.integers("utf8_bytes" if "utf8_bytes" in fields else "values")  # since 3.5
         offsets = fields.integers("offsets", default=[]).tolist()
@@ -195,4 +212,17 @@ def _category_names(container: Fields) -> dict[int, list[Any]]:
             names[feature] = [text[a:b].decode(errors="replace") for a, b in pairwise(offsets)]
         elif values.size:
             names[feature] = values.tolist()
+    if names:
+        _check_lookup(container, [len(names.get(feature, ())) for feature in range(len(entries))])
     return names
+
+
+def _check_lookup(container: Fields, sizes: list[int]) -> None:
+    """xgboost finds a category's code through these two, and not through the names alone."""
+    starts = np.cumsum([0, *sizes])
+    if not np.array_equal(container.integers("feature_segments"), starts):
+        raise container.fault("feature_segments", "does not match the numbers of categories")
+    order = container.integers("sorted_idx", int(starts[-1]))
+    for start, end in pairwise(starts):
+        if not np.array_equal(np.sort(order[start:end]), np.arange(end - start)):
+            raise container.fault("sorted_idx", "does not list each category once")

@@ -115,7 +115,7 @@ def _class_codes(labels: np.ndarray, classes: tuple) -> np.ndarray:
 
 def _label_bounds(bounds: Any, n_rows: int) -> np.ndarray:
     if not isinstance(bounds, tuple | list) or len(bounds) != 2:
-        raise InputError("A survival:aft model needs label_bounds=(lower, upper).")
+        raise InputError("A survival:aft model needs a pair of label bounds: lower and upper.")
     lower = _per_row(bounds[0], "The lower label bound", n_rows, (1,))
     upper = _per_row(bounds[1], "The upper label bound", n_rows, (1,), most=np.inf)
     refuse_rows(upper < lower, upper, "The upper label bound", "at least the lower one")

@@ -16,6 +16,7 @@ class Dialect:
     release: tuple[int, int]
     certain: bool = True  # gradients, cuts and samples are this release's, bit for bit
     foreign: bool = False  # cuts, samples, threshold placement and margins' rounding are unknown
+    self_declared: bool = False  # foreign on the word of the model's file alone
     older_intercepts: bool = False
     gain_floor: float = 1e-6
     relative_gain_floor: bool = False
@@ -96,7 +97,7 @@ def choose_dialect(model: Model, requested: str | None) -> Dialect:
         raise InputError(f"The dialect {name!r} is unknown: choose from {choices}.")
     dialect = DIALECTS[name] if name in DIALECTS else _nearest(model)
     if name in FOREIGN_NAMES or model.library != "xgboost":
-        return dialect.as_foreign()
+        return replace(dialect.as_foreign(), self_declared=name is not None and requested is None)
     # Elsewhere both the C library's expf and xgboost's samples differ.
     is_home = sys.platform == "linux" and platform.machine() == "x86_64"
     return dialect if is_home else replace(dialect, certain=False)

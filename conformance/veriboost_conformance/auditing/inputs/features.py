@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...models import Model
-
-MOST_CATEGORIES = 2**24
+from ...models.model import MOST_CATEGORIES, Model
 
 
 def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, list[str]]:
@@ -87,6 +85,8 @@ def _from_sparse(matrix: Any, n_features: int) -> np.ndarray:
 def _from_frame(frame: Any, model: Model, notes: list[str]) -> np.ndarray:
     names = [str(name) for name in frame.columns]
     order = _column_order(names, model)
+    if model.feature_names and not set(model.feature_names) & set(names):
+        notes.append("No column has the name of a feature of the model: matched by position.")
     if order != sorted(order):
         notes.append("The columns are in another order than the model's: matched by name.")
     values = np.empty(frame.shape)
@@ -128,9 +128,15 @@ def _column(column: Any, feature: int, model: Model, notes: list[str]) -> np.nda
         notes.append(f"The model does not name the categories of {column.name!r}: taken in order.")
         return np.where(categories.codes < 0, np.nan, categories.codes)
     code_of = {name: code for code, name in enumerate(names)}
+    if len(code_of) < len(names):
+        raise InputError(f"The model names a category of {column.name!r} twice: give their codes.")
     codes = np.array([*(code_of.get(name, -1) for name in categories.categories), np.nan])
     values = codes[categories.codes]
     if (values < 0).any():
-        unseen = column.iloc[int(np.argmax(values < 0))]
-        raise InputError(f"{subject} holds the category {unseen!r}, which the model never saw.")
+        row = int(np.argmax(values < 0))
+        unseen = column.iloc[row : row + 1].tolist()[0]
+        raise InputError(
+            f"In row {row}, the column {column.name!r} holds the category {unseen!r}, "
+            "which the model never saw."
+        )
     return values

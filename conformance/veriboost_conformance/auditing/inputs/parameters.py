@@ -53,7 +53,7 @@ class Parameters:
 
 def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> Parameters:
     """Layer the sources: defaults, a live booster, the model's file, and last the user."""
-    booster, stated = _from_config(model.config) if model.config else ({}, False)
+    booster, stated = read_config(model.config) if model.config else ({}, False)
     if model.feature_weights is not None:
         booster |= _read_all({"feature_weights": model.feature_weights})
     layers = {
@@ -62,7 +62,7 @@ def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> 
         "model": stored_parameters(model),
     }
     if given is not None and "learner" in given:
-        layers["config"], trained = _from_config(given)
+        layers["config"], trained = read_config(given)
         # A config may come with plain parameters beside it, which override it.
         plain = {name: v for name, v in given.items() if name not in ("learner", "version")}
         layers["user"] = _read_all(plain)
@@ -115,7 +115,7 @@ def _read(name: str, spelling: str, raw: Any) -> Any:
         raise InputError(f"The parameter {spelling} must be {requirement}, not {raw!r}.") from None
 
 
-def _from_config(config: Mapping) -> tuple[dict[str, Any], bool]:
+def read_config(config: Mapping) -> tuple[dict[str, Any], bool]:
     """Read `save_config()`, and say whether it describes a training.
 
     A booster loaded from a file reports defaults. It gives itself away by having no metric;

@@ -121,7 +121,13 @@ UNAUDITABLE_PARAMETERS: dict[str, tuple[Any, Reader, str]] = {
     "one_drop": (False, *_SWITCH),
     "lambdarank_unbiased": (False, *_SWITCH),
 }
-PARAMETERS = TREE_PARAMETERS | OBJECTIVE_PARAMETERS | UNAUDITABLE_PARAMETERS
+# Arguments of `train` or of an estimator, which no config holds.
+ROUND_PARAMETERS: dict[str, tuple[Any, Reader, str]] = {
+    "num_boost_round": (None, *_COUNT),
+    "early_stopping_rounds": (None, *_COUNT),
+    "callbacks": (None, bool, "a list"),
+}
+PARAMETERS = TREE_PARAMETERS | OBJECTIVE_PARAMETERS | UNAUDITABLE_PARAMETERS | ROUND_PARAMETERS
 PARAMETERS["order_free"] = (False, *_SWITCH)  # veriboost's own, so listed only when it is set
 
 ALIASES = {
@@ -130,13 +136,13 @@ ALIASES = {
     "reg_alpha": "alpha",
     "min_split_loss": "gamma",
     "random_state": "seed",
+    "n_estimators": "num_boost_round",
 }
 # These change no tree. `missing` and `dialect` are read before the parameters are.
 WITHOUT_EFFECT = frozenset(
     {
         *("nthread", "n_jobs", "verbosity", "validate_parameters", "use_rmm", "predictor"),
-        *("eval_metric", "disable_default_eval_metric", "early_stopping_rounds", "callbacks"),
-        *("n_estimators", "num_boost_round", "importance_type", "enable_categorical"),
+        *("eval_metric", "disable_default_eval_metric", "importance_type", "enable_categorical"),
         *("feature_types", "max_cached_hist_node", "sparse_threshold", "use_label_encoder"),
         *("num_target", "lambdarank_bias_norm", "normalize_type", "sample_type", "refresh_leaf"),
         *("missing", "dialect"),

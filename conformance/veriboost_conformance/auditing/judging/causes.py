@@ -264,10 +264,15 @@ def _other_data(failed: Examination) -> Cause | None:
     case, evidence = failed.case, failed.first_failure
     if evidence is None or evidence.index > 0:
         return None
+    one_query = case.model.objective.startswith("rank:") and len(case.data.query_starts) == 2
+    if one_query and _root_sums_fail(failed):
+        return Cause("qid", "The rows were taken as one query: give the qid of each.")
     fits, leaves = _covers_fit(failed), evidence.tree.leaves
     if not fits[0] and fits.mean() < 0.5:
         given = "other weights" if case.data.weights is not None else "sample weights"
         ratio = evidence.tree.cover[0] / evidence.covers[0][0] if evidence.covers[0][0] else np.inf
+        if ratio < 1 and case.params.is_assumed("subsample"):
+            given = f"a subsample, {given}"
         return Cause(
             "weights",
             f"The first root's cover is {ratio:.4g} times what these rows give: the model was "

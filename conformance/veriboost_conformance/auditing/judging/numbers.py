@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...models.model import number
+from ...models.model import listed, number
 from ...report import Finding
 from ..derivation.evidence import Evidence
 from ..derivation.split_kernels import ERROR, GAIN
@@ -95,7 +95,7 @@ def intercept_findings(case: Case) -> Iterator[Finding]:
     if stated is not None:
         values = np.array(stated)
         if len(values) not in (1, len(stored)) or not agrees(stored, values, _ulp(values)).all():
-            message = f"the intercept is {_listed(stored)}, but base_score is {_listed(values)}"
+            message = f"the intercept is {listed(stored)}, but base_score is {listed(values)}"
             yield Finding("intercept", message, None, None, stored.tolist(), list(stated))
         return
     if intercept_is_taken_as_given(case):
@@ -136,7 +136,3 @@ def _pooled(estimates: Rounded) -> Rounded:
 
 def _ulp(values: np.ndarray) -> np.ndarray:
     return 2 * UNIT * np.abs(values) + TINY
-
-
-def _listed(values: np.ndarray) -> str:
-    return ", ".join(number(value) for value in values)

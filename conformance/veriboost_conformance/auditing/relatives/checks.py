@@ -22,10 +22,8 @@ _OF_THE_SEARCH = {"threshold", "best_split", "direction", "unsplit", "order", "r
 def intercept_findings(case: Case) -> Iterator[Finding]:
     settings = case.relative
     objective_of(case)  # refuses labels that do not suit it
-    if (
-        settings is None or settings.is_lightgbm
-    ):  # LightGBM's was worked out from the data in the first place
-        return
+    if settings is None or settings.is_lightgbm:
+        return  # LightGBM's was worked out from the data in the first place
     stored = case.model.intercept
     derived, allowed = losses.intercept(case.model, case.data, settings)
     for output in np.flatnonzero(~(np.abs(stored - derived) <= allowed))[:1]:

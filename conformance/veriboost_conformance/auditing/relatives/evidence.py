@@ -71,7 +71,7 @@ class RelativeEvidence(Evidence):
     @cached_property
     def values(self) -> tuple[np.ndarray, np.ndarray]:
         values, allowed = super().values
-        printed = PRINTED * self.settings.is_lightgbm * np.abs(values)  # the learning rate is
+        printed = PRINTED * self.settings.is_lightgbm * np.abs(values)  # eta has six digits
         return values + self.intercept[0], allowed + printed + self.intercept[1]
 
     @property

@@ -31,11 +31,8 @@ def replay(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evidenc
     model, data, settings = case.model, case.data, case.relative
     assert settings is not None
     objective_of(case)  # refuses labels that do not suit it
-    columns, sampler, bins = (
-        columns or Columns(data.features),
-        Sampler(case),
-        bins_of(case, settings),
-    )
+    columns = columns or Columns(data.features)
+    sampler, bins = Sampler(case), bins_of(case, settings)
     cuts = Cuts([np.minimum(own.cuts, ABOVE_ALL) for own in bins], np.full(len(bins), np.nan))
     margins, every_row = starting_margins(case), np.ones(len(data), bool)
     intercept, margin_error = np.zeros(model.n_outputs), 0.0

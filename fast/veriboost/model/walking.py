@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from veriboost.model.ensemble import AnyTree, VectorTree
-from veriboost.model.files.trees import category_set
+from veriboost.model.ensemble import AnyTree, VectorTree, category_set
 from veriboost.model.schema import Schema
 from veriboost.model.tree import NO_NODE
 

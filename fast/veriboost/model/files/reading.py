@@ -7,6 +7,7 @@ import numpy as np
 from veriboost.model.ensemble import Model
 from veriboost.model.files.categories import read_categories
 from veriboost.model.files.fields import Fields
+from veriboost.model.files.structure import read_structures
 from veriboost.model.files.trees import read_tree
 from veriboost.model.schema import FEATURE_TYPES, Schema
 from veriboost.settings import values
@@ -80,15 +81,16 @@ def _read_trees(ensemble: Fields, model: Model) -> None:
     counts = ensemble.child("gbtree_model_param")
     model.num_parallel_tree = counts.parameter("num_parallel_tree", values.whole(1), "1")
     n_trees = counts.parameter("num_trees", values.whole(0))
-    trees = ensemble.get("trees", list)
+    trees = [Fields(tree, f"tree {i}") for i, tree in enumerate(ensemble.get("trees", list))]
     if len(trees) != n_trees:
         raise ensemble.fault(f"trees has {len(trees)} entries instead of {n_trees}")
+    structures = read_structures(trees, model.n_features)
     for index, output in enumerate(ensemble.integers("tree_info", n_trees).tolist()):
         if not 0 <= output < model.n_outputs:
             raise ensemble.fault(f"tree {index} adds to output {output} of {model.n_outputs}")
-        model.trees.append(
-            read_tree(trees[index], index, output, model.n_features, model.n_outputs)
-        )
+        if trees[index].get("id", int, index) != index:
+            raise trees[index].fault("id is not the tree's position")
+        model.trees.append(read_tree(trees[index], structures[index], output, model.n_outputs))
 
 
 def _read_round_starts(ensemble: Fields, model: Model) -> list[int]:

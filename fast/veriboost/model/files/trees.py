@@ -1,13 +1,14 @@
-"""One tree of a document. Reading proves what kernels assume: they check no index themselves."""
+"""One tree of a document: writing it, and reading the values and categories of its nodes."""
 
 from typing import Any
 
 import numpy as np
 
-from veriboost.model.ensemble import AnyTree, VectorTree
+from veriboost.model.ensemble import AnyTree, VectorTree, category_set
 from veriboost.model.files.fields import Fields
+from veriboost.model.files.structure import tree_param
 from veriboost.model.schema import MAX_CATEGORIES
-from veriboost.model.tree import DELETED, NO_NODE, NODE, Tree
+from veriboost.model.tree import DELETED, NO_NODE, Tree
 from veriboost.settings.values import whole
 
 _ROOT_PARENT = 2**31 - 1
@@ -50,7 +51,7 @@ def write_tree(tree: AnyTree, index: int, n_features: int) -> dict[str, Any]:
 
 
 def _write_category_sets(tree: AnyTree) -> dict[str, Any]:
-    ids = np.flatnonzero(tree.nodes["categorical"])
+    (ids,) = tree.nodes["categorical"].nonzero()
     sets = [category_set(tree, node) for node in ids.tolist()]
     sizes = np.array([len(codes) for codes in sets], np.int64)
     return {
@@ -61,20 +62,10 @@ def _write_category_sets(tree: AnyTree) -> dict[str, Any]:
     }
 
 
-def category_set(tree: AnyTree, node: int) -> np.ndarray:
-    """The codes that go right at a categorical split."""
-    start, stop = tree.nodes["categories_start"][node], tree.nodes["categories_stop"][node]
-    return tree.categories[start:stop]
-
-
-def read_tree(content: Any, index: int, output: int, n_features: int, n_outputs: int) -> AnyTree:
-    tree = Fields(content, f"tree {index}")
-    if tree.get("id", int, index) != index:
-        raise tree.fault("id is not the tree's position")
-    sizes = Fields(tree.get("tree_param", dict), tree.place)
-    n_nodes = sizes.parameter("num_nodes", whole(1))
-    leaf_size = sizes.parameter("size_leaf_vector", whole(0), "1")
-    nodes = _read_structure(tree, n_nodes, n_features)
+def read_tree(tree: Fields, nodes: np.ndarray, output: int, n_outputs: int) -> AnyTree:
+    """Fill in the nodes that `read_structures` gave."""
+    n_nodes = len(nodes)
+    leaf_size = tree_param(tree).parameter("size_leaf_vector", whole(0), "1")
     nodes["value"] = tree.floats("split_conditions", n_nodes)
     nodes["default_left"] = tree.integers("default_left", n_nodes) != 0
     categories = _read_category_sets(tree, nodes)
@@ -97,38 +88,6 @@ def _unusable_values(nodes: np.ndarray) -> np.ndarray:
 def _refuse_any(tree: Fields, wrong: np.ndarray, problem: str) -> None:
     if wrong.any():
         raise tree.fault(f"node {wrong.argmax()} {problem}")
-
-
-def _read_structure(tree: Fields, n_nodes: int, n_features: int) -> np.ndarray:
-    left = tree.integers("left_children", n_nodes)
-    right = tree.integers("right_children", n_nodes)
-    feature = tree.integers("split_indices", n_nodes)
-    ids = np.arange(n_nodes)
-    splits = left != NO_NODE
-    outside = (left < 0) | (left >= n_nodes) | (right < 0) | (right >= n_nodes)
-    _refuse_any(tree, splits & outside, f"has a child outside the tree's {n_nodes} nodes")
-    # With children after their parent there can be no cycle.
-    circular = (left <= ids) | (right <= ids)
-    _refuse_any(tree, splits & circular, "has itself or an earlier node as a child")
-    _refuse_any(tree, splits & (right != left + 1), "has a right child that is not left + 1")
-    unknown = (feature < 0) | (feature >= n_features)
-    _refuse_any(tree, splits & unknown, f"splits on a feature beyond the model's {n_features}")
-
-    children = np.concatenate([left[splits], right[splits]])
-    n_parents = np.bincount(children, minlength=n_nodes)
-    n_parents[0] = 1
-    _refuse_any(tree, n_parents > 1, "has two parents")
-    deleted = n_parents == 0
-    _refuse_any(tree, deleted & (feature != DELETED), "has no parent and is not marked as deleted")
-
-    nodes = np.zeros(n_nodes, NODE)
-    nodes["left"] = left
-    nodes["feature"] = np.where(unknown & ~deleted, 0, feature)  # a pruned split keeps its own
-    parents = tree.integers("parents", n_nodes).clip(0, n_nodes - 1)  # kept for deleted nodes only
-    parents[children] = np.concatenate([ids[splits]] * 2)
-    parents[0] = NO_NODE
-    nodes["parent"] = parents
-    return nodes
 
 
 def _read_category_sets(tree: Fields, nodes: np.ndarray) -> np.ndarray:

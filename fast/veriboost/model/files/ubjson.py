@@ -1,6 +1,7 @@
 """UBJSON as xgboost writes and reads it: big-endian, with every length an int64."""
 
 import struct
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,12 @@ _SCALARS = {ord(marker): struct.Struct(">" + code) for marker, code in _CODES.it
 _DTYPES = {ord(marker): np.dtype(">" + code) for marker, code in _CODES.items()}
 _MARKERS = {(dtype.kind, dtype.itemsize): marker for marker, dtype in _DTYPES.items()}
 _CONSTANTS = {ord("T"): True, ord("F"): False, ord("Z"): None}
-_INTEGERS = b"iUIlL"
+_LENGTHS = {marker: _SCALARS[marker] for marker in b"iUIlL"}
 
 
 def looks_like(raw: bytes) -> bool:
     """An object's first key starts with the type of its length; in JSON, with a quote."""
-    return len(raw) > 1 and raw[0] == ord("{") and raw[1] in _INTEGERS
+    return len(raw) > 1 and raw[0] == ord("{") and raw[1] in _LENGTHS
 
 
 def encode(value: Any) -> bytes:
@@ -28,7 +29,7 @@ def encode(value: Any) -> bytes:
     if isinstance(value, str):
         return b"S" + _text(value)
     if isinstance(value, dict):
-        return b"{%b}" % b"".join(_text(key) + encode(value[key]) for key in sorted(value))
+        return b"{%b}" % b"".join([_key(key) + encode(value[key]) for key in sorted(value)])
     if isinstance(value, list):
         return b"[#" + _length(value) + b"".join(map(encode, value))
     if isinstance(value, np.float32):
@@ -46,6 +47,9 @@ def _text(text: str) -> bytes:
     return _length(encoded) + encoded
 
 
+_key = lru_cache(_text)  # every tree has the same keys
+
+
 def decode(raw: bytes) -> Any:
     decoder = _Decoder(raw)
     try:
@@ -61,7 +65,7 @@ class _Decoder:
     """Reading past the end raises IndexError or struct.error."""
 
     def __init__(self, raw: bytes) -> None:
-        self.raw = raw
+        self.raw, self.size = raw, len(raw)
         self.at = 0
 
     def fault(self, problem: str) -> XGBoostError:
@@ -94,11 +98,11 @@ class _Decoder:
 
     def count(self, item_size: int) -> int:
         """A length, checked against what is left so that it cannot ask for memory."""
-        marker = self.raw[self.at]
-        self.at += 1
-        if marker not in _INTEGERS or (count := self.scalar(marker)) < 0:
+        layout = _LENGTHS.get(self.raw[self.at])
+        if layout is None or (count := layout.unpack_from(self.raw, self.at + 1)[0]) < 0:
             raise self.fault("a bad length")
-        if count * item_size > len(self.raw) - self.at:
+        self.at += 1 + layout.size
+        if self.at + count * item_size > self.size:
             raise truncated()
         return count
 

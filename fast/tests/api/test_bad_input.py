@@ -175,6 +175,7 @@ MISTAKES = {
     "tree_idx must be a whole number": lambda: xgb.to_graphviz(fit(), tree_idx=0.5),
     "ax must be one matplotlib Axes": lambda: xgb.plot_importance(fit(), ax=[]),
     "history must be an estimator": lambda: xgb.plot_learning_curve(fit()),
+    r"pass history\['history'\]": lambda: xgb.plot_learning_curve({"history": {"a": {"mae": [1]}}}),
     "booster is empty": lambda: xgb.Booster().inplace_predict(X),
 }
 
@@ -191,7 +192,7 @@ def test_a_mistake_is_named(message):
     [
         ({"max_dept": 3}, "'max_dept' .* 'max_depth'"),
         ({"max_dept": 3, "verbosity": 0}, "'max_dept' .* 'max_depth'"),
-        ({"silent": 1}, "'silent' is not used; set verbose_eval"),
+        ({"silent": 1}, "'silent' is unknown and not used.$"),
         ({"n_estimators": 3}, "num_boost_round"),
         ({"huber_slope": 2}, "'huber_slope' is not used by reg:squarederror"),
         ({"tree_method": "exact", "max_leaves": 4}, "'max_leaves' is not used"),

@@ -171,6 +171,14 @@ def test_a_damaged_tree_is_refused_with_its_place(array, value, problem, booster
     assert booster.save_raw("json") == before
 
 
+def test_a_child_cannot_reach_into_the_next_tree(booster):
+    document = json.loads(booster.save_raw("json"))
+    tree = document["learner"]["gradient_booster"]["model"]["trees"][0]
+    tree["left_children"][6], tree["right_children"][6] = 8, 9
+    with pytest.raises(XGBoostError, match="tree 0, node 6 has a child outside the tree's 7 nodes"):
+        booster.load_model(json.dumps(document).encode())
+
+
 def test_a_very_deep_tree_predicts_and_dumps(booster):
     depth = 3000
     document = json.loads(booster[0].save_raw("json"))

@@ -209,3 +209,18 @@ def test_a_quantile_matrix_gives_the_same_model_and_holds_to_its_bins(client, ta
     )
     with pytest.raises(XGBoostError, match="max_bin is 256, but the DaskQuantileDMatrix has 8"):
         dxgb.train(client, {}, matrix, 1)
+
+
+def test_a_scattered_booster_predicts(client, frame, booster):
+    X = frame.drop(columns="y")
+    found = dxgb.predict(client, client.scatter(booster), dd.from_pandas(X, 2))
+    np.testing.assert_array_equal(found.compute(), booster.inplace_predict(X))
+
+
+@pytest.mark.parametrize("kind", ["XGBRegressor", "XGBClassifier"])
+def test_an_estimator_scores_a_frame(client, frame, kind):
+    X, y = frame.drop(columns="y"), (frame.y > 0.5) * 1
+    local = getattr(xgb, kind)(n_estimators=1).fit(X, y)
+    remote = getattr(dxgb, f"Dask{kind}")()
+    remote.load_model(local.get_booster().save_raw())
+    assert remote.score(dd.from_pandas(X, 2), dd.from_pandas(y, 2)) == local.score(X, y)

@@ -18,10 +18,10 @@ def read_evals(
     evals: Any, require: Callable[[Any, str], Any] = require_matrix
 ) -> list[tuple[Any, str]]:
     """Check (matrix, name) pairs. `require` refuses a matrix of the wrong kind."""
-    pairs = listed("evals", "(DMatrix, name) pairs", evals)
+    pairs = listed("evals", "(matrix, name) pairs", evals)
     for pair in pairs:
         if not (is_pair(pair) and isinstance(pair[1], str)):
-            raise invalid("Each item of evals", "a (DMatrix, name) pair", pair)
+            raise invalid("Each item of evals", "a (matrix, name) pair", pair)
         require(pair[0], f"The evaluation set {pair[1]!r}")
     return pairs
 

@@ -7,6 +7,8 @@ from typing import Any
 import dask
 import numpy as np
 from distributed import Client
+from sklearn.base import is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 
 from veriboost.api.booster import Booster
 from veriboost.api.estimators import classes
@@ -77,6 +79,15 @@ class _OnDask(XGBModel):
 
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
         return self._map("apply", X, iteration_range=iteration_range)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return accuracy or R², for which the labels and predictions come to the client."""
+        labels, predictions, weights = (
+            dask.compute(each, scheduler=self.client)[0]  # Dask warns of mixing arrays and frames
+            for each in (y, self.predict(X), sample_weight)
+        )
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return float(metric(labels, predictions, sample_weight=weights))
 
 
 def _call_local(

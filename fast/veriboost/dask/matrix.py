@@ -40,6 +40,7 @@ class DaskDMatrix:
         feature_weights: Any = None,
         enable_categorical: bool = True,
     ) -> None:
+        client = client_or_default(client)
         if group is not None or qid is not None:
             raise XGBoostError("Ranking is not supported on Dask; leave out group and qid.")
         self._data = in_rows(data, "data")
@@ -53,7 +54,7 @@ class DaskDMatrix:
             "enable_categorical": enable_categorical,
         }
         self._partitions = compute(
-            client_or_default(client),
+            client,
             self._data,
             label=label,
             weight=weight,

@@ -6,7 +6,7 @@ from typing import Any
 
 import dask.array
 import numpy as np
-from distributed import Client
+from distributed import Client, Future
 
 from veriboost.api.booster import Booster
 from veriboost.api.dmatrix import DMatrix
@@ -27,7 +27,7 @@ Predict = Callable[..., np.ndarray]
 
 def predict(
     client: Client | None,
-    model: Booster | dict[str, Any],
+    model: Booster | dict[str, Any] | Future,
     data: Any,
     *,
     output_margin: bool = False,
@@ -42,8 +42,9 @@ def predict(
 ) -> Any:
     """Like `Booster.predict`, for a DaskDMatrix, a Dask array or a Dask data frame.
 
-    `model` is a booster or the result of `train`. A frame gives a series or a frame with the same
-    index, unless the result has more than two dimensions; anything else gives a Dask array.
+    `model` is a booster, a future of one, or the result of `train`. A frame gives a series or a
+    frame with the same index, unless the result has more than two dimensions; anything else gives
+    a Dask array.
     """
     client_or_default(client)
     request = {
@@ -69,7 +70,7 @@ def predict(
 
 def inplace_predict(
     client: Client | None,
-    model: Booster | dict[str, Any],
+    model: Booster | dict[str, Any] | Future,
     data: Any,
     *,
     iteration_range: tuple[int, int] = (0, 0),
@@ -115,6 +116,7 @@ def map_model(
 
 
 def _booster_of(model: Any) -> Booster:
+    model = model.result() if isinstance(model, Future) else model
     booster = model.get("booster") if isinstance(model, dict) else model
     if not isinstance(booster, Booster):
         raise invalid("model", "a veriboost Booster or the result of train", model)

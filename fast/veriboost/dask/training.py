@@ -59,6 +59,7 @@ def train(
     Callbacks run on the client. `obj` runs on each worker and sees that worker's rows.
     `custom_metric` sees the predictions and labels of a whole evaluation set.
     """
+    client = client_or_default(client)
     check_functions(obj=obj, custom_metric=custom_metric)
     hooks = gather_callbacks(callbacks, verbose_eval, early_stopping_rounds, maximize)
     booster = Booster(params, model_file=xgb_model)
@@ -72,7 +73,7 @@ def train(
     for matrix, name in pairs:
         names.setdefault(matrix, f"the evaluation set {name!r}")
     numbered = [(list(names).index(matrix), name) for matrix, name in pairs]
-    run = _Run(client_or_default(client), names, boosting.Task(numbered, obj, custom_metric))
+    run = _Run(client, names, boosting.Task(numbered, obj, custom_metric))
     try:
         run.meet(booster)
         log: EvalsLog

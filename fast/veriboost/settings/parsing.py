@@ -117,7 +117,6 @@ _ARGUMENTS = {
     "n_estimators": "train's num_boost_round",
     "num_boost_round": "train's num_boost_round or an estimator's n_estimators",
     "early_stopping_rounds": "train's argument of that name",
-    "silent": "verbose_eval, or fit's verbose,",
     "missing": "DMatrix's argument of that name",
     "enable_categorical": "DMatrix's argument of that name",
 }

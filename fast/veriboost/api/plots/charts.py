@@ -97,6 +97,8 @@ def _curves(history: Any) -> dict[str, dict[str, tuple[np.ndarray, np.ndarray | 
     for key, column in history.items():
         if isinstance(column, Mapping):
             for metric, scores in column.items():
+                if isinstance(scores, Mapping):
+                    raise XGBoostError(f"history is nested too deep; pass history[{key!r}].")
                 curves.setdefault(metric, {})[key] = np.asarray(scores), None
         elif key.endswith("-mean"):
             stem = key.removesuffix("-mean")

@@ -54,6 +54,18 @@ def test_what_xgboost_reads_in_another_way_is_refused(saved, path, change):
         compare(saved, edited(saved, path, change))
 
 
+def test_a_field_that_xgboost_would_not_find_is_refused(saved):
+    with pytest.raises(InputError, match="escaped letter"):
+        CASE.audit(saved.replace(b'"split_type"', rb'"split\u005ftype"'))
+
+
+def test_a_repeated_field_of_which_xgboost_keeps_the_first_is_refused():
+    content = bytes(CASE.fit().save_raw("ubj"))
+    key = b"L" + (4).to_bytes(8) + b"name"
+    with pytest.raises(InputError, match="damaged"):
+        CASE.audit(content.replace(key, key + b"SL" + bytes(8) + key))
+
+
 def test_sets_of_categories_out_of_order_are_refused(saved):
     document = json.loads(saved)
     for tree in document["learner"]["gradient_booster"]["model"]["trees"]:

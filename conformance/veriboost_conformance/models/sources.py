@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from ..errors import InputError
 from . import lightgbm_format, scikit_learn
 from .model import Model
 from .xgboost_format import read_document
+
+# xgboost leaves such an escape as it stands, so to it the field has another name.
+_ESCAPED_KEY = re.compile(rb'\\u00[4-7][0-9a-fA-F][\w\\]{0,200}"\s*:')
 
 
 def read_model(source: Any) -> Model:
@@ -111,6 +115,8 @@ def _from_content(content: bytes | bytearray | dict, subject: str) -> Model:
 def _parse(content: bytes) -> Any:
     if not content:
         raise InputError("it is empty")
+    if not ubjson.looks_like(content) and _ESCAPED_KEY.search(content):
+        raise InputError("the name of a field has an escaped letter, which xgboost does not read")
     try:
         document = ubjson.decode(content) if ubjson.looks_like(content) else json.loads(content)
     except (ValueError, RecursionError):

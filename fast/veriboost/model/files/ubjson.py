@@ -118,6 +118,8 @@ class _Decoder:
         content = {}
         while not self.skip(b"}"):
             key = self.text()
+            if key in content:  # xgboost would keep the first, and a dict the last
+                raise self.fault("a repeated key")
             content[key] = self.value(depth)
         return content
 

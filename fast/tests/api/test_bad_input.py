@@ -176,6 +176,7 @@ MISTAKES = {
     "ax must be one matplotlib Axes": lambda: xgb.plot_importance(fit(), ax=[]),
     "history must be an estimator": lambda: xgb.plot_learning_curve(fit()),
     r"pass history\['history'\]": lambda: xgb.plot_learning_curve({"history": {"a": {"mae": [1]}}}),
+    "distinct names": lambda: regressor(eval_metric=[lambda y, p: 1, lambda y, p: 2]),
     "booster is empty": lambda: xgb.Booster().inplace_predict(X),
 }
 

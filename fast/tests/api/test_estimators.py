@@ -156,6 +156,18 @@ def test_a_ranker_takes_its_groups_by_position(table, both):
 
 def test_a_lazy_polars_frame_is_collected(table):
     frame = pl.DataFrame(table.X)
-    model = xgb.XGBRegressor(n_estimators=2).fit(frame.lazy(), table.y)
+    model = xgb.XGBRegressor(n_estimators=2).fit(frame.lazy(), pl.LazyFrame({"y": table.y}))
     expected = xgb.XGBRegressor(n_estimators=2).fit(frame, table.y).predict(frame)
     assert_array_equal(model.predict(frame.lazy()), expected)
+
+
+def test_a_ranker_that_stopped_early_scores_as_xgboosts(table, both):
+    frame = pd.DataFrame(table.X, columns=list("abcd")).assign(qid=np.arange(300) // 10)
+    held_out = frame[200:], table.classes[200:]
+
+    def score(lib):
+        model = lib.XGBRanker(early_stopping_rounds=3)
+        model.fit(frame[:200], table.classes[:200], eval_set=[held_out], verbose=False)
+        return np.float32(model.score(*held_out))
+
+    assert_array_equal(*both(score))

@@ -298,6 +298,7 @@ def test_a_quantile_matrix_is_evaluated_by_its_bins(both):
         {"nfold": 4, "seed": 2, "metrics": ["error", "logloss"], "early_stopping_rounds": 2},
         {"shuffle": False},
         {"stratified": True},
+        {"stratified": True, "shuffle": False},
         {"folds": KFold(3, shuffle=True, random_state=1)},
         {"folds": [(range(100), range(100, 300))]},
         {"fpreproc": lambda a, b, params: (a, b, params | {"scale_pos_weight": a.num_row() / 80})},

@@ -89,6 +89,8 @@ def cv(
     ):
         raise XGBoostError("cv has no single model to keep with save_best or a checkpoint.")
     settings = _with_metrics(params, metrics)
+    dialect = Booster({"dialect": settings.get("dialect")})._dialect
+    shuffle = bool(shuffle or (stratified and dialect.stratified_folds_always_shuffle))
     packs = []
     for inside, outside in split_matrix(dtrain, nfold, stratified, folds, seed, shuffle):
         own = settings.copy()

@@ -23,7 +23,10 @@ def split_matrix(
         if stratified:
             from sklearn.model_selection import StratifiedKFold
 
-            parts = _read_folds(StratifiedKFold(nfold, shuffle=True, random_state=seed), dtrain)
+            splitter = StratifiedKFold(
+                nfold, shuffle=shuffle, random_state=seed if shuffle else None
+            )
+            parts = _read_folds(splitter, dtrain)
         elif starts is None:
             parts = _deal(dtrain.num_row(), "rows", nfold, seed, shuffle)
         else:

@@ -59,6 +59,8 @@ class Dialect:
     weighs_queries_by_size: bool = True  # in a ranker's custom metric, rather than by their weights
     minimises_ams_and_intervals: bool = True  # in early stopping, although higher is better
     schedules_a_round_late: bool = True  # an epoch's learning rate is set after it
+    stratified_folds_always_shuffle: bool = True  # in cv, even with shuffle=False
+    ranker_scores_all_rounds: bool = True  # in XGBRanker.score, even after early stopping
     unsigned_category_names: bool = False  # stored and sorted as unsigned bytes
 
 
@@ -90,6 +92,8 @@ _3_5 = replace(
     weighs_queries_by_size=False,
     minimises_ams_and_intervals=False,
     schedules_a_round_late=False,
+    stratified_folds_always_shuffle=False,
+    ranker_scores_all_rounds=False,
     unsigned_category_names=True,
     float64_scores=True,
     relative_gain_floor=True,

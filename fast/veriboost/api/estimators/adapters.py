@@ -41,6 +41,9 @@ def built_in_metrics(eval_metric: Any) -> Any:
 def as_metric(eval_metric: Any, dialect: Dialect) -> CustomMetric | None:
     """One custom metric that stands for each `f(y_true, y_pred)` in `eval_metric`."""
     functions = list(filter(callable, _each(eval_metric)))
+    names = list(map(_name_of, functions))
+    if len(set(names)) < len(names):  # their scores would be mixed in one list
+        raise XGBoostError(f"The functions in eval_metric need distinct names, not {names}.")
 
     def metric(predictions: np.ndarray, matrix: DMatrix) -> list[tuple[str, float]]:
         return [(_name_of(f), _score(f, predictions, matrix, dialect)) for f in functions]

@@ -67,8 +67,14 @@ class XGBRanker(XGBModel):
         return super().apply(_without_qid(X)[0], iteration_range)
 
     def score(self, X: Any, y: Any) -> float:
-        """Return the last evaluation metric, over all rounds, for a frame with a "qid" column."""
-        learner = self.get_booster()._learner
+        """Return the last evaluation metric for a frame with a "qid" column.
+
+        Before dialect 3.5, the rounds after the best one count too.
+        """
+        booster = self.get_booster()
+        if booster.attr("best_iteration") and not booster._dialect.ranker_scores_all_rounds:
+            booster = booster[: booster.best_iteration + 1]
+        learner = booster._learner
         features, qid = _without_qid(X)
         matrix = BorrowedMatrix(features, y, qid=qid, missing=self.missing)
         evals, custom = [(matrix, "X")], adapters.as_metric(self.eval_metric, learner.model.dialect)

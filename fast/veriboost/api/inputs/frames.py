@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api.inputs.numbers import as_float32
+from veriboost.api.inputs.numbers import as_float32, collected
 from veriboost.model.schema import Categories, Schema
 from veriboost.settings.errors import XGBoostError
 
@@ -17,14 +17,12 @@ def as_frame(data: Any) -> Any:
     import narwhals as nw
 
     try:
-        wrapped = nw.from_native(data, allow_series=True, pass_through=True)
+        wrapped = nw.from_native(collected(data), allow_series=True, pass_through=True)
     except nw.exceptions.DuplicateError as error:
         repeats = " ".join(str(error).split())
         raise XGBoostError(f"The frame repeats a column name. {repeats}.") from None
     if isinstance(wrapped, nw.LazyFrame):
-        if not wrapped.implementation.is_polars():  # the others may not fit on one machine
-            raise XGBoostError("The frame is lazy; compute it first, or use veriboost.dask.")
-        return wrapped.collect()
+        raise XGBoostError("The frame is lazy; compute it first, or use veriboost.dask.")
     if isinstance(wrapped, nw.Series):
         return wrapped.alias("0" if wrapped.name is None else wrapped.name).to_frame()
     return wrapped if isinstance(wrapped, nw.DataFrame) else None

@@ -1,5 +1,6 @@
 """From numbers of any type and layout to float32."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,12 @@ class NotANumberError(XGBoostError, TypeError):
     """An entry of a type that has no numeric value. scikit-learn expects a TypeError here."""
 
 
+def collected(data: Any) -> Any:
+    """A lazy polars frame as an eager one, and anything else as it is."""
+    polars = sys.modules.get("polars")  # whoever holds such a frame has imported this
+    return data.collect() if polars and isinstance(data, polars.LazyFrame) else data
+
+
 def as_array(data: Any, what: str) -> np.ndarray:
     """An array of the data's own type, except that masked entries become NaN."""
     if type(data) is np.ndarray:
@@ -20,6 +27,7 @@ def as_array(data: Any, what: str) -> np.ndarray:
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         hidden = np.ma.getmaskarray(data)
         return np.where(hidden, np.float32("nan"), as_float32(np.asarray(data), what))
+    data = collected(data)
     try:
         return np.asarray(data)
     except ValueError:

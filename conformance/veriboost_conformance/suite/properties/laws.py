@@ -67,7 +67,10 @@ def an_idle_size_limit_changes_nothing(
     problem, limit = example
     free = implementation.fit(problem).model
     assume(any(tree.splits.size for tree in free.trees))
-    limited = implementation.fit(problem.with_params(**{limit: _tightest(limit, free)})).model
+    value = _tightest(limit, free)
+    if limit == "min_child_weight":  # lowering it would allow splits that the first model lacked
+        value = max(value, problem.params[limit])
+    limited = implementation.fit(problem.with_params(**{limit: value})).model
     require_ok(compare(limited, free))
 
 

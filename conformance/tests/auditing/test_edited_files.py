@@ -43,6 +43,7 @@ def outcome(report):
         (f"{FOREST}/trees/0/split_type", lambda flags: [257] * len(flags)),
         (f"{FOREST}/cats/feature_segments", lambda starts: starts[::-1]),
         (f"{FOREST}/cats/sorted_idx", lambda order: [0] * len(order)),
+        (f"{FOREST}/cats/sorted_idx", lambda order: order[::-1]),
         ("learner/learner_model_param/base_score", lambda text: text.strip("[]")),
         ("learner/learner_model_param/base_score", lambda _: "0_5E-1"),
         ("learner/learner_model_param/num_class", lambda _: "\uff13"),

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import veriboost
 import xgboost
 from auditing.problems import problem
 from veriboost_conformance import InputError, audit
@@ -39,6 +40,12 @@ def test_a_config_is_no_model(booster):
 def test_columns_matched_by_position_are_noted():
     case = problem(categories=True)
     assert "matched by position" in audit(case.fit(), case.X.add_prefix("my "), case.y).notes[0]
+
+
+def test_unsigned_categories_keep_their_names_in_ubjson():
+    case = problem(categories=True)
+    case.X["z"] = case.X["z"].cat.rename_categories(np.arange(6, dtype=np.uint16) * 10_000)
+    assert case.audit(case.fit(veriboost).save_raw("ubj")).ok
 
 
 def test_the_user_overrides_the_booster(booster):

@@ -17,6 +17,7 @@ from .links import check_links
 from .model import MOST_CATEGORIES, Model, Tree
 
 MOST_OUTPUTS = 2**20
+_CATEGORY_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], start=9))
 _NUMBER = r"-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf|infinity)"
 _INTERCEPT = re.compile(rf"{_NUMBER}|\[{_NUMBER}(?:, ?{_NUMBER})*\]", re.ASCII | re.IGNORECASE)
 
@@ -211,18 +212,32 @@ def _category_names(container: Fields) -> dict[int, list[Any]]:
             # 3.2 can cut a name short in the middle of a character.
             names[feature] = [text[a:b].decode(errors="replace") for a, b in pairwise(offsets)]
         elif values.size:
-            names[feature] = values.tolist()
+            names[feature] = values.astype(_category_type(fields)).tolist()
     if names:
-        _check_lookup(container, [len(names.get(feature, ())) for feature in range(len(entries))])
+        _check_lookup(container, [names.get(feature, []) for feature in range(len(entries))])
     return names
 
 
-def _check_lookup(container: Fields, sizes: list[int]) -> None:
+def _category_type(fields: Fields) -> str:
+    """UBJSON stores an unsigned category as the signed number of the same bits."""
+    code = fields.get("type", 15)
+    if not isinstance(code, int) or code not in _CATEGORY_TYPES:
+        raise fields.fault("type", "is no type of whole numbers")
+    return _CATEGORY_TYPES[code]
+
+
+def _check_lookup(container: Fields, names: list[list[Any]]) -> None:
     """xgboost finds a category's code through these two, and not through the names alone."""
-    starts = np.cumsum([0, *sizes])
+    starts = np.cumsum([0, *map(len, names)])
     if not np.array_equal(container.integers("feature_segments"), starts):
         raise container.fault("feature_segments", "does not match the numbers of categories")
     order = container.integers("sorted_idx", int(starts[-1]))
-    for start, end in pairwise(starts):
-        if not np.array_equal(np.sort(order[start:end]), np.arange(end - start)):
-            raise container.fault("sorted_idx", "does not list each category once")
+    for own, codes in zip(names, np.split(order, starts[1:-1]), strict=True):
+        if sorted(codes) != list(range(len(own))) or not _rises([own[code] for code in codes]):
+            raise container.fault("sorted_idx", "does not put the categories in order")
+
+
+def _rises(names: list[Any]) -> bool:
+    """Beyond ASCII, the order depends on whether a platform's bytes have a sign."""
+    plain = [name for name in names if str(name).isascii()]
+    return plain == sorted(plain)

@@ -23,6 +23,7 @@ PATHS = {
     "sparse histograms": "_sparse_bins",
     "binned column search": "binned_blocks",
     "a tree regrown with more room": "Trainer._enlarge",
+    "trees grown side by side": "Abreast.grow",
     "prediction by blocks": "BlockPredictor.add_margins",
 }
 

@@ -5,7 +5,9 @@ import pytest
 import scipy.sparse
 import veriboost
 import xgboost
+from veriboost.boosting import abreast
 from veriboost.growers import histograms
+from veriboost.probe import watching_paths
 from veriboost_conformance import compare
 
 COLUMNS = [
@@ -112,6 +114,20 @@ def test_histograms_beyond_the_pool_are_built_from_rows(monkeypatch):
     rng = np.random.default_rng(3)
     X = mixed_table(rng, 30_000, 8, 0.1)
     assert_same_work({"max_depth": 8}, 2, X, labels_for(rng, X, "reg:squarederror"), X)
+
+
+@pytest.mark.parametrize("side_by_side", [True, False])
+def test_classes_grown_side_by_side_or_in_turn(side_by_side, monkeypatch):
+    monkeypatch.setattr(abreast, "pays", lambda *_: side_by_side)
+    rng = np.random.default_rng(5)
+    X = mixed_table(rng, 6_000, 9, 0.1)
+    X[:, 0] = rng.integers(0, 70, len(X))
+    y = (X[:, 0] + labels_for(rng, X, "multi:softprob")) % 9
+    params = {"objective": "multi:softprob", "num_class": 9}
+    params |= {"subsample": 0.8, "colsample_bytree": 0.7}
+    with watching_paths() as paths:
+        assert_same_work(params, 3, X, y, X, feature_types=["c"] + ["q"] * 8)
+    assert ("trees grown side by side" in paths) == side_by_side
 
 
 def test_a_tree_that_outgrows_its_room_leaves_the_other_classes_alone():

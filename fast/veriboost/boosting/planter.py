@@ -7,6 +7,7 @@ from veriboost.data.batches import Shard
 from veriboost.kernels.growing import rows
 from veriboost.kernels.growing.state import Growth
 from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks, task_rows
+from veriboost.native.kernel import Job
 from veriboost.native.team import Team
 from veriboost.settings.params import TreeParams
 
@@ -18,12 +19,13 @@ class Planter:
         self,
         tree: Growth,
         gradients: np.ndarray,
-        margins: np.ndarray,
+        leaves: np.ndarray,
         params: TreeParams,
         randomness: Randomness,
         team: Team,
         shard: Shard | None,
     ) -> None:
+        """`leaves`, of shape (outputs, rows), is where `add_leaves` adds."""
         n_rows = len(tree.rows)
         self._tree, self._randomness, self._team = tree, randomness, team
         self._subsample = float(np.float32(params.subsample))
@@ -32,31 +34,30 @@ class Planter:
             _stretches(shard.sizes, shard.first_rows) if shard else _stretches([n_rows], [0])
         )
         self._totals = np.zeros((len(stretches), 2))
-        self._choices = np.zeros(1, rows.ROW_CHOICE)
+        self.choices = np.zeros(1, rows.ROW_CHOICE)
         self.kept = np.ones(n_rows, np.uint8)
-        self._take = rows.take_rows(tree, gradients, self._choices, stretches, self._totals)
-        self._root = rows.plant_root(tree, self._choices, self._totals)
+        self._take = rows.take_rows(tree, gradients, self.choices, stretches, self._totals)
+        self._root = rows.plant_root(tree, self.choices, self._totals)
         self._drop = None
         if params.tree_method == "exact":
             self._drop = rows.drop_rows(
-                tree, randomness.master, self._subsample, self._choices, self._totals, self.kept
+                tree, randomness.master, self._subsample, self.choices, self._totals, self.kept
             )
-        # Several outputs' margins lie side by side, so they wait for the end of the round.
-        leaves, self._add_round = margins.reshape(1, -1), None
-        if margins.shape[1] > 1:
-            leaves = np.zeros(margins.shape[::-1], np.float32)
-            self._add_round = rows.add_round(leaves, margins)
         self._n_ranges = max(
             1, min(n_rows // MIN_TASK_ROWS, max(team.size, n_rows // _ROWS_IN_CACHE))
         )
-        self._add = rows.add_leaves(tree, self._n_ranges, self._choices, leaves)
+        self._add = rows.add_leaves(tree, self._n_ranges, self.choices, leaves)
         self._in_place = np.may_share_memory(gradients, tree.gradients)
+
+    def choose_rows(self, output: int) -> tuple[int, float, int, int, bool]:
+        """Return a ROW_CHOICE, which spends a draw if rows are sampled."""
+        rate = 1.0 if self._drop else self._subsample
+        state = (self._randomness.draw() or 1) if rate < 1 else 0
+        return output, rate, state, len(self.kept), self._in_place
 
     def plant(self, output: int) -> None:
         """Sample the rows, and make the root from their gradients for this output."""
-        rate = 1.0 if self._drop else self._subsample
-        state = (self._randomness.draw() or 1) if rate < 1 else 0
-        self._choices[0] = (output, rate, state, len(self.kept), self._in_place)
+        self.choices[0] = self.choose_rows(output)
         self._team.run(self._take, len(self._totals))
         if self._drop:
             self._drop.run()
@@ -74,9 +75,12 @@ class Planter:
     def add_leaves(self) -> None:
         self._team.run(self._add, self._n_ranges)
 
-    def finish_round(self) -> None:
-        if self._add_round:
-            self._team.run(self._add_round, count_row_tasks(len(self.kept)))
+    def planting(self) -> list[tuple[Job, int]]:
+        """Return the jobs of `plant` under hist, each with its task, for a kernel to run."""
+        return [*((self._take, task) for task in range(len(self._totals))), (self._root, 0)]
+
+    def adding_leaves(self) -> list[tuple[Job, int]]:
+        return [(self._add, task) for task in range(self._n_ranges)]
 
 
 def _stretches(sizes: list[int], first_rows: list[int]) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from veriboost.boosting import abreast
 from veriboost.boosting.grid import Grid
 from veriboost.boosting.methods import Method
 from veriboost.boosting.objectives import Objective
@@ -14,15 +15,19 @@ from veriboost.data.dataset import Dataset
 from veriboost.growers.grower import Grower, make_growth, make_sampler
 from veriboost.growers.rules import make_rules
 from veriboost.growers.shared import SharedGrower
+from veriboost.kernels.bitsets import count_words
+from veriboost.kernels.growing.rows import add_round
+from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty
-from veriboost.native.team import team_of
+from veriboost.native.team import Team, team_of
 from veriboost.prediction.forest import Forest
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
 
 _FIRST_CAPACITY = 2**14  # nodes; a tree that needs more is grown again with more
+_MOST_ROOM_ABREAST = 2**22  # nodes, and words of their category sets, for all of a round's trees
 
 
 class Trainer:
@@ -43,7 +48,13 @@ class Trainer:
         self._randomness = randomness
         self._n_parallel, self._n_threads = num_parallel_tree, n_threads
         self._gradients = aligned_empty((margins.shape[1], data.n_rows, 2), np.float32)
+        # Several outputs' margins lie side by side, so their leaves wait for the end of the round.
+        self._leaves, self._add_round = margins.reshape(1, -1), None
+        if margins.shape[1] > 1:
+            self._leaves = np.zeros(margins.shape[::-1], np.float32)
+            self._add_round = add_round(self._leaves, margins)
         self._method = Method(data, params, dialect, n_threads)
+        self._abreast: abreast.Abreast | None = None
         self._objective: Objective | None = None
         self._make_room(_first_capacity(params))
 
@@ -76,13 +87,37 @@ class Trainer:
         return make_rules(replace(self._params, eta=float(eta)), self._dialect)
 
     def _make_room(self, capacity: int) -> None:
+        self._team, rules = team_of(self._n_threads), self._rules()
+        self._grid = Grid(self._data, self._gradients) if self._params.order_free else None
+        self._has_search, self._abreast = False, None
+        if not self._grows_abreast(capacity):
+            self._grower, self._planter = self._make_worker(rules, capacity, self._team)
+            return
+        team = team_of(min(self._n_threads, len(self._gradients)))
+        workers = [self._make_worker(rules, capacity, Team(1)) for _ in range(team.size)]
+        for grower, planter in workers:
+            grower.use(self._method.search(grower.tree, planter.kept, constant_hessian=False))
+        self._grower, self._planter = workers[0]
+        self._abreast = abreast.Abreast(workers, len(self._gradients), team)
+
+    def _grows_abreast(self, capacity: int) -> bool:
+        """Say whether a round's draws can all be made before its trees grow, and that pays."""
+        data, params, n_outputs = self._data, self._params, len(self._gradients)
+        room = n_outputs * capacity * (1 + count_words(self._method.count_categories()))
+        return (
+            params.tree_method == "hist"
+            and params.colsample_bylevel == params.colsample_bynode == 1
+            and 2 * _most_leaves(params) <= _FIRST_CAPACITY
+            and room <= _MOST_ROOM_ABREAST
+            and not (self._follows_values() or shard_of(data))
+            and abreast.pays(data.features.shape, n_outputs, self._n_threads)
+        )
+
+    def _make_worker(self, rules: np.ndarray, capacity: int, team: Team) -> tuple[Grower, Planter]:
         data, params, randomness = self._data, self._params, self._randomness
-        self._team = team = team_of(self._n_threads)
         shard = shard_of(data)
         n_categories = self._method.count_categories()
-        tree = make_growth(
-            self._rules(), params, data.features.shape, capacity, n_categories, self._n_threads
-        )
+        tree = make_growth(rules, params, data.features.shape, capacity, n_categories, team.size)
         if len(self._gradients) == 1 and params.subsample == 1:  # the tree needs no copy
             tree = replace(tree, gradients=self._gradients.ravel())
         sampler = make_sampler(
@@ -92,32 +127,43 @@ class Trainer:
             randomness.master,
             randomness.column_generator,
         )
-        self._grower = (
+        grower = (
             SharedGrower(tree, sampler, params, team, shard.peers)
             if shard
             else Grower(tree, sampler, params, team)
         )
-        self._planter = Planter(
-            tree, self._gradients, self.margins, params, randomness, team, shard
-        )
-        self._grid = Grid(data, self._gradients) if params.order_free else None
-        self._has_search = False
+        return grower, Planter(tree, self._gradients, self._leaves, params, randomness, team, shard)
 
     def _grow_round(self, constant_hessian: bool) -> list[Tree]:
         if self._team is not team_of(self._n_threads):  # another thread or process has taken over
             self._make_room(len(self._grower.tree.nodes))
         if self._grid:
             self._grid.round_gradients(self._team)
-        trees = []
-        for output in range(self.margins.shape[1]):
-            trees += self._grow_forest(output, constant_hessian)
+        self._start_column_generator()
+        if self._abreast:
+            trees = self._abreast.grow()
+        else:
+            outputs = range(len(self._gradients))
+            trees = [tree for k in outputs for tree in self._grow_forest(k, constant_hessian)]
         if self._follows_values():
             Forest(trees, self._data.n_features).add_margins(
                 self._data.features, self.margins, self._n_threads
             )
         else:
-            self._planter.finish_round()
+            self._move_leaves_to_margins()
         return trees
+
+    def _start_column_generator(self) -> None:
+        method, randomness = self._params.tree_method, self._randomness
+        is_lasting = self._dialect.lasting_column_generator and method != "exact"
+        if is_lasting and not randomness.has_column_generator:
+            randomness.renew_column_generator()
+            if method == "hist":
+                self._grower.sample_features()  # xgboost draws one sample that it never uses
+
+    def _move_leaves_to_margins(self) -> None:
+        if self._add_round:
+            self._team.run(self._add_round, count_row_tasks(self._data.n_rows))
 
     def _follows_values(self) -> bool:
         """Return whether margins come from predicting afresh, rather than from the partition."""
@@ -147,15 +193,10 @@ class Trainer:
     def _plant(self, output: int, constant_hessian: bool) -> None:
         """Sample rows and columns, in the order in which xgboost spends its draws."""
         method, randomness, grower = self._params.tree_method, self._randomness, self._grower
-        lasting = self._dialect.lasting_column_generator
-        if lasting and method != "exact" and not randomness.has_column_generator:
-            randomness.renew_column_generator()
-            if method == "hist":
-                grower.sample_features()  # xgboost draws one sample that it never uses
         if method == "approx":
             grower.sample_features()
         self._planter.plant(output)
-        if lasting and method == "exact":
+        if self._dialect.lasting_column_generator and method == "exact":
             randomness.renew_column_generator()
         if method != "approx":
             grower.sample_features()
@@ -164,7 +205,6 @@ class Trainer:
             self._has_search = True
 
     def _enlarge(self) -> None:
-        self._planter.finish_round()  # the earlier outputs' leaves would go with it
         capacity = len(self._grower.tree.nodes)
         if capacity > 64 * count_all_rows(self._data):
             raise XGBoostError(
@@ -177,8 +217,12 @@ def _cut_by(params: TreeParams) -> tuple[str, int, bool]:
     return params.tree_method, params.max_bin, params.order_free
 
 
-def _first_capacity(params: TreeParams) -> int:
+def _most_leaves(params: TreeParams) -> int:
     leaves = 2 ** min(params.max_depth or 64, 64)
     if params.max_leaves and params.tree_method != "exact":
         leaves = min(leaves, params.max_leaves)
-    return min(2 * leaves, _FIRST_CAPACITY)
+    return leaves
+
+
+def _first_capacity(params: TreeParams) -> int:
+    return min(2 * _most_leaves(params), _FIRST_CAPACITY)

@@ -22,6 +22,7 @@ from veriboost.settings.params import TreeParams
 
 Phase = tuple[Job, int]  # a job, and the kind of phase whose count says how many tasks it has
 
+_EVERY_STEP = 2**62
 _NO_CATEGORIES = np.empty(0, np.int32)
 _CELLS_BETWEEN_PAUSES = 2**28  # Python sees Ctrl-C only between calls of a kernel
 
@@ -105,17 +106,17 @@ class Steps:
     def __init__(self, tree: Growth, phases: list[Phase], team: Team) -> None:
         self.tree, self.phases, self._team = tree, phases, team
         table = np.array([(job.entry, job.arguments, kind) for job, kind in phases], np.int64)
-        self._job = steps.run_steps(team.board, tree, table)
+        self.job = steps.run_steps(team.board, tree, table)
 
     def run(self, n_steps: int = 1) -> None:
-        self._team.direct(self._job, n_steps)
+        self._team.direct(self.job, n_steps)
 
 
 class Grower:
     def __init__(
         self, tree: Growth, sampler: FeatureSampler, params: TreeParams, team: Team
     ) -> None:
-        self.tree, self._team = tree, team
+        self.tree, self.team = tree, team
         self._opening = [(steps.open_nodes(tree), SERIAL)]
         if samples_nodes(params):
             self._opening.append((sample_node_features(tree, sampler), SERIAL))
@@ -134,7 +135,7 @@ class Grower:
         return self._opening + search.searching() + self._splitting + search.partitioning()
 
     def use(self, search: Search) -> None:
-        self._steps = Steps(self.tree, self.phases(search), self._team)
+        self._steps = Steps(self.tree, self.phases(search), self.team)
 
     def grow(self, output: int) -> Tree | None:
         """Grow from the planted root. Return None if the tree outgrew its room."""
@@ -148,20 +149,21 @@ class Grower:
         if progress["out_of_room"]:
             return None
         self._finish.run()
-        # Copying as bytes is many times quicker than copying field by field.
-        nodes = self.tree.nodes[: progress["n_nodes"]].view(np.uint8).copy().view(state.NODE)
-        has_categories = self.tree.split_categories.size > 0
-        return Tree(
-            nodes, self._list_categories(nodes) if has_categories else _NO_CATEGORIES, output
-        )
+        return make_tree(self.tree.nodes[: progress["n_nodes"]], self.tree.split_categories, output)
 
-    def _list_categories(self, nodes: np.ndarray) -> np.ndarray:
-        (chosen,) = np.nonzero(nodes["categorical"])
-        words = self.tree.split_categories[chosen].view(np.uint8)
-        owners, codes = np.nonzero(np.unpackbits(words, axis=1, bitorder="little"))
-        bounds = np.searchsorted(owners, np.arange(len(chosen) + 1))
-        nodes["categories_start"][chosen], nodes["categories_stop"][chosen] = (
-            bounds[:-1],
-            bounds[1:],
-        )
-        return codes.astype(np.int32)
+    def growing(self) -> list[tuple[Job, int]]:
+        """Return the jobs of `grow`, each with its task, for a kernel to run."""
+        return [(self._steps.job, _EVERY_STEP), (self._finish, 0)]
+
+
+def make_tree(grown: np.ndarray, split_categories: np.ndarray, output: int) -> Tree:
+    # Copying as bytes is many times quicker than copying field by field.
+    nodes = grown.view(np.uint8).copy().view(state.NODE)
+    if split_categories.size == 0:
+        return Tree(nodes, _NO_CATEGORIES, output)
+    (chosen,) = np.nonzero(nodes["categorical"])
+    words = split_categories[chosen].view(np.uint8)
+    owners, codes = np.nonzero(np.unpackbits(words, axis=1, bitorder="little"))
+    bounds = np.searchsorted(owners, np.arange(len(chosen) + 1))
+    nodes["categories_start"][chosen], nodes["categories_stop"][chosen] = bounds[:-1], bounds[1:]
+    return Tree(nodes, codes.astype(np.int32), output)

@@ -31,7 +31,7 @@ class SharedGrower(Grower):
         self._histograms.chunks[:] = 0  # their padding is added up too
         middle = [kind for _, kind in phases].index(SEARCH)
         self._build, self._search, self._split = (
-            Steps(self.tree, part, self._team)
+            Steps(self.tree, part, self.team)
             for part in (phases[:middle], phases[middle : middle + 1], phases[middle + 1 :])
         )
 

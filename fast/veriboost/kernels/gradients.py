@@ -9,9 +9,10 @@ import numpy as np
 from veriboost.kernels.exponential import exponentiate
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import compiled, inlined, kernel
-from veriboost.native.primitives import view
+from veriboost.native.primitives import local, view
 
 BLOCK = 1024  # values worked on at once, in each thread's scratch row
+SOFTMAX_ROWS = 128  # likewise, with all their classes
 _ONE = np.float32(1)
 _LEAST_HESSIAN = np.float32(1e-16)
 _LARGEST_EXPONENT = np.float32(88.7)
@@ -90,23 +91,32 @@ def apply_sigmoid(task: int, thread: int, n_tasks: int, margins: np.ndarray) -> 
         _apply_sigmoid(values[start : min(start + BLOCK, last)])
 
 
-@compiled
-def _softmax(margins: np.ndarray, least_shift: np.float32, chances: np.ndarray) -> None:
-    """Write the rows' probabilities, one row after another. `chances` may be `margins` itself."""
+@inlined
+def _softmax_by_class(margins: np.ndarray, least_shift: np.float32, chances: np.ndarray) -> None:
+    """Write some rows' probabilities class after class, so that vectors can run along the rows."""
     n_rows, n_classes = margins.shape
+    shifts, totals = local(np.float32, SOFTMAX_ROWS), local(np.float64, SOFTMAX_ROWS)
     for row in range(n_rows):
-        shift, own, out = least_shift, margins[row], chances[row * n_classes :]
+        shifts[row], totals[row] = least_shift, 0
         for k in range(n_classes):
-            shift = own[k] if own[k] > shift else shift
-        for k in range(n_classes):
-            out[k] = own[k] - shift
+            chances[k * n_rows + row] = margins[row, k]
+    for k in range(n_classes):
+        own = chances[k * n_rows :]
+        for row in range(n_rows):
+            shifts[row] = own[row] if own[row] > shifts[row] else shifts[row]
+    for k in range(n_classes):
+        own = chances[k * n_rows :]
+        for row in range(n_rows):
+            own[row] -= shifts[row]
     exponentiate(chances[: n_rows * n_classes])
-    for row in range(n_rows):
-        total, out = 0.0, chances[row * n_classes :]
-        for k in range(n_classes):
-            total += out[k]
-        for k in range(n_classes):
-            out[k] /= np.float32(total)
+    for k in range(n_classes):
+        own = chances[k * n_rows :]
+        for row in range(n_rows):
+            totals[row] += own[row]
+    for k in range(n_classes):
+        own = chances[k * n_rows :]
+        for row in range(n_rows):
+            own[row] /= np.float32(totals[row])
 
 
 @kernel
@@ -122,27 +132,41 @@ def softmax_gradients(
     gradients: np.ndarray,
 ) -> None:
     first, last = part(len(margins), n_tasks, task)
-    n_classes, chances = margins.shape[1], scratch[thread]
     least_shift = np.float32(-np.inf if hessian_is_error else 2.0**-126)
-    for start in range(first, last, len(chances) // n_classes):
-        stop = min(start + len(chances) // n_classes, last)
-        _softmax(margins[start:stop], least_shift, chances)
-        for k in range(n_classes):
-            pairs = view(gradients[k], np.float32)
-            for row in range(start, stop):
-                p, weight = (
-                    chances[(row - start) * n_classes + k],
-                    _row_weight(weights, row, _ONE, _ONE),
-                )
-                error = p - np.float32(labels[row, 0] == k)
+    classes, factors = local(np.float32, SOFTMAX_ROWS), local(np.float32, SOFTMAX_ROWS)
+    for start in range(first, last, SOFTMAX_ROWS):
+        n_rows = min(SOFTMAX_ROWS, last - start)
+        _softmax_by_class(margins[start : start + n_rows], least_shift, scratch[thread])
+        for i in range(n_rows):
+            classes[i] = labels[start + i, 0]
+            factors[i] = _row_weight(weights, start + i, _ONE, _ONE)
+        for k in range(margins.shape[1]):
+            chances = scratch[thread][k * n_rows :]
+            pairs = view(gradients[k], np.float32)[2 * start :]
+            for i in range(n_rows):
+                p, weight = chances[i], factors[i]
+                error = p - np.float32(classes[i] == np.float32(k))
                 curvature = (abs(error) if hessian_is_error else (p + p) * (_ONE - p)) * weight
-                pairs[2 * row] = error * weight
-                pairs[2 * row + 1] = curvature if curvature > _LEAST_HESSIAN else _LEAST_HESSIAN
+                pairs[2 * i] = error * weight
+                pairs[2 * i + 1] = curvature if curvature > _LEAST_HESSIAN else _LEAST_HESSIAN
 
 
 @kernel
 def apply_softmax(task: int, thread: int, n_tasks: int, margins: np.ndarray) -> None:
+    """Turn margins into probabilities where they lie."""
     first, last = part(len(margins), n_tasks, task)
-    for start in range(first, last, 64):
-        block = margins[start : min(start + 64, last)]
-        _softmax(block, np.float32(-np.inf), view(block, np.float32))
+    for start in range(first, last, SOFTMAX_ROWS):
+        block = margins[start : min(start + SOFTMAX_ROWS, last)]
+        for row in range(len(block)):
+            own, shift = block[row], np.float32(-np.inf)
+            for k in range(len(own)):
+                shift = own[k] if own[k] > shift else shift
+            for k in range(len(own)):
+                own[k] -= shift
+        exponentiate(view(block, np.float32))
+        for row in range(len(block)):
+            own, total = block[row], 0.0
+            for k in range(len(own)):
+                total += own[k]
+            for k in range(len(own)):
+                own[k] /= np.float32(total)

@@ -55,6 +55,9 @@ class Team:
             leader.run(task)
         finally:
             self.board[board.LEADING] = 0
+        self.raise_if_failed()
+
+    def raise_if_failed(self) -> None:
         if self.board[board.FAILED]:
             self.board[board.FAILED] = 0
             raise IndexError("a kernel went out of bounds, which is a bug in veriboost")

@@ -142,7 +142,7 @@ class Softprob(Objective):
         n_threads: int,
     ) -> Callable[[], None]:
         n_tasks, is_error = count_tasks(margins), self.dialect.softmax_hessian_is_error
-        scratch = aligned_empty((n_threads, max(4 * kernels.BLOCK, margins.shape[1])), np.float32)
+        scratch = aligned_empty((n_threads, kernels.SOFTMAX_ROWS * margins.shape[1]), np.float32)
         job = kernels.softmax_gradients(
             n_tasks, margins, labels_of(data), weights_of(data), is_error, scratch, gradients
         )

@@ -1,0 +1,71 @@
+"""Growing a round's trees side by side, each on one thread.
+
+On a small table the steps of one tree are too short to share well, but with several outputs whole
+trees are there to share.
+"""
+
+import numpy as np
+
+from veriboost.boosting.planter import Planter
+from veriboost.growers.grower import Grower, make_tree
+from veriboost.kernels.growing import abreast, rows
+from veriboost.kernels.growing.state import NODE
+from veriboost.model.tree import Tree
+from veriboost.native.kernel import Job
+from veriboost.native.team import Team
+
+_MOST_CELLS = 2**22  # above this, sharing a tree's steps does as well
+_MOST_CELLS_IN_A_ROUND = 2**28  # Python sees Ctrl-C only between rounds
+_ROWS_FOR_A_THREAD = 2**13  # about what it takes to keep one busy within a tree
+
+
+def pays(shape: tuple[int, int], n_outputs: int, n_threads: int) -> bool:
+    """Say whether whole trees keep as many threads busy as one tree's steps would."""
+    n_rows, n_features = shape
+    cells = n_rows * n_features
+    if n_outputs == 1 or cells > _MOST_CELLS or cells * n_outputs > _MOST_CELLS_IN_A_ROUND:
+        return False
+    busy = n_outputs / -(-n_outputs // n_threads)
+    return busy >= min(0.8 * n_threads, n_rows / _ROWS_FOR_A_THREAD)
+
+
+class Abreast:
+    """Each of the team's threads has a grower and a planter. No tree may outgrow their room."""
+
+    def __init__(self, workers: list[tuple[Grower, Planter]], n_outputs: int, team: Team) -> None:
+        self._workers, self._team = workers, team
+        tree = workers[0][0].tree
+        self._round = abreast.Round(
+            choices=np.empty(n_outputs, rows.ROW_CHOICE),
+            feature_sets=np.empty((n_outputs, tree.feature_sets.shape[1]), np.int64),
+            n_nodes=np.empty(n_outputs, np.int64),
+            nodes=np.empty((n_outputs, len(tree.nodes)), NODE),
+            split_categories=np.empty((n_outputs, *tree.split_categories.shape), np.int64),
+        )
+        self._programs = [self._program(*worker) for worker in workers]  # keeps the jobs alive
+        lines = [[(job.entry, job.arguments, task) for job, task in p] for p in self._programs]
+        self._job = abreast.run_program(team.board, np.array(lines, np.int64))
+
+    def _program(self, grower: Grower, planter: Planter) -> list[tuple[Job, int]]:
+        return [
+            (abreast.take_draws(self._round, grower.tree, planter.choices), abreast.THE_OUTPUT),
+            *planter.planting(),
+            *grower.growing(),
+            *planter.adding_leaves(),
+            (abreast.keep_tree(self._round, grower.tree), abreast.THE_OUTPUT),
+        ]
+
+    def grow(self) -> list[Tree]:
+        """Make every tree's draws first, in their usual order, and then grow the trees."""
+        round_, (grower, planter) = self._round, self._workers[0]
+        for output in range(len(round_.choices)):
+            round_.choices[output] = planter.choose_rows(output)
+            grower.sample_features()
+            round_.feature_sets[output] = grower.tree.feature_sets[0]
+        self._team.run(self._job, len(round_.choices))
+        for grower, _ in self._workers:
+            grower.team.raise_if_failed()
+        return [
+            make_tree(round_.nodes[output, :n_nodes], round_.split_categories[output], output)
+            for output, n_nodes in enumerate(round_.n_nodes.tolist())
+        ]

@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ from veriboost_conformance import oracle
 from veriboost_conformance.ledger import ENTRIES, excuse_for, page
 from veriboost_conformance.suite import Problem
 from veriboost_conformance.suite.claim import CLAIMS
+from veriboost_conformance.suite.implementations import built_in
+from veriboost_conformance.suite.verdicts import Violation
 
 each_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -47,6 +50,16 @@ def test_a_defect_excuses_xgboost_alone():
     law, problem = "an_unseen_category_borrows_no_score", Problem([[0]], [0], {})
     assert excuse_for(law, "xgboost", "3.2", problem)
     assert not excuse_for(law, "engine", "3.2", problem)
+
+
+def test_xgboosts_cancellation_in_aucpr_excuses_no_error_of_ours(monkeypatch):
+    params = {"objective": "multi:softprob", "num_class": 3, "eval_metric": ["aucpr"]}
+    problem = Problem([[0], [1], [0]], [1, 0, 2], params, sample_weight=[1, 0.001, 0.001])
+    check = CLAIMS["metrics_agree"].check
+    check(built_in("reference"), problem)
+    monkeypatch.setattr(math, "log1p", lambda x, right=math.log1p: right(x) * (1 + 1e-12))
+    with pytest.raises(Violation, match="aucpr"):
+        check(built_in("reference"), problem)
 
 
 def test_the_docs_page_is_the_generated_one():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .entry import ALL, BEFORE_3_5, ERROR, PLAIN, entry, first_tree, fit, matrix
+from .entry import ALL, BEFORE_3_5, ERROR, PLAIN, entry, first_tree, fit, matrix, score
 
 defect = partial(entry, "defect")
 
@@ -102,6 +102,16 @@ def logitraw_probabilities_are_margins(xgb: Any) -> Any:
     """Under `binary:logitraw` the classifier's `predict_proba` leaves out the sigmoid."""
     model = xgb.XGBClassifier(objective="binary:logitraw").fit([[0]] * 20, [1] * 2 + [0] * 18)
     return model.predict_proba([[0]]).round(1)
+
+
+@defect(ALL, gives=1, right=0)
+def aucpr_loses_light_positives(xgb: Any) -> Any:
+    """The area takes a difference of logarithms, which cancels when a class has little weight.
+
+    Where that parts xgboost from veriboost, the reference and the engine must agree instead.
+    """
+    rows = matrix(xgb, [0, 0], [0, 1], weight=[1, 1e-17], base_margin=[1, 0])
+    return score(xgb, rows, objective="binary:logistic", eta=0, eval_metric="aucpr")
 
 
 @defect(("3.4", "3.5"), gives=False, right=True)

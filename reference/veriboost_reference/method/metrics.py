@@ -127,7 +127,8 @@ def precision_integral(start: tuple[float, float], end: tuple[float, float]) -> 
     a, b = 1 + slope, f1 - slope * t1
     if b == 0:
         return (t2 - t1) / a
-    return (t2 - t1 - b / a * math.log((t2 + f2) / (t1 + f1))) / a
+    growth = ((t2 - t1) + (f2 - f1)) / (t1 + f1)  # of a·t + b; log1p keeps a small one's digits
+    return (t2 - t1 - b / a * math.log1p(growth)) / a
 
 
 def aucpr(labels: Sequence[float], scores: Sequence[float], weights: Sequence[float]) -> float:

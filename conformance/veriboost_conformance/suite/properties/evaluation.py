@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from ... import oracle
 from ...comparing import compare
 from ...dataset import Dataset
+from ...ledger.defects import aucpr_loses_light_positives
 from ...ledger.quirks import ndcg_does_not_weigh_an_empty_query
 from ...reference_calls import reference_dataset, train_reference
 from ..capabilities import CORE_OBJECTIVES
@@ -69,6 +70,18 @@ def _xgboost_scores(problem: Problem) -> Scores:
     return reject()
 
 
+def _is_cancellation(problem: Problem, gap: np.ndarray, bound: np.ndarray) -> bool:
+    """Say whether xgboost's difference of logarithms accounts for a gap in aucpr beyond the bound.
+
+    Its error scales with the total weight, and is then divided by one class's weight.
+    """
+    if problem.sample_weight is None:
+        return False
+    weights = np.array([weight for weight in problem.sample_weight if weight > 0], float)
+    spread = weights.sum() / weights.min()
+    return bool((gap > bound).any() and not (gap > bound * spread * (1 + np.log(spread))).any())
+
+
 @claim("metrics", lambda _: with_metrics(wild.problems()), budget=SOME, only=OURS)
 def metrics_agree(implementation: Implementation, problem: Problem) -> None:
     identical_pair(implementation, problem)
@@ -78,7 +91,12 @@ def metrics_agree(implementation: Implementation, problem: Problem) -> None:
         require(names == list(scores), f"the metrics are {names}, not {list(scores)}")
         for metric, values in scores.items():
             bound = _ROUNDING_PER_ROW * len(problem.rows) * np.maximum(np.abs(values), 1)
-            require_within(f"the values of {metric} on {title}", ours[title][metric], values, bound)
+            found = np.array(ours[title][metric])
+            if metric == "aucpr" and _is_cancellation(problem, abs(found - values), bound):
+                count_excuse(aucpr_loses_light_positives)
+                other = "reference" if implementation.name == "engine" else "engine"
+                values = _train_watched(other, problem)[1][title][metric]
+            require_within(f"the values of {metric} on {title}", found, values, bound)
 
 
 @claim(

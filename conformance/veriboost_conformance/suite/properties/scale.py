@@ -25,6 +25,7 @@ _PARAMS: _Choices = {
 }
 _UNLIMITED: _Choices = {"max_depth": [40], "max_leaves": [0], "min_child_weight": [0], "gamma": [0]}
 _UNPENALISED: _Choices = {"lambda": [0], "alpha": [0], "max_delta_step": [0], "subsample": [1, 0.9]}
+_WHOLE_TREES: _Choices = {"colsample_bylevel": [1], "colsample_bynode": [1]}
 _BINNED = ("hist", "approx")
 
 _FAMILIES = {
@@ -36,6 +37,15 @@ _FAMILIES = {
     ),
     "many_categories": Family(
         [2_500, 9_000], [2, 7], [*CATEGORIES, "normal"], _BINNED, sparse=[False], params=_PARAMS
+    ),
+    "many_classes": Family(
+        [300, 2_500],
+        [3, 9],
+        [*MANY_VALUED],
+        ["hist"],
+        ["multi:softprob"],
+        sparse=[False],
+        params=_PARAMS | _WHOLE_TREES | {"num_class": [4, 7, 12]},
     ),
     "many_rounds": Family([300, 2_500], [3, 9], rounds=[12, 30], params=_PARAMS),
     "unlimited_depth": Family(

@@ -53,8 +53,8 @@ def test_a_defect_excuses_xgboost_alone():
 
 
 def test_xgboosts_cancellation_in_aucpr_excuses_no_error_of_ours(monkeypatch):
-    params = {"objective": "multi:softprob", "num_class": 3, "eval_metric": ["aucpr"]}
-    problem = Problem([[0], [1], [0]], [1, 0, 2], params, sample_weight=[1, 0.001, 0.001])
+    params = {"objective": "binary:logistic", "eta": 0, "eval_metric": ["aucpr"]}
+    problem = Problem([[0], [0]], [0, 1], params, sample_weight=[1, 1e-6], base_margin=[1, 0])
     check = CLAIMS["metrics_agree"].check
     check(built_in("reference"), problem)
     monkeypatch.setattr(math, "log1p", lambda x, right=math.log1p: right(x) * (1 + 1e-12))

@@ -1,10 +1,10 @@
 """Why two models part: audit each as far as that tree, then set their nodes side by side."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
+from veriboost.native.caching import cached_property
 
 from ..auditing import scope
 from ..auditing.audit import investigate

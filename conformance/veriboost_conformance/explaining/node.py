@@ -1,9 +1,9 @@
 """Pick out of the audit's evidence what bears on one node, and rank the ways to split it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from veriboost.native.caching import cached_property
 
 from ..auditing.derivation.evidence import Candidate, Evidence
 from ..auditing.derivation.row_kernels import G, H

@@ -1,11 +1,11 @@
 """Follow one row through the trees, as prediction does."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, softmax
+from veriboost.native.caching import cached_property
 
 from ..auditing.derivation.replay import starting_margins
 from ..auditing.gradients.objectives import OBJECTIVES

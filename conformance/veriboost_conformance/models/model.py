@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from veriboost.native.caching import cached_property
 
 LEAF = -1
 MOST_CATEGORIES = 2**24  # codes travel as float32

@@ -7,6 +7,7 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 import veriboost
 from joblib import Parallel, delayed
 from veriboost.boosting.objectives.core import Logistic
+from veriboost.native.caching import cached_property
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.params import ObjectiveParams
 
@@ -96,3 +98,16 @@ def test_the_vector_exponential_is_the_c_librarys():
     expected = 1 / (np.array([expf(min(-x, 88.7)) for x in margins.tolist()], np.float32) + 1)
     logistic = Logistic(ObjectiveParams(name="binary:logistic"), DIALECTS["3.4"])
     assert np.array_equal(logistic.predict(margins[:, None], 2).ravel(), expected)
+
+
+def test_cached_values_may_wait_for_each_other():
+    """The audit's do, when they pool sums between Dask workers that share a process."""
+    meeting = threading.Barrier(2, timeout=60)
+
+    class Share:
+        @cached_property
+        def turn(self):
+            return meeting.wait()
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda share: share.turn, [Share(), Share()])) == [0, 1]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -20,6 +19,7 @@ from veriboost.boosting.trainer import Trainer
 from veriboost.data.dataset import Dataset
 from veriboost.metrics import make_metric
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
+from veriboost.native.caching import cached_property
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import XGBoostError

@@ -6,11 +6,12 @@ A kernel is compiled once for each layout of its arguments.
 import ctypes
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from functools import cached_property
 from struct import pack_into
 from typing import Any, dataclass_transform
 
 import numpy as np
+
+from veriboost.native.caching import cached_property
 
 Layout = tuple[Any, ...]  # a kind, then whatever else its compiled type depends on
 

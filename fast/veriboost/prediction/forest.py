@@ -1,7 +1,6 @@
 """A sequence of trees, ready to predict."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from veriboost.kernels.predicting.walking import (
     walk_margins,
 )
 from veriboost.model.tree import NO_NODE, NODE, Tree
+from veriboost.native.caching import cached_property
 from veriboost.native.team import team_of
 from veriboost.prediction.blocks import BlockPredictor
 from veriboost.prediction.shap import Explainer

@@ -1,7 +1,7 @@
 """Each feature's share of the margins, or each pair's."""
 
 import math
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from veriboost.kernels.shap.exact import POINT_LANES, Quadrature
 from veriboost.kernels.shap.many_rows import LANES, ManyRows
 from veriboost.kernels.shap.one_row import OneRow
 from veriboost.model.tree import NO_NODE
+from veriboost.native.caching import cached_property
 from veriboost.native.layout import aligned_empty
 from veriboost.native.team import team_of
 from veriboost.settings.errors import XGBoostError

@@ -1,11 +1,11 @@
 """Where a tree was allowed to split. The sketches are the one thing borrowed from the engine."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from veriboost.native.caching import cached_property
 
 from ...models import Tree
 from ..inputs.case import Case

@@ -1,9 +1,9 @@
 """What the data says about one tree."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
+from veriboost.native.caching import cached_property
 
 from ...models import Tree
 from ..exactness import summation_error

@@ -1,9 +1,9 @@
 """All that the audit does with rows. The rest of it sees only their sums."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from veriboost.native.caching import cached_property
 
 from ...models.model import LEAF, Tree
 from ..inputs.case import Case

@@ -2,9 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from veriboost.native.caching import cached_property
 
 from ..inputs.case import Case
 from .opening import LIGHTGBM_ZERO

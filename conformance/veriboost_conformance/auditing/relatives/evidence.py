@@ -1,9 +1,9 @@
 """What the data says about one of a relative's trees."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from veriboost.native.caching import cached_property
 
 from ..derivation.evidence import Candidate, Evidence
 from ..derivation.row_kernels import G, H

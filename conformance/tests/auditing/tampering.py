@@ -62,6 +62,8 @@ def take_second_best(tree, evidence, node):
             evidence.case.data.features[evidence.placement.rows_at(node), second.feature]
         )
         threshold = top + (abs(top) + np.float32(1e-6))
+    elif threshold == -np.inf and evidence.setting.cuts.floors is not None:  # finite in 3.2
+        threshold = evidence.setting.cuts.floors[second.feature]
     tree["split_indices"][node], tree["split_conditions"][node] = (
         int(second.feature),
         float(threshold),

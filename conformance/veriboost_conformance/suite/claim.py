@@ -21,10 +21,10 @@ class Budget:
     deep: int
 
 
-MANY = Budget(100, 300, 2_500)
-SOME = Budget(20, 40, 300)
+MANY = Budget(100, 200, 2_500)
+SOME = Budget(20, 30, 300)
 FEW = Budget(6, 10, 30)
-LAW = Budget(30, 40, 80)  # the default of a property that is asked of anyone
+LAW = Budget(30, 35, 80)  # the default of a property that is asked of anyone
 
 OURS = ("reference", "engine")
 

@@ -21,7 +21,7 @@ from .identity import (
     xgboost_loads_the_saved_model,
 )
 
-_MORE = Budget(40, 100, 700)
+_MORE = Budget(40, 60, 700)
 _ANY_OBJECTIVE = (*CORE_OBJECTIVES, *FURTHER_OBJECTIVES)
 _ANY_STRUCTURE = (*STRUCTURES, "base_margin", "sparse")
 

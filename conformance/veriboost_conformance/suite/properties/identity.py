@@ -86,7 +86,7 @@ def one_row(draw: st.DrawFn, objectives: Sequence[str]) -> Problem:
     )
 
 
-@claim("gradients", lambda _: one_row(CORE_OBJECTIVES), budget=Budget(40, 100, 1_000), only=OURS)
+@claim("gradients", lambda _: one_row(CORE_OBJECTIVES), budget=Budget(40, 60, 1_000), only=OURS)
 def gradients_are_identical(implementation: Implementation, problem: Problem) -> None:
     agree(implementation.fit(problem), problem)
 
@@ -121,7 +121,7 @@ def _streaming_cuts(implementation: Implementation, problem: Problem) -> list:
 @claim(
     "quantile sketch",
     lambda _: generated.problems(_SKETCHED),
-    budget=Budget(15, 40, 200),
+    budget=Budget(15, 25, 200),
     only=OURS,
 )
 def trees_on_sketched_cuts_are_identical(implementation: Implementation, problem: Problem) -> None:

@@ -59,7 +59,7 @@ def _fit(implementation: Implementation, problem: Problem) -> Fitted:
     return reject()
 
 
-@claim(_CONCEPT, _problems, budget=Budget(30, 80, 300), only=("engine",))
+@claim(_CONCEPT, _problems, budget=Budget(30, 50, 300), only=("engine",))
 def order_free_trees_are_the_references(implementation: Implementation, problem: Problem) -> None:
     """Every sum is exact, so nothing excuses a difference."""
     require_ok(

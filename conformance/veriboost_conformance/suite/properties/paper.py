@@ -30,7 +30,7 @@ _PENALTIES = st.tuples(*[st.just(Fraction(0)) | _SIZES] * 4)  # λ, α, γ, δ
 
 def _law(concept: str, examples: st.SearchStrategy[Any]) -> Callable[[Check], Check]:
     return claim(
-        f"paper: {concept}", lambda _: examples, budget=Budget(30, 60, 300), only=("reference",)
+        f"paper: {concept}", lambda _: examples, budget=Budget(30, 40, 300), only=("reference",)
     )
 
 

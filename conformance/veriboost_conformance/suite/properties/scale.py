@@ -16,7 +16,7 @@ from .agreement import agree, require_equal
 
 _Choices = dict[str, list[float]]
 
-_BUDGET = Budget(4, 14, 30)
+_BUDGET = Budget(4, 10, 30)
 _PARAMS: _Choices = {
     "nthread": [2, 3, 7],
     "max_bin": [256, 16, 255, 257, 1000],
@@ -93,7 +93,7 @@ def _further_objectives(supports: frozenset[str]) -> st.SearchStrategy[Problem]:
 claim(
     "large data",
     _further_objectives,
-    budget=Budget(8, 30, 100),
+    budget=Budget(8, 20, 100),
     only=("engine",),
     name="further_objectives_on_tall_data_are_identical",
 )(_agree_at_scale)

@@ -175,7 +175,7 @@ XGBOOST_3_4 = Dialect(
     sorted_edges=cuts.sorted_edges_3_4,
     sketch_weight=cuts.weighted_twice,
     query_sketch_weights=lambda data: data.weights,
-    routes_by_bin=thresholds.lone_tree,
+    routes_by_bin=lambda data, params: True,
     sampler=Sampler34,
     max_cat_to_onehot=4,
     category_key=gains.rounded_weight,
@@ -195,6 +195,7 @@ XGBOOST_3_4 = Dialect(
 
 XGBOOST_3_2 = replace(
     XGBOOST_3_4,
+    routes_by_bin=thresholds.lone_tree,
     objectives=further_objectives.XGBOOST_3_2,
     leaf_weight=gains.weight_unless_light,
     split_gain=partial(gains.unhalved_gain, gains.score_from_quotient),
@@ -220,7 +221,7 @@ XGBOOST_3_5 = replace(
     improves=lambda gain, gamma: 0 < gain < math.inf,
     take_level=growth.take_batch,
     searches_children=growth.either_child_divisible,
-    routes_by_bin=thresholds.lone_tree_without_base_margin,
+    routes_by_bin=thresholds.without_base_margin,
     sampler=Sampler35,
     max_cat_to_onehot=2**32 - 1,
     category_key=lambda sums, params: f32(mean_step(sums)),

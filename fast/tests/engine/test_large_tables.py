@@ -139,6 +139,17 @@ def test_a_tree_that_outgrows_its_room_leaves_the_other_classes_alone():
     assert assert_same_work(params, 2, X, y, X).nodes > 4 * 2**14
 
 
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_a_forest_that_outgrows_its_room_takes_back_its_earlier_trees(n_classes, monkeypatch):
+    monkeypatch.setattr("veriboost.boosting.trainer._FIRST_CAPACITY", 16)
+    X = np.random.default_rng(5).normal(size=(40, 2))
+    y = np.arange(len(X)) % 3
+    params = {"objective": "multi:softprob", "num_class": n_classes} if n_classes else {}
+    params |= {"num_parallel_tree": 4, "subsample": 0.3, "min_child_weight": 0, "lambda": 0}
+    for seed in range(8):
+        assert_same_work(params | {"seed": seed}, 3, X, y, X)
+
+
 @pytest.mark.parametrize("n_thresholds", [15, 16, 255, 256, 257])
 def test_prediction_where_ranks_fill_their_type(n_thresholds):
     X = np.arange(n_thresholds + 1.0)[:, None]

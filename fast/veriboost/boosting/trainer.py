@@ -106,6 +106,7 @@ class Trainer:
         room = n_outputs * capacity * (1 + count_words(self._method.count_categories()))
         return (
             params.tree_method == "hist"
+            and self._n_parallel == 1
             and params.colsample_bylevel == params.colsample_bynode == 1
             and 2 * _most_leaves(params) <= _FIRST_CAPACITY
             and room <= _MOST_ROOM_ABREAST
@@ -167,14 +168,16 @@ class Trainer:
 
     def _follows_values(self) -> bool:
         """Return whether margins come from predicting afresh, rather than from the partition."""
-        repredicts = (
-            self._dialect.repredicts_with_base_margin and self._data.base_margin is not None
+        return (
+            self._params.tree_method == "exact"
+            or (self._dialect.repredicts_with_base_margin and self._data.base_margin is not None)
+            or (self._dialect.repredicts_forests and self._n_parallel > 1)
         )
-        return repredicts or self._n_parallel > 1 or self._params.tree_method == "exact"
 
     def _grow_forest(self, output: int, constant_hessian: bool) -> list[Tree]:
         """Grow one output's trees, starting again with more room if one of them needs it."""
         draws = self._randomness.state.copy()
+        margins = self.margins[:, output].copy() if self._n_parallel > 1 else None
         trees: list[Tree] = []
         while len(trees) < self._n_parallel:
             if trees and self._params.tree_method == "approx":
@@ -183,12 +186,19 @@ class Trainer:
                 self._plant(output, constant_hessian)
             if tree := self._grower.grow(output):
                 trees.append(tree)
+                self._add_leaves()
             else:
+                if trees:
+                    self.margins[:, output] = margins
                 self._randomness.state[:], trees = draws, []
                 self._enlarge()
+        return trees
+
+    def _add_leaves(self) -> None:
         if not self._follows_values():
             self._planter.add_leaves()
-        return trees
+            if self._n_parallel > 1:  # each tree's sum is rounded before the next is added
+                self._move_leaves_to_margins()
 
     def _plant(self, output: int, constant_hessian: bool) -> None:
         """Sample rows and columns, in the order in which xgboost spends its draws."""

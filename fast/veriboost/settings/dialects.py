@@ -23,6 +23,7 @@ class Dialect:
     midpoint_by_difference: bool = False  # a monotone bound is a + (b - a)/2, not (a + b)/2
     sorts_categories_by_ratio: bool = False  # by -G/H rather than the regularised weight
     repredicts_with_base_margin: bool = False  # margins follow values, not the training bins
+    repredicts_forests: bool = False  # likewise, if a round has parallel trees
 
     # Cuts and samples.
     cuts_by_pruning: bool = False  # cuts are a pruned summary's entries, not answers to queries
@@ -73,6 +74,7 @@ _3_2 = replace(
     allows_weightless_child=True,
     zeroes_light_nodes=True,
     zero_constraints_count=True,
+    repredicts_forests=True,
     cuts_by_pruning=True,
     lasting_column_generator=True,
     folds_share_generator=True,

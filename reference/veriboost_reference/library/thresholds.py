@@ -69,10 +69,10 @@ def outer_edges_3_4(largest: float) -> tuple[float, float]:
 
 
 def lone_tree(data: Dataset, params: Parameters) -> bool:
-    """Say whether margins follow the rows' bins. For a forest they follow the values."""
+    """Say whether margins follow the rows' bins. For a forest in 3.2 they follow the values."""
     return params.num_parallel_tree == 1
 
 
-def lone_tree_without_base_margin(data: Dataset, params: Parameters) -> bool:
-    """With a base margin too, 3.5 predicts them afresh."""
-    return lone_tree(data, params) and data.base_margin is None
+def without_base_margin(data: Dataset, params: Parameters) -> bool:
+    """In 3.5 they follow the values if there is a base margin."""
+    return data.base_margin is None

@@ -95,9 +95,9 @@ def _terms(case: Case, parts: tuple[np.ndarray, ...], output: int, index: int) -
 def _add_tree(margins: Rounded, evidence: Evidence) -> None:
     """Add a tree's leaves to the margins, in place and in float32."""
     case, tree, leaves = evidence.case, evidence.tree, evidence.placement.leaves
-    predicted_afresh = case.params["num_parallel_tree"] > 1 or (
-        case.dialect.base_margin_routes_by_value and case.data.base_margin is not None
-    )
+    predicted_afresh = (
+        case.dialect.forests_route_by_value and case.params["num_parallel_tree"] > 1
+    ) or (case.dialect.base_margin_routes_by_value and case.data.base_margin is not None)
     if predicted_afresh:
         leaves = evidence.placement.layout.route(case, tree.threshold)
     with np.errstate(all="ignore"):

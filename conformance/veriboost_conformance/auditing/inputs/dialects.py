@@ -37,6 +37,7 @@ class Dialect:
     skips_light_children: bool = False
     sorts_categories_unpenalised: bool = False
     base_margin_routes_by_value: bool = False
+    forests_route_by_value: bool = False
     revised_objectives: bool = False  # 3.5's hessians and intercepts
     max_cat_to_onehot: int = 4
 
@@ -67,6 +68,7 @@ DIALECTS = {
         hist_discards_columns=True,
         pairs_ignore_seed=True,
         query_weights_lag=True,
+        forests_route_by_value=True,
         refits_quantile_leaves=True,
     ),
     "3.4": Dialect("3.4", (3, 4)),
@@ -126,6 +128,7 @@ def _nearest(model: Model) -> Dialect:
             light_weight_is_zero=True,
             clipped_score_omits_l1=True,
             pairs_ignore_seed=True,
+            forests_route_by_value=True,
             refits_quantile_leaves=True,
         )
     return replace(DIALECTS["3.5"], certain=False)

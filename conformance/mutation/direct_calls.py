@@ -22,7 +22,7 @@ from mutmut.utils.format_utils import orig_function_and_class_names_from_key
 # A survivor meets every test that is chosen for it, and some functions are reached by all. So a
 # mutant gets this many seconds of random problems, and as many of the rest. More could only kill
 # more.
-SECONDS_OF_TESTS = 0.6
+SECONDS_OF_TESTS = 1.2
 MOST_MEMORY = 4 * 2**30
 RANDOM_PROBLEM = re.compile(r"test_model\[.*problem \d+\]")
 IMPORT = "tests/test_one_by_one.py::test_import"

@@ -144,3 +144,52 @@ def test_only_the_standard_library_is_imported():
             elif isinstance(node, ast.ImportFrom) and node.level == 0:
                 imported.add(node.module)
     assert {name.partition(".")[0] for name in imported} <= sys.stdlib_module_names
+
+
+@pytest.mark.parametrize(
+    ("params", "keywords", "cause"),
+    [
+        ({"eval_metric": "tweedie-nloglik@2"}, {}, "eval_metric 'tweedie-nloglik@2' is not"),
+        ({"interaction_constraints": [[0, 2]]}, {}, "interaction_constraints"),
+        ({}, {"feature_weights": [1]}, "feature_weights has length 1"),
+        ({"objective": "reg:quantileerror", "quantile_alpha": 1.5}, {}, "quantile_alpha must"),
+        ({"objective": "reg:quantileerror", "quantile_alpha": "[x"}, {}, "quantile_alpha"),
+        ({"objective": "survival:aft"}, {"labels": [(1, 2, 3)] * 2}, r"labels\[0\] has length 3"),
+        ({"objective": "survival:aft"}, {"labels": [(-1, 2)] * 2}, r"labels\[0\]\[0\] must"),
+        (
+            {"objective": "survival:aft", "eval_metric": "rmse"},
+            {"labels": [(1, 2)] * 2},
+            "does not suit",
+        ),
+        (
+            {"objective": "survival:aft", "eval_metric": "ndcg"},
+            {"labels": [(1, 2)] * 2},
+            "does not suit",
+        ),
+        ({"eval_metric": "f1"}, {}, ", tweedie-nloglik@ρ, ndcg@k, map@k, pre@k"),
+        ({"huber_slope": "steep"}, {}, "^huber_slope must"),
+        ({"base_score": "high"}, {}, "base_score"),
+        ({"interaction_constraints": [[-1]]}, {}, "^interaction_constraints must"),
+        ({}, {"rows": 1}, "^rows must be a list"),
+        ({}, {"labels": 1}, "^labels must be a list"),
+        ({}, {"labels": [[0, math.nan]] * 2}, r"^labels\[0\]\[1\] must"),
+        ({}, {"qid": [0]}, "^qid has length 1"),
+        ({}, {"qid": [0.5] * 2}, r"^qid\[0\] must"),
+        ({}, {"base_margin": [0]}, "^base_margin has length 1"),
+        ({}, {"rows": [[2**24, 0]] * 2, "feature_types": ["c", "q"]}, "to 16777215, not"),
+    ],
+)
+def test_a_mistake_in_a_further_setting_is_named(params, keywords, cause):
+    with pytest.raises(ValueError, match=cause):
+        ref.train(**GOOD | {"params": params} | keywords)
+
+
+def test_aucpr_is_refused_within_queries():
+    data = ref.Dataset(GOOD["rows"], GOOD["labels"], qid=[0, 0])
+    arguments = GOOD | {"params": {"eval_metric": "aucpr"}, "evals": [(data, "queries")]}
+    assert complaint(ref.train, **arguments).startswith("eval_metric 'aucpr' is not supported with")
+
+
+def test_the_environment_names_the_dialect(monkeypatch):
+    monkeypatch.setenv("VERIBOOST_DIALECT", "1.7")
+    assert complaint(ref.train, **GOOD).startswith("dialect '1.7' is not supported")

@@ -4,6 +4,7 @@ import ast
 import math
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import veriboost_reference as ref
@@ -190,6 +191,7 @@ def test_aucpr_is_refused_within_queries():
     assert complaint(ref.train, **arguments).startswith("eval_metric 'aucpr' is not supported with")
 
 
-def test_the_environment_names_the_dialect(monkeypatch):
-    monkeypatch.setenv("VERIBOOST_DIALECT", "1.7")
-    assert complaint(ref.train, **GOOD).startswith("dialect '1.7' is not supported")
+def test_the_environment_names_the_dialect():
+    # Mutation testing calls these tests directly, so they can take no fixtures.
+    with patch.dict("os.environ", VERIBOOST_DIALECT="1.7"):
+        assert complaint(ref.train, **GOOD).startswith("dialect '1.7' is not supported")

@@ -10,6 +10,7 @@ from numba.extending import overload_method, register_jitable
 
 import veriboost.native.compiler.threads
 import veriboost.native.compiler.vectors  # noqa: F401 (importing registers the primitives)
+from veriboost.native.compiler.pipeline import RememberingTyper, ToIR, modules_of
 from veriboost.native.compiler.records import RecordType, argument_reader
 from veriboost.native.kernel import CALLABLE
 from veriboost.native.layout import Layout
@@ -20,6 +21,7 @@ _OPTIONS = {
     "error_model": "numpy",
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
+    "pipeline_class": ToIR,
 }
 
 
@@ -35,10 +37,14 @@ def compile_kernel(
     def entry(arguments: int, task: int, thread: int) -> None:
         function(task, thread, *read_arguments(arguments))
 
+    RememberingTyper.signatures.clear()
     dispatcher = numba.njit("void(int64, int64, int64)", **_OPTIONS)(entry)
-    (signature,) = dispatcher.signatures
-    module = llvm.parse_assembly(dispatcher.inspect_llvm(signature))
-    _export_only(module, dispatcher.overloads[signature].fndesc.mangled_name, symbol, machine)
+    (result,) = dispatcher.overloads.values()
+    module, *callees = map(llvm.parse_assembly, modules_of(result.library, set()))
+    for callee in callees:
+        module.link_in(callee)
+    _export_only(module, result.fndesc.mangled_name, symbol)
+    _optimise(module, machine)
     return machine.emit_object(module)
 
 
@@ -58,13 +64,16 @@ def _register_method(name: str) -> None:
     overload_method(RecordType, name, jit_options={"forceinline": True, **_OPTIONS})(choose)
 
 
-def _export_only(module: Any, name: str, symbol: str, machine: Any) -> None:
-    """Hide every other definition, so that object files cannot clash, and drop the unused."""
+def _export_only(module: Any, name: str, symbol: str) -> None:
+    """Hide every other definition, so that object files cannot clash and the unused are dropped."""
     for value in (*module.functions, *module.global_variables):
         if value.name == name:
             value.name = symbol
         elif not value.is_declaration:
             value.linkage = "internal"
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
+
+def _optimise(module: Any, machine: Any) -> None:
+    module.verify()
+    builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+    builder.getModulePassManager().run(module, builder)

@@ -8,15 +8,28 @@ import numpy as np
 
 from veriboost.boosting.planter import Planter
 from veriboost.growers.grower import Grower, make_tree
+from veriboost.kernels.bitsets import count_words
 from veriboost.kernels.growing import abreast, rows
 from veriboost.kernels.growing.state import NODE
 from veriboost.model.tree import Tree
 from veriboost.native.kernel import Job
 from veriboost.native.team import Team
+from veriboost.settings.params import TreeParams
 
+_MOST_ROOM = 2**22  # nodes, and words of their category sets, for all of a round's trees
 _MOST_CELLS = 2**22  # above this, sharing a tree's steps does as well
 _MOST_CELLS_IN_A_ROUND = 2**28  # Python sees Ctrl-C only between rounds
 _ROWS_FOR_A_THREAD = 2**13  # about what it takes to keep one busy within a tree
+
+
+def can_draw_first(params: TreeParams, n_parallel: int) -> bool:
+    """Say whether a round's random draws can all be made before its trees grow."""
+    draws_while_growing = min(params.colsample_bylevel, params.colsample_bynode) < 1
+    return params.tree_method == "hist" and n_parallel == 1 and not draws_while_growing
+
+
+def has_room(n_nodes: int, n_categories: int) -> bool:
+    return n_nodes * (1 + count_words(n_categories)) <= _MOST_ROOM
 
 
 def pays(shape: tuple[int, int], n_outputs: int, n_threads: int) -> bool:

@@ -15,7 +15,6 @@ from veriboost.data.dataset import Dataset
 from veriboost.growers.grower import Grower, make_growth, make_sampler
 from veriboost.growers.rules import make_rules
 from veriboost.growers.shared import SharedGrower
-from veriboost.kernels.bitsets import count_words
 from veriboost.kernels.growing.rows import add_round
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
@@ -27,7 +26,6 @@ from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
 
 _FIRST_CAPACITY = 2**14  # nodes; a tree that needs more is grown again with more
-_MOST_ROOM_ABREAST = 2**22  # nodes, and words of their category sets, for all of a round's trees
 
 
 class Trainer:
@@ -101,15 +99,11 @@ class Trainer:
         self._abreast = abreast.Abreast(workers, len(self._gradients), team)
 
     def _grows_abreast(self, capacity: int) -> bool:
-        """Say whether a round's draws can all be made before its trees grow, and that pays."""
         data, params, n_outputs = self._data, self._params, len(self._gradients)
-        room = n_outputs * capacity * (1 + count_words(self._method.count_categories()))
         return (
-            params.tree_method == "hist"
-            and self._n_parallel == 1
-            and params.colsample_bylevel == params.colsample_bynode == 1
+            abreast.can_draw_first(params, self._n_parallel)
             and 2 * _most_leaves(params) <= _FIRST_CAPACITY
-            and room <= _MOST_ROOM_ABREAST
+            and abreast.has_room(n_outputs * capacity, self._method.count_categories())
             and not (self._follows_values() or shard_of(data))
             and abreast.pays(data.features.shape, n_outputs, self._n_threads)
         )

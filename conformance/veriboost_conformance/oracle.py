@@ -26,6 +26,13 @@ def caveat() -> str | None:
     return None
 
 
+def draws_other_columns(params: dict[str, Any]) -> bool:
+    """The dialects before 3.5 shuffle as PyPI's `xgboost` does, which is built with GCC 10."""
+    compiler = xgboost.build_info().get("GCC_VERSION", [0])[0]
+    rates = [float(params.get(f"colsample_by{scope}") or 1) for scope in ("tree", "level", "node")]
+    return DIALECT != "3.5" and compiler > 10 and min(rates) < 1
+
+
 def train(data: Dataset, params: dict[str, Any], rounds: int, **keywords: Any) -> xgboost.Booster:
     """Train on one thread: on more, xgboost's multiclass intercept depends on their number."""
     return xgboost.train({**params, "nthread": 1}, data.dmatrix(xgboost), rounds, **keywords)
@@ -67,6 +74,8 @@ def _reason_to_audit(
         return "xgboost's own tree breaks the interaction constraints"
     if not model_sums_are_exact(standard, *_evidence(data, params), tree=tree, **data.extras):
         return "Float64 cannot add this tree's gradients exactly, so the order of additions matters"
+    if draws_other_columns(params):
+        return "This build of xgboost, like xgboost-cpu, draws some column samples in another way"
     return caveat()
 
 

@@ -13,6 +13,7 @@ from .derivation.row_kernels import G, H
 from .derivation.rows import Columns
 from .exactness import sums_are_exact
 from .inputs.case import Case, open_case
+from .judging.builds import examine_as_built
 from .judging.causes import diagnose
 from .judging.claims import judge_claims
 from .judging.examination import MOST_FINDINGS, Examination, Progress, examine
@@ -72,7 +73,7 @@ def investigate(case: Case, progress: Progress | None = None) -> tuple[Report, C
     columns = Columns(case.data.features)
     if case.samples_rows and not case.knows_samples:
         return _unknown_rows(case, columns), None
-    examination = examine(case, columns, progress)
+    examination = examine_as_built(case, columns, progress)
     if case.samples_columns and not case.knows_samples:
         examination.gaps.append("Rival splits on other columns: the column samples are unknown.")
     if examination.findings:
@@ -80,7 +81,7 @@ def investigate(case: Case, progress: Progress | None = None) -> tuple[Report, C
     if examination.gaps:
         cause = Cause("unchecked", f"Too little could be checked. {examination.gaps[0]}")
         return _report(examination, Verdict.INCONCLUSIVE, cause), None
-    return _report(examination, Verdict.CONFORMS, None), case
+    return _report(examination, Verdict.CONFORMS, None), examination.case
 
 
 def _failure(examination: Examination) -> tuple[Report, Case | None]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -12,7 +13,9 @@ from ..auditing.audit import audit_case
 from ..auditing.derivation.evidence import Evidence
 from ..auditing.derivation.pruning import Regrowth
 from ..auditing.derivation.replay import Diverged
+from ..auditing.derivation.rows import Columns
 from ..auditing.inputs.case import Case, open_case
+from ..auditing.judging.builds import depends_on_build, examine_as_built
 from ..auditing.judging.examination import replay_any, tree_findings
 from ..auditing.judging.numbers import number_findings
 from ..auditing.judging.structure import model_findings
@@ -90,6 +93,9 @@ def _checked_index(index: Any, noun: str, count: int, owner: str) -> int:
 
 def study_node(case: Case, tree: int, node: int) -> Study | None:
     """Replay training up to a tree, if the audit can follow it that far."""
+    if depends_on_build(case) and not scope.obstacles(case):
+        so_far = examine_as_built(case.up_to_tree(tree), Columns(case.data.features))
+        case = replace(case, dialect=so_far.case.dialect)
     for evidence, regrowth in _replayed(case):
         if evidence.index == tree:
             findings = [f for f in tree_findings(evidence, regrowth) if f.node == node]

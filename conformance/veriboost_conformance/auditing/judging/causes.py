@@ -52,7 +52,7 @@ def diagnose(failed: Examination) -> Diagnosis:
         if diagnosis := explain(failed):
             return diagnosis
     index, leaves = failed.first_failure.index, failed.first_failure.tree.leaves
-    if _reach(last)[0] > index and len(failed.first_findings) > max(len(leaves) / 2, 1):
+    if last.reach[0] > index and len(failed.first_findings) > max(len(leaves) / 2, 1):
         message = f"Tree {index} conforms with {clauses}, but not the whole model."
         return Diagnosis(Cause(changes[0].cause.name, message), excused)
     return Diagnosis(_other_data(failed) or _later_change(failed))
@@ -74,7 +74,7 @@ def _search(failed: Examination) -> tuple[list[Hypothesis], Examination]:
         best, furthest = None, failed
         for hypothesis in hypotheses(failed):
             attempt = _retry(failed, hypothesis.case)
-            if not attempt.gaps and _reach(attempt) > _reach(furthest):
+            if not attempt.gaps and attempt.reach > furthest.reach:
                 best, furthest = hypothesis, attempt
                 if not attempt.findings:
                     break
@@ -83,12 +83,6 @@ def _search(failed: Examination) -> tuple[list[Hypothesis], Examination]:
         changes.append(best)
         failed = furthest
     return changes, failed
-
-
-def _reach(attempt: Examination) -> tuple[float, int]:
-    if attempt.first_failure is None:
-        return np.inf, -len(attempt.findings)
-    return attempt.first_failure.index, -len(attempt.first_findings)
 
 
 def _if_it_fits(failed: Examination, case: Case, cause: Cause, excused: bool) -> Diagnosis | None:

@@ -41,6 +41,13 @@ class Examination:
         index = self.first_failure.index if self.first_failure else -1
         return [finding for finding in self.findings if finding.tree == index]
 
+    @property
+    def reach(self) -> tuple[float, int]:
+        """How far the model follows: the first tree that fails, then how few findings it has."""
+        if self.first_failure is None:
+            return np.inf, -len(self.findings)
+        return self.first_failure.index, -len(self.first_findings)
+
 
 def examine(
     case: Case, columns: Columns, progress: Progress | None = None, to_first_failure: bool = False

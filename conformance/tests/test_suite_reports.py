@@ -160,12 +160,18 @@ def test_stopping_is_excused_only_where_xgboost_overflows():
         divergence.set_aside(poisson(10))
 
 
-def test_many_columns_tell_the_two_ways_of_drawing_apart(monkeypatch):
+@pytest.mark.parametrize(
+    ("rule", "name"),
+    [
+        ("draws_by_division", "samples_of_many_columns_are_identical"),
+        ("repredicts_forests", "forests_with_outliers_are_identical"),
+    ],
+)
+def test_a_rule_that_seldom_matters_has_a_property_aimed_at_it(rule, name, monkeypatch):
     dialect = ENGINE_DIALECTS[oracle.DIALECT]
-    other_way = replace(dialect, draws_by_division=not dialect.draws_by_division)
+    other_way = replace(dialect, **{rule: not getattr(dialect, rule)})
     monkeypatch.setitem(ENGINE_DIALECTS, oracle.DIALECT, other_way)
-    claim = CLAIMS["samples_of_many_columns_are_identical"]
-    outcome = runner.run_claim(claim, built_in("engine"), "quick", 0, shrink=False)
+    outcome = runner.run_claim(CLAIMS[name], built_in("engine"), "quick", 0, shrink=False)
     assert outcome.status == "failed"
 
 

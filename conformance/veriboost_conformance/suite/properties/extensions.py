@@ -11,7 +11,7 @@ from ..capabilities import (
     SURVIVAL_OBJECTIVES,
 )
 from ..claim import OURS, SOME, Budget, Check, Examples, claim
-from ..strategies import wild
+from ..strategies import generated, wild
 from .conformity import the_audit_raises_no_false_alarm
 from .evaluation import metrics_agree, with_metrics
 from .identity import (
@@ -24,6 +24,15 @@ from .identity import (
 _MORE = Budget(40, 60, 700)
 _ANY_OBJECTIVE = (*CORE_OBJECTIVES, *FURTHER_OBJECTIVES)
 _ANY_STRUCTURE = (*STRUCTURES, "base_margin", "sparse")
+# A row that the sketch left out can lie beyond the last cut, where its bin and its value part ways.
+_OUTLIERS_IN_FORESTS = generated.Family(
+    sizes=[10],
+    widths=[1, 2],
+    columns=list(generated.OUTLYING),
+    methods=["approx"],
+    rounds=[3],
+    params={"num_parallel_tree": [2], "subsample": [0.4], "max_bin": [2, 4], "max_depth": [2]},
+)
 
 
 def _among(names: Collection[str], supports: frozenset[str]) -> list[str]:
@@ -59,6 +68,12 @@ for _name, _concept, _feature in [
     ("forests", "forests", "num_parallel_tree"),
 ]:
     _enter(f"{_name}_are_identical", _concept, _wild(_feature), _feature)
+_enter(
+    "forests_with_outliers_are_identical",
+    "forests",
+    lambda _: generated.problems(_OUTLIERS_IN_FORESTS),
+    "num_parallel_tree",
+)
 
 for _name, _concept, _objectives, _budget in [
     ("pointwise", "further objectives", POINTWISE_OBJECTIVES, _MORE),

@@ -56,7 +56,8 @@ CATEGORIES: dict[str, Column] = {
     "40 categories": _present(0.9, _levels(40)),
     "300 categories": _levels(300),
 }
-_COLUMNS = MANY_VALUED | FEW_VALUED | RARE | CATEGORIES
+OUTLYING: dict[str, Column] = {"gappy heavy tail": _present(0.5, MANY_VALUED["heavy tail"])}
+_COLUMNS = MANY_VALUED | FEW_VALUED | RARE | CATEGORIES | OUTLYING
 _WEIGHTS: dict[str | None, Callable[[Random, int], np.ndarray | None]] = {
     None: lambda random, n: None,
     "whole": lambda random, n: np.append(1, random.randint(4, size=n - 1)),

@@ -102,6 +102,11 @@ def chosen_problems():
         [[i] for i in range(1536)],
         [900 * (i // 3) + i % 3 * (9 if i < 768 else 1) for i in range(1536)],
     )
+    gappy = [[9], [math.nan], [81], [81], [27], [9], [math.nan]]
+    outlier = ref.Dataset(gappy, [0, 1, 1, 0, 0, 0, 1])
+    started = ref.Dataset(gappy, outlier.labels, base_margin=[[0]] * 7)
+    sampled = {"tree_method": "approx", "max_bin": 2, "subsample": 0.4, "seed": 5}
+    sampled |= {"min_child_weight": 0}
     etas = [2.5e-05, 7.1e-09, 3.3e-17, 1.2345678901234567e-4, 6.72, 4e16, 3.7e-38]
     alike = ref.Dataset([[0] * 2000, [1] * 2000], [0, 1])
     broad = ref.Dataset([[0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 1]], [0, 5, 6])
@@ -122,6 +127,9 @@ def chosen_problems():
         "capped sigmoid": (sure | {"max_delta_step": 1}, halves, 1),
         "one class": (sure, ref.Dataset([[0], [1]], [1, 1]), 1),
         "row beyond the bins": ({"eval_metric": "mae"}, unseen, 2),
+        "unsampled outlier": (sampled, outlier, 3),
+        "unsampled outlier, forest": (sampled | {"num_parallel_tree": 2}, outlier, 3),
+        "unsampled outlier, base margin": (sampled, started, 3),
         "a level too wide": ({"max_depth": 0, "lambda": 0, "max_bin": 2048, "gamma": 20}, wide, 1),
     }
 

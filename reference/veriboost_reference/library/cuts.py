@@ -47,7 +47,7 @@ def streaming_edges_3_2(column: Sequence[WeightedValue], max_bin: int) -> list[f
     [5, 10, 14]
     """
     count, bins = len(column), min(max_bin, len(column))
-    summary = stream(column, capacity(count, 1 / (8 * bins)), carry_last=False) if column else []
+    summary = stream(column, capacity(count, 1 / (8 * bins))) if column else []
     return edges_3_2(prune(prune(summary, 8 * max_bin), bins + 1), count, max_bin)
 
 
@@ -98,7 +98,7 @@ def streaming_edges_3_4(column: Sequence[WeightedValue], max_bin: int) -> list[f
     >>> streaming_edges_3_4([(value, 1) for value in range(20)], max_bin=4)[1:-1]
     [5, 10, 15]
     """
-    summary = stream(column, capacity_3_4(len(column), max_bin), carry_last=True)
+    summary = stream(column, capacity_3_4(len(column), max_bin))
     return edges_3_4(summary, column, max_bin)
 
 

@@ -79,8 +79,7 @@ class Sampler32(Sampler34):
     column_generator: MersenneTwister | None = None
 
     def shuffler(self) -> MersenneTwister:
-        if self.column_generator is None:
-            self.column_generator = super().shuffler()
+        assert self.column_generator is not None  # start_tree has made it
         return self.column_generator
 
     def race_generator(self) -> MersenneTwister:

@@ -86,14 +86,12 @@ def collapse(levels: Sequence[Summary], size: int) -> Summary:
     return summary
 
 
-def stream(column: Sequence[WeightedValue], size: int, carry_last: bool) -> Summary:
+def stream(column: Sequence[WeightedValue], size: int) -> Summary:
     """Summarise a column in one pass, never holding more than 2·size of its values unsorted."""
-    summaries = [summarise(buffer) for buffer in buffers(column, slots=2 * size)]
-    last = [] if carry_last else prune(summaries.pop(), size)
     levels: list[Summary] = []
-    for summary in summaries:
-        carry(levels, summary, size)
-    return collapse([last, *levels], size)
+    for buffer in buffers(column, slots=2 * size):
+        carry(levels, summarise(buffer), size)
+    return collapse(levels, size)
 
 
 def in_single_precision(summary: Summary) -> Summary:

@@ -27,15 +27,30 @@ _LEVELS_BETWEEN_DROPS = 6
 @inlined
 def _key(packed: PackedTrees, index: int, value: np.float32) -> int:
     column = packed.columns[index]
-    thresholds = packed.thresholds[column.start :]
+    if _has_fan(column):
+        return _key_by_fan(packed, index, value)
     if column.way == CATEGORY:
         rank = FIRST_CODE + int(value) if 0 <= value < LARGEST_CODE else int(value == value)
         return min(packed.first_key + rank, ~packed.first_key)
-    if column.count < FAN * FAN:
-        rank = FAN * count_true(load(packed.fan_ends[index], 0, FAN) <= value)
-        rank += count_true(load(thresholds, rank, FAN) <= value)
-    else:
-        rank = count_at_most(thresholds[: column.count], value)
+    thresholds = packed.thresholds[column.start : column.start + column.count]
+    return _key_of_rank(packed, column, value, count_at_most(thresholds, value))
+
+
+@inlined
+def _has_fan(column: np.record) -> bool:
+    return column.way != CATEGORY and column.count < FAN * FAN
+
+
+@inlined
+def _key_by_fan(packed: PackedTrees, index: int, value: np.float32) -> int:
+    column = packed.columns[index]
+    rank = FAN * count_true(load(packed.fan_ends[index], 0, FAN) <= value)
+    rank += count_true(load(packed.thresholds[column.start :], rank, FAN) <= value)
+    return _key_of_rank(packed, column, value, rank)
+
+
+@inlined
+def _key_of_rank(packed: PackedTrees, column: np.record, value: np.float32, rank: int) -> int:
     goes_last = (value != value) & (column.way != MISSING_LEFT)
     return where(goes_last, ~packed.first_key, packed.first_key + rank)
 
@@ -50,8 +65,12 @@ class DenseBlocks(Record):
             count = min(LANES, stop - first)
             for column in range(len(packed.columns)):
                 feature = packed.columns[column].feature
-                for i in range(count):
-                    staged[i] = _key(packed, column, self.rows.value(first + i, feature))
+                if _has_fan(packed.columns[column]):  # the usual case gets a loop without branches
+                    for i in range(count):
+                        staged[i] = _key_by_fan(packed, column, self.rows.value(first + i, feature))
+                else:
+                    for i in range(count):
+                        staged[i] = _key(packed, column, self.rows.value(first + i, feature))
                 out = keys[column * packed.column_size + first - start :]
                 for i in range(count):
                     out[i] = staged[i]

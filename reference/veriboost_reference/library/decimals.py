@@ -19,6 +19,8 @@ def parse_parameter(value: float) -> float:
 
     >>> parse_parameter(0.61) == f32(0.61), parse_parameter(3.61) == f32(3.61)
     (True, False)
+    >>> parse_parameter(-3.61) == -parse_parameter(3.61)
+    True
     """
     if value < 0:
         return -parse_parameter(-value)

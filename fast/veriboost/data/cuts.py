@@ -111,7 +111,7 @@ def make_streams(
         levels=np.empty((n_slots, n_levels + 2, size + 1), ENTRY),
         level_sizes=np.zeros((n_slots, n_levels + 2), np.int64),
         summaries=np.empty((2 * n_threads, buffer_size + 1), ENTRY),
-        spare=np.empty((n_threads, buffer_size), np.int64),
+        spare=np.empty((n_threads, 2 * buffer_size), np.int64),
         counters=np.empty((n_threads, SORT_COUNTERS), np.uint32),
     )
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from ..method.sketch import Entry, Summary, WeightedValue, merge, nearest, prune, summarise
 from .float32 import Float32, f32
+from .sorting import introsort
 
 
 def capacity(count: int, epsilon: float) -> int:
@@ -90,7 +91,7 @@ def stream(column: Sequence[WeightedValue], size: int) -> Summary:
     """Summarise a column in one pass, never holding more than 2·size of its values unsorted."""
     levels: list[Summary] = []
     for buffer in buffers(column, slots=2 * size):
-        carry(levels, summarise(buffer), size)
+        carry(levels, summarise(introsort(buffer)), size)
     return collapse(levels, size)
 
 

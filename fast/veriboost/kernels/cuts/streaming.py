@@ -8,15 +8,9 @@ import numpy as np
 
 from veriboost.kernels.cuts.results import CutResults
 from veriboost.kernels.cuts.summaries import merge, prune, set_entry
+from veriboost.kernels.cuts.ties import sort_weighted, weight_of
 from veriboost.kernels.readers import Columns
-from veriboost.kernels.sorting import (
-    entry_key,
-    entry_payload,
-    key_of,
-    make_entry,
-    sort_entries,
-    value_of,
-)
+from veriboost.kernels.sorting import entry_key, key_of, make_entry, value_of
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, struct
 from veriboost.native.primitives import clear, copy, reinterpret
@@ -123,11 +117,6 @@ def _add_key(keys: np.ndarray, key: int) -> bool:
 
 
 @inlined
-def _weight_of(entry: int) -> np.float32:
-    return reinterpret(np.int32(entry_payload(entry)), np.float32)
-
-
-@inlined
 def _feed(
     columns: Columns,
     feature: int,
@@ -149,7 +138,7 @@ def _feed(
         key = key_of(value)
         if key == latest:  # a run of one value takes one place
             count -= 1
-            weight += _weight_of(buffer[count])
+            weight += weight_of(buffer[count])
         elif count == 2 * size:
             _carry(streams, slot, _summarise(streams, slot, count, thread), size, thread)
             count = 0
@@ -162,11 +151,11 @@ def _feed(
 def _summarise(streams: Streams, slot: int, count: int, thread: int) -> int:
     """Turn the buffer into the thread's first summary, and return its length."""
     entries, summary = streams.buffers[slot][:count], streams.summaries[2 * thread]
-    sort_entries(entries, streams.spare[thread], streams.counters[thread])
+    sort_weighted(entries, streams.spare[thread], streams.counters[thread])
     length = 0
     rank = weight = np.float32(0)
     for i in range(count):
-        weight += _weight_of(entries[i])
+        weight += weight_of(entries[i])
         if i + 1 == count or entry_key(entries[i + 1]) != entry_key(entries[i]):
             set_entry(summary[length], value_of(entry_key(entries[i])), rank, rank + weight, weight)
             length, rank, weight = length + 1, rank + weight, np.float32(0)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from veriboost.kernels.losses.survival import FailureTime, failure_time, likelihood_between
 from veriboost.metrics.request import Request, Scorer, bound_once
 from veriboost.native.kernel import kernel
 from veriboost.settings.errors import XGBoostError
@@ -71,41 +72,38 @@ def interval_accuracy(request: Request) -> Scorer:
     return score
 
 
-def aft_loss(request: Request) -> Scorer:
-    (lower, upper), weights = _bounds(request), request.row_weights()
-    distribution = request.params.aft_loss_distribution
-    scale = float(np.float32(request.params.aft_loss_distribution_scale))
-    exact, censored = np.flatnonzero(lower == upper), np.flatnonzero(lower != upper)
-    with np.errstate(divide="ignore"):
-        log_lower, log_upper = np.log(np.maximum(lower, 0)), np.log(np.maximum(upper, 0))
+@kernel
+def _take_aft_losses(
+    task: int,
+    thread: int,
+    model: FailureTime,
+    margins: np.ndarray,
+    times: np.ndarray,
+    losses: np.ndarray,
+) -> None:
+    """A tail's probability is a difference near 1, so every bit of the distribution shows."""
+    for row in range(len(losses)):
+        lower, upper = model.log_lower[row], model.log_upper[row]
+        low, high = (lower - margins[row, 0]) / model.scale, (upper - margins[row, 0]) / model.scale
+        if lower == upper:
+            likelihood = model.noise.density(high).level / (model.scale * times[row])
+        else:
+            likelihood = likelihood_between(model.noise, low, high)[0]
+        losses[row] = -math.log(likelihood if likelihood > _LEAST_LIKELIHOOD else _LEAST_LIKELIHOOD)
 
-    @np.errstate(all="ignore")
+
+def aft_loss(request: Request) -> Scorer:
+    (lower, upper), weights, params = _bounds(request), request.row_weights(), request.params
+    noise, scale = params.aft_loss_distribution, params.aft_loss_distribution_scale
+    model = failure_time(noise, scale, lower, upper)
+    losses = np.empty(len(lower))
+    job_for = bound_once(lambda margins: _take_aft_losses(model, margins, lower, losses))
+
     def score(margins: np.ndarray) -> float:
-        low, high = (log_lower - margins[:, 0]) / scale, (log_upper - margins[:, 0]) / scale
-        likelihood = np.empty(len(low))
-        likelihood[exact] = _density(distribution, low[exact]) / (scale * lower[exact])
-        likelihood[censored] = _below(distribution, high[censored])
-        likelihood[censored] -= _below(distribution, low[censored])
-        return _mean(-np.log(np.fmax(likelihood, _LEAST_LIKELIHOOD)), weights)
+        job_for(margins).run()
+        return _mean(losses, weights)
 
     return score
-
-
-def _density(distribution: str, z: np.ndarray) -> np.ndarray:
-    if distribution == "normal":
-        return np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
-    if distribution == "extreme":
-        return np.exp(z - np.exp(z))
-    tail = np.exp(-abs(z))
-    return tail / (1 + tail) ** 2
-
-
-def _below(distribution: str, z: np.ndarray) -> np.ndarray:
-    from scipy.special import erf
-
-    if distribution == "normal":
-        return 0.5 * (1 + erf(z / math.sqrt(2)))
-    return 1 - np.exp(-np.exp(z)) if distribution == "extreme" else 1 / (1 + np.exp(-z))
 
 
 def _mean(terms: np.ndarray, weights: np.ndarray | None) -> float:

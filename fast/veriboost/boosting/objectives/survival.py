@@ -11,12 +11,6 @@ from veriboost.kernels.losses.pointwise import Loss
 from veriboost.kernels.losses.problem import Problem
 from veriboost.settings.errors import XGBoostError
 
-_NOISES = {
-    "normal": losses.NormalNoise,
-    "logistic": losses.LogisticNoise,
-    "extreme": losses.ExtremeNoise,
-}
-
 
 class Cox(LogLinked):
     """A positive label is the time of an event; any other is minus the time of leaving."""
@@ -70,10 +64,8 @@ class FailureTime(LogLinked, Pointwise):
         return self._bounds(data)[0][:, None], weights_of(data)
 
     def loss(self, data: Dataset) -> Loss:
-        logs = np.array(self._bounds(data), float)
-        losses.take_log_times(logs.ravel()).run()
-        scale = float(np.float32(self.params.aft_loss_distribution_scale))
-        return losses.FailureTime(_NOISES[self.params.aft_loss_distribution](), scale, *logs)
+        noise, scale = self.params.aft_loss_distribution, self.params.aft_loss_distribution_scale
+        return losses.failure_time(noise, scale, *self._bounds(data))
 
     def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
         return np.full(1, 0.5, np.float32)

@@ -131,7 +131,7 @@ class ExtremeNoise(Noise):
 
 
 @kernel
-def take_log_times(task: int, thread: int, times: np.ndarray) -> None:
+def _take_log_times(task: int, thread: int, times: np.ndarray) -> None:
     for i in range(len(times)):
         times[i] = math.log(times[i]) if times[i] > 0 else -math.inf
 
@@ -151,7 +151,7 @@ class FailureTime(Loss):
             level, first, second = noise.density(high)
             square = scale * scale * level * level
         else:
-            level, first, second = _likelihood_between(noise, low, high)
+            level, first, second = likelihood_between(noise, low, high)
             square = (scale * level) * (scale * level)
         gradient, hessian = first / (scale * level), (first * first - level * second) / square
         if not (math.isfinite(gradient) and math.isfinite(hessian)):
@@ -164,7 +164,7 @@ class FailureTime(Loss):
 
 
 @inlined
-def _likelihood_between(noise: Noise, low: float, high: float) -> tuple[float, float, float]:
+def likelihood_between(noise: Noise, low: float, high: float) -> tuple[float, float, float]:
     """Return the probability of a range, and its first two derivatives."""
     level, first, second = 1.0, 0.0, 0.0
     if high < math.inf:
@@ -181,3 +181,10 @@ def _limits(noise: Noise, low: float, high: float, scale: float) -> Derivatives:
     is_early = low > 0 or 0 < high < math.inf
     is_open = low == -math.inf if is_early else high == math.inf
     return (0.0, 0.0) if is_open else noise.tail(is_early, scale)
+
+
+def failure_time(noise: str, scale: float, lower: np.ndarray, upper: np.ndarray) -> FailureTime:
+    noises = {"normal": NormalNoise, "logistic": LogisticNoise, "extreme": ExtremeNoise}
+    logs = np.array([lower, upper], np.float64)
+    _take_log_times(logs.ravel()).run()
+    return FailureTime(noises[noise](), float(np.float32(scale)), *logs)

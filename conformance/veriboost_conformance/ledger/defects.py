@@ -76,6 +76,20 @@ def a_diverged_fit_goes_on(xgb: Any) -> Any:
     return ~np.isfinite(first_tree(model)["sum_hessian"])
 
 
+@defect(BEFORE_3_5, gives=True, right=False)
+def low_margins_stop_softmax_learning(xgb: Any) -> Any:
+    """A row with every margin below -104 has gradients of 0/0, and its trees learn nothing.
+
+    veriboost raises an error in these dialects.
+    """
+    rows = matrix(xgb, [0], [0], base_margin=[[-110, -110]])
+    params = PLAIN | {"objective": "multi:softprob", "num_class": 2, "min_child_weight": 0}
+    try:
+        return first_tree(xgb.train(params, rows, 1))["split_conditions"] == [0]
+    except ValueError:
+        return False
+
+
 @defect(ALL, gives=[0, 0], right=ERROR)
 def huge_labels_grow_no_tree(xgb: Any) -> Any:
     """Every gain overflows float32 and is skipped, so the model is its intercept."""

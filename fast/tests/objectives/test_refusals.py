@@ -21,6 +21,12 @@ def bounds(lower, upper):
         ("count:poisson", {}, {"label": [1, 0, -2]}, "0 or more, but row 2 has -2"),
         ("count:poisson", {"base_score": -1}, {"label": ONES}, "base_score above 0, not -1"),
         ("count:poisson", {}, {"label": ONES, "base_margin": [0, 99, 0]}, "diverged.* row 1 .* 99"),
+        (
+            "multi:softprob",
+            {"num_class": 2, "dialect": "3.4"},
+            {"label": ONES, "base_margin": [[0, 0], [0, -200], [-110, -120]]},
+            "diverged: row 2 .* margin is -110",
+        ),
         ("reg:tweedie", {}, {"label": [-1, 0, 2]}, "0 or more, but row 0 has -1"),
         ("reg:gamma", {}, {"label": [1, 0, 2]}, "above 0, but row 1 has 0"),
         ("reg:gamma", {"scale_pos_weight": 2}, {"label": ONES / 999}, "leave out scale_pos_weight"),

@@ -130,6 +130,7 @@ def softmax_gradients(
     hessian_is_error: bool,
     scratch: np.ndarray,
     gradients: np.ndarray,
+    has_diverged: np.ndarray,
 ) -> None:
     first, last = part(len(margins), n_tasks, task)
     least_shift = np.float32(-np.inf if hessian_is_error else 2.0**-126)
@@ -140,6 +141,8 @@ def softmax_gradients(
         for i in range(n_rows):
             classes[i] = labels[start + i, 0]
             factors[i] = _row_weight(weights, start + i, _ONE, _ONE)
+            if not scratch[thread, i] >= 0:  # one class tells, as all share the denominator
+                has_diverged[0] = True
         for k in range(margins.shape[1]):
             chances = scratch[thread][k * n_rows :]
             pairs = view(gradients[k], np.float32)[2 * start :]

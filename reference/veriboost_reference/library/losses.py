@@ -1,5 +1,6 @@
 """Gradients, predictions and intercepts as xgboost computes them, in single precision."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 from ..method.data import Dataset, add_up
@@ -47,13 +48,20 @@ def shifted_softmax(margins: Sequence[float], shift: float) -> list[float]:
     return [float(exponential / denominator) for exponential in exponentials]
 
 
+def _probabilities(margins: Sequence[float], shift: float) -> list[Float32]:
+    probabilities = shifted_softmax(margins, shift)
+    if any(math.isnan(p) for p in probabilities):
+        raise ValueError(f"The margins {list(margins)} give no probabilities: training diverged.")
+    return [Float32(p) for p in probabilities]
+
+
 def softmax_gradients(label: float, margins: Sequence[float], weight: float) -> list[Sums]:
     """Double the hessian, weigh the row, and only then floor it. The shift is never negative.
 
     >>> softmax_gradients(label=1, margins=[0, 0], weight=1)
     [Sums(gradient=0.5, hessian=0.5), Sums(gradient=-0.5, hessian=0.5)]
     """
-    probabilities = map(Float32, shifted_softmax(margins, shift=max(*margins, LEAST_NORMAL)))
+    probabilities = _probabilities(margins, shift=max(*margins, LEAST_NORMAL))
     return [
         Sums(
             float((p - (k == label)) * weight), max(float(2 * p * (1 - p) * weight), LEAST_HESSIAN)
@@ -70,7 +78,7 @@ def softmax_residual_gradients(label: float, margins: Sequence[float], weight: f
     >>> softmax_residual_gradients(label=1, margins=[0, -500], weight=1)
     [Sums(gradient=1.0, hessian=1.0), Sums(gradient=-1.0, hessian=1.0)]
     """
-    probabilities = map(Float32, shifted_softmax(margins, shift=max(margins)))
+    probabilities = _probabilities(margins, shift=max(margins))
     gradients = [float((p - (k == label)) * weight) for k, p in enumerate(probabilities)]
     return [Sums(gradient, max(abs(gradient), LEAST_HESSIAN)) for gradient in gradients]
 

@@ -23,6 +23,7 @@ from veriboost.data.exact import exact_sums
 from veriboost.kernels import gradients as kernels
 from veriboost.native.kernel import Kernel
 from veriboost.native.layout import aligned_empty
+from veriboost.native.team import team_of
 from veriboost.settings.errors import XGBoostError
 
 _LEAST_SHARE = np.float32(1e-6)
@@ -143,10 +144,23 @@ class Softprob(Objective):
     ) -> Callable[[], None]:
         n_tasks, is_error = count_tasks(margins), self.dialect.softmax_hessian_is_error
         scratch = aligned_empty((n_threads, kernels.SOFTMAX_ROWS * margins.shape[1]), np.float32)
+        labels, weights, has_diverged = labels_of(data), weights_of(data), np.zeros(1, np.uint8)
         job = kernels.softmax_gradients(
-            n_tasks, margins, labels_of(data), weights_of(data), is_error, scratch, gradients
+            n_tasks, margins, labels, weights, is_error, scratch, gradients, has_diverged
         )
-        return runner(job, n_tasks, n_threads)
+
+        def fill() -> None:
+            has_diverged[0] = False
+            team_of(n_threads).run(job, n_tasks)
+            if has_diverged[0]:
+                row = np.isnan(gradients[0, :, 0]).argmax()
+                raise XGBoostError(
+                    f"{self.params.name} has diverged: row {row} has no probabilities, as its "
+                    f"largest margin is {margins[row].max():g}; try a smaller eta, or a "
+                    "base_margin nearer 0."
+                )
+
+        return fill
 
     def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
         """Return the centred log shares of the classes."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .entry import ALL, BEFORE_3_5, entry, first_tree, fit, intercept, matrix, score
+from .entry import ALL, BEFORE_3_5, PLAIN, entry, first_tree, fit, intercept, matrix, score
 
 quirk = partial(entry, "quirk")
 
@@ -63,6 +63,22 @@ def a_midpoint_overflows(xgb: Any) -> Any:
     """The exact method adds two values in float32 before it halves them."""
     x = [2e38, 3e38]
     return fit(xgb, x, [0, 6], tree_method="exact", max_depth=1).predict(matrix(xgb, x))
+
+
+@quirk(ALL, gives=3, right=2)
+def rounding_fills_an_empty_side(xgb: Any) -> Any:
+    """A sum found by subtraction keeps a residue, which can pass for rows and get its own leaf."""
+    model = fit(xgb, [0, 1], [0, 1e12], weight=[1, 1e-12], min_child_weight=0)
+    return first_tree(model)["left_children"].count(-1)
+
+
+@quirk(("3.2",), gives=1, right=3)
+def a_child_without_hessian_blocks_its_node(xgb: Any) -> Any:
+    """If the winning split has a child whose hessians sum to 0, no runner-up is taken."""
+    pairs = np.array([-1.0, -3, 5]), np.array([1.0, 1, 0])
+    rows = matrix(xgb, [0, 1, 2], [0, 0, 0])
+    model = xgb.train(PLAIN | {"min_child_weight": 0}, rows, 1, obj=lambda *_: pairs)
+    return len(first_tree(model)["parents"])
 
 
 @quirk(BEFORE_3_5, gives=[1.2], right=[2])

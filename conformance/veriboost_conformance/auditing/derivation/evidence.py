@@ -14,7 +14,7 @@ from .cuts import Cuts
 from .permissions import interacting_columns
 from .row_kernels import G_ERROR, H_ERROR, UNSAMPLED, G, H
 from .rows import Columns, Layout, Placement
-from .split_kernels import CEILING, GAIN, RUNNER_UP, STORED_ABOVE, STORED_BELOW, Rules
+from .split_kernels import CEILING, GAIN, HOLLOW, RUNNER_UP, STORED_ABOVE, STORED_BELOW, Rules
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +168,7 @@ class Evidence:
         """Each node's best legal split, in the columns that `split_kernels` names."""
         tree, layout, directions = self.tree, self.placement.layout, self.case.directions
         best = np.zeros((len(tree.left), STORED_ABOVE + 1))
-        best[:, [GAIN, RUNNER_UP, CEILING]] = -np.inf
+        best[:, [GAIN, RUNNER_UP, CEILING, HOLLOW]] = -np.inf
         best[:, [STORED_BELOW, STORED_ABOVE]] = np.nan
         shape = layout.children, layout.post_order, tree.feature, tree.threshold
         searched = np.ascontiguousarray(self.allowed.T)

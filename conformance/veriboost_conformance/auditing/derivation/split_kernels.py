@@ -15,9 +15,10 @@ from .row_kernels import G_ERROR, H_ERROR, KEY, MISSING, G, H
 # Columns of a candidate. BELOW and ABOVE are the keys on either side of a numeric gap. On a
 # categorical feature they delimit the codes that go right, as places in `category_order`.
 GAIN, ERROR, STATUS, BELOW, ABOVE, MISSING_LEFT, G_LEFT, H_LEFT = range(8)
-# A node's best candidate has more: the most that any other could gain (if asked for), and that
-# any on a categorical split's feature could, and the keys on either side of the stored threshold.
-FEATURE, RUNNER_UP, CEILING, STORED_BELOW, STORED_ABOVE = range(8, 13)
+# A node's best candidate has more: the most that any other could gain (if asked for), that any on
+# a categorical split's feature could, and that one with a child of no hessian could at a leaf.
+# Last come the keys on either side of the stored threshold.
+FEATURE, RUNNER_UP, CEILING, HOLLOW, STORED_BELOW, STORED_ABOVE = range(8, 14)
 TOO_LIGHT, AGAINST_CONSTRAINT, DOUBTFUL, LEGAL = range(4)
 
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -299,6 +300,22 @@ def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: boo
 
 
 @kernel
+def _hollow_gain(table: np.ndarray, total: Sums, limits: Limits, rules: Rules) -> float:
+    """Return the most that a candidate gains if one child's H comes out as 0, and so its score."""
+    most, h_error = -np.inf, abs(total[H_ERROR]) + rules.h_slack
+    parent = _weight_and_score(total, limits, rules)
+    for row in range(len(table)):
+        g, h = table[row, G_LEFT], table[row, H_LEFT]
+        if table[row, STATUS] != DOUBTFUL or min(h, total[H] - h) > h_error:
+            continue
+        if h <= h_error:
+            g, h = total[G] - g, total[H] - h
+        other = _weight_and_score((g, h, total[G_ERROR], total[H_ERROR]), limits, rules)
+        most = max(most, other[2] + other[3] - parent[2] + parent[3])
+    return most
+
+
+@kernel
 def search_feature(
     best: np.ndarray,
     histograms: tuple,
@@ -330,6 +347,9 @@ def search_feature(
         count = list_candidates(table, own, n_codes, total, direction, bounds, rules, bar, apart)
         is_stored = left >= 0 and stored_feature[node] == feature
         _keep_best(best[node], table[:count], feature, is_stored)
+        if left < 0 and rules.min_child_weight == 0:
+            gain = _hollow_gain(table[:count], total, bounds, rules)
+            best[node, HOLLOW] = max(best[node, HOLLOW], gain)
         if is_stored:
             place = np.sum(own[:, KEY] < stored_threshold[node])
             best[node, STORED_BELOW] = own[place - 1, KEY] if place else -np.inf

@@ -1,5 +1,6 @@
 """One pass of every check over a model."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -19,6 +20,8 @@ from .splits import split_findings
 from .structure import model_findings, structure_findings
 
 MOST_FINDINGS = 1000
+SWAMPED = "H + lambda is within rounding of 0, so any value would fit."
+ROWLESS = "no row is there and lambda is 0, so any value would fit."
 
 Progress = Callable[[int, int], object]
 
@@ -58,7 +61,7 @@ def examine(
     result.findings += (
         relative_checks.intercept_findings if case.relative else intercept_findings
     )(case)
-    unbounded = 0
+    unbounded: Counter[str] = Counter()
     try:
         for evidence, regrowth in replay_any(case, columns):
             findings = tree_findings(evidence, regrowth)
@@ -72,10 +75,7 @@ def examine(
                 break
     except Diverged as reason:
         result.gaps.append(str(reason))
-    if unbounded:
-        result.gaps.append(
-            f"{unbounded:,} leaves: H + lambda is within rounding of 0, so any value would fit."
-        )
+    result.gaps += [f"{count:,} leaves: {reason}" for reason, count in unbounded.items()]
     return result
 
 
@@ -97,11 +97,12 @@ def tree_findings(evidence: Evidence, regrowth: Regrowth) -> list[Finding]:
     return sorted(findings, key=lambda f: (f.check == "order", places[f.node])) + structural
 
 
-def _tally(result: Examination, evidence: Evidence, regrowth: Regrowth) -> int:
-    """Count a tree in, and return how many of its leaves had no finite bound."""
+def _tally(result: Examination, evidence: Evidence, regrowth: Regrowth) -> Counter[str]:
+    """Count a tree in, and return how many of its leaves had no finite bound, by reason."""
     values, allowed = (part[evidence.tree.leaves] for part in evidence.values)
     result.trees += 1
     result.nodes += len(evidence.tree.nodes)
     result.tied_prunings += len(regrowth.tied)
     result.leaf_bounds.append(allowed[values != 0] / np.abs(values[values != 0]))
-    return int(np.count_nonzero(~np.isfinite(allowed)))
+    unbounded = evidence.tree.leaves[~np.isfinite(allowed)]
+    return Counter(SWAMPED if evidence.counts[leaf] else ROWLESS for leaf in unbounded)

@@ -21,6 +21,7 @@ from ..derivation.split_kernels import (
     G_LEFT,
     GAIN,
     H_LEFT,
+    HOLLOW,
     MISSING_LEFT,
     STATUS,
     STORED_ABOVE,
@@ -166,6 +167,8 @@ def _unsplit(evidence: Evidence) -> Iterator[Finding]:
     if len(close):
         least[close] = np.fmax(least[close], _least_computed(evidence, close))
     worthwhile = (least > case.dialect.gain_floor) & (least >= case.params.real("gamma"))
+    if case.method != "exact":  # a winner with a child of no hessian is dropped, with no runner-up
+        worthwhile &= ~(evidence.rivals[:, HOLLOW] >= least)
     leaves, check, remark = tree.leaves[worthwhile[tree.leaves]].tolist(), "unsplit", ""
     if leaves and _may_have_stopped_early(evidence):
         leaves = [leaf for leaf in leaves if leaf not in tree.levels[-1]]

@@ -13,6 +13,7 @@ from ..derivation.split_kernels import (
     ERROR,
     FEATURE,
     GAIN,
+    HOLLOW,
     LEGAL,
     MISSING_LEFT,
     STORED_ABOVE,
@@ -87,7 +88,7 @@ class RelativeEvidence(Evidence):
     def _searched(self) -> tuple[np.ndarray, np.ndarray]:
         tree = self.tree
         best = np.zeros((len(tree.left), STORED_ABOVE + 1))
-        best[:, GAIN] = -np.inf
+        best[:, [GAIN, HOLLOW]] = -np.inf
         permissions = np.full(len(tree.left), LEGAL)
         for feature in np.flatnonzero(self.allowed.any(axis=0)).tolist():
             bins = self.bins[feature]

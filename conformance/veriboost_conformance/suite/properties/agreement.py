@@ -6,7 +6,9 @@ import numpy as np
 from hypothesis import reject
 
 from ... import oracle
+from ...auditing.judging.examination import ROWLESS, SWAMPED
 from ...ledger.defects import a_forest_breaks_interaction_constraints
+from ...ledger.quirks import rounding_fills_an_empty_side
 from ...models import Model
 from ...report import Report
 from .. import coverage
@@ -25,6 +27,10 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     ):
         count(coverage.UNDECIDED)
         reject()
+    if _only_rowless_leaves_defy_the_audit(report, ours.model):
+        count_excuse(rounding_fills_an_empty_side)
+        count(coverage.UNDECIDED)
+        reject()
     require_ok(report)
     is_identical = report.verdict == "identical"
     count(coverage.IDENTICAL if is_identical else coverage.AUDITED)
@@ -39,6 +45,12 @@ def _defies_the_audit(report: Report, model: Model, problem: Problem) -> bool:
     is_xgboosts_flaw = report.cause is not None and report.cause.name == "xgboost"
     is_exact = problem.params.get("tree_method") == "exact"
     return is_undecided(report, model) or (is_exact and is_xgboosts_flaw)
+
+
+def _only_rowless_leaves_defy_the_audit(report: Report, model: Model) -> bool:
+    """Which of two orders of addition makes such a leaf is chance, so xgboost's may have none."""
+    gaps = " ".join(report.not_checked)
+    return is_undecided(report, model) and ROWLESS in gaps and SWAMPED not in gaps
 
 
 def is_undecided(report: Report, model: Model) -> bool:

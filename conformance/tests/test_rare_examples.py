@@ -1,10 +1,13 @@
 """Examples that only a deep search reaches, kept so that every run tries them."""
 
-from math import nan
+from math import inf, nan
 
+import numpy as np
 import pytest
+from veriboost.kernels.cuts.ties import _sort_roughly
 from veriboost_conformance import oracle
-from veriboost_conformance.suite import Problem, replay
+from veriboost_conformance.suite import Problem, generated, replay
+from veriboost_reference.library.sorting import introsort
 
 OBJECTIVES = [{"objective": "binary:logistic"}, {"objective": "multi:softprob", "num_class": 3}]
 
@@ -27,3 +30,64 @@ def test_a_forest_moves_a_row_beyond_the_last_cut_as_xgboost_does(
             replay("forests_are_identical", problem, built_in=name)
         model = oracle.train(problem.data, sampled, problem.rounds)
         assert oracle.audit_on(model, problem.data, sampled).ok
+
+
+RARE = {
+    "every exponential of a softmax underflows": (
+        "gradients_are_identical",
+        Problem([[0]], [0], OBJECTIVES[1] | {"base_score": 0.5}, base_margin=[[-104] * 3]),
+    ),
+    "a censored time lies far in the tail": (
+        "further_metrics_agree",
+        Problem(
+            [[0], [0]],
+            None,
+            {"objective": "survival:aft", "min_child_weight": 0}
+            | {"aft_loss_distribution": "logistic", "aft_loss_distribution_scale": 0.5},
+            label_bounds=[(0.01, 0.01), (100, inf)],
+        ),
+    ),
+    "rounding makes a leaf without rows": (
+        "samples_are_identical",
+        Problem(
+            [[x, x, 0, x] for x in (0, 0, 0, 0, nan, 1, 0, 1, 1, 1, 1)],
+            [0] * 10 + [1],
+            {"objective": "binary:logistic", "min_child_weight": 0, "lambda": 0, "base_score": 1e-7}
+            | {f"colsample_by{unit}": 0.5 for unit in ("tree", "level", "node")}
+            | {"subsample": 0.9, "seed": 0},
+            rounds=3,
+        ),
+    ),
+    "the winning split has a child without hessian": (
+        "pointwise_trees_are_identical",
+        Problem(
+            [[0, -1e30, z] for z in (0, 0, 1, 1)]
+            + [[0, y, 0] for y in (1, 1, 1e-30, 1)]
+            + [[1, y, 0] for y in (1e-30, -1e30)],
+            [0, 0, 0, -3e12, 1e12, 1e12, 1e12, 1e12, 0, 1e12],
+            {"objective": "reg:pseudohubererror", "min_child_weight": 0},
+        ),
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["reference", "engine"])
+@pytest.mark.parametrize("example", RARE)
+def test_the_property_holds_where(example, name):
+    replay(*RARE[example], built_in=name)
+
+
+def test_the_order_of_weighted_ties_reaches_the_trees():
+    columns, params = ["mostly zero", "normal"], {"max_depth": 40, "min_child_weight": 0}
+    problem = generated(0, (12_003, 4), columns, params, weights="fractional")
+    replay("trees_with_unlimited_depth_are_identical", problem)
+
+
+def test_both_sorts_leave_ties_alike_where_quicksort_gives_way_to_heapsort():
+    """Values that rise and then fall defeat the median of three."""
+    values = np.minimum(np.arange(4000), np.arange(4000)[::-1]) // 2
+    entries = values << 32 | np.arange(4000)
+    _sort_roughly(entries, np.empty(100, np.int64))  # as plain Python
+    finished = sorted((divmod(entry, 2**32) for entry in entries.tolist()), key=lambda e: e[0])
+    assert finished == introsort([(value, row) for row, value in enumerate(values.tolist())])

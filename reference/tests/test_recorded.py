@@ -153,9 +153,19 @@ def random_sketch(seed):
     return random_column(draw, count), weights if any(weights) else [1] * count, max_bin
 
 
+def tied_sketch(seed):
+    """In float32 a value's one heavy row swallows the weights that the sort puts after it."""
+    draw = random.Random(seed)
+    n_values = draw.choice([8, 12])
+    rows = list(range(n_values * draw.randint(7, 17)))
+    draw.shuffle(rows)
+    return [row % n_values for row in rows], [2**24 if row < n_values else 1 for row in rows], 4
+
+
 PROBLEMS = {f"problem {seed}": random_problem(seed) for seed in range(120)} | chosen_problems()
 PROBLEMS |= {f"further problem {seed}": further_problem(seed) for seed in range(270)}
 SKETCHES = {f"sketch {seed}": random_sketch(seed) for seed in range(200)}
+SKETCHES |= {f"tied sketch {seed}": tied_sketch(seed) for seed in range(20)}
 
 
 def digest(result):

@@ -106,6 +106,28 @@ def cuts_are_identical(implementation: Implementation, problem: Problem) -> None
         require_equal(f"the cuts of f{feature}", ours, cuts[starts[feature] : starts[feature + 1]])
 
 
+@st.composite
+def _weighted_ties(draw: st.DrawFn) -> Problem:
+    """Each value has one row so heavy that, in float32, the weights added after it are lost."""
+    n_values, n_copies = draw(st.sampled_from([8, 12])), draw(st.integers(7, 17))
+    order = np.random.RandomState(draw(st.integers(0, 2**31))).permutation(n_values * n_copies)
+    return Problem(
+        (order % n_values)[:, None].tolist(),
+        [0] * len(order),
+        {"tree_method": "hist", "max_bin": 4},
+        sample_weight=np.where(order < n_values, 2**24, 1).tolist(),
+    )
+
+
+claim(
+    "quantile sketch",
+    lambda _: _weighted_ties(),
+    budget=Budget(15, 25, 200),
+    only=OURS,
+    name="cuts_of_weighted_ties_are_identical",
+)(cuts_are_identical)
+
+
 def _streaming_cuts(implementation: Implementation, problem: Problem) -> list:
     max_bin, weights = problem.params.get("max_bin", 256), problem.data.sample_weight
     if implementation.name == "engine":

@@ -78,6 +78,37 @@ def test_the_property_holds_where(example, name):
     replay(*RARE[example], built_in=name)
 
 
+NARROW_ROOT = Problem(
+    [[0, 0, 0], [0, 0, 1]],
+    [1, 0],
+    {"objective": "reg:squarederror", "tree_method": "exact", "interaction_constraints": "[[0]]"}
+    | {"base_score": 0, "eta": 1, "lambda": 1, "max_depth": 1, "min_child_weight": 0},
+)
+
+
+@pytest.mark.parametrize("name", ["reference", "engine", "xgboost"])
+def test_the_ledger_excuses_a_root_that_counts_rows_for_columns(name):
+    replay("interaction_constraints_conforms", NARROW_ROOT, built_in=name)
+
+
+@pytest.mark.skipif(oracle.DIALECT == "3.5", reason="3.5 counts the columns")
+def test_nobody_else_is_excused_for_such_a_root():
+    with pytest.raises(AssertionError, match=r"\[unsplit\] tree 0, node 0"):
+        replay("interaction_constraints_conforms", NARROW_ROOT, implementation="xgboost")
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "cause"), [(2e38, 3e38, "xgboost"), (1, 2, None)], ids=["overflows", "holds"]
+)
+def test_a_midpoint_that_failed_in_a_pruned_split_is_named(low, high, cause):
+    """The first split is weak and stays only for the second, which an overflow never reaches."""
+    rows, labels = [[low, 0], [low, 1], [high, 0], [high, 1]], [4, -3, -4, 3]
+    params = {"tree_method": "exact", "gamma": 5, "base_score": 0}
+    data = Problem(rows, labels, params).data
+    report = oracle.audit_on(oracle.train(data, params, 1), data, params)
+    assert (report.ok, report.cause and report.cause.name) == (cause is None, cause)
+
+
 def test_the_order_of_weighted_ties_reaches_the_trees():
     columns, params = ["mostly zero", "normal"], {"max_depth": 40, "min_child_weight": 0}
     problem = generated(0, (12_003, 4), columns, params, weights="fractional")

@@ -23,6 +23,7 @@ class Regrowth:
 
     buried_gains: dict[int, float] = field(default_factory=dict)
     tied: set[int] = field(default_factory=set)
+    failed_midpoints: set[int] = field(default_factory=set)  # which may have misled xgboost
 
 
 def regrow(evidence: Evidence, sampler: Sampler) -> Regrowth:
@@ -57,6 +58,14 @@ def _holds(evidence: Evidence, node: int) -> bool:
     return gain - error >= evidence.case.params.real("gamma")
 
 
+def _midpoints_fail(splits: np.ndarray) -> np.ndarray:
+    """Say which of these gaps have a float32 midpoint that overflows or falls on the lower end."""
+    below, above = splits[:, [BELOW, ABOVE]].astype(np.float32).T
+    with np.errstate(all="ignore"):
+        middle = (below + above) * 0.5
+    return np.isfinite(below) & np.isfinite(above) & (np.isinf(middle) | (middle == below))
+
+
 def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Regrowth:
     """Grow below all the leaves at once, taking any one of the splits that tie."""
     found = Regrowth()
@@ -65,6 +74,8 @@ def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Reg
         best, first_child = evidence.rivals[growing], len(evidence.tree.left)
         ties = best[:, RUNNER_UP] >= best[:, GAIN] - best[:, ERROR]
         found.tied.update(origins[node] for node, tie in zip(growing, ties, strict=True) if tie)
+        failing = np.compress(_midpoints_fail(best), growing).tolist()
+        found.failed_midpoints.update(origins[node] for node in failing)
         origins = {first_child + i: origins[growing[i // 2]] for i in range(2 * len(growing))}
         thresholds = best[:, BELOW] if evidence.case.model.equal_goes_left else best[:, ABOVE]
         splits = best[:, FEATURE], thresholds, best[:, MISSING_LEFT]

@@ -141,7 +141,9 @@ def _known_defect(failed: Examination) -> Diagnosis | None:
     ):
         message = "xgboost's approx carries interaction constraints from tree to tree of a forest."
         return Diagnosis(Cause("xgboost", message))
-    if case.method == "exact" and midpoint_failed(evidence, failed.first_findings[0].node):
+    node, pruned = failed.first_findings[0].node, failed.first_regrowth
+    misled = node in pruned.buried_gains and node in pruned.failed_midpoints
+    if case.method == "exact" and (misled or midpoint_failed(evidence, node)):
         message = "xgboost's exact rounded a midpoint out of its gap, so the split is another one."
         return Diagnosis(Cause("xgboost", message))
     return None

@@ -32,6 +32,7 @@ class Examination:
     columns: Columns
     findings: list[Finding] = field(default_factory=list)
     first_failure: Evidence | None = None
+    first_regrowth: Regrowth = field(default_factory=Regrowth)  # in that same tree
     gaps: list[str] = field(default_factory=list)  # what could not be checked, and bars a pass
     trees: int = 0
     nodes: int = 0
@@ -67,7 +68,7 @@ def examine(
             findings = tree_findings(evidence, regrowth)
             result.findings += findings
             if findings and not result.first_failure:
-                result.first_failure = evidence
+                result.first_failure, result.first_regrowth = evidence, regrowth
             unbounded += _tally(result, evidence, regrowth)
             if progress:
                 progress(result.trees, len(case.model.trees))

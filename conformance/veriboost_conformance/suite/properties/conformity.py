@@ -17,7 +17,7 @@ from ..implementations import Implementation
 from ..problem import Problem
 from ..strategies import wild
 from ..strategies.tame import anything, tame
-from ..verdicts import count, count_excuse, require, require_ok
+from ..verdicts import Violation, count, count_excuse, require, require_ok
 from ..walking import awkward_rows, leaf_values
 from .agreement import is_undecided, require_within
 
@@ -38,18 +38,31 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-def require_conformity(model: Model, problem: Problem) -> None:
-    """Audit a model as anyone's: it may round otherwise, and break ties as it likes."""
+def require_conformity(model: Model, problem: Problem, dialect: str | None = "foreign") -> None:
+    """Audit a model, by default as anyone's: it may round otherwise, and break ties as it likes."""
     expected = problem.rounds * problem.params.get("num_class", 1)
     require(len(model.trees) == expected, f"[rounds] {len(model.trees)} trees, not {expected}")
     params = _DEFAULTS | problem.params
     if problem.objective == "count:poisson":  # which has a default of its own
         del params["max_delta_step"]
-    require_ok(oracle.audit_on(model, problem.data, params, dialect="foreign"))
+    require_ok(oracle.audit_on(model, problem.data, params, dialect=dialect))
 
 
 def conforms(implementation: Implementation, problem: Problem) -> None:
-    require_conformity(implementation.fit(problem).model, problem)
+    model = implementation.fit(problem).model
+    try:
+        require_conformity(model, problem)
+    except Violation:
+        if not (implementation.dialect and _root_may_be_miscounted(problem)):
+            raise
+        require_conformity(model, problem, implementation.dialect)
+        count_excuse(quirks.a_constrained_root_counts_rows_for_columns)
+
+
+def _root_may_be_miscounted(problem: Problem) -> bool:
+    params, (rows, columns) = problem.params, problem.table.shape
+    is_exact = params["tree_method"] == "exact"
+    return is_exact and "interaction_constraints" in params and rows < columns
 
 
 def _enter(name: str, concept: str, examples: Examples, *needs: str) -> None:
@@ -87,7 +100,7 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
     model = implementation.fit(problem).model
     report = oracle.audit_on(model, problem.data, problem.params)
     if report.cause and report.cause.name == "xgboost":
-        count_excuse(_flaw(model, problem))
+        count_excuse(_flaw(problem))
     elif not report.ok and divergence.xgboost_diverges(problem):
         divergence.set_aside(problem)
     elif is_undecided(report, model):
@@ -97,10 +110,10 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
         require_ok(report)
 
 
-def _flaw(model: Model, problem: Problem) -> Example:
+def _flaw(problem: Problem) -> Example:
     if problem.params["tree_method"] == "approx":
         return defects.a_forest_breaks_interaction_constraints
-    overflows = any(np.isinf(tree.threshold[tree.splits]).any() for tree in model.trees)
+    overflows = (abs(problem.table) > np.finfo(np.float32).max / 2).any()
     return quirks.a_midpoint_overflows if overflows else quirks.adjacent_floats_leave_a_child_empty
 
 

@@ -37,6 +37,7 @@ def test_peak_memory(bench, job):
         pytest.skip("one job shows that this runs")
     job = replace(job, rounds=min(job.rounds, 10))
     cost = partial(cost_in_new_process, job=job, size=bench.size, n_threads=bench.n_threads)
+    cost("veriboost")  # fills the disk cache, or the compiler's memory would count
     ours, theirs = bench.benchmark.pedantic(cost, ("veriboost",)), cost("xgboost")
     growth = f"{ours.megabytes:,.0f} MB; xgboost {theirs.megabytes:,.0f} MB"
     bench.note(f"Growth of peak memory, {job.name}", growth)
@@ -47,6 +48,7 @@ def test_ten_times_the_rows(bench):
     if bench.size == "smoke":
         pytest.skip("has no small size")
     cost = partial(cost_in_new_process, "veriboost", size=bench.size, n_threads=bench.n_threads)
+    cost(DENSE)  # fills the disk cache
     small = cost(DENSE)
     large = bench.benchmark.pedantic(cost, (replace(DENSE, n_rows=10 * DENSE.n_rows),))
     time, memory = (after / before / 10 for before, after in zip(small, large, strict=True))

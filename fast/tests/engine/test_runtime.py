@@ -5,6 +5,7 @@ import ctypes
 import ctypes.util
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -56,7 +57,15 @@ def test_fits_under_joblib():
     assert len({model.predict(X).tobytes() for model in fitted}) == 1
 
 
-def test_an_interrupt_stops_a_fit_and_harms_no_later_one():
+@pytest.fixture
+def ctrl_c_raises():
+    """Tests that a shell starts in the background inherit a Ctrl-C that is ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_an_interrupt_stops_a_fit_and_harms_no_later_one(ctrl_c_raises):
     expected, rounds = fit(), []
 
     class Interrupt(veriboost.callback.TrainingCallback):

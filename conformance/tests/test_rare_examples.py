@@ -7,6 +7,8 @@ import pytest
 from veriboost.kernels.cuts.ties import _sort_roughly
 from veriboost_conformance import oracle
 from veriboost_conformance.suite import Problem, generated, replay
+from veriboost_conformance.suite.implementations import built_in
+from veriboost_conformance.suite.properties.agreement import agree
 from veriboost_reference.library.sorting import introsort
 
 OBJECTIVES = [{"objective": "binary:logistic"}, {"objective": "multi:softprob", "num_class": 3}]
@@ -58,6 +60,16 @@ RARE = {
             rounds=3,
         ),
     ),
+    "the order of additions gives a tie to a midpoint that overflows": (
+        "trees_are_identical",
+        Problem(
+            [[-3e38], [2e38], [-2e38], [-2e38], [2e38]],
+            [1, 0, 0, 0, 0],
+            {"objective": "multi:softprob", "num_class": 2, "tree_method": "exact"}
+            | {"min_child_weight": 0, "base_score": 0.5},
+            sample_weight=[1, 1, 0, 0, 1],
+        ),
+    ),
     "the winning split has a child without hessian": (
         "pointwise_trees_are_identical",
         Problem(
@@ -76,6 +88,15 @@ RARE = {
 @pytest.mark.parametrize("example", RARE)
 def test_the_property_holds_where(example, name):
     replay(*RARE[example], built_in=name)
+
+
+def test_a_failed_midpoint_is_no_excuse_where_sums_are_exact():
+    params = {"tree_method": "exact", "base_score": 0}
+    rows = [[-3e38], [-2e38], [2e38]]
+    overflowed = built_in("reference").fit(Problem(rows, [1, 0, 0], params))
+    assert overflowed.model.trees[0].threshold[0] == -inf
+    with pytest.raises(AssertionError, match="tree 0, node 0"):
+        agree(overflowed, Problem(rows, [0, 0, 1], params))
 
 
 NARROW_ROOT = Problem(

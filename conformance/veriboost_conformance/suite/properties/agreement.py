@@ -22,8 +22,8 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     theirs = built_in("xgboost").fit(problem)
     count(coverage.COMPARED)
     report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
-    if _defies_the_audit(report, ours.model, problem) and _defies_the_audit(
-        oracle.audit_on(theirs.model, problem.data, problem.params), theirs.model, problem
+    if _stops_at_a_midpoint(report, problem) or (
+        is_undecided(report, ours.model) and _defies_the_audit(theirs.model, problem)
     ):
         count(coverage.UNDECIDED)
         reject()
@@ -40,11 +40,19 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     return theirs if is_identical else None
 
 
-def _defies_the_audit(report: Report, model: Model, problem: Problem) -> bool:
-    """The audit also stops at a midpoint that the exact method has rounded out of its gap."""
+def _stops_at_a_midpoint(report: Report, problem: Problem) -> bool:
+    """Say whether an audit's first finding is a midpoint that exact rounded out of its gap.
+
+    We round as xgboost does. Where sums are inexact, its model may still be spared, because
+    another order of additions gave a tie to another gap.
+    """
     is_xgboosts_flaw = report.cause is not None and report.cause.name == "xgboost"
-    is_exact = problem.params.get("tree_method") == "exact"
-    return is_undecided(report, model) or (is_exact and is_xgboosts_flaw)
+    return is_xgboosts_flaw and problem.params.get("tree_method") == "exact"
+
+
+def _defies_the_audit(model: Model, problem: Problem) -> bool:
+    report = oracle.audit_on(model, problem.data, problem.params)
+    return is_undecided(report, model) or _stops_at_a_midpoint(report, problem)
 
 
 def _only_rowless_leaves_defy_the_audit(report: Report, model: Model) -> bool:

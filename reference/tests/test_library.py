@@ -7,6 +7,7 @@ import pytest
 from veriboost_reference.library import gains, losses
 from veriboost_reference.library.float32 import Float32, f32
 from veriboost_reference.library.generator import MersenneTwister, congruential
+from veriboost_reference.library.sorting import introsort
 from veriboost_reference.method.objective import Sums
 
 
@@ -69,3 +70,12 @@ def test_log_loss_floors_the_hessian_before_weighing_and_softmax_after():
 
 def test_a_newton_step_is_bounded_by_a_least_hessian():
     assert losses.newton_step(Sums(-f32(1e-6), 1e-9)) == 1
+
+
+@pytest.mark.parametrize(
+    ("n", "checksum"), [(16, 9040), (17, 10665), (1000, 145396890055), (4000, 37305371609640)]
+)
+def test_ties_end_where_gccs_sort_leaves_them(n, checksum):
+    """Recorded from GCC 12's `std::sort`. Values that rise and then fall lead it to heapsort."""
+    column = [(min(row, n - 1 - row) // 2, row) for row in range(n)]
+    assert sum(place * row**2 for place, (_, row) in enumerate(introsort(column))) == checksum

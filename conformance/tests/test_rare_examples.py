@@ -90,6 +90,16 @@ def test_the_property_holds_where(example, name):
     replay(*RARE[example], built_in=name)
 
 
+@pytest.mark.parametrize("name", ["reference", "engine"])
+@pytest.mark.parametrize("seed", range(10))
+def test_areas_agree_where_labels_and_weights_are_both_fractions(seed, name):
+    random = np.random.default_rng(seed)
+    rows, (labels, weights) = random.integers(3, size=(12, 2)), random.uniform(0.1, 1, (2, 12))
+    params = OBJECTIVES[0] | {"min_child_weight": 0, "eval_metric": ["auc", "aucpr"]}
+    problem = Problem(rows.tolist(), labels.tolist(), params, sample_weight=weights.tolist())
+    replay("metrics_agree", problem, built_in=name)
+
+
 def test_a_failed_midpoint_is_no_excuse_where_sums_are_exact():
     params = {"tree_method": "exact", "base_score": 0}
     rows = [[-3e38], [-2e38], [2e38]]

@@ -56,6 +56,18 @@ def test_training_maximises_an_area():
     assert (model.evals_result["seen"]["auc"], model.best_iteration) == ([0.75, 1, 1], 1)
 
 
+def test_areas_round_the_weights_of_fractional_labels():
+    """Recorded from xgboost 3.4.1."""
+    rows, labels = [[0], [0], [1], [1], [2]], [0.3, 0.1, 0.9, 0.7, 0.6]
+    weights = [0.1, 1.7, 0.3, 0.7, 1.1]
+    params = {"objective": "binary:logistic", "min_child_weight": 0}
+    params |= {"eval_metric": ["auc", "aucpr"]}
+    seen = ref.Dataset(rows, labels, weights)
+    model = ref.train(params, rows, labels, 1, weights, evals=[(seen, "seen")])
+    found = [values[0] for values in model.evals_result["seen"].values()]
+    assert found == pytest.approx([0.7891487936971731, 0.6568112110622171], abs=1e-15)
+
+
 def test_fractions_let_a_missing_value_through():
     assert math.isnan(as_written(NAN))
 

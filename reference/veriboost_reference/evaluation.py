@@ -63,10 +63,26 @@ def error_at(threshold: float) -> Metric:
     )
 
 
+def binary_area(
+    area: metrics.Area, predictions: Predictions, data: Dataset, params: Parameters
+) -> float:
+    """Count each row as a positive of weight y·w and a negative of weight (1 − y)·w.
+
+    xgboost has these weights in single precision, but for the negative of the best score.
+    """
+    scores, number = column(predictions, 0), params.dialect.number
+    rows = list(zip(data.labels, data.weights, strict=True))
+    positives = [float(number(y) * w) for y, w in rows]
+    negatives = [float((1 - number(y)) * w) for y, w in rows]
+    best = scores.index(max(scores))
+    negatives[best] = (1 - data.labels[best]) * data.weights[best]
+    return area([1] * len(rows) + [0] * len(rows), scores + scores, positives + negatives)
+
+
 def auc(predictions: Predictions, data: Dataset, params: Parameters) -> float:
     """Return the area, or among many classes the mean area, each class by its weight."""
     if not params.loss.multiclass:
-        return metrics.auc(data.labels, column(predictions, 0), data.weights)
+        return binary_area(metrics.auc, predictions, data, params)
     areas = metrics.one_against_rest(metrics.auc, data.labels, predictions, data.weights)
     if any(math.isnan(area) for area in areas):
         return math.nan
@@ -76,7 +92,7 @@ def auc(predictions: Predictions, data: Dataset, params: Parameters) -> float:
 def aucpr(predictions: Predictions, data: Dataset, params: Parameters) -> float:
     """Return the area, or among many classes the plain mean of their areas."""
     if not params.loss.multiclass:
-        return metrics.aucpr(data.labels, column(predictions, 0), data.weights)
+        return binary_area(metrics.aucpr, predictions, data, params)
     areas = metrics.one_against_rest(metrics.aucpr, data.labels, predictions, data.weights)
     return add_up(areas) / len(areas)
 

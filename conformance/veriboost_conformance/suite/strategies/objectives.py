@@ -62,7 +62,7 @@ _CLASSES = Objective(
 OBJECTIVES = {
     "reg:squarederror": Objective(_REALS, [0, 0.5, -3, 1e3], ["rmse", "mae", "mape"], _SCALED),
     "binary:logistic": Objective(
-        [[0, 1], [0, 1], [0, 0, 0, 1], [0, 0.25, 0.5, 1], [1]],
+        [[0, 1], [0, 1], [0, 0, 0, 1], [0, 0.25, 0.5, 1], [0.1, 0.3, 0.9], [1]],
         [0.5, 0.3, 0.9, 1e-7],
         ["logloss", "error", "error@0.7", "rmse", "auc", "aucpr"],
         _SCALED,

@@ -70,6 +70,15 @@ RARE = {
             sample_weight=[1, 1, 0, 0, 1],
         ),
     ),
+    "only a direct sum keeps a light row": (
+        "trees_on_base_margins_are_identical",
+        Problem(
+            [[0]] * 19 + [[nan], [1]],
+            [0] * 21,
+            OBJECTIVES[1] | {"min_child_weight": 0, "lambda": 0, "subsample": 0.75, "seed": 0},
+            base_margin=[[0, 0, 0]] * 19 + [[0, 0, 100], [0, 0, 0]],
+        ),
+    ),
     "the winning split has a child without hessian": (
         "pointwise_trees_are_identical",
         Problem(

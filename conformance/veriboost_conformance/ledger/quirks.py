@@ -72,6 +72,13 @@ def rounding_fills_an_empty_side(xgb: Any) -> Any:
     return first_tree(model)["left_children"].count(-1)
 
 
+@quirk(ALL, gives=1, right=2)
+def rounding_empties_a_light_side(xgb: Any) -> Any:
+    """A sum found by subtraction loses a very light row, so the split that isolates it is lost."""
+    model = fit(xgb, [0, 1], [0, 1e17], weight=[1, 1e-17], min_child_weight=0)
+    return first_tree(model)["left_children"].count(-1)
+
+
 @quirk(("3.2",), gives=1, right=3)
 def a_child_without_hessian_blocks_its_node(xgb: Any) -> Any:
     """If the winning split has a child whose hessians sum to 0, no runner-up is taken."""

@@ -60,6 +60,27 @@ RARE = {
             rounds=3,
         ),
     ),
+    "the winning split has a child without hessian": (
+        "pointwise_trees_are_identical",
+        Problem(
+            [[0, -1e30, z] for z in (0, 0, 1, 1)]
+            + [[0, y, 0] for y in (1, 1, 1e-30, 1)]
+            + [[1, y, 0] for y in (1e-30, -1e30)],
+            [0, 0, 0, -3e12, 1e12, 1e12, 1e12, 1e12, 0, 1e12],
+            {"objective": "reg:pseudohubererror", "min_child_weight": 0},
+        ),
+    ),
+}
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["reference", "engine"])
+@pytest.mark.parametrize("example", RARE)
+def test_the_property_holds_where(example, name):
+    replay(*RARE[example], built_in=name)
+
+
+ORDER_MATTERS = {
     "the order of additions gives a tie to a midpoint that overflows": (
         "trees_are_identical",
         Problem(
@@ -79,24 +100,20 @@ RARE = {
             base_margin=[[0, 0, 0]] * 19 + [[0, 0, 100], [0, 0, 0]],
         ),
     ),
-    "the winning split has a child without hessian": (
-        "pointwise_trees_are_identical",
-        Problem(
-            [[0, -1e30, z] for z in (0, 0, 1, 1)]
-            + [[0, y, 0] for y in (1, 1, 1e-30, 1)]
-            + [[1, y, 0] for y in (1e-30, -1e30)],
-            [0, 0, 0, -3e12, 1e12, 1e12, 1e12, 1e12, 0, 1e12],
-            {"objective": "reg:pseudohubererror", "min_child_weight": 0},
-        ),
-    ),
 }
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["reference", "engine"])
-@pytest.mark.parametrize("example", RARE)
-def test_the_property_holds_where(example, name):
-    replay(*RARE[example], built_in=name)
+@pytest.mark.parametrize("example", ORDER_MATTERS)
+def test_the_engine_adds_as_xgboost_does_where(example):
+    _, problem = ORDER_MATTERS[example]
+    assert agree(built_in("engine").fit(problem), problem) is not None
+
+
+@pytest.mark.skipif(oracle.DIALECT != "3.4", reason="only in 3.4 do both examples part the two")
+@pytest.mark.parametrize("example", ORDER_MATTERS)
+def test_the_suite_does_not_vouch_for_the_references_order_where(example):
+    with pytest.raises(AssertionError, match=r"out of its gap|within rounding of 0"):
+        replay(*ORDER_MATTERS[example], built_in="reference")
 
 
 @pytest.mark.parametrize("name", ["reference", "engine"])

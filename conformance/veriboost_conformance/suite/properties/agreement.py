@@ -8,6 +8,7 @@ from hypothesis import reject
 from ... import oracle
 from ...auditing.judging.examination import ROWLESS, SWAMPED
 from ...ledger.defects import a_forest_breaks_interaction_constraints
+from ...ledger.quirks import rounding_fills_an_empty_side
 from ...models import Model
 from ...report import Report
 from .. import coverage
@@ -21,7 +22,13 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     theirs = built_in("xgboost").fit(problem)
     count(coverage.COMPARED)
     report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
-    if _stops_at_a_midpoint(report, problem) or _rounding_hides_a_leaf(report, ours.model):
+    if _defies_the_audit(report, ours.model, problem) and _defies_the_audit(
+        oracle.audit_on(theirs.model, problem.data, problem.params), theirs.model, problem
+    ):
+        count(coverage.UNDECIDED)
+        reject()
+    if _only_rowless_leaves_defy_the_audit(report, ours.model):
+        count_excuse(rounding_fills_an_empty_side)
         count(coverage.UNDECIDED)
         reject()
     require_ok(report)
@@ -33,23 +40,17 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     return theirs if is_identical else None
 
 
-def _stops_at_a_midpoint(report: Report, problem: Problem) -> bool:
-    """Say whether an audit's first finding is a midpoint that exact rounded out of its gap.
-
-    We round as xgboost does. Where sums are inexact, its model may still be spared, because
-    another order of additions gave a tie to another gap.
-    """
+def _defies_the_audit(report: Report, model: Model, problem: Problem) -> bool:
+    """The audit also stops at a midpoint that the exact method has rounded out of its gap."""
     is_xgboosts_flaw = report.cause is not None and report.cause.name == "xgboost"
-    return is_xgboosts_flaw and problem.params.get("tree_method") == "exact"
+    is_exact = problem.params.get("tree_method") == "exact"
+    return is_undecided(report, model) or (is_exact and is_xgboosts_flaw)
 
 
-def _rounding_hides_a_leaf(report: Report, model: Model) -> bool:
-    """Say whether an audit passes all but leaves that weigh no more than their sums' rounding.
-
-    The order of additions decides whether such a leaf is made, so xgboost's model may have none.
-    """
+def _only_rowless_leaves_defy_the_audit(report: Report, model: Model) -> bool:
+    """Which of two orders of addition makes such a leaf is chance, so xgboost's may have none."""
     gaps = " ".join(report.not_checked)
-    return is_undecided(report, model) and (ROWLESS in gaps or SWAMPED in gaps)
+    return is_undecided(report, model) and ROWLESS in gaps and SWAMPED not in gaps
 
 
 def is_undecided(report: Report, model: Model) -> bool:

@@ -80,42 +80,6 @@ def test_the_property_holds_where(example, name):
     replay(*RARE[example], built_in=name)
 
 
-ORDER_MATTERS = {
-    "the order of additions gives a tie to a midpoint that overflows": (
-        "trees_are_identical",
-        Problem(
-            [[-3e38], [2e38], [-2e38], [-2e38], [2e38]],
-            [1, 0, 0, 0, 0],
-            {"objective": "multi:softprob", "num_class": 2, "tree_method": "exact"}
-            | {"min_child_weight": 0, "base_score": 0.5},
-            sample_weight=[1, 1, 0, 0, 1],
-        ),
-    ),
-    "only a direct sum keeps a light row": (
-        "trees_on_base_margins_are_identical",
-        Problem(
-            [[0]] * 19 + [[nan], [1]],
-            [0] * 21,
-            OBJECTIVES[1] | {"min_child_weight": 0, "lambda": 0, "subsample": 0.75, "seed": 0},
-            base_margin=[[0, 0, 0]] * 19 + [[0, 0, 100], [0, 0, 0]],
-        ),
-    ),
-}
-
-
-@pytest.mark.parametrize("example", ORDER_MATTERS)
-def test_the_engine_adds_as_xgboost_does_where(example):
-    _, problem = ORDER_MATTERS[example]
-    assert agree(built_in("engine").fit(problem), problem) is not None
-
-
-@pytest.mark.skipif(oracle.DIALECT != "3.4", reason="only in 3.4 do both examples part the two")
-@pytest.mark.parametrize("example", ORDER_MATTERS)
-def test_the_suite_does_not_vouch_for_the_references_order_where(example):
-    with pytest.raises(AssertionError, match=r"out of its gap|within rounding of 0"):
-        replay(*ORDER_MATTERS[example], built_in="reference")
-
-
 @pytest.mark.parametrize("name", ["reference", "engine"])
 @pytest.mark.parametrize("seed", range(10))
 def test_areas_agree_where_labels_and_weights_are_both_fractions(seed, name):
@@ -155,15 +119,32 @@ def test_nobody_else_is_excused_for_such_a_root():
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "cause"), [(2e38, 3e38, "xgboost"), (1, 2, None)], ids=["overflows", "holds"]
+    ("low", "high", "cause"),
+    [
+        (2e38, 3e38, "xgboost"),
+        (1, 1 + 2**-23, "xgboost"),
+        (1 + 2**-23, 1 + 2**-22, "xgboost"),
+        (1, 2, None),
+    ],
+    ids=["overflows", "rounds down", "rounds up", "holds"],
 )
 def test_a_midpoint_that_failed_in_a_pruned_split_is_named(low, high, cause):
-    """The first split is weak and stays only for the second, which an overflow never reaches."""
-    rows, labels = [[low, 0], [low, 1], [high, 0], [high, 1]], [4, -3, -4, 3]
+    """The first split is weak, and stays only for a second one, which is never reached."""
+    rows = [[x, y] for x in (low, high, nan) for y in (0, 1)]
+    assert cause_after_pruning(rows, [4, -3, -4, 3, 0, 0]) == cause
+
+
+def test_a_failed_midpoint_is_named_though_a_sound_one_ties_with_it():
+    """xgboost takes the highest of the tied gaps, and the audit tries the lowest first."""
+    rows = [[x, y] for x in (0, 2e38, 3e38) for y in (0, 1)]
+    assert cause_after_pruning(rows, [4, -3, 0, 0, -4, 3]) == "xgboost"
+
+
+def cause_after_pruning(rows, labels):
     params = {"tree_method": "exact", "gamma": 5, "base_score": 0}
     data = Problem(rows, labels, params).data
     report = oracle.audit_on(oracle.train(data, params, 1), data, params)
-    assert (report.ok, report.cause and report.cause.name) == (cause is None, cause)
+    return None if report.ok else report.cause.name
 
 
 def test_the_order_of_weighted_ties_reaches_the_trees():

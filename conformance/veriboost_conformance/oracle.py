@@ -7,7 +7,7 @@ from typing import Any
 
 import xgboost
 
-from .auditing import audit, model_sums_are_exact
+from .auditing import audit, conforms_on_a_second_look, model_sums_are_exact
 from .comparing import compare
 from .dataset import Dataset
 from .report import Finding, Report
@@ -54,6 +54,10 @@ def hold_to_xgboost(model: Any, standard: Any, data: Dataset, params: dict[str, 
 def audit_on(model: Any, data: Dataset, params: dict[str, Any], **keywords: Any) -> Report:
     X, y, params = _evidence(data, params)
     return audit(model, X, y, params, **data.extras, **keywords)
+
+
+def follows_its_dialect(model: Any, data: Dataset, params: dict[str, Any]) -> bool:
+    return conforms_on_a_second_look(model, *_evidence(data, params), **data.extras)
 
 
 def breaks_constraints(standard: Any, data: Dataset, params: dict[str, Any]) -> set[int | None]:

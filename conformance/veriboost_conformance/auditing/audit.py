@@ -138,6 +138,15 @@ def _unknown_rows(case: Case, columns: Columns) -> Report:
     return _without_data(case, Cause("sample", message))
 
 
+def conforms_on_a_second_look(model: Any, X: Any, y: Any, params: Any, **keywords: Any) -> bool:
+    """Audit a model for following its dialect, where the plain audit cannot say that it does.
+
+    A leaf that the allowance for summation swamps must hold the value of its own rows.
+    A midpoint that the exact method rounded out of its gap is judged as the split of that gap.
+    """
+    return audit_case(replace(open_case(model, X, y, params, **keywords), second_look=True)).ok
+
+
 def model_sums_are_exact(
     model: Any, X: Any, y: Any, params: Any = None, *, tree: int | None = None, **keywords: Any
 ) -> bool:

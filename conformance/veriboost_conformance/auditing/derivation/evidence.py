@@ -26,9 +26,12 @@ class Setting:
     terms: np.ndarray  # g, h and their errors, float32; 0 where a row was not kept
     kept: np.ndarray
     cuts: Cuts
+    held_to_exact_sums: bool = False
 
     @cached_property
     def summation_errors(self) -> tuple[float, float]:
+        if self.held_to_exact_sums:
+            return 0.0, 0.0
         g, h, g_error, h_error = self.terms.T
         pooled = self.case.data.pooled
         return summation_error(g, g_error > 0, pooled), summation_error(h, h_error > 0, pooled)
@@ -151,6 +154,8 @@ class Evidence:
     @cached_property
     def values(self) -> tuple[np.ndarray, np.ndarray]:
         (w, error), step = self.weights, self.case.step
+        if step == 0:  # the leaves are 0, even where a weight has no finite bound
+            return np.zeros(len(w)), np.full(len(w), TINY)
         return step * w, step * (error + (2 * UNIT + PARSING) * np.abs(w)) + TINY
 
     @cached_property
@@ -196,6 +201,13 @@ class Evidence:
         with np.errstate(over="ignore"):
             middle = float(np.float32((below + above) / 2))
         return middle if below < middle < above else above
+
+    def gap(self, node: int, split: Candidate) -> tuple[float, float]:
+        """Return the node's values on either side of a numeric split, or ±inf if there is none."""
+        values = self.case.data.features[self.placement.rows_at(node), split.feature]
+        below = values[values < split.test].max(initial=-np.inf)
+        above = values[values >= split.test].min(initial=np.inf)
+        return self.case.data.pooled(float(below), max), self.case.data.pooled(float(above), min)
 
     def candidates(self, node: int, feature: int) -> list[Candidate]:
         """List every split of one node on one feature, legal or not, in the order of the keys."""

@@ -4,7 +4,6 @@ It grows a tree in full and then cuts from the bottom, so a leaf whose best spli
 of gamma is right only if nothing below that split reaches gamma either.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,6 +14,8 @@ from .sampling import Sampler
 from .split_kernels import ABOVE, BELOW, DOUBTFUL, ERROR, FEATURE, GAIN, MISSING_LEFT, RUNNER_UP
 
 MOST_TRIALS = 100  # each is a pass over the rows
+
+Gap = tuple[float, float]  # the values on either side of a threshold
 
 
 @dataclass
@@ -39,8 +40,11 @@ def regrow(evidence: Evidence, sampler: Sampler) -> Regrowth:
             deepest = min(known, deepest)
     found = _by_best_splits(evidence, sampler, deepest)
     for leaf in found.tied & set(found.buried_gains):
-        if _buried_past_every_tie(evidence, leaf, sampler, deepest, iter(range(MOST_TRIALS))):
+        tried: list[Gap] = []
+        if _buried_past_every_tie(evidence, leaf, sampler, deepest, tried):
             found.tied.remove(leaf)
+            if _midpoints_fail(np.reshape(tried, (-1, 2))).any():
+                found.failed_midpoints.add(leaf)
         else:
             del found.buried_gains[leaf]
     return found
@@ -58,12 +62,12 @@ def _holds(evidence: Evidence, node: int) -> bool:
     return gain - error >= evidence.case.params.real("gamma")
 
 
-def _midpoints_fail(splits: np.ndarray) -> np.ndarray:
-    """Say which of these gaps have a float32 midpoint that overflows or falls on the lower end."""
-    below, above = splits[:, [BELOW, ABOVE]].astype(np.float32).T
+def _midpoints_fail(gaps: np.ndarray) -> np.ndarray:
+    """Say which of these gaps have a float32 midpoint that overflows or falls on either end."""
+    below, above = gaps.astype(np.float32).T
     with np.errstate(all="ignore"):
         middle = (below + above) * 0.5
-    return np.isfinite(below) & np.isfinite(above) & (np.isinf(middle) | (middle == below))
+    return np.isfinite(below) & np.isfinite(above) & ~((below < middle) & (middle < above))
 
 
 def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Regrowth:
@@ -74,7 +78,7 @@ def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Reg
         best, first_child = evidence.rivals[growing], len(evidence.tree.left)
         ties = best[:, RUNNER_UP] >= best[:, GAIN] - best[:, ERROR]
         found.tied.update(origins[node] for node, tie in zip(growing, ties, strict=True) if tie)
-        failing = np.compress(_midpoints_fail(best), growing).tolist()
+        failing = np.compress(_midpoints_fail(best[:, [BELOW, ABOVE]]), growing).tolist()
         found.failed_midpoints.update(origins[node] for node in failing)
         origins = {first_child + i: origins[growing[i // 2]] for i in range(2 * len(growing))}
         thresholds = best[:, BELOW] if evidence.case.model.equal_goes_left else best[:, ABOVE]
@@ -87,7 +91,7 @@ def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Reg
 
 
 def _buried_past_every_tie(
-    evidence: Evidence, node: int, sampler: Sampler, deepest: float, trials: Iterator[int]
+    evidence: Evidence, node: int, sampler: Sampler, deepest: float, tried: list[Gap]
 ) -> bool:
     """Say whether a gain that reaches gamma lies at or below a node, however ties are broken."""
     if not _may_grow(evidence, node, deepest):
@@ -98,12 +102,11 @@ def _buried_past_every_tie(
         for split in evidence.candidates(node, feature):
             if split.status < DOUBTFUL or split.gain + split.error < least:
                 continue
-            if next(trials, None) is None:
+            if len(tried) == MOST_TRIALS:
                 return False
+            tried.append(evidence.gap(node, split))
             grown = _grown(evidence, [node], (feature, split.test, split.default_left), sampler)
-            if not any(
-                _buried_past_every_tie(grown, c, sampler, deepest, trials) for c in children
-            ):
+            if not any(_buried_past_every_tie(grown, c, sampler, deepest, tried) for c in children):
                 return False
     return True
 

@@ -30,6 +30,7 @@ class Case:
     knows_cuts: bool
     knows_samples: bool
     relative: Settings | None = None  # LightGBM's or scikit-learn's own parameters
+    second_look: bool = False  # see `conforms_on_a_second_look`
 
     def with_params(self, changes: Mapping[str, Any]) -> "Case":
         return replace(self, params=self.params.changed(changes))

@@ -13,8 +13,8 @@ from ..inputs.case import Case
 from ..relatives import checks as relative_checks
 from .examination import Examination, examine, tree_findings
 from .hypotheses import Hypothesis, hypotheses, solved_from_leaves
+from .midpoints import midpoint_failed
 from .numbers import agrees
-from .splits import midpoint_failed
 
 CHOICES = {"column", "threshold", "best_split", "direction", "unsplit", "order"}
 EARLY_ROUNDS = 3

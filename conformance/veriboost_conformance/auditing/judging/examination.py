@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ..inputs.case import Case
 from ..relatives import checks as relative_checks
 from ..relatives.evidence import RelativeEvidence
 from ..relatives.replay import replay as replay_relative
+from .midpoints import only_the_midpoint_is_wrong
 from .numbers import intercept_findings, number_findings
 from .splits import split_findings
 from .structure import model_findings, structure_findings
@@ -90,6 +91,8 @@ def tree_findings(evidence: Evidence, regrowth: Regrowth) -> list[Finding]:
         findings = [*number_findings(evidence), *split_findings(evidence, regrowth)]
         if isinstance(evidence, RelativeEvidence):
             findings += relative_checks.tree_findings(evidence)
+    if evidence.case.second_look:
+        findings = [each for each in findings if not only_the_midpoint_is_wrong(evidence, each)]
     structural = list(structure_findings(evidence.case, evidence.index))
     if not findings and not structural:
         return []
@@ -105,5 +108,19 @@ def _tally(result: Examination, evidence: Evidence, regrowth: Regrowth) -> Count
     result.nodes += len(evidence.tree.nodes)
     result.tied_prunings += len(regrowth.tied)
     result.leaf_bounds.append(allowed[values != 0] / np.abs(values[values != 0]))
-    unbounded = evidence.tree.leaves[~np.isfinite(allowed)]
+    unbounded = _unbounded_leaves(evidence)
     return Counter(SWAMPED if evidence.counts[leaf] else ROWLESS for leaf in unbounded)
+
+
+def _unbounded_leaves(evidence: Evidence) -> set[int]:
+    leaves = evidence.tree.leaves
+    unbounded = set(leaves[~np.isfinite(evidence.weights[1][leaves])].tolist())
+    return unbounded - _true_leaves(evidence) if evidence.case.second_look else unbounded
+
+
+def _true_leaves(evidence: Evidence) -> set[int]:
+    """Return the leaves that follow from their own rows with no allowance for summation."""
+    strict = replace(evidence, setting=replace(evidence.setting, held_to_exact_sums=True))
+    leaves = evidence.tree.leaves
+    checkable = leaves[(strict.counts[leaves] > 0) & np.isfinite(strict.weights[1][leaves])]
+    return set(checkable.tolist()) - {finding.node for finding in number_findings(strict)}

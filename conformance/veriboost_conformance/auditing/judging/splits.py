@@ -28,7 +28,6 @@ from ..derivation.split_kernels import (
     STORED_BELOW,
     TOO_LIGHT,
 )
-from ..inputs.vocabulary import FLOAT32_MAX
 
 
 def split_findings(evidence: Evidence, regrowth: Regrowth) -> Iterator[Finding]:
@@ -115,17 +114,6 @@ def _is_candidate(evidence: Evidence, node: int) -> bool:
             return threshold == above - (abs(above) + 1e-6)
         middle = (below + above) * 0.5
     return threshold == (above if middle == below else middle)
-
-
-def midpoint_failed(evidence: Evidence, node: int | None) -> bool:
-    """Say whether a threshold is a float32 midpoint that overflowed or fell on its lower end."""
-    if node is None or node not in evidence.tree.splits:
-        return False
-    values = evidence.setting.columns[evidence.tree.feature[node]].distinct
-    threshold = np.float32(evidence.tree.threshold[node])
-    if np.isinf(threshold):
-        return bool(np.count_nonzero(values * np.sign(threshold) > FLOAT32_MAX / 4) > 1)
-    return threshold in values and np.nextafter(threshold, np.float32(np.inf)) in values
 
 
 def _rival(evidence: Evidence, node: int) -> str:

@@ -7,8 +7,9 @@ from hypothesis import reject
 
 from ... import oracle
 from ...auditing.judging.examination import ROWLESS, SWAMPED
+from ...ledger import quirks
 from ...ledger.defects import a_forest_breaks_interaction_constraints
-from ...ledger.quirks import rounding_fills_an_empty_side
+from ...ledger.entry import Example
 from ...models import Model
 from ...report import Report
 from .. import coverage
@@ -22,13 +23,7 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     theirs = built_in("xgboost").fit(problem)
     count(coverage.COMPARED)
     report = oracle.hold_to_xgboost(ours.model, theirs.model, problem.data, problem.params)
-    if _defies_the_audit(report, ours.model, problem) and _defies_the_audit(
-        oracle.audit_on(theirs.model, problem.data, problem.params), theirs.model, problem
-    ):
-        count(coverage.UNDECIDED)
-        reject()
-    if _only_rowless_leaves_defy_the_audit(report, ours.model):
-        count_excuse(rounding_fills_an_empty_side)
+    if _is_left_to_rounding(report, ours.model, theirs.model, problem):
         count(coverage.UNDECIDED)
         reject()
     require_ok(report)
@@ -40,11 +35,32 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     return theirs if is_identical else None
 
 
+def _is_left_to_rounding(report: Report, ours: Model, theirs: Model, problem: Problem) -> bool:
+    """Say whether a model that the audit does not pass is neither shown right nor shown wrong."""
+    if not _defies_the_audit(report, ours, problem):
+        return False
+    if _defies_the_audit(oracle.audit_on(theirs, problem.data, problem.params), theirs, problem):
+        return True
+    if _only_rowless_leaves_defy_the_audit(report, ours):
+        count_excuse(quirks.rounding_fills_an_empty_side)
+        return True
+    if oracle.follows_its_dialect(ours, problem.data, problem.params):
+        light_side = quirks.rounding_empties_a_light_side
+        count_excuse(flaw_of_midpoints(problem) if report.findings else light_side)
+        return True
+    return False
+
+
 def _defies_the_audit(report: Report, model: Model, problem: Problem) -> bool:
     """The audit also stops at a midpoint that the exact method has rounded out of its gap."""
     is_xgboosts_flaw = report.cause is not None and report.cause.name == "xgboost"
     is_exact = problem.params.get("tree_method") == "exact"
     return is_undecided(report, model) or (is_exact and is_xgboosts_flaw)
+
+
+def flaw_of_midpoints(problem: Problem) -> Example:
+    overflows = (abs(problem.table) > np.finfo(np.float32).max / 2).any()
+    return quirks.a_midpoint_overflows if overflows else quirks.adjacent_floats_leave_a_child_empty
 
 
 def _only_rowless_leaves_defy_the_audit(report: Report, model: Model) -> bool:

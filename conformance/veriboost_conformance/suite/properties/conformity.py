@@ -19,7 +19,7 @@ from ..strategies import wild
 from ..strategies.tame import anything, tame
 from ..verdicts import Violation, count, count_excuse, require, require_ok
 from ..walking import awkward_rows, leaf_values
-from .agreement import is_undecided, require_within
+from .agreement import flaw_of_midpoints, is_undecided, require_within
 
 _ROUNDING = 2.0**-24  # of one float32 operation, relative to its result
 
@@ -113,8 +113,7 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
 def _flaw(problem: Problem) -> Example:
     if problem.params["tree_method"] == "approx":
         return defects.a_forest_breaks_interaction_constraints
-    overflows = (abs(problem.table) > np.finfo(np.float32).max / 2).any()
-    return quirks.a_midpoint_overflows if overflows else quirks.adjacent_floats_leave_a_child_empty
+    return flaw_of_midpoints(problem)
 
 
 @claim(

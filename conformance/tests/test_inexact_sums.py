@@ -1,0 +1,90 @@
+"""Where the order of additions parts a model from xgboost's: what is excused, and what is not."""
+
+import json
+from dataclasses import replace
+from math import nan
+
+import pytest
+from veriboost_conformance import oracle
+from veriboost_conformance.suite import Problem, replay
+from veriboost_conformance.suite.implementations import built_in
+from veriboost_conformance.suite.properties.agreement import agree
+
+SOFTMAX = {"objective": "multi:softprob", "min_child_weight": 0}
+# A tie goes to a midpoint that overflows.
+TIED = Problem(
+    [[-3e38], [2e38], [-2e38], [-2e38], [2e38]],
+    [1, 0, 0, 0, 0],
+    SOFTMAX | {"num_class": 2, "tree_method": "exact", "base_score": 0.5},
+    sample_weight=[1, 1, 0, 0, 1],
+)
+# Only a direct sum keeps the row whose hessian is 1e-16.
+LIGHT = Problem(
+    [[0]] * 19 + [[nan], [1]],
+    [0] * 21,
+    SOFTMAX | {"num_class": 3, "lambda": 0, "subsample": 0.75, "seed": 0},
+    base_margin=[[0, 0, 0]] * 19 + [[0, 0, 100], [0, 0, 0]],
+)
+EXACT = {"tree_method": "exact", "base_score": 0, "max_depth": 1}
+OVERFLOWING = Problem([[-3e38], [-2e38], [2e38]], [4, 0, 0], EXACT)
+ADJACENT = [
+    Problem([[low], [low + 2**-23], [2], [nan]], [0, 6, 6, 6], EXACT) for low in (1, 1 + 2**-23)
+]
+
+
+def saved(problem):
+    """Return the reference's model, and the first tree in it."""
+    model = json.loads(built_in("reference").fit(problem).native.to_json())
+    return model, model["learner"]["gradient_booster"]["model"]["trees"][0]
+
+
+def follows(model, problem):
+    return oracle.follows_its_dialect(model, problem.data, problem.params)
+
+
+@pytest.mark.parametrize("problem", [TIED, LIGHT], ids=["tied", "light"])
+def test_the_engine_is_identical_and_the_reference_follows_the_dialect(problem):
+    assert agree(built_in("engine").fit(problem), problem) is not None
+    assert follows(saved(problem)[0], problem)
+    replay("trees_are_identical", problem, built_in="reference")
+
+
+@pytest.mark.parametrize("problem", [OVERFLOWING, *ADJACENT])
+def test_a_failed_midpoint_passes_only_the_second_look(problem):
+    model = oracle.train(problem.data, problem.params, 1)
+    assert oracle.audit_on(model, problem.data, problem.params).verdict == "violates"
+    assert follows(model, problem)
+
+
+@pytest.mark.parametrize("problem", [OVERFLOWING, *ADJACENT])
+@pytest.mark.parametrize(("field", "node"), [("loss_changes", 0), ("split_conditions", 2)])
+def test_a_failed_midpoint_hides_no_wrong_number(problem, field, node):
+    model, tree = saved(problem)
+    tree[field][node] *= 1.001
+    assert not follows(model, problem)
+
+
+@pytest.mark.parametrize("limit", [{"gamma": 100}, {"min_child_weight": 1.5}])
+def test_a_failed_midpoint_hides_no_broken_limit(limit):
+    assert not follows(saved(OVERFLOWING)[0], replace(OVERFLOWING, params=EXACT | limit))
+
+
+def test_a_failed_midpoint_hides_no_better_split():
+    weaker = Problem([[-3e38, 0], *[[-2e38, 0]] * 3], [4, 0, 0, -9], EXACT)
+    model, _ = saved(weaker)
+    assert follows(model, weaker)
+    assert not follows(model, replace(weaker, rows=[*weaker.rows[:3], [-2e38, 1]]))
+
+
+@pytest.mark.parametrize("field", ["split_conditions", "sum_hessian"])
+def test_a_light_leaf_must_hold_its_own_rows_numbers(field):
+    model, tree = saved(LIGHT)
+    assert oracle.audit_on(model, LIGHT.data, LIGHT.params).verdict == "inconclusive"
+    tree[field][tree["sum_hessian"].index(min(tree["sum_hessian"]))] *= 1.001
+    assert not follows(model, LIGHT)
+
+
+def test_a_light_leaf_is_no_violation_when_eta_is_zero():
+    problem = replace(LIGHT, params=LIGHT.params | {"eta": 0})
+    report = oracle.audit_on(saved(problem)[0], problem.data, problem.params)
+    assert (report.verdict, report.findings) == ("inconclusive", [])

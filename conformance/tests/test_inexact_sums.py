@@ -7,6 +7,7 @@ from math import nan
 import pytest
 from veriboost_conformance import oracle
 from veriboost_conformance.suite import Problem, replay
+from veriboost_conformance.suite.divergence import diverges_alone
 from veriboost_conformance.suite.implementations import built_in
 from veriboost_conformance.suite.properties.agreement import agree
 
@@ -26,6 +27,9 @@ LIGHT = Problem(
     base_margin=[[0, 0, 0]] * 19 + [[0, 0, 100], [0, 0, 0]],
 )
 EXACT = {"tree_method": "exact", "base_score": 0, "max_depth": 1}
+FEATHER = Problem(
+    [[0], [1]], [1e17, 0], {"lambda": 0, "min_child_weight": 0}, sample_weight=[1e-17, 1]
+)
 OVERFLOWING = Problem([[-3e38], [-2e38], [2e38]], [4, 0, 0], EXACT)
 ADJACENT = [
     Problem([[low], [low + 2**-23], [2], [nan]], [0, 6, 6, 6], EXACT) for low in (1, 1 + 2**-23)
@@ -78,13 +82,44 @@ def test_a_failed_midpoint_hides_no_better_split():
 
 @pytest.mark.parametrize("field", ["split_conditions", "sum_hessian"])
 def test_a_light_leaf_must_hold_its_own_rows_numbers(field):
-    model, tree = saved(LIGHT)
-    assert oracle.audit_on(model, LIGHT.data, LIGHT.params).verdict == "inconclusive"
+    model, tree = saved(FEATHER)
+    assert oracle.audit_on(model, FEATHER.data, FEATHER.params).verdict == "inconclusive"
+    assert follows(model, FEATHER)
     tree[field][tree["sum_hessian"].index(min(tree["sum_hessian"]))] *= 1.001
-    assert not follows(model, LIGHT)
+    assert not follows(model, FEATHER)
 
 
 def test_a_light_leaf_is_no_violation_when_eta_is_zero():
-    problem = replace(LIGHT, params=LIGHT.params | {"eta": 0})
+    problem = replace(FEATHER, params=FEATHER.params | {"eta": 0})
     report = oracle.audit_on(saved(problem)[0], problem.data, problem.params)
     assert (report.verdict, report.findings) == ("inconclusive", [])
+
+
+# In 3.2 the engine loses a light side, and a row's every margin then falls below -104.
+STRAYING = Problem(
+    [[34], [32], [6], [45], [28]],
+    [1, 0, 1, 1, 0],
+    SOFTMAX | {"num_class": 2, "tree_method": "approx"},
+    rounds=2,
+    sample_weight=[1000, 1000, 1000, 1000, 0.001],
+    base_margin=[[0, -100], [5, 20], [5, 5], [0, -100], [20, 0]],
+)
+
+
+def test_a_stop_on_a_model_of_our_own_is_no_failure():
+    replay("trees_on_base_margins_are_identical", STRAYING)
+
+
+@pytest.mark.parametrize("problem", [replace(LIGHT, rounds=2), replace(OVERFLOWING, rounds=2)])
+def test_a_stop_is_not_excused_where_the_next_gradients_are_finite(problem):
+    assert not diverges_alone(lambda shorter: built_in("reference").fit(shorter).saved, problem)
+
+
+def test_a_stop_is_not_excused_by_a_wrong_model():
+    def overshooting(shorter):
+        model, _ = saved(shorter)
+        for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
+            tree["split_conditions"][-1] = -1e4
+        return json.dumps(model).encode()
+
+    assert not diverges_alone(overshooting, replace(LIGHT, rounds=2))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from veriboost.kernels.cuts.ties import _sort_roughly
 from veriboost_conformance import oracle
+from veriboost_conformance.auditing.judging.defects import OVERFLOWED_GAIN
 from veriboost_conformance.suite import Problem, generated, replay
 from veriboost_conformance.suite.implementations import built_in
 from veriboost_conformance.suite.properties.agreement import agree
@@ -34,6 +35,16 @@ def test_a_forest_moves_a_row_beyond_the_last_cut_as_xgboost_does(
         assert oracle.audit_on(model, problem.data, sampled).ok
 
 
+GAMMA = {"objective": "reg:gamma", "min_child_weight": 0}
+POISSON = {"objective": "count:poisson", "base_score": 1, "max_delta_step": 0, "lambda": 0}
+POISSON |= {"min_child_weight": 0}
+# A margin of 100 leaves a row with a gradient of 1 and a hessian of 0.
+BLOCKED = Problem(
+    [[0, 0, 0], [0, 1, 0], [0, 1, 0], [1, 0, 0], [1, 0, 1]],
+    [3, 1, 1, 0.25, 0.6],
+    GAMMA | {"grow_policy": "lossguide", "lambda": 0.125},
+    base_margin=[0, 100, 100, 0, 0],
+)
 RARE = {
     "every exponential of a softmax underflows": (
         "gradients_are_identical",
@@ -60,6 +71,15 @@ RARE = {
             rounds=3,
         ),
     ),
+    "a winner's child has no hessian, and sums are exact": (
+        "pointwise_trees_are_identical",
+        Problem([[7], [nan]], [0.5, 1], GAMMA, base_margin=[100, -5]),
+    ),
+    "such a winner comes before a sound one": ("pointwise_trees_are_identical", BLOCKED),
+    "several targets diverge from a stated intercept": (
+        "mixed_trees_are_identical",
+        Problem([[0]], [[1, 1]], POISSON, rounds=3, base_margin=[[-10, -10]]),
+    ),
     "the winning split has a child without hessian": (
         "pointwise_trees_are_identical",
         Problem(
@@ -78,6 +98,22 @@ RARE = {
 @pytest.mark.parametrize("example", RARE)
 def test_the_property_holds_where(example, name):
     replay(*RARE[example], built_in=name)
+
+
+def test_a_tree_that_a_dropped_winner_ended_conforms():
+    model = oracle.train(BLOCKED.data, BLOCKED.params, 1)
+    assert oracle.audit_on(model, BLOCKED.data, BLOCKED.params).ok
+
+
+@pytest.mark.parametrize("method", ["hist", "exact"])
+@pytest.mark.parametrize("weight", [1e-3, 1, 1e10])
+@pytest.mark.parametrize("label", [1e10, 1e19, 2.5e19, 1e20])
+def test_the_audit_blames_an_overflow_just_where_xgboost_loses_the_split(label, weight, method):
+    params = {"tree_method": method, "base_score": 0, "min_child_weight": 0, "lambda": 0}
+    data = Problem([[0], [1]], [0, label], params, sample_weight=[weight] * 2).data
+    model = oracle.train(data, params, 1)
+    report, was_split = oracle.audit_on(model, data, params), "<" in model.get_dump()[0]
+    assert (report.ok, report.cause) == ((True, None) if was_split else (False, OVERFLOWED_GAIN))
 
 
 @pytest.mark.parametrize("name", ["reference", "engine"])

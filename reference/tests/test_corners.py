@@ -40,6 +40,20 @@ def test_the_first_chapter_trains_by_itself():
     assert [booster.boost(0), booster.boost(1)] == ref.train(params, LINE, labels, 2).rounds
 
 
+@pytest.mark.parametrize(
+    ("dialect", "policy", "count"),
+    [("3.2", "lossguide", 2), ("3.2", "depthwise", 3), ("3.4", "lossguide", 3)],
+)
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_winner_with_a_child_of_no_hessian_is_dropped(dialect, policy, count, side):
+    """The leaves are counted in xgboost's trees. A margin of 100 leaves a row no hessian."""
+    rows = [[0, 0, 0], [0, side, 0], [0, side, 0], [1, 0, 0], [1, 0, 1]]
+    params = {"objective": "reg:gamma", "min_child_weight": 0, "lambda": 0.125}
+    params |= {"dialect": dialect, "grow_policy": policy}
+    model = ref.train(params, rows, [3, 1, 1, 0.25, 0.6], 1, base_margin=[0, 100, 100, 0, 0])
+    assert len(leaves(model.trees[0])) == count
+
+
 def test_the_expansion_is_a_parabola():
     assert objective.second_order_expansion(loss=1, gradient=0, hessian=2, step=3) == 10
 

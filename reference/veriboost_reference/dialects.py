@@ -51,6 +51,7 @@ class Dialect:
     improves: Callable[[float, float], bool]  # is a gain worth anything, `gamma` aside?
     pays: Callable[[float, float], bool]  # is it worth `gamma`?
     # Growth
+    accepts: Callable[[Candidate], bool]  # a node's best split, `gamma` aside
     take_level: Callable[[list[Proposal], Parameters], list[Proposal]]
     searches_children: Callable[[Candidate, Parameters], bool]
     # The exact method
@@ -116,6 +117,7 @@ PAPER = Dialect(
     allows_child=heavy_enough,
     improves=lambda gain, gamma: gain + gamma > 0,
     pays=lambda gain, gamma: gain > 0,
+    accepts=lambda best: True,
     take_level=take_level,
     searches_children=lambda best, params: True,
     skips_upward_scan=lambda column: False,
@@ -166,6 +168,7 @@ XGBOOST_3_4 = Dialect(
     allows_child=gains.heavy_and_curved,
     improves=gains.above_noise,
     pays=gains.reaches_gamma,
+    accepts=growth.both_children_curved,
     take_level=growth.take_batch_or_give_up,
     searches_children=lambda best, params: True,
     skips_upward_scan=thresholds.complete_or_constant,

@@ -90,6 +90,13 @@ def low_margins_stop_softmax_learning(xgb: Any) -> Any:
         return False
 
 
+@defect(BEFORE_3_5, gives=ERROR, right=2)
+def several_targets_cannot_go_on_from_a_stated_intercept(xgb: Any) -> Any:
+    """A single `base_score` serves every target in a first training, but not in a continued one."""
+    rows, params = matrix(xgb, [0], [[0, 1]]), {"base_score": 0.5}
+    return xgb.train(params, rows, 1, xgb_model=xgb.train(params, rows, 1)).num_boosted_rounds()
+
+
 @defect(ALL, gives=[0, 0], right=ERROR)
 def huge_labels_grow_no_tree(xgb: Any) -> Any:
     """Every gain overflows float32 and is skipped, so the model is its intercept."""

@@ -81,7 +81,10 @@ def rounding_empties_a_light_side(xgb: Any) -> Any:
 
 @quirk(("3.2",), gives=1, right=3)
 def a_child_without_hessian_blocks_its_node(xgb: Any) -> Any:
-    """If the winning split has a child whose hessians sum to 0, no runner-up is taken."""
+    """If the winning split has a child whose hessians sum to 0, no runner-up is taken.
+
+    Under `lossguide` the whole tree ends there.
+    """
     pairs = np.array([-1.0, -3, 5]), np.array([1.0, 1, 0])
     rows = matrix(xgb, [0, 1, 2], [0, 0, 0])
     model = xgb.train(PLAIN | {"min_child_weight": 0}, rows, 1, obj=lambda *_: pairs)

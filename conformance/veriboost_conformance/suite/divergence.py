@@ -1,6 +1,9 @@
 """Where a gradient overflows, xgboost trains on and veriboost stops. Each stop must be earned."""
 
-from typing import NoReturn
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NoReturn
 
 import numpy as np
 import xgboost
@@ -22,23 +25,44 @@ def set_aside(problem: Problem) -> NoReturn:
 
 
 def xgboost_diverges(problem: Problem) -> bool:
-    """Take each round once more on all the rows, as a sample could leave the overflow out."""
+    boosters = (oracle.train(problem.data, problem.params, done) for done in range(problem.rounds))
+    return any(_next_round_overflows(booster, problem) for booster in boosters)
+
+
+def diverges_alone(train: Callable[[Problem], Any], problem: Problem) -> bool:
+    """Say whether inexact sums led to another model, on which xgboost too would overflow.
+
+    `train` returns a saved model, or raises `ValueError` if it diverges.
+    """
     data, params = problem.data, problem.params
-    for done in range(problem.rounds):
-        earlier = oracle.train(data, params, done) if done else None
-        if _softmax_underflows(problem, done):
-            return True
-        model = read_model(oracle.train(data, params | {"subsample": 1}, 1, xgb_model=earlier))
-        for tree in model.trees[model.round_starts[-2] :]:
-            if not np.isfinite([tree.cover[0], *tree.value[tree.leaves]]).all():
-                return True
+    for done in reversed(range(1, problem.rounds)):
+        try:
+            saved = train(replace(problem, rounds=done))
+        except ValueError:
+            continue
+        report = oracle.hold_to_xgboost(saved, oracle.train(data, params, done), data, params)
+        if report.verdict in ("identical", "differs"):
+            return False
+        booster = xgboost.Booster(model_file=bytearray(saved))
+        follows = oracle.follows_its_dialect(saved, data, params)
+        return follows and _next_round_overflows(booster, problem)
     return False
 
 
-def _softmax_underflows(problem: Problem, rounds: int) -> bool:
+def _next_round_overflows(booster: xgboost.Booster, problem: Problem) -> bool:
+    """Take the round on all the rows, as a sample could leave the overflow out."""
+    data = problem.data
+    margins = booster.predict(data.dmatrix(xgboost), output_margin=True)
+    if not np.isfinite(margins).all() or _softmax_underflows(margins, problem):
+        return True
+    if booster.num_boosted_rounds():
+        data = replace(data, base_margin=margins)
+    model = read_model(oracle.train(data, problem.params | {"subsample": 1}, 1))
+    return not all(np.isfinite([t.cover[0], *t.value[t.leaves]]).all() for t in model.trees)
+
+
+def _softmax_underflows(margins: np.ndarray, problem: Problem) -> bool:
     """Here xgboost's model hides the NaN, so look for a row whose exponentials are all 0."""
     if "num_class" not in problem.params or oracle.DIALECT not in BEFORE_3_5:
         return False
-    booster = oracle.train(problem.data, problem.params, rounds)
-    margins = booster.predict(problem.data.dmatrix(xgboost), output_margin=True)
-    return not np.exp(margins.max(axis=-1).astype(float)).astype(np.float32).all()
+    return np.float32(math.exp(min(margins.max(axis=-1).min(), 0))) == 0

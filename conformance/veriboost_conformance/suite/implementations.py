@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import veriboost
 import xgboost
+from hypothesis import reject
 from veriboost.native.caching import cached_property
 
 from .. import oracle
@@ -27,8 +28,9 @@ from .capabilities import (
     built_in_capabilities,
     declared_capabilities,
 )
+from .coverage import UNDECIDED
 from .problem import Problem
-from .verdicts import Violation
+from .verdicts import Violation, count
 
 BUILT_IN = ("reference", "engine", "xgboost")
 
@@ -130,15 +132,19 @@ def _fit_engine(problem: Problem) -> Fitted:
 
 def _fit_reference(problem: Problem) -> Fitted:
     model = train_reference(problem.data, problem.params, problem.rounds, oracle.DIALECT)
-    return Fitted(model, model.to_json(), partial(predict_reference, model))
+    return Fitted(model, model.to_json().encode(), partial(predict_reference, model))
 
 
 def _fit_ours(name: str, problem: Problem) -> Fitted:
+    fit = _fit_reference if name == "reference" else _fit_engine
     try:
-        return (_fit_reference if name == "reference" else _fit_engine)(problem)
+        return fit(problem)
     except ValueError as error:
         if "diverged" not in str(error):
             raise
+    if divergence.diverges_alone(lambda shorter: fit(shorter).saved, problem):
+        count(UNDECIDED)
+        reject()
     if name == "reference":
         _fit_ours("engine", problem)  # which sets the example aside, if it stops too
         raise Violation("[diverged] the reference stopped, and the engine did not")

@@ -28,6 +28,11 @@ def take_batch_or_give_up(queue: list[Proposal], params: Parameters) -> list[Pro
     return batch
 
 
+def both_children_curved(best: Candidate) -> bool:
+    """Drop a winner with a child of no hessian, and take no runner-up. Only in 3.2 can one win."""
+    return best.left.hessian != 0 and best.right.hessian != 0
+
+
 def either_child_divisible(best: Candidate, params: Parameters) -> bool:
     """Skip two children that are both too light to split, and so their column samples (3.5)."""
     heavier = max(best.left.hessian, best.right.hessian)

@@ -56,13 +56,18 @@ def propose(leaves: Sequence[Leaf], columns: TreeColumns) -> list[Proposal]:
 
 def worth_making(candidate: Candidate, params: Parameters) -> bool:
     """Ask whether a split pays for γ. The exact method asks later, in `prune_weak_splits`."""
-    return params.tree_method == "exact" or params.dialect.pays(candidate.gain, params.gamma)
+    if params.tree_method == "exact":
+        return True
+    return params.dialect.pays(candidate.gain, params.gamma) and params.dialect.accepts(candidate)
 
 
 def take_best(queue: list[Proposal], params: Parameters) -> list[Proposal]:
     """Grow best leaf first ("lossguide"): take the proposal of highest gain off the queue."""
     leaf, best = queue.pop(max(range(len(queue)), key=lambda i: queue[i][1].gain))
-    return [(leaf, best)] if worth_making(best, params) else []
+    if not worth_making(best, params):
+        queue.clear()  # the others gain no more, so growth ends
+        return []
+    return [(leaf, best)]
 
 
 def take_level(queue: list[Proposal], params: Parameters) -> list[Proposal]:

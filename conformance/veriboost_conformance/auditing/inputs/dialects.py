@@ -34,6 +34,7 @@ class Dialect:
     query_weights_lag: bool = False  # the sketch gives a query's first row the weight before
     refits_quantile_leaves: bool = False
     stops_at_empty_step: bool = True
+    hollow_winner_ends_lossguide: bool = False  # a split with a child of no hessian
     skips_light_children: bool = False
     sorts_categories_unpenalised: bool = False
     base_margin_routes_by_value: bool = False
@@ -53,6 +54,7 @@ class Dialect:
             foreign=True,
             gain_floor=1e-6,
             clipped_score_omits_l1=False,
+            hollow_winner_ends_lossguide=False,
             root_features_limited_by_rows=False,
         )
 
@@ -64,6 +66,7 @@ DIALECTS = {
         float32_scores=True,
         light_weight_is_zero=True,
         clipped_score_omits_l1=True,
+        hollow_winner_ends_lossguide=True,
         lasting_column_generator=True,
         hist_discards_columns=True,
         pairs_ignore_seed=True,
@@ -127,6 +130,7 @@ def _nearest(model: Model) -> Dialect:
             certain=False,
             light_weight_is_zero=True,
             clipped_score_omits_l1=True,
+            hollow_winner_ends_lossguide=True,
             pairs_ignore_seed=True,
             forests_route_by_value=True,
             refits_quantile_leaves=True,

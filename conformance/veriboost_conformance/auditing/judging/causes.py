@@ -11,12 +11,11 @@ from ..derivation.rows import Columns
 from ..gradients.objectives import objective_of
 from ..inputs.case import Case
 from ..relatives import checks as relative_checks
+from .defects import CHOICES, known_defect
 from .examination import Examination, examine, tree_findings
 from .hypotheses import Hypothesis, hypotheses, solved_from_leaves
-from .midpoints import midpoint_failed
 from .numbers import agrees
 
-CHOICES = {"column", "threshold", "best_split", "direction", "unsplit", "order"}
 EARLY_ROUNDS = 3
 MOST_CHANGES = 8
 SAMPLE_DEVIATIONS = 6
@@ -40,8 +39,8 @@ def diagnose(failed: Examination) -> Diagnosis:
     if failed.case.relative:
         excuse = relative_checks.excuse(failed.case, failed.findings, failed.first_findings)
         return Diagnosis(excuse or _other_data(failed), excused=excuse is not None)
-    if diagnosis := _known_defect(failed):
-        return diagnosis
+    if defect := known_defect(failed):
+        return Diagnosis(defect)
     changes, last = _search(failed)
     clauses = ", and ".join(change.cause.message for change in changes)
     excused = any(change.unstated for change in changes)
@@ -123,30 +122,6 @@ def _root_sums_fail(failed: Examination) -> bool:
     return any(
         f.node == 0 and f.check in ("cover", "weight", "leaf") for f in failed.first_findings
     )
-
-
-def _known_defect(failed: Examination) -> Diagnosis | None:
-    """xgboost made this model, but it is no less wrong for that."""
-    case, evidence = failed.case, failed.first_failure
-    if evidence is None or case.dialect.foreign:
-        return None
-    in_forest = evidence.index % case.params["num_parallel_tree"] > 0
-    checks = {finding.check for finding in failed.first_findings}
-    constrained = case.params["interaction_constraints"] is not None
-    if (
-        case.method == "approx"
-        and in_forest
-        and constrained
-        and checks <= {*CHOICES, "interaction"}
-    ):
-        message = "xgboost's approx carries interaction constraints from tree to tree of a forest."
-        return Diagnosis(Cause("xgboost", message))
-    node, pruned = failed.first_findings[0].node, failed.first_regrowth
-    misled = node in pruned.buried_gains and node in pruned.failed_midpoints
-    if case.method == "exact" and (misled or midpoint_failed(evidence, node)):
-        message = "xgboost's exact rounded a midpoint out of its gap, so the split is another one."
-        return Diagnosis(Cause("xgboost", message))
-    return None
 
 
 def _other_columns(failed: Examination) -> Diagnosis | None:

@@ -6,12 +6,12 @@ import numpy as np
 from hypothesis import reject
 
 from ... import oracle
+from ...auditing.judging.defects import CARRIED_CONSTRAINTS, FAILED_MIDPOINT, OVERFLOWED_GAIN
 from ...auditing.judging.examination import ROWLESS, SWAMPED
-from ...ledger import quirks
-from ...ledger.defects import a_forest_breaks_interaction_constraints
+from ...ledger import defects, quirks
 from ...ledger.entry import Example
 from ...models import Model
-from ...report import Report
+from ...report import Cause, Report
 from .. import coverage
 from ..implementations import Fitted, Implementation, built_in
 from ..problem import Problem
@@ -30,35 +30,38 @@ def agree(ours: Fitted, problem: Problem) -> Fitted | None:
     is_identical = report.verdict == "identical"
     count(coverage.IDENTICAL if is_identical else coverage.AUDITED)
     if not is_identical and oracle.breaks_constraints(theirs.model, problem.data, problem.params):
-        count_excuse(a_forest_breaks_interaction_constraints)
+        count_excuse(defects.a_forest_breaks_interaction_constraints)
     coverage.count_reach(theirs.model, problem)
     return theirs if is_identical else None
 
 
 def _is_left_to_rounding(report: Report, ours: Model, theirs: Model, problem: Problem) -> bool:
     """Say whether a model that the audit does not pass is neither shown right nor shown wrong."""
-    if not _defies_the_audit(report, ours, problem):
+    if not _defies_the_audit(report, ours):
         return False
-    if _defies_the_audit(oracle.audit_on(theirs, problem.data, problem.params), theirs, problem):
+    if _defies_the_audit(oracle.audit_on(theirs, problem.data, problem.params), theirs):
         return True
     if _only_rowless_leaves_defy_the_audit(report, ours):
         count_excuse(quirks.rounding_fills_an_empty_side)
         return True
     if oracle.follows_its_dialect(ours, problem.data, problem.params):
         light_side = quirks.rounding_empties_a_light_side
-        count_excuse(flaw_of_midpoints(problem) if report.findings else light_side)
+        count_excuse(entry_for(FAILED_MIDPOINT, problem) if report.findings else light_side)
         return True
     return False
 
 
-def _defies_the_audit(report: Report, model: Model, problem: Problem) -> bool:
-    """The audit also stops at a midpoint that the exact method has rounded out of its gap."""
-    is_xgboosts_flaw = report.cause is not None and report.cause.name == "xgboost"
-    is_exact = problem.params.get("tree_method") == "exact"
-    return is_undecided(report, model) or (is_exact and is_xgboosts_flaw)
+def _defies_the_audit(report: Report, model: Model) -> bool:
+    """The audit also stops where float32 has spoilt a midpoint or a gain."""
+    return is_undecided(report, model) or report.cause in (FAILED_MIDPOINT, OVERFLOWED_GAIN)
 
 
-def flaw_of_midpoints(problem: Problem) -> Example:
+def entry_for(defect: Cause, problem: Problem) -> Example:
+    """Return the ledger's example of a defect of xgboost's that the audit has named."""
+    if defect == CARRIED_CONSTRAINTS:
+        return defects.a_forest_breaks_interaction_constraints
+    if defect == OVERFLOWED_GAIN:
+        return defects.huge_labels_grow_no_tree
     overflows = (abs(problem.table) > np.finfo(np.float32).max / 2).any()
     return quirks.a_midpoint_overflows if overflows else quirks.adjacent_floats_leave_a_child_empty
 

@@ -7,8 +7,7 @@ from hypothesis import assume, reject
 from scipy.special import expit, logit, softmax
 
 from ... import oracle
-from ...ledger import defects, quirks
-from ...ledger.entry import Example
+from ...ledger import quirks
 from ...models import Model
 from .. import coverage, divergence
 from ..capabilities import CORE_OBJECTIVES, LOG_LINK_OBJECTIVES
@@ -19,7 +18,7 @@ from ..strategies import wild
 from ..strategies.tame import anything, tame
 from ..verdicts import Violation, count, count_excuse, require, require_ok
 from ..walking import awkward_rows, leaf_values
-from .agreement import flaw_of_midpoints, is_undecided, require_within
+from .agreement import entry_for, is_undecided, require_within
 
 _ROUNDING = 2.0**-24  # of one float32 operation, relative to its result
 
@@ -100,7 +99,7 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
     model = implementation.fit(problem).model
     report = oracle.audit_on(model, problem.data, problem.params)
     if report.cause and report.cause.name == "xgboost":
-        count_excuse(_flaw(problem))
+        count_excuse(entry_for(report.cause, problem))
     elif not report.ok and divergence.xgboost_diverges(problem):
         divergence.set_aside(problem)
     elif is_undecided(report, model):
@@ -108,12 +107,6 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
         reject()
     else:
         require_ok(report)
-
-
-def _flaw(problem: Problem) -> Example:
-    if problem.params["tree_method"] == "approx":
-        return defects.a_forest_breaks_interaction_constraints
-    return flaw_of_midpoints(problem)
 
 
 @claim(

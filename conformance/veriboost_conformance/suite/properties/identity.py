@@ -160,8 +160,7 @@ def predictions_are_identical(implementation: Implementation, problem: Problem) 
 @claim("model files", lambda _: wild.problems(), only=OURS)
 def xgboost_loads_the_saved_model(implementation: Implementation, problem: Problem) -> None:
     ours = implementation.fit(problem)
-    saved = ours.saved.encode() if isinstance(ours.saved, str) else ours.saved
-    loaded = xgboost.Booster({"nthread": 1}, model_file=bytearray(saved))
+    loaded = xgboost.Booster({"nthread": 1}, model_file=bytearray(ours.saved))
     data = replace(problem.data, base_margin=None)
     require_equal(
         "the predictions", ours.predict(data.features), loaded.predict(data.dmatrix(xgboost))

@@ -95,6 +95,16 @@ def test_a_light_leaf_is_no_violation_when_eta_is_zero():
     assert (report.verdict, report.findings) == ("inconclusive", [])
 
 
+def test_a_leaf_that_rounding_may_push_to_its_limit_may_be_rounded_there():
+    """The sums say 0 within ±100, and float32 makes 0.3 times 100 a little over 30."""
+    params = {"lambda": 0, "min_child_weight": 0, "max_delta_step": 100, "base_score": 0}
+    problem = Problem([[0]] * 3, [1e30, 1, -1e30], params)
+    model, tree = saved(problem)
+    for value, verdict in [(30.000002, "conforms"), (30.001, "violates")]:
+        tree["split_conditions"][0] = tree["base_weights"][0] = value
+        assert oracle.audit_on(model, problem.data, params).verdict == verdict
+
+
 # In 3.2 the engine loses a light side, and a row's every margin then falls below -104.
 STRAYING = Problem(
     [[34], [32], [6], [45], [28]],

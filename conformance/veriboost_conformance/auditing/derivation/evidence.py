@@ -149,14 +149,14 @@ class Evidence:
     @cached_property
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         w, error = self._stored[1].T
-        return w, error + (UNIT + PARSING) * np.abs(w) + TINY
+        return w, error + (UNIT + PARSING) * (np.abs(w) + error) + TINY
 
     @cached_property
     def values(self) -> tuple[np.ndarray, np.ndarray]:
         (w, error), step = self.weights, self.case.step
         if step == 0:  # the leaves are 0, even where a weight has no finite bound
             return np.zeros(len(w)), np.full(len(w), TINY)
-        return step * w, step * (error + (2 * UNIT + PARSING) * np.abs(w)) + TINY
+        return step * w, step * (error + (2 * UNIT + PARSING) * (np.abs(w) + error)) + TINY
 
     @cached_property
     def interacting(self) -> np.ndarray:

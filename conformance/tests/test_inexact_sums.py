@@ -8,8 +8,9 @@ import pytest
 from veriboost_conformance import oracle
 from veriboost_conformance.suite import Problem, replay
 from veriboost_conformance.suite.divergence import diverges_alone
-from veriboost_conformance.suite.implementations import built_in
+from veriboost_conformance.suite.implementations import Fitted, built_in
 from veriboost_conformance.suite.properties.agreement import agree
+from veriboost_conformance.suite.verdicts import Violation
 
 SOFTMAX = {"objective": "multi:softprob", "min_child_weight": 0}
 # A tie goes to a midpoint that overflows.
@@ -87,6 +88,27 @@ def test_a_light_leaf_must_hold_its_own_rows_numbers(field):
     assert follows(model, FEATHER)
     tree[field][tree["sum_hessian"].index(min(tree["sum_hessian"]))] *= 1.001
     assert not follows(model, FEATHER)
+
+
+@pytest.mark.parametrize("gain", [0, 60])
+def test_a_light_leaf_hides_no_better_split(gain):
+    params = FEATHER.params | {"max_depth": 1, "base_score": 0, "eta": 1}
+    problem = Problem([[0], [1], [2]], [1, 0, 10], params, sample_weight=[1e-17, 1, 1])
+    model, tree = saved(problem)
+    assert tree["loss_changes"][0] == 50
+    tree.update(split_conditions=[1, 1, 5], base_weights=[5, 1, 5], sum_hessian=[2, 1e-17, 2])
+    tree["loss_changes"][0] = gain
+    assert oracle.audit_on(model, problem.data, params).verdict == "inconclusive"
+    assert not follows(model, problem)
+
+
+def test_an_overflowed_gain_hides_no_wrong_leaf():
+    params = FEATHER.params | {"base_score": 0}
+    problem = Problem([[0], [1], [2]], [0, 1e20, 0.1], params, 2, sample_weight=[1, 1, 1e-12])
+    model, _ = saved(problem)
+    model["learner"]["gradient_booster"]["model"]["trees"][1]["split_conditions"][0] = -7
+    with pytest.raises(Violation):
+        agree(Fitted(None, model, None), problem)
 
 
 def test_a_light_leaf_is_no_violation_when_eta_is_zero():

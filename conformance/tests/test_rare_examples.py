@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from veriboost.kernels.cuts.ties import _sort_roughly
 from veriboost_conformance import oracle
-from veriboost_conformance.auditing.judging.defects import OVERFLOWED_GAIN
+from veriboost_conformance.auditing.judging.defects import ENDED_TREE, OVERFLOWED_GAIN
 from veriboost_conformance.suite import Problem, generated, replay
 from veriboost_conformance.suite.implementations import built_in
 from veriboost_conformance.suite.properties.agreement import agree
@@ -100,9 +100,36 @@ def test_the_property_holds_where(example, name):
     replay(*RARE[example], built_in=name)
 
 
-def test_a_tree_that_a_dropped_winner_ended_conforms():
-    model = oracle.train(BLOCKED.data, BLOCKED.params, 1)
-    assert oracle.audit_on(model, BLOCKED.data, BLOCKED.params).ok
+def test_a_tree_that_a_dropped_winner_ended_is_blamed_on_xgboost():
+    report = oracle.audit_on(
+        oracle.train(BLOCKED.data, BLOCKED.params, 1), BLOCKED.data, BLOCKED.params
+    )
+    expected = (False, ENDED_TREE) if oracle.DIALECT == "3.2" else (True, None)
+    assert (report.ok, report.cause) == expected
+
+
+@pytest.mark.parametrize(
+    ("problem", "stunting"),
+    [
+        (Problem([[0], [1]], [-1e20, 1e20], {"max_delta_step": 1}), {"min_child_weight": 1.5}),
+        (Problem([[0], [1]], [-1e20, 1e20], {"alpha": 9.9e19}), {"min_child_weight": 1.5}),
+        (
+            Problem(
+                [[x, y] for x in (1 + 2**-23, 1 + 2**-22) for y in (0, 1)],
+                [-5.5, 3.5, 5.5, -3.5],
+                {"tree_method": "exact", "gamma": 10},
+            ),
+            {"gamma": 1e6},
+        ),
+    ],
+    ids=["clipped", "shrunk", "scanned downward"],
+)
+def test_xgboost_is_not_blamed_for_a_stump_where_it_would_split(problem, stunting):
+    data, params = problem.data, problem.params | {"base_score": 0, "lambda": 0}
+    params["min_child_weight"] = 1  # or the booster's own would be believed
+    assert oracle.audit_on(oracle.train(data, params, 1), data, params).ok
+    report = oracle.audit_on(oracle.train(data, params | stunting, 1), data, params)
+    assert (report.verdict, report.cause) == ("violates", None)
 
 
 @pytest.mark.parametrize("method", ["hist", "exact"])

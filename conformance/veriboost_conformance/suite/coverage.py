@@ -81,9 +81,7 @@ def summary(tally: Counter[str]) -> list[str]:
             *(f"{tally[event]:>8,}  {event}" for event in MUST_REACH),
         ]
     if tally[UNDECIDED]:
-        lines.append(
-            f"Examples on which the audit could not judge even xgboost: {tally[UNDECIDED]:,}."
-        )
+        lines.append(f"Examples on which the audit could not give a verdict: {tally[UNDECIDED]:,}.")
     excused = sorted(event for event in tally if event.startswith("excused"))
     return lines + [f"Examples {event} in the ledger: {tally[event]:,}." for event in excused]
 

@@ -20,6 +20,7 @@ from veriboost.native.caching import cached_property
 
 from .. import oracle
 from ..errors import InputError
+from ..ledger.defects import a_diverged_fit_goes_on
 from ..models import Model, read_model
 from ..reference_calls import predict_reference, train_reference
 from . import divergence
@@ -28,9 +29,8 @@ from .capabilities import (
     built_in_capabilities,
     declared_capabilities,
 )
-from .coverage import UNDECIDED
 from .problem import Problem
-from .verdicts import Violation, count
+from .verdicts import Violation, count_excuse
 
 BUILT_IN = ("reference", "engine", "xgboost")
 
@@ -143,7 +143,7 @@ def _fit_ours(name: str, problem: Problem) -> Fitted:
         if "diverged" not in str(error):
             raise
     if divergence.diverges_alone(lambda shorter: fit(shorter).saved, problem):
-        count(UNDECIDED)
+        count_excuse(a_diverged_fit_goes_on)
         reject()
     if name == "reference":
         _fit_ours("engine", problem)  # which sets the example aside, if it stops too

@@ -207,7 +207,7 @@ class Evidence:
         values = self.case.data.features[self.placement.rows_at(node), split.feature]
         below = values[values < split.test].max(initial=-np.inf)
         above = values[values >= split.test].min(initial=np.inf)
-        return self.case.data.pooled(float(below), max), self.case.data.pooled(float(above), min)
+        return float(below), float(above)
 
     def candidates(self, node: int, feature: int) -> list[Candidate]:
         """List every split of one node on one feature, legal or not, in the order of the keys."""

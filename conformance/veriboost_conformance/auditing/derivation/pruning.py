@@ -15,7 +15,7 @@ from .split_kernels import ABOVE, BELOW, DOUBTFUL, ERROR, FEATURE, GAIN, MISSING
 
 MOST_TRIALS = 100  # each is a pass over the rows
 
-Gap = tuple[float, float]  # the values on either side of a threshold
+Gap = tuple[float, float, float]  # a feature, and its values on either side of a threshold
 
 
 @dataclass
@@ -43,7 +43,7 @@ def regrow(evidence: Evidence, sampler: Sampler) -> Regrowth:
         tried: list[Gap] = []
         if _buried_past_every_tie(evidence, leaf, sampler, deepest, tried):
             found.tied.remove(leaf)
-            if _midpoints_fail(np.reshape(tried, (-1, 2))).any():
+            if any(_midpoint_may_fail(evidence, gap) for gap in tried):
                 found.failed_midpoints.add(leaf)
         else:
             del found.buried_gains[leaf]
@@ -62,12 +62,16 @@ def _holds(evidence: Evidence, node: int) -> bool:
     return gain - error >= evidence.case.params.real("gamma")
 
 
-def _midpoints_fail(gaps: np.ndarray) -> np.ndarray:
-    """Say which of these gaps have a float32 midpoint that overflows or falls on either end."""
-    below, above = gaps.astype(np.float32).T
-    with np.errstate(all="ignore"):
+def _midpoint_may_fail(evidence: Evidence, gap: Gap) -> bool:
+    """It overflows, or between adjacent floats fails a scan upward, made for missing values."""
+    feature, (below, above) = int(gap[0]), np.array(gap[1:], np.float32)
+    if not np.isfinite([below, above]).all():
+        return False
+    with np.errstate(over="ignore"):
         middle = (below + above) * 0.5
-    return np.isfinite(below) & np.isfinite(above) & ~((below < middle) & (middle < above))
+    if middle in (below, above):
+        return bool(np.isnan(evidence.case.data.features[:, feature]).any())
+    return bool(np.isinf(middle))
 
 
 def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Regrowth:
@@ -78,8 +82,9 @@ def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Reg
         best, first_child = evidence.rivals[growing], len(evidence.tree.left)
         ties = best[:, RUNNER_UP] >= best[:, GAIN] - best[:, ERROR]
         found.tied.update(origins[node] for node, tie in zip(growing, ties, strict=True) if tie)
-        failing = np.compress(_midpoints_fail(best[:, [BELOW, ABOVE]]), growing).tolist()
-        found.failed_midpoints.update(origins[node] for node in failing)
+        for node, gap in zip(growing, best[:, [FEATURE, BELOW, ABOVE]], strict=True):
+            if _midpoint_may_fail(evidence, gap):
+                found.failed_midpoints.add(origins[node])
         origins = {first_child + i: origins[growing[i // 2]] for i in range(2 * len(growing))}
         thresholds = best[:, BELOW] if evidence.case.model.equal_goes_left else best[:, ABOVE]
         splits = best[:, FEATURE], thresholds, best[:, MISSING_LEFT]
@@ -104,7 +109,7 @@ def _buried_past_every_tie(
                 continue
             if len(tried) == MOST_TRIALS:
                 return False
-            tried.append(evidence.gap(node, split))
+            tried.append((feature, *evidence.gap(node, split)))
             grown = _grown(evidence, [node], (feature, split.test, split.default_left), sampler)
             if not any(_buried_past_every_tie(grown, c, sampler, deepest, tried) for c in children):
                 return False

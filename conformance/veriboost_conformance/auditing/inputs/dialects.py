@@ -54,7 +54,6 @@ class Dialect:
             foreign=True,
             gain_floor=1e-6,
             clipped_score_omits_l1=False,
-            hollow_winner_ends_lossguide=False,
             root_features_limited_by_rows=False,
         )
 

@@ -5,7 +5,7 @@ import numpy as np
 from ...report import Cause
 from ..derivation.evidence import Evidence
 from ..derivation.row_kernels import G, H
-from ..derivation.split_kernels import G_LEFT, H_LEFT
+from ..derivation.split_kernels import ERROR, G_LEFT, GAIN, H_LEFT, HOLLOW
 from ..inputs.vocabulary import FLOAT32_MAX
 from .examination import Examination
 from .midpoints import midpoint_failed
@@ -20,6 +20,9 @@ FAILED_MIDPOINT = Cause(
 )
 OVERFLOWED_GAIN = Cause(
     "xgboost", "The best split's gain overflows xgboost's float32, so it was passed over."
+)
+ENDED_TREE = Cause(
+    "xgboost", "xgboost's lossguide ends a tree at a best split with a child of no hessian."
 )
 
 
@@ -38,14 +41,26 @@ def known_defect(failed: Examination) -> Cause | None:
         return FAILED_MIDPOINT
     if first.node is not None and first.check in CHOICES and _gain_overflows(evidence, first.node):
         return OVERFLOWED_GAIN
+    if checks == {"unsplit"} and _hollow_winner_outranks(evidence, first.expected):
+        return ENDED_TREE
     return None
 
 
 def _gain_overflows(evidence: Evidence, node: int) -> bool:
-    """A score passes through G² in some releases, and through w² in the others."""
+    """A score passes through G² or through w², by release and by whether weights are clipped."""
+    case, rules = evidence.case, evidence.rules
     whole, left = evidence.sums[node, [G, H]], evidence.rivals[node, [G_LEFT, H_LEFT]]
     g, h = np.array([left, whole - left, whole]).T
-    weights = np.divide(g, h + evidence.rules.reg_lambda, out=np.zeros(3), where=h > 0)
-    squares = g * g if evidence.case.dialect.float32_scores else weights * weights
-    scores = g * weights
+    g, curvature = np.maximum(abs(g) - rules.score_alpha, 0), h + rules.reg_lambda
+    w = np.divide(g, curvature, out=np.zeros(3), where=h > 0).clip(max=rules.max_step)
+    is_clipped = case.params["max_delta_step"] or case.params["monotone_constraints"]
+    squares = g * g if case.dialect.float32_scores and not is_clipped else w * w
+    scores = (2 * g - curvature * w) * w
     return bool(max(*squares, scores[0] + scores[1], scores[2]) > FLOAT32_MAX)
+
+
+def _hollow_winner_outranks(evidence: Evidence, gain: float) -> bool:
+    case, best = evidence.case, evidence.rivals
+    is_best_first = case.method != "exact" and case.params["grow_policy"] == "lossguide"
+    wins = best[:, HOLLOW] >= np.maximum(best[:, GAIN] - best[:, ERROR], gain)
+    return case.dialect.hollow_winner_ends_lossguide and is_best_first and bool(wins.any())

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from ..inputs.case import Case
 from ..relatives import checks as relative_checks
 from ..relatives.evidence import RelativeEvidence
 from ..relatives.replay import replay as replay_relative
+from .light_leaves import true_leaves
 from .midpoints import only_the_midpoint_is_wrong
 from .numbers import intercept_findings, number_findings
 from .splits import split_findings
@@ -115,12 +116,4 @@ def _tally(result: Examination, evidence: Evidence, regrowth: Regrowth) -> Count
 def _unbounded_leaves(evidence: Evidence) -> set[int]:
     leaves = evidence.tree.leaves
     unbounded = set(leaves[~np.isfinite(evidence.weights[1][leaves])].tolist())
-    return unbounded - _true_leaves(evidence) if evidence.case.second_look else unbounded
-
-
-def _true_leaves(evidence: Evidence) -> set[int]:
-    """Return the leaves that follow from their own rows with no allowance for summation."""
-    strict = replace(evidence, setting=replace(evidence.setting, held_to_exact_sums=True))
-    leaves = evidence.tree.leaves
-    checkable = leaves[(strict.counts[leaves] > 0) & np.isfinite(strict.weights[1][leaves])]
-    return set(checkable.tolist()) - {finding.node for finding in number_findings(strict)}
+    return unbounded - true_leaves(evidence) if evidence.case.second_look else unbounded

@@ -155,7 +155,8 @@ def _unsplit(evidence: Evidence) -> Iterator[Finding]:
     if len(close):
         least[close] = np.fmax(least[close], _least_computed(evidence, close))
     worthwhile = (least > case.dialect.gain_floor) & (least >= case.params.real("gamma"))
-    worthwhile &= ~(_blocking_gains(evidence) >= least)
+    if case.method != "exact":  # a winner with a child of no hessian is dropped, with no runner-up
+        worthwhile &= ~(evidence.rivals[:, HOLLOW] >= least)
     leaves, check, remark = tree.leaves[worthwhile[tree.leaves]].tolist(), "unsplit", ""
     if leaves and _may_have_stopped_early(evidence):
         leaves = [leaf for leaf in leaves if leaf not in tree.levels[-1]]
@@ -168,16 +169,6 @@ def _unsplit(evidence: Evidence) -> Iterator[Finding]:
         gain = evidence.rivals[leaf, GAIN]
         message = f"it is a leaf, but {_rival(evidence, leaf)} gains {gain:.7g}"
         yield Finding(check, message + remark, evidence.index, leaf, None, gain)
-
-
-def _blocking_gains(evidence: Evidence) -> np.ndarray | float:
-    """A winner with a child of no hessian is dropped: return the most that one gains, by leaf."""
-    case, hollow = evidence.case, evidence.rivals[:, HOLLOW]
-    if case.method == "exact":
-        return -math.inf
-    if case.dialect.hollow_winner_ends_lossguide and case.params["grow_policy"] == "lossguide":
-        return hollow[hollow >= _least(evidence.rivals)].max(initial=-math.inf)
-    return hollow
 
 
 def _may_have_stopped_early(evidence: Evidence) -> bool:

@@ -6,7 +6,12 @@ import numpy as np
 from hypothesis import reject
 
 from ... import oracle
-from ...auditing.judging.defects import CARRIED_CONSTRAINTS, FAILED_MIDPOINT, OVERFLOWED_GAIN
+from ...auditing.judging.defects import (
+    CARRIED_CONSTRAINTS,
+    ENDED_TREE,
+    FAILED_MIDPOINT,
+    OVERFLOWED_GAIN,
+)
 from ...auditing.judging.examination import ROWLESS, SWAMPED
 from ...ledger import defects, quirks
 from ...ledger.entry import Example
@@ -16,6 +21,8 @@ from .. import coverage
 from ..implementations import Fitted, Implementation, built_in
 from ..problem import Problem
 from ..verdicts import count, count_excuse, require, require_ok
+
+_CHECKS_OF_SUMS = ("intercept", "cover", "routing", "weight", "leaf")
 
 
 def agree(ours: Fitted, problem: Problem) -> Fitted | None:
@@ -52,8 +59,10 @@ def _is_left_to_rounding(report: Report, ours: Model, theirs: Model, problem: Pr
 
 
 def _defies_the_audit(report: Report, model: Model) -> bool:
-    """The audit also stops where float32 has spoilt a midpoint or a gain."""
-    return is_undecided(report, model) or report.cause in (FAILED_MIDPOINT, OVERFLOWED_GAIN)
+    """A defect of xgboost's can spoil a tree's splits, but never its covers and leaves."""
+    is_spoilt = report.cause in (FAILED_MIDPOINT, OVERFLOWED_GAIN, ENDED_TREE)
+    checks = {finding.check for finding in report.findings}
+    return is_undecided(report, model) or (is_spoilt and checks.isdisjoint(_CHECKS_OF_SUMS))
 
 
 def entry_for(defect: Cause, problem: Problem) -> Example:
@@ -62,6 +71,8 @@ def entry_for(defect: Cause, problem: Problem) -> Example:
         return defects.a_forest_breaks_interaction_constraints
     if defect == OVERFLOWED_GAIN:
         return defects.huge_labels_grow_no_tree
+    if defect == ENDED_TREE:
+        return quirks.a_child_without_hessian_blocks_its_node
     overflows = (abs(problem.table) > np.finfo(np.float32).max / 2).any()
     return quirks.a_midpoint_overflows if overflows else quirks.adjacent_floats_leave_a_child_empty
 

@@ -1,0 +1,29 @@
+"""Leaves so light that the allowance for summation would let them have any value."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..derivation.evidence import Evidence
+from ..derivation.split_kernels import ERROR, GAIN
+from .numbers import number_findings
+
+
+def true_leaves(evidence: Evidence) -> set[int]:
+    """Return the leaves that follow from their own rows with no allowance for summation."""
+    strict = replace(evidence, setting=replace(evidence.setting, held_to_exact_sums=True))
+    if not _unbounded_splits_win(evidence, strict):
+        return set()
+    leaves = evidence.tree.leaves
+    checkable = leaves[(strict.counts[leaves] > 0) & np.isfinite(strict.weights[1][leaves])]
+    return set(checkable.tolist()) - {finding.node for finding in number_findings(strict)}
+
+
+def _unbounded_splits_win(evidence: Evidence, strict: Evidence) -> bool:
+    """The gain above such a leaf has no bound. Both its true and its stored value must win."""
+    case, tree = evidence.case, evidence.tree
+    nodes = tree.splits[~np.isfinite(evidence.splits[tree.splits, ERROR])]
+    true, rivals = strict.splits[nodes], evidence.rivals[nodes]
+    gamma = 0 if case.method == "exact" else case.params.real("gamma")
+    needed = np.maximum(rivals[:, GAIN] - rivals[:, ERROR], max(case.dialect.gain_floor, gamma))
+    return bool((np.minimum(true[:, GAIN] + true[:, ERROR], tree.gain[nodes]) >= needed).all())

@@ -116,4 +116,6 @@ def _tally(result: Examination, evidence: Evidence, regrowth: Regrowth) -> Count
 def _unbounded_leaves(evidence: Evidence) -> set[int]:
     leaves = evidence.tree.leaves
     unbounded = set(leaves[~np.isfinite(evidence.weights[1][leaves])].tolist())
-    return unbounded - true_leaves(evidence) if evidence.case.second_look else unbounded
+    if unbounded and evidence.case.second_look:
+        return unbounded - true_leaves(evidence)
+    return unbounded

@@ -4,8 +4,9 @@ import numpy as np
 
 from ...report import Finding
 from ..derivation.evidence import Candidate, Evidence
-from ..derivation.split_kernels import DOUBTFUL, ERROR, GAIN
+from ..derivation.split_kernels import DOUBTFUL
 from ..inputs.vocabulary import FLOAT32_MAX
+from .splits import winning_gains
 
 # These judge a split by the rows that its threshold parts, and not by the gap that was chosen.
 _CHECKS_OF_THE_PARTING = {
@@ -56,9 +57,6 @@ def _is_stored(evidence: Evidence, node: int, split: Candidate) -> bool:
 
 
 def _would_pass(evidence: Evidence, node: int, split: Candidate) -> bool:
-    case, tree, rival = evidence.case, evidence.tree, evidence.rivals[node]
-    carries_splits = np.isin([tree.left[node], tree.right[node]], tree.splits).any()
-    gamma = 0 if carries_splits else case.params.real("gamma")
-    needed = max(rival[GAIN] - rival[ERROR], case.dialect.gain_floor, gamma)
-    has_its_gain = abs(tree.gain[node] - split.gain) <= split.error < np.inf
+    (needed,) = winning_gains(evidence, np.array([node]))
+    has_its_gain = abs(evidence.tree.gain[node] - split.gain) <= split.error < np.inf
     return split.status >= DOUBTFUL and has_its_gain and split.gain + split.error >= needed

@@ -53,6 +53,21 @@ def _least_computed(evidence: Evidence, nodes: np.ndarray) -> np.ndarray:
     return computed_gains(evidence, nodes, evidence.rivals[nodes][:, [G_LEFT, H_LEFT]])[0]
 
 
+def _required_gains(evidence: Evidence, nodes: np.ndarray) -> np.ndarray:
+    case, tree = evidence.case, evidence.tree
+    floor = 0.0 if case.dialect.foreign else case.dialect.gain_floor
+    needed = np.full(len(nodes), max(case.params.real("gamma"), floor))
+    if case.method == "exact":  # it prunes from below, so a weak split may carry a strong one
+        carries = np.isin(tree.left[nodes], tree.splits) | np.isin(tree.right[nodes], tree.splits)
+        needed[carries] = floor
+    return needed
+
+
+def winning_gains(evidence: Evidence, nodes: np.ndarray) -> np.ndarray:
+    """Return the least that each of these splits must gain to be made, and to match its rivals."""
+    return np.maximum(_required_gains(evidence, nodes), _least(evidence.rivals[nodes]))
+
+
 def _illegal(evidence: Evidence) -> Iterator[Finding]:
     case, tree, index = evidence.case, evidence.tree, evidence.index
     nodes, status, most = tree.splits, evidence.splits[:, STATUS], _most(evidence.splits)
@@ -66,10 +81,7 @@ def _illegal(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("min_child_weight", message, index, node, cover, least)
     for node in nodes[status[nodes] == AGAINST_CONSTRAINT].tolist():
         yield Finding("monotone", "the children's weights go against the constraint", index, node)
-    floor = 0.0 if case.dialect.foreign else case.dialect.gain_floor
-    needed = np.full(len(nodes), max(case.params.real("gamma"), floor))
-    if case.method == "exact":  # it prunes from below, so a weak split may carry a strong one
-        needed[np.isin(tree.left[nodes], nodes) | np.isin(tree.right[nodes], nodes)] = floor
+    needed = _required_gains(evidence, nodes)
     for place in np.flatnonzero(most[nodes] < needed):
         gain = evidence.splits[nodes[place], GAIN]
         message = f"the split gains {gain:.7g}, but needs {needed[place]:.7g}"

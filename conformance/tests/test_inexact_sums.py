@@ -102,6 +102,17 @@ def test_a_light_leaf_hides_no_better_split(gain):
     assert not follows(model, problem)
 
 
+@pytest.mark.parametrize("method", ["hist", "exact"])
+def test_a_light_leaf_hides_no_split_short_of_gamma(method):
+    rows = FEATHER.rows[::-1] if method == "exact" else FEATHER.rows  # exact scans downward
+    problem = replace(FEATHER, rows=rows, params=FEATHER.params | {"tree_method": method})
+    model, tree = saved(problem)
+    gamma = 2 * tree["loss_changes"][0]
+    assert gamma > 0
+    assert follows(model, problem)
+    assert not follows(model, replace(problem, params=problem.params | {"gamma": gamma}))
+
+
 def test_an_overflowed_gain_hides_no_wrong_leaf():
     params = FEATHER.params | {"base_score": 0}
     problem = Problem([[0], [1], [2]], [0, 1e20, 0.1], params, 2, sample_weight=[1, 1, 1e-12])

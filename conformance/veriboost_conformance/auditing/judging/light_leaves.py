@@ -7,6 +7,7 @@ import numpy as np
 from ..derivation.evidence import Evidence
 from ..derivation.split_kernels import ERROR, GAIN
 from .numbers import number_findings
+from .splits import winning_gains
 
 
 def true_leaves(evidence: Evidence) -> set[int]:
@@ -21,9 +22,7 @@ def true_leaves(evidence: Evidence) -> set[int]:
 
 def _unbounded_splits_win(evidence: Evidence, strict: Evidence) -> bool:
     """The gain above such a leaf has no bound. Both its true and its stored value must win."""
-    case, tree = evidence.case, evidence.tree
+    tree = evidence.tree
     nodes = tree.splits[~np.isfinite(evidence.splits[tree.splits, ERROR])]
-    true, rivals = strict.splits[nodes], evidence.rivals[nodes]
-    gamma = 0 if case.method == "exact" else case.params.real("gamma")
-    needed = np.maximum(rivals[:, GAIN] - rivals[:, ERROR], max(case.dialect.gain_floor, gamma))
+    true, needed = strict.splits[nodes], winning_gains(evidence, nodes)
     return bool((np.minimum(true[:, GAIN] + true[:, ERROR], tree.gain[nodes]) >= needed).all())

@@ -109,6 +109,21 @@ def test_the_vector_exponential_is_the_c_librarys():
     assert np.array_equal(logistic.predict(margins[:, None], 2).ravel(), expected)
 
 
+def test_threads_that_compute_a_cached_value_at_once_get_one_object():
+    """Kernels hold the address of a record's table, so no thread may replace it."""
+    meeting = threading.Barrier(2, timeout=60)
+
+    class Shared:
+        @cached_property
+        def table(self):
+            return [meeting.wait()]
+
+    shared = Shared()
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: shared.table, range(2))
+    assert first is second is shared.table
+
+
 def test_cached_values_may_wait_for_each_other():
     """The audit's do, when they pool sums between Dask workers that share a process."""
     meeting = threading.Barrier(2, timeout=60)

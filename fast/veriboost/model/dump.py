@@ -16,12 +16,17 @@ def number(value: Any) -> str:
     return str(value) if isinstance(value, int) else f"{value:.9g}"
 
 
-def _question(split: Split) -> str:
+def _question(split: Split, name: str) -> str:
     if split.condition is None:
-        return split.name
+        return name
     if isinstance(split.condition, list):
-        return f"{split.name}:{{{','.join(map(str, split.condition))}}}"
-    return f"{split.name}<{number(split.condition)}"
+        return f"{name}:{{{','.join(map(str, split.condition))}}}"
+    return f"{name}<{number(split.condition)}"
+
+
+def _escaped(name: str) -> str:
+    """A name as xgboost's text dump spells it: as in JSON, but a backslash before `u` stays one."""
+    return "\\u".join(json.dumps(part, ensure_ascii=False)[1:-1] for part in name.split("\\u"))
 
 
 def _statistics(node: Leaf | Split, wanted: bool) -> list[tuple[str, str]]:
@@ -36,7 +41,7 @@ def as_text(tree: AnyTree, schema: Schema, with_stats: bool) -> str:
         if isinstance(node, Leaf):
             line = f"{indent}{node.id}:leaf={number(node.value)}"
         else:
-            line = f"{node.id}:[{_question(node)}] yes={node.yes},no={node.no}"
+            line = f"{node.id}:[{_question(node, _escaped(node.name))}] yes={node.yes},no={node.no}"
             if node.condition is not None:  # xgboost does not indent an indicator
                 line = f"{indent}{line},missing={node.missing}"
         lines.append(line + "".join(f",{k}={v}" for k, v in _statistics(node, with_stats)) + "\n")
@@ -81,7 +86,9 @@ def as_dot(
     """The first colour is for the edge that missing values take."""
     blocks = [f"    graph [ {_dot_attributes({'rankdir': 'TB'} | (graph or {}))} ]\n"]
     for node in walk(tree, schema):
-        title = f"leaf={number(node.value)}" if isinstance(node, Leaf) else _question(node)
+        title = (
+            f"leaf={number(node.value)}" if isinstance(node, Leaf) else _question(node, node.name)
+        )
         label = "\n".join([title, *(f"{k}={v}" for k, v in _statistics(node, with_stats))])
         style = leaf_style if isinstance(node, Leaf) else split_style
         block = f"    {node.id} [ {_dot_attributes({'label': label} | (style or {}))} ]\n"

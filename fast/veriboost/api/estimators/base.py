@@ -1,6 +1,5 @@
 """XGBModel: what all the estimators share."""
 
-import json
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from veriboost.api.booster import Booster
 from veriboost.api.callbacks import EvalsLog
 from veriboost.api.dmatrix import BorrowedMatrix, DMatrix
-from veriboost.api.estimators import adapters
+from veriboost.api.estimators import adapters, saving
 from veriboost.api.estimators.parameters import Parameters
 from veriboost.api.inputs import columns
 from veriboost.api.inputs.batches import located
@@ -23,8 +22,6 @@ from veriboost.settings import values
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 
-_ESTIMATOR_ATTRIBUTE = "scikit_learn"  # in a model file, where xgboost keeps the estimator's kind
-
 
 class XGBModel(Parameters):
     """Gradient-boosted trees as a scikit-learn estimator. The parameters are xgboost's."""
@@ -32,6 +29,7 @@ class XGBModel(Parameters):
     __module__ = "veriboost.sklearn"
     _default_objective = "reg:squarederror"
     _kind: str | None = None
+    _missing_from_file: float | None = None  # the next file replaces it; the user's own stays
     _Booster: Booster  # xgboost's name, which scripts and other libraries reach for
 
     def __sklearn_tags__(self) -> Any:
@@ -225,20 +223,19 @@ class XGBModel(Parameters):
         return self.evals_result_
 
     def save_model(self, fname: storage.Path) -> None:
-        booster = self.get_booster().copy()
-        booster.set_attr(**{_ESTIMATOR_ATTRIBUTE: json.dumps({"_estimator_type": self._kind})})
-        booster.save_model(fname)
+        """Save the booster, with this estimator's kind and its marker for missing values."""
+        saving.add_estimator_info(self.get_booster(), self._kind, self.missing).save_model(fname)
 
     def load_model(self, fname: storage.Source) -> None:
+        """Load a model file. Its marker for missing values applies, unless you have set one."""
         booster = Booster({"n_jobs": self.n_jobs}, model_file=fname)
-        kind = _kind_in(booster.attr(_ESTIMATOR_ATTRIBUTE))
-        if kind and self._kind and kind != self._kind:
-            raise XGBoostError(f"The file holds a {kind}, but this estimator is a {self._kind}.")
-        booster.set_attr(**{_ESTIMATOR_ATTRIBUTE: None})
-        self._Booster = booster
-        self.objective = booster._learner.model.objective.name
+        missing = saving.pop_estimator_info(booster, self._kind)
+        loaded = {"_Booster": booster, "objective": booster._learner.model.objective.name}
+        if not saving.is_marker(self.missing) or self.missing == self._missing_from_file:
+            loaded |= {"missing": missing, "_missing_from_file": missing}
         if "c" in (booster.feature_types or ()):  # so that training can go on from an array
-            self.feature_types = booster.feature_types
+            loaded["feature_types"] = booster.feature_types
+        vars(self).update(loaded)
         self._keep_scores({})
 
     @property
@@ -278,10 +275,3 @@ class XGBModel(Parameters):
 def _dialect_for(params: dict[str, Any], earlier: Booster | None) -> Dialect:
     named = params.get("dialect")
     return (Booster({"dialect": named}) if named or earlier is None else earlier)._dialect
-
-
-def _kind_in(attribute: str | None) -> Any:
-    try:
-        return json.loads(attribute or "{}").get("_estimator_type")
-    except (ValueError, AttributeError, RecursionError):
-        return None  # only a hint, so a model is not refused over it

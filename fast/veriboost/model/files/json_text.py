@@ -9,10 +9,13 @@ import numpy as np
 from veriboost.model.files.fields import MAX_NESTING, too_deep, truncated
 from veriboost.settings.errors import XGBoostError
 
-# xgboost's reader stops at \b and \f, and does not decode \u, so other text is written as it is.
-_ESCAPES = {code: f"\\u{code:04x}" for code in range(32)} | {
+# xgboost's reader knows only these escapes, so all other text is written as it is.
+_ESCAPES = {
     ord(character): "\\" + letter for character, letter in zip('"\\\n\r\t', '"\\nrt', strict=True)
 }
+_BACKSLASH = re.compile(rb"\\(?:\\|(?=u))")  # an escaped one, or one before `u`
+# xgboost spells every float with a capital E, and no other writer of JSON does.
+_FLOAT_OF_ANOTHER_WRITER = re.compile(rb'"base_weights":\s*\[\s*-?[\d.]+[^\d.E]')
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
@@ -42,11 +45,18 @@ def decode(raw: bytes) -> Any:
     if depths.max(initial=0) > MAX_NESTING:
         raise too_deep()
     try:
-        return json.loads(raw, strict=False)
+        return json.loads(_as_standard_json(raw), strict=False)
     except (ValueError, RecursionError) as error:
         if raw.lstrip().startswith(b"{") and depths.min() > 0:
             raise truncated() from None
         raise XGBoostError(f"it is neither UBJSON nor JSON ({error}).") from None
+
+
+def _as_standard_json(raw: bytes) -> bytes:
+    """In a file that xgboost wrote, a backslash before `u` is text and starts no escape."""
+    if b"\\u" not in raw or _FLOAT_OF_ANOTHER_WRITER.search(raw):
+        return raw
+    return _BACKSLASH.sub(rb"\\\\", raw)
 
 
 def _depths(raw: bytes) -> np.ndarray:

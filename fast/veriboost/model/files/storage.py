@@ -1,9 +1,12 @@
 """Models as bytes, in memory or on disk."""
 
 import contextlib
+import errno
 import os
 import pickle
-import shutil
+import stat
+import sys
+from functools import partial
 from typing import Any
 
 from veriboost.model.ensemble import Model
@@ -78,18 +81,40 @@ def write_atomically(path: Path, content: bytes) -> None:
     """Leave either the old file or the whole new one, whatever happens."""
     target = os.path.realpath(expanded(path))
     draft = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.part")
-    if os.path.exists(target) and not os.path.isfile(target):
-        raise XGBoostError(f"Cannot write {os.fspath(path)!r}: it is not a regular file.")
     try:
-        with open(draft, "xb") as file:
+        old = _replaceable(target)
+        # Until it has the old file's owner and mode, nobody else may open the draft.
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if old else 0o666)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        if os.path.exists(target):
-            shutil.copymode(target, draft)
+        if old:
+            _copy_permissions(old, draft)
         os.replace(draft, target)
     except OSError as error:
         raise XGBoostError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None
     finally:
         with contextlib.suppress(OSError):
             os.remove(draft)
+
+
+def _replaceable(target: str) -> os.stat_result | None:
+    """Return the status of the file to be replaced, if any. A rename alone would not respect it."""
+    if not os.path.exists(target):
+        return None
+    old = os.stat(target)
+    if not stat.S_ISREG(old.st_mode):
+        raise OSError(errno.EINVAL, "it is not a regular file")
+    if not (old.st_mode & 0o222 and os.access(target, os.W_OK)):
+        raise OSError(errno.EACCES, "it is read-only")
+    return old
+
+
+def _copy_permissions(old: os.stat_result, draft: str) -> None:
+    if sys.platform != "win32":
+        with contextlib.suppress(PermissionError):  # only root may give a file to another owner
+            os.chown(draft, -1, old.st_gid)
+            os.chown(draft, old.st_uid, -1)
+    mode = stat.S_IMODE(old.st_mode)
+    same_group = os.stat(draft).st_gid == old.st_gid
+    os.chmod(draft, mode if same_group else mode & ~stat.S_IRWXG)

@@ -73,16 +73,19 @@ def read_tree(tree: Fields, nodes: np.ndarray, output: int, n_outputs: int) -> A
         if leaf_size != n_outputs:
             raise tree.fault(f"a leaf has {leaf_size} values but the model {n_outputs} outputs")
         return _read_vector_leaves(tree, nodes, categories, leaf_size)
-    _refuse_any(tree, _unusable_values(nodes), "has a threshold or leaf value that is not a number")
     nodes["base_weight"] = tree.floats("base_weights", n_nodes)
+    _refuse_any(tree, _unusable_values(nodes), "has a threshold or leaf value that is not a number")
     nodes["gain"] = tree.floats("loss_changes", n_nodes)
     nodes["cover"] = tree.floats("sum_hessian", n_nodes)
     return Tree(nodes, categories, output)
 
 
 def _unusable_values(nodes: np.ndarray) -> np.ndarray:
+    """Mark the NaNs that no training leaves behind, and which therefore mean a damaged file."""
+    diverged = (nodes["left"] == NO_NODE) & ~np.isfinite(nodes["base_weight"])
     # Old releases wrote NaN as the threshold of a categorical split.
-    return np.isnan(nodes["value"]) & (nodes["categorical"] == 0) & (nodes["feature"] != DELETED)
+    unused = (nodes["categorical"] != 0) | (nodes["feature"] == DELETED)
+    return np.isnan(nodes["value"]) & ~diverged & ~unused
 
 
 def _refuse_any(tree: Fields, wrong: np.ndarray, problem: str) -> None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from veriboost_conformance.oracle import DIALECT
 
 from .measuring.racing import race
 from .tracking import page
@@ -56,16 +55,11 @@ class Bench:
 
 
 @pytest.fixture
-def bench(request, benchmark, monkeypatch):
-    import veriboost
-
+def bench(request, benchmark):
     option = request.config.getoption
     repeats = 1 if option("size") == "smoke" else option("repeats")
-    monkeypatch.setenv("VERIBOOST_DIALECT", DIALECT)  # for new processes
-    with veriboost.config_context(dialect=DIALECT):
-        yield Bench(
-            option("size"), option("threads"), repeats, request.config.stash[RESULTS], benchmark
-        )
+    results = request.config.stash[RESULTS]
+    return Bench(option("size"), option("threads"), repeats, results, benchmark)
 
 
 def pytest_sessionfinish(session, exitstatus):

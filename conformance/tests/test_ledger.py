@@ -26,8 +26,7 @@ def test_the_entry_is_true_of_the_installed_xgboost(entry):
 
 
 @each_entry
-def test_the_engine_follows_quirks_and_not_defects(entry, monkeypatch):
-    monkeypatch.setenv("VERIBOOST_DIALECT", oracle.DIALECT)
+def test_the_engine_follows_quirks_and_not_defects(entry):
     expected = xgboosts_result(entry) if entry.kind == "quirk" else entry.right
     assert entry.run(veriboost) == expected
 

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from veriboost_reference import relatives
 
+NEWEST = {"dialect": "3.5"}  # so that a figure does not depend on the installed xgboost
 NOISE = 0.4
 GRID = np.linspace(0, 10, 500).reshape(-1, 1)
 
@@ -46,7 +47,7 @@ def errors(rounds: int, stop: int | None = None, **params: float) -> dict[str, l
     evals = [(xgb.DMatrix(*data), name) for name, data in sets.items()]
     history: dict[str, Any] = {}
     options = {"evals_result": history, "early_stopping_rounds": stop, "verbose_eval": False}
-    defaults = {"max_depth": 3, "eta": 0.1, "nthread": 1}
+    defaults = NEWEST | {"max_depth": 3, "eta": 0.1, "nthread": 1}
     xgb.train(defaults | params, evals[0][0], rounds, evals=evals, **options)
     return {name: scores["rmse"] for name, scores in history.items()}
 
@@ -63,7 +64,9 @@ def gamma_and_lambda() -> Figure:
     figure, axes = panels(2, 3, height=4.6)
     settings = [("gamma", value) for value in (0, 0.7, 5)] + [("lambda", v) for v in (1, 10, 50)]
     for panel, (name, value) in zip(axes, settings, strict=True):
-        tree = xgb.train({"eta": 1, "lambda": 0, name: value}, xgb.DMatrix(*sample(80, 1, 0)), 1)
+        tree = xgb.train(
+            NEWEST | {"eta": 1, "lambda": 0, name: value}, xgb.DMatrix(*sample(80, 1, 0)), 1
+        )
         title = f"{name} = {value}: {tree.get_dump()[0].count('leaf')} leaves"
         show_fit(panel, title, tree.inplace_predict(GRID))
     figure.legend(handles=axes[0].lines, loc="outside lower center", ncols=3, frameon=False)
@@ -122,9 +125,9 @@ def five_methods() -> Figure:
     boosting: dict[str, Any] = {"n_estimators": 25, "learning_rate": 0.2}
     models = {
         "one tree": relatives.cart(*data),
-        "random forest": relatives.random_forest(*data, n_estimators=25, subsample=0.4),
+        "random forest": relatives.random_forest(*data, n_estimators=25, subsample=0.4, **NEWEST),
         "first-order": relatives.gradient_boosting(*data, **boosting, max_depth=2),
-        "XGBoost": ref.train({"eta": 0.2, "max_depth": 2}, *data, 25),
+        "XGBoost": ref.train(NEWEST | {"eta": 0.2, "max_depth": 2}, *data, 25),
         "leaf-wise": relatives.leaf_wise_boosting(
             *data, **boosting, num_leaves=4, max_bin=32, min_child_samples=5
         ),

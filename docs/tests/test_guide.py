@@ -17,17 +17,10 @@ DOCS = Path(__file__).parents[1]
 GUIDE = DOCS / "guide"
 
 
-@pytest.fixture(autouse=True)
-def default_dialect(monkeypatch):
-    monkeypatch.delenv("VERIBOOST_DIALECT", raising=False)
-
-
 @pytest.mark.parametrize(
     "pages", ["guide/[1-5]-*", "guide/6-*", "guide/7-*", "guide/8-*", "reference"]
 )
 def test_the_examples_give_what_they_show(pages):
-    if pages == "guide/8-*" and not xgboost.__version__.startswith(("3.2.", "3.4.")):
-        pytest.skip("the claims are about xgboost 3.2 and 3.4")
     runner, session = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS), {}
     for page in sorted(DOCS.glob(f"{pages}.md")):
         # A blank line in place of each fence ends the example before it.

@@ -239,4 +239,5 @@ XGBOOST_3_5 = replace(
     version=(3, 5, 0),
 )
 
-DIALECTS = {"3.4": XGBOOST_3_4, "3.2": XGBOOST_3_2, "3.5": XGBOOST_3_5, "paper": PAPER}
+DIALECTS = {"3.2": XGBOOST_3_2, "3.4": XGBOOST_3_4, "3.5": XGBOOST_3_5, "paper": PAPER}
+RELEASES = [name for name in DIALECTS if name != "paper"]

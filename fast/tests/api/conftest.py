@@ -1,4 +1,4 @@
-"""These tests hold veriboost to the installed xgboost, in that release's dialect."""
+"""These tests hold veriboost to the installed xgboost, with no dialect stated."""
 
 import json
 from types import SimpleNamespace
@@ -11,8 +11,7 @@ INSTALLED_DIALECT = ".".join(xgboost.__version__.split(".")[:2])
 
 
 @pytest.fixture(autouse=True)
-def dialect(monkeypatch):
-    monkeypatch.setenv("VERIBOOST_DIALECT", INSTALLED_DIALECT)
+def dialect():
     with xgboost.config_context(nthread=1):
         yield INSTALLED_DIALECT
 

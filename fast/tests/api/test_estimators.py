@@ -29,8 +29,7 @@ EXCEPTIONS = {
     expected_failed_checks=lambda estimator: EXCEPTIONS[type(estimator).__name__],
 )
 def test_scikit_learns_checks_pass(estimator, check):
-    with xgb.config_context(dialect="3.4"):
-        check(estimator)
+    check(estimator)
 
 
 @pytest.mark.parametrize(

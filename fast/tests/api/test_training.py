@@ -324,8 +324,7 @@ def test_the_dialect_comes_from_the_parameter_then_the_config_then_the_variable(
         booster = xgb.train(params, xgb.DMatrix(table.X, table.y), 0)
         return json.loads(booster.save_raw("json"))["version"]
 
-    monkeypatch.delenv("VERIBOOST_DIALECT")
-    assert version({}) == [3, 4, 1]
+    assert version({})[:2] == [int(part) for part in xgboost.__version__.split(".")[:2]]
     monkeypatch.setenv("VERIBOOST_DIALECT", "3.2")
     assert version({}) == [3, 2, 0]
     with xgb.config_context():

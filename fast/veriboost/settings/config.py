@@ -7,10 +7,10 @@ from contextvars import ContextVar
 from typing import Any
 
 from veriboost.settings import values
-from veriboost.settings.dialects import DIALECTS
+from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import unknown_choice
+from veriboost.settings.installed import installed_dialect, warn_once_unless_release_has_dialect
 
-DEFAULT_DIALECT = "3.4"
 READERS = {
     "dialect": values.choice(*DIALECTS),
     "nthread": values.whole(-values.INT32_MAX),
@@ -27,13 +27,25 @@ def _checked(config: dict[str, Any]) -> dict[str, Any]:
     return {name: READERS[name](name, value) for name, value in config.items() if value is not None}
 
 
-def get_config() -> dict[str, Any]:
-    """Return the defaults now in force."""
-    config = {"nthread": 0, "verbosity": 1, **_for_process, **_for_block.get({})}
-    if "dialect" not in config:
-        named = os.environ.get("VERIBOOST_DIALECT") or DEFAULT_DIALECT
+def _stated() -> dict[str, Any]:
+    """The settings that the user chose, in a block, for the process or in the environment."""
+    config = _for_process | _for_block.get({})
+    if "dialect" not in config and (named := os.environ.get("VERIBOOST_DIALECT")):
         config["dialect"] = READERS["dialect"]("VERIBOOST_DIALECT", named)
     return config
+
+
+def get_config() -> dict[str, Any]:
+    """Return the defaults now in force."""
+    config = {"nthread": 0, "verbosity": 1} | _stated()
+    return config if "dialect" in config else config | {"dialect": installed_dialect()}
+
+
+def default_dialect() -> Dialect:
+    """The dialect of a model that neither states nor records one."""
+    if "dialect" not in _stated():
+        warn_once_unless_release_has_dialect()
+    return DIALECTS[get_config()["dialect"]]
 
 
 def set_config(**new_config: Any) -> None:

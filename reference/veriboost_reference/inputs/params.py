@@ -2,19 +2,19 @@
 
 import ast
 import math
-import os
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields, replace
 from fractions import Fraction
 from typing import Any
 
-from ..dialects import DIALECTS, PAPER, PAPER_IN_FRACTIONS, Dialect
+from ..dialects import DIALECTS, PAPER, PAPER_IN_FRACTIONS, RELEASES, Dialect
 from ..extensions.evaluation import find_metric
 from ..extensions.objectives import POSITIVE
 from ..extensions.order_free import with_exact_intercept
 from ..extensions.survival import DISTRIBUTIONS
 from ..objectives import Rule
 from ..parameters import Parameters
+from .installed import default_dialect
 
 ALIASES = {
     "alpha": "reg_alpha",
@@ -176,7 +176,7 @@ def without_aliases(params: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Parameters:
     given = without_aliases(params)
-    name = given.pop("dialect", os.environ.get("VERIBOOST_DIALECT") or "3.4")
+    name = given.pop("dialect") if "dialect" in given else default_dialect(RELEASES)
     dialect = DIALECTS[read_choice("dialect", name, DIALECTS)]
     if dialect is PAPER and in_fractions:
         dialect = PAPER_IN_FRACTIONS

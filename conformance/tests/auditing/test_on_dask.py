@@ -1,6 +1,8 @@
 """The audit of Dask collections reaches the verdict of one process, and sees the same faults."""
 
+import itertools
 import json
+import time
 from uuid import uuid4
 
 import dask.array as da
@@ -11,6 +13,7 @@ import pytest
 import veriboost
 import xgboost
 from distributed import Client, LocalCluster
+from veriboost.dask.cluster.links import Link
 from veriboost_conformance import InputError, audit
 
 SIZES, HOMES = [500, 0, 1, 1900, 599], [2, 0, 1, 0, 2]
@@ -23,9 +26,8 @@ WEIGHT = np.r_[np.zeros(500), RNG.exponential(size=len(X) - 500)].astype(np.floa
 PARAMS = {"max_depth": 3, "max_bin": 32, "order_free": True}
 
 
-@pytest.fixture(scope="module")
-def place():
-    cluster = LocalCluster(
+def start_cluster():
+    return LocalCluster(
         n_workers=3,
         threads_per_worker=1,
         processes=False,
@@ -34,7 +36,11 @@ def place():
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     )
-    with cluster, Client(cluster) as client:
+
+
+@pytest.fixture(scope="module")
+def place():
+    with start_cluster() as cluster, Client(cluster) as client:
         workers = list(client.nthreads())
 
         def scatter(array):
@@ -146,3 +152,35 @@ def test_bad_input_names_its_partition(place):
         audit(model, place(X), Y)
     with pytest.raises(InputError, match="Every weight is 0"):
         audit(model, place(X), place(Y), sample_weight=place(0 * Y))
+
+
+@pytest.fixture
+def closing_worker(monkeypatch):
+    """A cluster of its own, whose root closes at the audit's third sum."""
+    agree, count = Link.agree, itertools.count()
+
+    def close_first(link, *arguments, **keywords):
+        if link.rank == 0 and next(count) == 2:
+            link._worker.loop.add_callback(link._worker.close)
+            while link._worker.status.name == "running":
+                time.sleep(0.01)
+        return agree(link, *arguments, **keywords)
+
+    monkeypatch.setattr(Link, "agree", close_first)
+    with start_cluster() as cluster, Client(cluster) as client:
+        yield client
+
+
+def test_the_audit_outlives_a_worker(closing_worker):
+    model = train(PARAMS)
+    report = audit(model, da.from_array(X, (1000, -1)), da.from_array(Y, 1000))
+    assert str(report) == str(audit(model, X, Y))
+    assert len(closing_worker.nthreads()) == 2
+
+
+def test_rows_that_come_back_changed_get_no_verdict(closing_worker):
+    shuffled = da.from_array(X, (1000, -1)).map_blocks(
+        lambda part: np.random.default_rng().permutation(part), meta=X[:0]
+    )
+    with pytest.raises(RuntimeError, match=r"no verdict, because .* again with other rows"):
+        audit(train(PARAMS), shuffled, da.from_array(Y, 1000))

@@ -3,16 +3,16 @@
 The engine lends the crew that carries those sums, and does none of the adding.
 """
 
+import zlib
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from veriboost.dask.cluster.crew import Crew
-from veriboost.dask.cluster.links import WorkerLost
+from veriboost.dask.cluster.crew import Crew, CrewLost
 from veriboost.dask.cluster.member import Desk
-from veriboost.dask.cluster.partitions import client_or_default, compute, is_frame
+from veriboost.dask.cluster.partitions import client_or_default, compute, is_frame, release
 
 from ..errors import InputError
 from ..models import Model, read_model
@@ -21,6 +21,8 @@ from .audit import audit_case
 from .gradients.objectives import OBJECTIVES, objective_of
 from .inputs.case import Case, open_case
 from .inputs.data import Data, Spread, read_data
+
+_ARRAYS = ("features", "labels", "weights", "base_margin")
 
 
 def audit_on_dask(
@@ -38,19 +40,34 @@ def audit_on_dask(
         )
     except (ValueError, TypeError) as error:
         raise InputError(str(error)) from None
-    sizes = client.gather([client.submit(_count_rows, partition) for partition in table])
-    if not any(sizes):
-        raise InputError("The data has no rows.")
-    places = [(number, size) for number, size in enumerate(sizes) if size]
-    crew = None
     try:
-        crew = Crew(client, [[table[number] for number, _ in places]])
-        return crew.run(_audit_share, model, params, places, options)[0]
-    except WorkerLost as loss:
-        raise RuntimeError(f"The audit has no verdict, because {loss}; run it again.") from None
+        return _audit_table(client, table, model, params, options)
+    except CrewLost as loss:
+        raise RuntimeError(f"The audit has no verdict, because {loss}.") from loss.__cause__
     finally:
-        if crew:
-            crew.dismiss()
+        release(table)
+
+
+def _audit_table(
+    client: Any, table: list[Any], model: Model, params: Any, options: dict[str, Any]
+) -> Report:
+    counts = [{"rows": client.submit(_count_rows, partition)} for partition in table]
+    try:
+        numbers = [number for number, count in enumerate(client.gather(counts)) if count["rows"]]
+    finally:
+        release(counts)
+    if not numbers:
+        raise InputError("The data has no rows.")
+    sizes: list[int] = []
+
+    def prepare() -> None:
+        shares = crew.run(_open_share, model, params, numbers, options)
+        outlines = sorted(outline for share in shares for outline in share)
+        crew.require_same_rows(outlines)
+        sizes[:] = [size for _, size, _ in outlines]
+
+    with Crew(client, [[table[number] for number in numbers]]) as crew:
+        return crew.despite_losses(prepare, lambda: crew.run(_audit_share, sizes)[0])
 
 
 def _check_supported(model: Model, X: Any, qid: Any) -> None:
@@ -70,13 +87,26 @@ def _count_rows(partition: dict[str, Any]) -> int:
     return max(piece.shape[0] for piece in partition.values())
 
 
-def _audit_share(
-    desk: Desk, model: Model, params: Any, places: list[tuple[int, int]], options: dict[str, Any]
-) -> Report:
-    own = desk.tables[0]
-    cases = [_open_partition(model, params, options, places[i][0], own[i]) for i in own]
-    *first_rows, n_rows = accumulate((size for _, size in places), initial=0)
-    spread = Spread(desk.link, [first_rows[i] for i in own], [places[i][1] for i in own], n_rows)
+def _open_share(
+    desk: Desk, model: Model, params: Any, numbers: list[int], options: dict[str, Any]
+) -> list[tuple[int, int, list[int]]]:
+    """Read this worker's partitions, and return the index, size and checksums of each."""
+    desk.work = {
+        index: _open_partition(model, params, options, numbers[index], partition)
+        for index, partition in desk.tables[0].items()
+    }
+    return [(i, len(case.data.features), _checksums(case.data)) for i, case in desk.work.items()]
+
+
+def _checksums(data: Data) -> list[int]:
+    arrays = (getattr(data, name) for name in _ARRAYS)
+    return [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays if array is not None]
+
+
+def _audit_share(desk: Desk, sizes: list[int]) -> Report:
+    own, cases = list(desk.work), list(desk.work.values())
+    *first_rows, n_rows = accumulate(sizes, initial=0)
+    spread = Spread(desk.link, [first_rows[i] for i in own], [sizes[i] for i in own], n_rows)
     data = _joined([case.data for case in cases], spread)
     if data.weights is not None and not data.pooled(data.weights.astype(np.float32).any()):
         raise InputError("Every weight is 0.")
@@ -115,6 +145,6 @@ def _joined(parts: list[Data], spread: Spread) -> Data:
         arrays = [getattr(part, name) for part in parts]
         return None if arrays[0] is None else np.concatenate(arrays)
 
-    arrays = {name: join(name) for name in ("features", "labels", "weights", "base_margin")}
+    arrays = {name: join(name) for name in _ARRAYS}
     one_query = np.array([0, sum(spread.sizes)])
     return Data(**arrays, query_starts=one_query, notes=parts[0].notes, spread=spread)

@@ -14,6 +14,7 @@ import veriboost.dask as dxgb
 from scipy import sparse
 from sklearn.base import clone
 from veriboost.core import XGBoostError
+from veriboost.dask.cluster import member
 
 PARAMS = {"max_depth": 3}
 
@@ -130,12 +131,11 @@ def test_two_trainings_share_workers_and_leave_nothing_behind(threads, table):
     with ThreadPoolExecutor(3) as pool:
         results = pool.map(lambda _: dxgb.train(threads.client, PARAMS, matrix, 2), range(3))
         assert len({bytes(result["booster"].save_raw()) for result in results}) == 1
-    for _ in range(1000):  # Dask releases actors in its own time
-        actors = threads.client.run(lambda dask_worker: list(dask_worker.state.actors))
-        if not any(actors.values()):
+    for _ in range(6000):  # Dask cancels tasks in its own time
+        if not member._members:
             break
         time.sleep(0.02)
-    assert not any(actors.values())
+    assert not member._members
 
 
 X, y = np.arange(12.0).reshape(6, 2), np.array([0, 1, 0, 1, 0, 1.0])

@@ -16,7 +16,7 @@ from veriboost.api.estimators.base import XGBModel
 from veriboost.api.estimators.classifier import XGBClassifier
 from veriboost.api.estimators.regressor import XGBRegressor
 from veriboost.api.inputs.batches import located
-from veriboost.dask.cluster.partitions import client_or_default, in_rows, is_frame, split
+from veriboost.dask.cluster.partitions import client_or_default, in_rows, is_frame, release, split
 from veriboost.dask.matrix import DaskDMatrix
 from veriboost.dask.prediction import map_model
 from veriboost.dask.training import train
@@ -49,8 +49,14 @@ class _OnDask(XGBModel):
             enable_categorical=self.enable_categorical,
         )
 
-    def _train(self, *arguments: Any, evals_result: Any, **keywords: Any) -> Booster:
-        result = train(self.client, *arguments, **keywords)
+    def _train(
+        self, params: Any, dtrain: Any, *arguments: Any, evals_result: Any, **keywords: Any
+    ) -> Booster:
+        try:
+            result = train(self.client, params, dtrain, *arguments, **keywords)
+        finally:
+            for matrix in (dtrain, *(matrix for matrix, _ in keywords["evals"])):
+                release(matrix._partitions)
         evals_result.update(result["history"])
         return result["booster"]
 

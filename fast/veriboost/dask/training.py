@@ -1,9 +1,7 @@
 """train: the client runs the callbacks and keeps the model, and the workers grow its rounds."""
 
-import logging
-import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from distributed import Client
 
@@ -14,8 +12,7 @@ from veriboost.api.checks import warn_of_divergence
 from veriboost.api.learner import Learner
 from veriboost.api.rounds import gather_callbacks, run_rounds
 from veriboost.dask import boosting
-from veriboost.dask.cluster.crew import Crew
-from veriboost.dask.cluster.links import POLL_SECONDS, WorkerLost
+from veriboost.dask.cluster.crew import Crew, CrewLost
 from veriboost.dask.cluster.partitions import client_or_default
 from veriboost.dask.matrix import DaskDMatrix, DaskQuantileDMatrix, require_dask_matrix
 from veriboost.dask.shards import Plan, plan_table, shard_matrix
@@ -26,10 +23,6 @@ from veriboost.settings import parsing, resolving
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
 from veriboost.settings.values import check_functions
-
-Result = TypeVar("Result")
-
-_MOST_ATTEMPTS = 4  # at one round; work that kills its workers would otherwise go on for ever
 
 
 class TrainingInterrupted(XGBoostError):
@@ -74,12 +67,10 @@ def train(
         names.setdefault(matrix, f"the evaluation set {name!r}")
     numbered = [(list(names).index(matrix), name) for matrix, name in pairs]
     run = _Run(client, names, boosting.Task(numbered, obj, custom_metric))
-    try:
+    with run.crew:
         run.meet(booster)
         log: EvalsLog
         booster, log, _ = run_rounds(booster, num_boost_round, hooks, run.boost)
-    finally:
-        run.dismiss()
     warn_of_divergence(booster._learner.model)
     return {"booster": booster.reset(), "history": log}
 
@@ -103,14 +94,13 @@ class _Run:
     """The client's model is always a checkpoint, from which a new crew can go on."""
 
     def __init__(self, client: Client, names: dict[DaskDMatrix, str], task: boosting.Task) -> None:
-        self._client, self._names, self._task = client, names, task
-        self._crew: Crew | None = None
+        self._names, self._task = names, task
+        self.crew = Crew(client, [matrix._partitions for matrix in names])
         self._plans: list[Plan] = []
-        self._checksums: list[dict[int, tuple[int, int]]] = []
         self._in_step: tuple[Any, ...] = ()  # the state of the booster that the crew has
 
     def meet(self, booster: Booster) -> None:
-        self._despite_losses(booster, lambda crew: None)
+        self._despite_losses(booster, lambda: None)
         learner = booster._learner
         learner.meet(shard_matrix(self._plans[0], {}, ALONE))
         resolving.warn_of_unused(learner.params, learner.model.objective, learner.tree_params())
@@ -118,8 +108,9 @@ class _Run:
     def boost(self, booster: Booster, epoch: int) -> list[evaluation.Score]:
         learner = booster._learner
         _check_params(learner.params)
+        crew = self.crew
 
-        def grow(crew: Crew) -> boosting.Round:
+        def grow() -> boosting.Round:
             if _state_of(learner) != self._in_step:  # a new crew, or a callback's doing
                 crew.run(boosting.take_model, learner.model, learner.params, learner.randomness)
             return crew.run(boosting.boost, epoch, learner.params)[0]
@@ -133,32 +124,14 @@ class _Run:
         self._in_step = _state_of(learner)
         return grown.scores
 
-    def dismiss(self) -> None:
-        if self._crew:
-            self._crew.dismiss()
-        self._crew, self._in_step = None, ()
-
-    def _despite_losses(self, booster: Booster, action: Callable[[Crew], Result]) -> Result:
-        loss = None
-        for attempt in range(_MOST_ATTEMPTS):
-            time.sleep(attempt * POLL_SECONDS)  # for the scheduler to learn of the loss too
-            try:
-                return action(self._crew or self._gather_crew(booster, loss))
-            except WorkerLost as error:
-                self.dismiss()
-                loss = error
-                logging.getLogger("veriboost.dask").warning("Trying again, because %s.", loss)
-        raise _interrupted(booster, f"{_MOST_ATTEMPTS} attempts failed; in the last, {loss}")
-
-    def _gather_crew(self, booster: Booster, loss: WorkerLost | None) -> Crew:
-        tables = [matrix._partitions for matrix in self._names]
+    def _despite_losses(self, booster: Booster, action: Callable[[], Any]) -> Any:
         try:
-            crew = self._crew = Crew(self._client, tables, patient=loss is None)
-        except Exception as error:
-            if loss is None or isinstance(error, WorkerLost):
-                raise
-            reason = f"{loss}, and Dask cannot compute its partitions again"
-            raise _interrupted(booster, reason) from error
+            return self.crew.despite_losses(self._prepare, action)
+        except CrewLost as loss:
+            raise _interrupted(booster, str(loss)) from loss.__cause__
+
+    def _prepare(self) -> None:
+        crew, self._in_step = self.crew, ()
         named = [(name, matrix._options) for matrix, name in self._names.items()]
         by_member = crew.run(boosting.read_tables, named)
         outlines = [
@@ -166,16 +139,12 @@ class _Run:
             for parts in zip(*by_member, strict=True)
         ]
         checksums = [{n: (o.shape[0], o.checksum) for n, o in table.items()} for table in outlines]
-        if self._checksums and checksums != self._checksums:
-            reason = f"{loss}, and Dask computed its partitions again with other rows"
-            raise _interrupted(booster, reason)
-        self._checksums = checksums
+        crew.require_same_rows(checksums)
         self._plans = [
             plan_table(table, name, options["feature_weights"])
             for table, (name, options) in zip(outlines, named, strict=True)
         ]
         crew.run(boosting.take_task, self._plans, self._task)
-        return crew
 
 
 def _state_of(learner: Learner) -> tuple[Any, ...]:

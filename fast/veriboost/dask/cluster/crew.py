@@ -1,91 +1,166 @@
 """The client's side of a crew: one member on each worker that holds partitions."""
 
 import asyncio
+import logging
 import time
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from concurrent import futures
-from typing import Any
+from contextlib import suppress
+from typing import Any, Self, TypeVar
 
 import cloudpickle
-import dask.config
-from dask.utils import parse_timedelta
 from distributed import Client, Future
 
-from veriboost.dask.cluster.links import POLL_SECONDS, Seat, WorkerLost
-from veriboost.dask.cluster.member import Failure, Member, run_on_member
+from veriboost.dask.cluster import member
+from veriboost.dask.cluster.links import KEY_PREFIX, POLL_SECONDS, Seat, WorkerLost
+from veriboost.dask.cluster.placement import (
+    Holders,
+    Table,
+    await_holders,
+    choose_homes,
+    count_orderly_departures,
+)
+from veriboost.settings.config import get_config
 
-Table = Sequence[dict[str, Future]]  # each partition's "data", labels and so on
+Result = TypeVar("Result")
 
-_GLANCE_SECONDS = 0.005
+_MOST_ATTEMPTS = 4  # at one action; work that kills its workers would otherwise go on for ever
+
+
+class CrewLost(Exception):
+    """Workers were lost, and no new crew can take over."""
 
 
 class Crew:
-    """Unless it is `patient`, it gives up on partitions that the cluster is not working on."""
+    """Runs functions on the workers that hold some tables, until its `with` block ends."""
 
-    def __init__(self, client: Client, tables: Sequence[Table], patient: bool = True) -> None:
-        self._client, self._members = client, list[Future]()
-        needed = [piece for table in tables for partition in table for piece in partition.values()]
-        holders = _await_data(client, needed, patient)
-        homes = [_homes(table, holders) for table in tables]
-        addresses = list(dict.fromkeys(address for table in homes for address in table))
-        self._seats = [Seat(address, f"veriboost-{uuid.uuid4().hex}") for address in addresses]
-        for rank, seat in enumerate(self._seats):
-            own = [
-                {index: table[index] for index, home in enumerate(places) if home == seat.address}
-                for table, places in zip(tables, homes, strict=True)
-            ]
-            self._members.append(
-                client.submit(
-                    Member, own, self._seats, rank, actor=True, key=seat.key, workers=[seat.address]
-                )
-            )
-        try:
-            while not _are_done(self._members):
-                self._check_present({address for places in holders.values() for address in places})
-            if any(member.status != "finished" for member in self._members):
-                raise WorkerLost("a worker was lost while it was given its partitions")
-        except BaseException:
-            self.dismiss()
-            raise
+    def __init__(self, client: Client, tables: Sequence[Table]) -> None:
+        self._client, self._tables = client, tables
+        self._loop = client.loop
+        self._seats: list[Seat] = []
+        self._members: list[Future] = []
+        self._n_orders = 0  # that these members have been given
+        self._holders: set[str] = set()
+        self._loss: str | None = None  # what the latest one was
+        self._checksums: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._dismiss()
+
+    def despite_losses(self, prepare: Callable[[], None], action: Callable[[], Result]) -> Result:
+        """Return `action()`, beginning it again with new members whenever a worker is lost.
+
+        `prepare` is called first whenever the members are new.
+        """
+        n_failures, involved = 0, set[str]()
+        while True:
+            try:
+                if not self._seats:
+                    self._gather()
+                    prepare()
+                return action()
+            except WorkerLost as loss:
+                self._dismiss()
+                self._loss = str(loss)
+                loss.__traceback__ = None  # its cycle would keep the caller's partitions
+            n_failures, involved = n_failures + 1, involved | self._holders
+            if self._is_hopeless(n_failures, involved):
+                raise CrewLost(f"{n_failures} attempts failed; in the last, {self._loss}")
+            logging.getLogger("veriboost.dask").warning("Trying again, because %s.", self._loss)
+            time.sleep(min(n_failures, _MOST_ATTEMPTS) * POLL_SECONDS)  # the scheduler learns too
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
         """Return `function(desk, *arguments)` of each member. The first draws the conclusions.
 
-        After any error the members are out of step, and the crew can only be dismissed.
+        After any error the members are out of step, so it must end the action.
         """
-        order, loop = cloudpickle.dumps((function, arguments)), self._client.loop.asyncio_loop
-        calls = [
-            asyncio.run_coroutine_threadsafe(self._call(seat, order), loop) for seat in self._seats
-        ]
+        order = cloudpickle.dumps((function, arguments, get_config()["dialect"]))
+        self._n_orders += 1
+        return self._call_all(member.give_order, self._n_orders, order)
+
+    def require_same_rows(self, checksums: Any) -> None:
+        """Give up if earlier members had other checksums."""
+        if self._checksums not in (None, checksums):
+            raise CrewLost(f"{self._loss}, and Dask computed its partitions again with other rows")
+        self._checksums = checksums
+
+    def _gather(self) -> None:
+        holders = self._find_holders()
+        self._holders = {address for places in holders.values() for address in places}
+        homes = [choose_homes(table, holders) for table in self._tables]
+        addresses = dict.fromkeys(address for table in homes for address in table)
+        self._seats = [Seat(address, KEY_PREFIX + uuid.uuid4().hex) for address in addresses]
+        self._members, self._n_orders = [], 0
+        self._client.sync(self._submit, homes, self._seats, self._members)
+        while not all(self._call_all(member.has_started)):
+            self._check_present(self._holders)
+            if any(task.done() for task in self._members):
+                raise WorkerLost("a worker was lost while it was given its partitions")
+
+    def _find_holders(self) -> Holders:
         try:
-            while True:
-                done, waiting = futures.wait(calls, POLL_SECONDS, futures.FIRST_EXCEPTION)
-                results = [call.result() for call in calls if call in done]
-                if not waiting:
-                    return results
-                self._check_present(seat.address for seat in self._seats)
+            return await_holders(self._client, self._tables, patient=self._loss is None)
+        except Exception as error:
+            if self._loss is None:
+                raise
+            raise CrewLost(f"{self._loss}, and Dask cannot compute its partitions again") from error
+
+    async def _submit(self, homes: list[list[str]], seats: list[Seat], tasks: list[Future]) -> None:
+        """Start the members. This runs on the event loop, where Ctrl-C cannot orphan a future."""
+        for rank, seat in enumerate(seats if seats is self._seats else ()):  # unless dismissed
+            own = [
+                {index: table[index] for index, home in enumerate(places) if home == seat.address}
+                for table, places in zip(self._tables, homes, strict=True)
+            ]
+            place = {"key": seat.key, "workers": [seat.address]}
+            tasks.append(self._client.submit(member.serve, own, seats, rank, **place))
+
+    def _dismiss(self) -> None:
+        """Let go of the members, which ends any wait of theirs and frees their memory."""
+        self._seats = []
+        self._loop.add_callback(_release, self._members)
+
+    def _is_hopeless(self, n_failures: int, involved: set[str]) -> bool:
+        """As in Dask, a worker that leaves in good order is not held against the work."""
+        if n_failures >= _MOST_ATTEMPTS:
+            with suppress(OSError):
+                n_failures -= count_orderly_departures(self._client, involved)
+        return n_failures >= _MOST_ATTEMPTS
+
+    def _call_all(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        loop = self._loop.asyncio_loop
+        calls = [
+            asyncio.run_coroutine_threadsafe(self._call(seat, function, arguments), loop)
+            for seat in self._seats
+        ]
+        waiting = set(calls)
+        try:
+            while waiting:
+                done, waiting = futures.wait(waiting, POLL_SECONDS, futures.FIRST_COMPLETED)
+                for call in done:
+                    if isinstance(result := call.result(), member.Failure):
+                        raise result.error
+                if not done:
+                    self._check_present(seat.address for seat in self._seats)
+            return [call.result() for call in calls]
         finally:
             for call in calls:
                 call.cancel()
 
-    def dismiss(self) -> None:
-        """Let go of the members, which ends any wait of theirs and frees their memory."""
-        while self._members:
-            self._members.pop().release()
-
-    async def _call(self, seat: Seat, order: bytes) -> Any:
+    async def _call(self, seat: Seat, function: Callable[..., Any], arguments: Any) -> Any:
+        self._check_connected()
         try:
-            results = await self._client.run(run_on_member, seat.key, order, workers=[seat.address])
+            results = await self._client.run(function, seat.key, *arguments, workers=[seat.address])
         except OSError as error:
             raise WorkerLost(f"the worker {seat.address} did not answer") from error
-        result = results[seat.address]
-        if isinstance(result, Failure):
-            raise result.error
-        return result
+        return results[seat.address]
 
     def _check_present(self, addresses: Iterable[str]) -> None:
+        self._check_connected()
         try:
             present = self._client.nthreads()
         except OSError as error:
@@ -94,41 +169,11 @@ class Crew:
             if address not in present:
                 raise WorkerLost(f"the worker {address} has left the cluster")
 
-
-def _are_done(pending: list[Future]) -> bool:
-    """Wait a little for the futures. `distributed.wait` needs their client to be the default."""
-    deadline = time.monotonic() + POLL_SECONDS
-    while not all(future.done() for future in pending):
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(_GLANCE_SECONDS)
-    return True
+    def _check_connected(self) -> None:
+        if self._client.status != "running":
+            raise WorkerLost("the client has lost its scheduler")
 
 
-def _await_data(client: Client, needed: list[Future], patient: bool) -> dict[Any, list[str]]:
-    """Return the workers that hold each piece, once Dask has computed them all."""
-    patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
-    last_busy = time.monotonic()
-    while True:
-        _are_done(needed)
-        for piece in needed:
-            if piece.status in ("error", "cancelled"):
-                piece.result()
-        holders = client.who_has(needed)
-        if all(holders.get(piece.key) for piece in needed):
-            return holders
-        if patient or any(client.processing().values()):
-            last_busy = time.monotonic()
-        elif time.monotonic() - last_busy > patience:
-            raise TimeoutError(f"no worker has taken them on in {patience:g} seconds")
-        time.sleep(_GLANCE_SECONDS)
-
-
-def _homes(table: Table, holders: dict[Any, list[str]]) -> list[str]:
-    """Return a worker for each partition: one that has its features, so that they do not move."""
-    load: Counter[str] = Counter()
-    homes = []
-    for partition in table:
-        homes.append(min(sorted(holders[partition["data"].key]), key=load.__getitem__))
-        load[homes[-1]] += 1
-    return homes
+def _release(tasks: list[Future]) -> None:
+    for task in tasks:
+        task.release()

@@ -20,6 +20,8 @@ from veriboost.data.peers import Part, Peers
 
 CHILDREN = 4
 POLL_SECONDS = 0.2  # how soon a wait notices that it is in vain
+KEY_PREFIX = "veriboost-"  # of the members' tasks
+HANDLER = "veriboost_receive"  # the workers' name for a message from a child
 
 
 class WorkerLost(Exception):
@@ -28,7 +30,7 @@ class WorkerLost(Exception):
 
 class Seat(NamedTuple):
     address: str  # of the worker
-    key: str  # of the member, which is an actor there
+    key: str  # of the member's task
 
 
 class _Letter(NamedTuple):
@@ -38,7 +40,7 @@ class _Letter(NamedTuple):
 
 
 class Link(Peers):
-    """`receive` runs on the worker's event loop, and `agree` on the member's own thread."""
+    """Its coroutines run on the worker's event loop, and the rest on the member's thread."""
 
     def __init__(self, worker: Worker, seats: list[Seat], rank: int) -> None:
         self._worker, self._seats, self.rank = worker, seats, rank
@@ -52,14 +54,15 @@ class Link(Peers):
         merge: Callable[[Part, Part], Part],
         conclude: Callable[[Part], Any] = lambda whole: whole,
     ) -> Any:
-        letters = [self._wait_for(self._letters.get) for _ in range(self._n_children)]
+        self._check_still_wanted()
+        letters = [self.wait_for(self._letters.get) for _ in range(self._n_children)]
         letters.sort(key=lambda letter: letter.rank)
         merged = reduce(merge, (letter.part for letter in letters), part)
         if self.rank == 0:
             result = conclude(merged)
         else:
             asked = asyncio.run_coroutine_threadsafe(self._ask_parent(merged), self._loop)
-            result = self._wait_for(asked.result)
+            result = self.wait_for(asked.result)
         for letter in letters:
             letter.reply.set_result(result)
         return result
@@ -67,32 +70,36 @@ class Link(Peers):
     async def receive(self, rank: int, part: Any) -> Any:
         letter = _Letter(rank, part, Future())
         self._letters.put(letter)
-        reply = asyncio.wrap_future(letter.reply)
-        while not reply.done():
+        return await self.await_reply(letter.reply)
+
+    async def await_reply(self, reply: Future) -> Any:
+        """Return what the member's thread answers, unless the member ends first."""
+        pending = asyncio.wrap_future(reply)
+        while not pending.done():
+            await asyncio.wait([pending], timeout=POLL_SECONDS)
             self._check_still_wanted()
-            await asyncio.wait([reply], timeout=POLL_SECONDS)
-        return reply.result()
+        return pending.result()
 
-    async def _ask_parent(self, part: Any) -> Any:
-        parent = self._seats[(self.rank - 1) // CHILDREN]
-        try:
-            # The message that an Actor sends. Holding an Actor would start a Client in each worker.
-            reply = await self._worker.rpc(parent.address).actor_execute(
-                actor=parent.key, function="receive", args=[self.rank, to_serialize(part)]
-            )
-        except Exception as error:
-            raise WorkerLost(f"the worker {parent.address} did not answer") from error
-        return reply["result"]
-
-    def _wait_for(self, get: Callable[..., Any]) -> Any:
+    def wait_for(self, get: Callable[..., Any]) -> Any:
+        """Return `get(timeout=...)` once it has a value, unless the member must end first."""
         while True:
             with suppress(queue.Empty, TimeoutError):
                 return get(timeout=POLL_SECONDS)
             self._check_still_wanted()
 
+    async def _ask_parent(self, part: Any) -> Any:
+        parent = self._seats[(self.rank - 1) // CHILDREN]
+        try:
+            send = getattr(self._worker.rpc(parent.address), HANDLER)
+            return (await send(key=parent.key, rank=self.rank, part=to_serialize(part)))["result"]
+        except Exception as error:
+            raise WorkerLost(f"the worker {parent.address} did not answer") from error
+
     def _check_still_wanted(self) -> None:
-        """Dask drops the actor when the client releases it, or itself goes away."""
+        """Dask marks the task as cancelled when the client releases it, or itself goes away."""
         worker = self._worker
-        closing = worker.status in (Status.closing, Status.closed, Status.failed)
-        if closing or self._seats[self.rank].key not in worker.state.actors:
+        if worker.status in (Status.closing, Status.closed, Status.failed):
+            raise WorkerLost(f"the worker {worker.address} is closing")
+        task = worker.state.tasks.get(self._seats[self.rank].key)
+        if task is None or task.state not in ("executing", "long-running"):
             raise WorkerLost(f"the worker {worker.address} was dismissed")

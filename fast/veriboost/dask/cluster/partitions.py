@@ -65,6 +65,13 @@ def compute(client: Client, data: Any, **others: Any) -> list[dict[str, Future]]
     return [{name: next(futures) for name in each} for each in partitions]
 
 
+def release(partitions: list[dict[str, Future]]) -> None:
+    """Let go of what `compute` gave. After an error, its traceback would keep the futures alive."""
+    for partition in partitions:
+        for piece in partition.values():
+            piece.release()
+
+
 def _flat(pieces: Any) -> Any:
     return getattr(pieces, "flat", pieces)
 

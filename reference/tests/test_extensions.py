@@ -252,6 +252,7 @@ AFT = {"params": {"objective": "survival:aft"}}
     ],
 )
 def test_bad_input(change, start):
+    params = {"dialect": "3.4"} | change.get("params", {})
     with pytest.raises(ValueError) as caught:
-        ref.train(**{"params": {}, "rows": [[0, 1], [1, 0]], "labels": [0, 1]} | change)
+        ref.train(**{"rows": [[0, 1], [1, 0]], "labels": [0, 1]} | change | {"params": params})
     assert str(caught.value).startswith(start)

@@ -27,7 +27,7 @@ def complaint(function, *args, **kwargs):
         ({"max_dept": 3}, "The parameter 'max_dept' is not supported."),
         ({"booster": "gblinear"}, "booster 'gblinear' is not supported; choose from gbtree."),
         ({"device": "cuda"}, "device 'cuda' is not supported"),
-        ({"dialect": "1.7"}, "dialect '1.7' is not supported; choose from 3.4, 3.2"),
+        ({"dialect": "1.7"}, "dialect '1.7' is not supported; choose from 3.2, 3.4"),
         ({"objective": "reg:nothing"}, "objective 'reg:nothing' is not supported"),
         ({"eval_metric": "f1"}, "eval_metric 'f1' is not supported; choose from rmse, mae"),
         ({"eval_metric": "error@half"}, "eval_metric 'error@half' is not supported"),
@@ -182,7 +182,7 @@ def test_only_the_standard_library_is_imported():
 )
 def test_a_mistake_in_a_further_setting_is_named(params, keywords, cause):
     with pytest.raises(ValueError, match=cause):
-        ref.train(**GOOD | {"params": params} | keywords)
+        ref.train(**GOOD | {"params": {"dialect": "3.5"} | params} | keywords)
 
 
 def test_aucpr_is_refused_within_queries():

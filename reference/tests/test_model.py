@@ -84,7 +84,7 @@ def test_the_file_records_the_dialect_of_the_environment(dialect, version, attri
 def test_defaults():
     with patch.dict(os.environ, clear=True):
         model = ref.train({}, [[0], [1]], [0, 1])
-    assert model == ref.train({"dialect": "3.4", "tree_method": "auto"}, [[0], [1]], [0, 1], 10)
+    assert model == ref.train({"dialect": DIALECT, "tree_method": "auto"}, [[0], [1]], [0, 1], 10)
     assert (model.best_iteration, model.best_score, model.evals_result) == (None, None, {})
 
 

@@ -62,10 +62,12 @@ class Float32(float):
 
 C_MATH = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else ctypes.util.find_library("m"))
 
+C_NAMES = {"hypotf": "_hypotf"} if sys.platform == "win32" else {}
+
 
 def call_c(name: str, *arguments: float) -> Float32:
     """Call one of the C library's functions in single precision."""
-    function = getattr(C_MATH, name)
+    function = getattr(C_MATH, C_NAMES.get(name, name))
     function.restype = ctypes.c_float
     return Float32(function(*map(ctypes.c_float, arguments)))
 

@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from veriboost.native import guard as _guard  # noqa: F401 (makes `fork` wait for lazy imports)
+
 if TYPE_CHECKING:
     from veriboost.core import (
         Booster,

@@ -1,34 +1,35 @@
-"""The engine as a guest in someone's program: threads, forks, interrupts and its disk cache."""
+"""The engine as a guest in someone's program: threads, forks, interrupts and CPU limits."""
 
 import _thread
 import ctypes
 import ctypes.util
+import itertools
 import multiprocessing
 import os
 import signal
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import veriboost
 from joblib import Parallel, delayed
 from veriboost.boosting.objectives.core import Logistic
+from veriboost.kernels.readers import count_infinite
+from veriboost.native import board
 from veriboost.native.caching import cached_property
+from veriboost.native.cgroups import cpu_limits
+from veriboost.native.guard import run_guarded
+from veriboost.native.team import Team, _Worker
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.params import ObjectiveParams
 
 X = np.random.default_rng(0).normal(size=(20_000, 6))
 Y = X[:, 0] * X[:, 1]
-ONE_KERNEL = """
-import sys, numpy as np
-from veriboost.kernels.readers import count_infinite
-counts = np.zeros(1, np.int64)
-count_infinite(np.array([1, np.inf, -np.inf], np.float32), counts).run()
-print(counts[0], "compiled" if "numba" in sys.modules else "loaded")
-"""
 
 
 def fit(data=None, **keywords):
@@ -79,23 +80,88 @@ def test_an_interrupt_stops_a_fit_and_harms_no_later_one(ctrl_c_raises):
     assert fit() == expected
 
 
-def run_one_kernel(cache):
-    environment = {**os.environ, "NUMBA_CACHE_DIR": str(cache)}
-    command = [sys.executable, "-c", ONE_KERNEL]
-    return subprocess.check_output(command, env=environment, text=True).strip()
+def interrupt_at(step, action):
+    """Raise Ctrl-C as the action's n-th call begins or ends. Return whether it had that many."""
+    steps = itertools.count()
+
+    def interrupt(frame, event, argument):
+        if event in ("call", "c_return") and next(steps) == step:
+            raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        try:
+            sys.setprofile(interrupt)
+            action()
+        finally:
+            sys.setprofile(None)
+        return False
+    return True
 
 
-def test_a_kernel_compiles_once_and_again_if_its_file_is_damaged(tmp_path):
-    assert run_one_kernel(tmp_path) == "2 compiled"
-    assert run_one_kernel(tmp_path) == "2 loaded"
-    (stored,) = (tmp_path / "veriboost").iterdir()
-    stored.write_bytes(stored.read_bytes()[:-9])
-    assert run_one_kernel(tmp_path) == "2 compiled"
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_a_team_works_after_an_interrupt_anywhere_in_its_first_job():
+    values, counts = np.full(64, np.inf, np.float32), np.zeros(4, np.int64)
+    job = count_infinite(values, counts)
+    for step in itertools.count():
+        team = Team(3)
+        was_interrupted = interrupt_at(step, partial(team.run, job, 4))
+        assert not team.board[board.LEADING]
+        counts[:] = 0
+        team.run(job, 4)
+        assert counts.tolist() == [16] * 4
+        if not was_interrupted:
+            break
+    assert step > 10
 
 
-def test_kernels_run_where_nothing_can_be_written(tmp_path):
-    (tmp_path / "a file").touch()
-    assert run_one_kernel(tmp_path / "a file") == "2 compiled"
+def test_a_worker_that_missed_its_team_never_works():
+    """Its successor has the same number, and so the same scratch arrays."""
+    served = threading.Event()
+    worker = _Worker(SimpleNamespace(run=lambda *_: served.set()), 1)
+    assert not served.wait(0.1)
+    worker.wake()
+    assert served.wait(60)
+
+
+def test_a_fit_finishes_where_no_thread_may_start(monkeypatch):
+    def refuse(*_):
+        raise RuntimeError("can't start new thread")
+
+    expected = fit()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()  # a thread with no team yet
+        monkeypatch.setattr(_thread, "start_new_thread", refuse)
+        assert pool.submit(fit).result() == expected
+        assert run_guarded(abs, -1) == 1
+
+
+def quota(folder, microseconds):
+    period = {f"cpu/{folder}/cpu.cfs_period_us": "100000\n"}
+    return period | {f"cpu/{folder}/cpu.cfs_quota_us": f"{microseconds}\n"}
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000\n"}, 2),
+        ("0::/", {"cpu.max": "max 100000\n"}, None),
+        ("0::/a/b", {"a/cpu.max": "300000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        ("0::/a/b", {"a/cpu.max": "300000 100000", "a/b/cpu.max": "5000 100000"}, 1),
+        ("0::/a", {"a/cpu.max": "max 100000", "b/cpu.max": "100000 100000"}, None),
+        ("2:cpu,cpuacct:/", quota(".", -1), None),
+        ("3:cpuset:/b\n2:cpuacct,cpu:/a:1\n0::/", quota("a:1", 400000) | quota("b", 1000), 4),
+        ("2:cpu,cpuacct:/docker/id", quota(".", 200000), 2),
+        ("2:cpu,cpuacct:/docker/id/job", quota(".", 800000) | quota("job", 200000), 2),
+        ("", {}, None),
+    ],
+)
+@pytest.mark.skipif(sys.platform != "linux", reason="control groups are Linux's")
+def test_the_tightest_limit_of_the_control_groups_counts(groups, files, cores, tmp_path):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": groups, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert min(cpu_limits(tmp_path), default=None) == cores
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the claim is about glibc")

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
+from veriboost.native import sources
 from veriboost.native.layout import Layout, Table
 from veriboost.native.loader import load_kernel
 
@@ -53,6 +54,7 @@ class Kernel:
     """A compiled `function(task, thread, *arguments)`. Calling it binds the arguments."""
 
     def __init__(self, function: Callable[..., None]) -> None:
+        sources.digest(function.__module__)  # now, while the files are those that were imported
         self._function = function
         self._entries: dict[tuple[Layout, ...], int] = {}
 

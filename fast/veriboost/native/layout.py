@@ -11,6 +11,7 @@ from typing import Any, dataclass_transform
 
 import numpy as np
 
+from veriboost.native import sources
 from veriboost.native.caching import cached_property
 
 Layout = tuple[Any, ...]  # a kind, then whatever else its compiled type depends on
@@ -59,6 +60,7 @@ class Record:
     """
 
     def __init_subclass__(cls) -> None:
+        sources.digest(cls.__module__)  # now, while the files are those that were imported
         dataclass(frozen=True, eq=False, repr=False)(cls)
 
     @classmethod

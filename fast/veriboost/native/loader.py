@@ -5,55 +5,89 @@ one that uses xgboost, and it misses changes to functions in other files. Kernel
 support, so their object files load with llvmlite alone.
 """
 
+import ctypes
 import hashlib
 import logging
 import os
 import re
+import sys
 import tempfile
-import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from veriboost.native import sources
+from veriboost.native.guard import run_guarded
 from veriboost.native.layout import Layout
+from veriboost.native.notice import announce_compiling
 
-_PACKAGE = Path(__file__).parent.parent
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
-_lock = threading.RLock()  # LLVM is not thread-safe
+_COMPILER = "veriboost.native.compiler.emit"
+_COMPILER_DIGEST = sources.digest(_COMPILER)
+_C_MATH = ("erf", "exp", "exp2", "expm1", "lgamma", "log", "log1p", "log2", "pow", "tanh")
 
 
 def load_kernel(function: Callable[..., None], layouts: tuple[Layout, ...]) -> int:
     """Return the address of the function's machine code, compiling it if the cache has none."""
+    if address := run_guarded(_load, function, layouts):
+        return address
+    logging.getLogger("veriboost.native").info("compiling %s", function.__name__)
+    announce_compiling()
+    return run_guarded(_compile, function, layouts)
+
+
+def _load(function: Callable[..., None], layouts: tuple[Layout, ...]) -> int | None:
+    symbol = _symbol(function, layouts)
+    if address := _engine().get_function_address(symbol):
+        return address
+    code = _read(symbol)
+    return _link(symbol, code) if code else None
+
+
+def _compile(function: Callable[..., None], layouts: tuple[Layout, ...]) -> int:
+    if address := _load(function, layouts):  # another thread was first
+        return address
+    symbol = _symbol(function, layouts)
+    code = _compiler()(function, layouts, symbol, _target_machine())
+    if sys.modules["numba"].__version__ == _numba_version():  # else it has been upgraded
+        _write(symbol, code)
+    return _link(symbol, code)
+
+
+def _link(symbol: str, code: bytes) -> int:
     import llvmlite.binding as llvm
 
-    with _lock:
-        symbol = f"{function.__name__}_{_fingerprint(function, layouts)}"
-        engine = _engine()
-        if address := engine.get_function_address(symbol):
-            return address
-        code = _read(symbol)
-        if code is None:
-            from veriboost.native.compiler.emit import compile_kernel
+    _engine().add_object_file(llvm.ObjectFileRef.from_data(code))
+    _engine().finalize_object()
+    return _engine().get_function_address(symbol)
 
-            logging.getLogger("veriboost.native").info("compiling %s", function.__name__)
-            code = compile_kernel(function, layouts, symbol, _target_machine())
-            _write(symbol, code)
-        engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        engine.finalize_object()
-        return engine.get_function_address(symbol)
+
+@cache
+def _compiler() -> Callable[..., bytes]:
+    """Import the compiler, which must be of the same release as the kernels in memory."""
+    try:
+        from veriboost.native.compiler.emit import compile_kernel
+    finally:
+        if sources.have_changed(_COMPILER):
+            raise RuntimeError("veriboost was upgraded while this process ran; restart it.")
+    return compile_kernel
 
 
 def checks_bounds() -> bool:
     return os.environ.get("NUMBA_BOUNDSCHECK", "0") != "0"
 
 
-def _fingerprint(function: Callable[..., None], layouts: tuple[Layout, ...]) -> str:
-    modules = {function.__module__, "veriboost.native.compiler.emit", *_record_modules(layouts)}
-    sources = sorted(_source(name)[0] for name in _with_imports(modules))
-    facts = (function.__module__, layouts, sources, _cpu(), checks_bounds())
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:24]
+def _symbol(function: Callable[..., None], layouts: tuple[Layout, ...]) -> str:
+    """Return a name for the machine code that changes with all that the code depends on."""
+    import llvmlite
+
+    digests = sorted(map(sources.digest, {function.__module__, *_record_modules(layouts)}))
+    compiler = (_COMPILER_DIGEST, _numba_version(), llvmlite.__version__, checks_bounds())
+    facts = (function.__module__, layouts, digests, compiler, _cpu())
+    return f"{function.__name__}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
 
 
 def _record_modules(layouts: tuple[Layout, ...]) -> Iterable[str]:
@@ -63,34 +97,34 @@ def _record_modules(layouts: tuple[Layout, ...]) -> Iterable[str]:
             yield from _record_modules(layout[2])
 
 
-def _with_imports(modules: set[str]) -> set[str]:
-    imported = modules.union(*(_source(name)[1] for name in modules))
-    return modules if imported == modules else _with_imports(imported)
-
-
 @cache
-def _source(module: str) -> tuple[str, list[str]]:
-    """Return a digest of one of the engine's modules, and the others that it imports."""
-    path = _PACKAGE.joinpath(*module.split(".")[1:])
-    if path.is_dir():
-        return "", [f"{module}.{file.stem}" for file in path.glob("*.py")]
-    text = path.with_suffix(".py").read_text(encoding="utf-8")
-    imports = re.findall(r"^(?:from|import) (veriboost\.[\w.]+)", text, re.MULTILINE)
-    return hashlib.sha256(text.encode()).hexdigest(), imports
+def _numba_version() -> str:
+    """Read the version from numba's own file, which is quicker than `importlib.metadata`."""
+    spec: Any = find_spec("numba")
+    text = Path(spec.origin).with_name("_version.py").read_text(encoding="utf-8")
+    return "".join(re.findall(r'"version": "(.+)"', text))
 
 
 def _folder() -> Path:
     from platformdirs import user_cache_path
 
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    return Path(chosen, "veriboost") if chosen else user_cache_path("veriboost")
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(chosen, "veriboost")
+    with suppress(RuntimeError, KeyError):
+        if (folder := user_cache_path("veriboost")).is_absolute():
+            return folder
+    raise FileNotFoundError("the user has no home")
+
+
+def _checksum(symbol: str, code: bytes) -> bytes:
+    return hashlib.sha256(symbol.encode() + code).digest()
 
 
 def _read(symbol: str) -> bytes | None:
     with suppress(OSError):
         stored = (_folder() / symbol).read_bytes()
         code = stored[_CHECKSUM_SIZE:]
-        if stored[:_CHECKSUM_SIZE] == hashlib.sha256(code).digest():
+        if stored[:_CHECKSUM_SIZE] == _checksum(symbol, code):
             return code
     return None
 
@@ -101,7 +135,7 @@ def _write(symbol: str, code: bytes) -> None:
         _folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=_folder()) as scratch:
             draft = Path(scratch, symbol)
-            draft.write_bytes(hashlib.sha256(code).digest() + code)
+            draft.write_bytes(_checksum(symbol, code) + code)
             draft.replace(_folder() / symbol)
 
 
@@ -129,16 +163,12 @@ def _target_machine() -> Any:
 def _engine() -> Any:
     import llvmlite.binding as llvm
 
+    if sys.platform == "win32":
+        # A process holds several C libraries, which round differently. Python and numba use this.
+        library = ctypes.CDLL("ucrtbase")
+        for name in (*_C_MATH, *(f"{name}f" for name in _C_MATH)):
+            llvm.add_symbol(name, ctypes.cast(library[name], ctypes.c_void_p).value)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
     # Never free the code: a worker thread may still be in it when the interpreter exits.
     engine._dispose = lambda: None
     return engine
-
-
-def _renew_lock() -> None:
-    global _lock
-    _lock = threading.RLock()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_renew_lock)

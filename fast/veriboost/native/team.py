@@ -4,6 +4,7 @@ Each calling thread has its own team and a forked child starts with none, so fit
 side and after `fork`, which numba's own threading layers are not.
 """
 
+import _thread
 import ctypes
 import os
 import sys
@@ -11,11 +12,11 @@ import threading
 import weakref
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
 from veriboost.native import board
+from veriboost.native.cgroups import cpu_limits
 from veriboost.native.kernel import Job
 from veriboost.native.layout import aligned_empty
 
@@ -46,8 +47,8 @@ class Team:
 
     def direct(self, leader: Job, task: int = 0) -> None:
         """Run one task that itself shares jobs on this team's board."""
-        while len(self._workers) < self.size - 1:
-            self._workers.append(_Worker(board.serve(self.board), len(self._workers) + 1))
+        if len(self._workers) < self.size - 1:
+            self._start_workers()
         try:
             self.board[board.LEADING] = 1
             for worker in self._workers:
@@ -56,6 +57,12 @@ class Team:
         finally:
             self.board[board.LEADING] = 0
         self.raise_if_failed()
+
+    def _start_workers(self) -> None:
+        serve = board.serve(self.board)
+        with suppress(RuntimeError):  # where no more threads may start, the others do the work
+            for thread in range(len(self._workers) + 1, self.size):
+                self._workers.append(_Worker(serve, thread))
 
     def raise_if_failed(self) -> None:
         if self.board[board.FAILED]:
@@ -67,7 +74,9 @@ class _Worker:
     def __init__(self, serve: Job, thread: int) -> None:
         self.dismissed = False
         self._bell = threading.Lock()
-        threading.Thread(target=self._live, args=(serve, thread), daemon=True).start()
+        # It starts asleep: if Ctrl-C keeps it off the team, another will get its scratch arrays.
+        self._bell.acquire()
+        _thread.start_new_thread(self._live, (serve, thread))
 
     def wake(self) -> None:
         if self._bell.locked():
@@ -102,7 +111,7 @@ def resolve_threads(nthread: int | None) -> int:
     """Return the team size for an `nthread` parameter, where None, 0 and -1 mean every core."""
     if nthread is None or nthread <= 0:
         # joblib sets this in its workers, so that they do not each take the whole machine.
-        limit = os.environ.get("OMP_NUM_THREADS", "")
+        limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
         return min(int(limit) or _cores(), _cores()) if limit.isdecimal() else _cores()
     # More threads than cores only wait for each other; a few are allowed, for testing.
     return min(nthread, max(_cores(), 8))
@@ -110,11 +119,9 @@ def resolve_threads(nthread: int | None) -> int:
 
 @cache
 def _cores() -> int:
-    usable = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # no container, or no quota on it
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        return min(usable, -(-quota // period))
-    return usable
+    if sys.platform == "linux":
+        return min([len(os.sched_getaffinity(0)), *cpu_limits()])
+    return os.cpu_count() or 1
 
 
 def _yield_address() -> int:

@@ -1,6 +1,7 @@
 """From a kernel's Python to an object file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -25,6 +26,19 @@ _OPTIONS = {
 }
 
 
+@contextmanager
+def _jit_turned_on() -> Iterator[None]:
+    """`NUMBA_DISABLE_JIT` is for the user's own functions. Kernels cannot run as Python."""
+    config: Any = numba.config
+    config.reload_config()
+    disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = disabled
+
+
+@_jit_turned_on()
 def compile_kernel(
     function: Callable[..., None], layouts: tuple[Layout, ...], symbol: str, machine: Any
 ) -> bytes:

@@ -231,6 +231,6 @@ class TrainingCheckPoint(TrainingCallback):
 
 
 class ProgressBar(TrainingCallback):
-    """Show the rounds done and the last score on standard error, if that is a terminal."""
+    """Show the rounds done and the last score in a notebook, or on a terminal's standard error."""
 
     __module__ = "veriboost.callback"

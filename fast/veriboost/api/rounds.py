@@ -1,18 +1,12 @@
 """The loop over rounds that `train` and `cv` share."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from veriboost.api.callbacks import (
-    EarlyStopping,
-    EvalsLog,
-    EvaluationMonitor,
-    ProgressBar,
-    TrainingCallback,
-)
+from veriboost.api.callbacks import EarlyStopping, EvalsLog, EvaluationMonitor, TrainingCallback
 from veriboost.api.evaluation import Score
+from veriboost.api.progress import showing_progress
 from veriboost.settings import values
 
 
@@ -50,7 +44,7 @@ def run_rounds(
     stopped = True
     for callback in callbacks:
         model = _returned(callback.before_training(model), model, "before_training")
-    with _progress(callbacks, n_rounds) as advance:
+    with showing_progress(callbacks, n_rounds) as advance:
         for epoch in range(n_rounds):
             if any(callback.before_iteration(model, epoch, log) for callback in callbacks):
                 break
@@ -71,35 +65,3 @@ def _returned(result: Any, model: Any, hook: str) -> Any:
     if not isinstance(result, type(model)):
         raise values.invalid(f"The result of a callback's {hook}", "the model", result)
     return result
-
-
-@contextmanager
-def _progress(
-    callbacks: Sequence[TrainingCallback], n_rounds: int
-) -> Iterator[Callable[[list[Score]], None]]:
-    """The bar lives here, not in its callback, so that an error or Ctrl-C restores the terminal."""
-    if not any(isinstance(callback, ProgressBar) for callback in callbacks):
-        yield lambda scores: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    columns = (
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TimeRemainingColumn(elapsed_when_finished=True),
-        progress.TextColumn("{task.description}", markup=False),
-    )
-    with progress.Progress(
-        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
-    ) as bar:
-        task = bar.add_task("", total=n_rounds)
-        yield lambda scores: bar.update(task, advance=1, description=_last_score(scores))
-
-
-def _last_score(scores: list[Score]) -> str:
-    if not scores:
-        return ""
-    data, metric, value = scores[-1]
-    return f"{data}-{metric} {value[0] if isinstance(value, tuple) else value:.5f}"

@@ -7,7 +7,7 @@ import pickle
 import stat
 import sys
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO
 
 from veriboost.model.ensemble import Model
 from veriboost.model.files import json_text, ubjson
@@ -22,6 +22,8 @@ Path = str | os.PathLike[str]
 Source = Path | bytes | bytearray | memoryview
 
 _ENCODERS = {"json": json_text.encode, "ubj": ubjson.encode}
+# A file may lie in a locked folder, be mounted alone in a container, or be open on Windows.
+_CANNOT_RENAME = {errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY}
 
 
 def to_bytes(model: Model, encoding: str) -> bytes:
@@ -78,24 +80,52 @@ def expanded(path: Path, what: str = "A file name") -> str:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Leave either the old file or the whole new one, whatever happens."""
+    """Leave either the old file or the whole new one."""
     target = os.path.realpath(expanded(path))
-    draft = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.part")
     try:
         old = _replaceable(target)
+        try:
+            _replace(target, content, old)
+        except OSError as error:
+            if not old or error.errno not in _CANNOT_RENAME:
+                raise
+            _overwrite(target, content)
+    except OSError as error:
+        raise XGBoostError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None
+
+
+def _replace(target: str, content: bytes, old: os.stat_result | None) -> None:
+    draft = os.path.join(os.path.dirname(target), f".{os.urandom(8).hex()}.part")
+    try:
         # Until it has the old file's owner and mode, nobody else may open the draft.
         with open(draft, "xb", opener=partial(os.open, mode=0o600 if old else 0o666)) as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            _fill(file, content)
         if old:
             _copy_permissions(old, draft)
         os.replace(draft, target)
-    except OSError as error:
-        raise XGBoostError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None
     finally:
         with contextlib.suppress(OSError):
             os.remove(draft)
+
+
+def _overwrite(target: str, content: bytes) -> None:
+    """Write into the file itself, and put its old bytes back after an error or Ctrl-C."""
+    with open(target, "rb") as file:
+        old_content = file.read()
+    try:
+        with open(target, "r+b") as file:
+            _fill(file, content)
+    except BaseException:
+        with open(target, "r+b") as file:
+            _fill(file, old_content)
+        raise
+
+
+def _fill(file: BinaryIO, content: bytes) -> None:
+    file.write(content)
+    file.flush()
+    file.truncate()
+    os.fsync(file.fileno())
 
 
 def _replaceable(target: str) -> os.stat_result | None:

@@ -53,7 +53,7 @@ def test_an_array_is_taken_as_codes_but_a_numeric_column_is_refused():
         (HOLDERS["pandas"]([1, "a"]), {}, "'colour' has categories of mixed types"),
         (HOLDERS["pandas"](["a", "b"]), {"enable_categorical": False}, "enable_categorical"),
         (np.c_[[0, -1]], {"feature_types": ["c"]}, "code at row 1, column 0"),
-        (np.c_[[0, 1e7]], {"feature_types": ["c"]}, "code at row 1, column 0"),
+        (np.c_[[0, 2**24]], {"feature_types": ["c"]}, "code at row 1, column 0"),
     ],
 )
 def test_unusable_categories_are_refused(data, options, message):

@@ -22,7 +22,7 @@ class HistogramSearch:
     def __init__(self, tree: Growth, binned: Binned, distributed: bool = False) -> None:
         self._tree, self._layout, self._bins = tree, binned.layout, binned.bins
         self._n_threads = len(tree.found)
-        self.histograms = _make_histograms(binned, len(tree.nodes), distributed)
+        self.histograms = _make_histograms(binned, len(tree.rows), len(tree.nodes), distributed)
 
     def searching(self) -> list[Phase]:
         return self.building() + self.scanning()
@@ -81,15 +81,20 @@ def _whole_lines(count: int) -> int:
     return (count + 63) // 64 * 64
 
 
-def _make_histograms(binned: Binned, capacity: int, distributed: bool) -> building.Histograms:
+def _make_histograms(
+    binned: Binned, n_rows: int, capacity: int, distributed: bool
+) -> building.Histograms:
     n_slots, n_tiles = int(binned.layout.tile_slots[-1]), len(binned.layout.tile_slots) - 1
     size = _whole_lines(2 * n_slots)
     n_places = int(np.clip(_POOL_BYTES // (8 * size), 2, min(_MOST_PLACES, capacity // 2 + 1)))
     # When distributed, even a small family needs a chunk.
     n_families = min(n_places, _MOST_FAMILIES) if distributed else _MOST_FAMILIES
-    n_chunks = 2 * MAX_TASKS // n_tiles + n_families * distributed
+    break_even_rows = int(n_slots / binned.additions_per_row) + 1
+    # A chunk is planned for at least eight times that many rows, and on average is half full.
+    n_chunks = min(2 * MAX_TASKS // n_tiles, n_rows // (4 * break_even_rows) + 1)
+    n_chunks += n_families * distributed
     return building.Histograms(
-        break_even_rows=int(n_slots / binned.additions_per_row) + 1,
+        break_even_rows=break_even_rows,
         distributed=distributed,
         plan=np.zeros(1, building.PLAN),
         families=np.empty(n_families, building.FAMILY),

@@ -11,8 +11,6 @@ from veriboost.model.schema import FEATURE_TYPES, MAX_CATEGORIES, Categories, Sc
 from veriboost.settings.errors import XGBoostError, unknown_choice
 from veriboost.settings.values import invalid
 
-_CODES_ALWAYS_ALLOWED = 2**21
-
 
 def read_names(names: Any, n_features: int) -> tuple[str, ...] | None:
     listed = _one_string_each("feature_names", names, n_features)
@@ -120,10 +118,8 @@ def categorical_mask(schema: Schema) -> np.ndarray | None:
 
 
 def check_codes(features: Features, categorical: np.ndarray, schema: Schema) -> None:
-    """Training allocates a bin for every code up to the largest, so ids will not do as codes."""
-    limit = min(max(_CODES_ALWAYS_ALLOWED, features.shape[0]), MAX_CATEGORIES)
     if isinstance(features, SparseRows):
-        outside = (features.values < 0) | (features.values >= limit)
+        outside = (features.values < 0) | (features.values >= MAX_CATEGORIES)
         entries = np.flatnonzero(outside & categorical[features.columns])
         rows, columns = (
             features.starts.searchsorted(entries, "right") - 1,
@@ -131,10 +127,10 @@ def check_codes(features: Features, categorical: np.ndarray, schema: Schema) -> 
         )
     else:
         codes = features[:, categorical]
-        rows, among = np.nonzero((codes < 0) | (codes >= limit))
+        rows, among = np.nonzero((codes < 0) | (codes >= MAX_CATEGORIES))
         columns = np.flatnonzero(categorical)[among]
     if len(rows):
         raise XGBoostError(
             f"The category code at row {rows[0]}, {schema.column(columns[0])} "
-            f"is outside 0 to {limit - 1}; number the categories from 0."
+            f"is outside 0 to {MAX_CATEGORIES - 1}; number the categories from 0."
         )

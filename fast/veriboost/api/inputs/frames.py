@@ -1,5 +1,6 @@
 """Data frames and series of any library that narwhals knows."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ def as_frame(data: Any) -> Any:
     """A narwhals frame, or None if `data` is neither a frame nor a series."""
     import narwhals as nw
 
+    arrow = sys.modules.get("pyarrow")
+    if arrow and isinstance(data, arrow.RecordBatch):  # which narwhals does not know
+        data = arrow.Table.from_batches([data])
     try:
         wrapped = nw.from_native(collected(data), allow_series=True, pass_through=True)
     except nw.exceptions.DuplicateError as error:
@@ -33,7 +37,9 @@ def read_frame(frame: Any, allow_categories: bool) -> tuple[np.ndarray, Schema]:
     dtypes = frame.schema.dtypes()
     names, types = tuple(map(_name_of, frame.columns)), tuple(map(_feature_type, dtypes))
     if 0 < len(frame) < _FEW_ROWS and dtypes and all(map(_is_plain_number, dtypes)):
-        return as_float32(frame.to_numpy(), "X", copy=True), Schema(names, types)
+        whole = frame.to_numpy()
+        if whole.dtype != object:  # as it is where pandas has a null other than NaN
+            return as_float32(whole, "X", copy=True), Schema(names, types)
     values = np.empty(frame.shape, np.float32, order="F")
     categories: list[Categories | None] = [None] * len(names)
     for index, column in enumerate(frame.iter_columns()):
@@ -73,7 +79,7 @@ def _read_numbers(column: Any, what: str) -> np.ndarray:
         column = column.cast(nw.Float64)
     array = column.to_numpy()
     if array.dtype.kind not in "biuf":
-        if column.null_count() == len(column) and dtype in (nw.Unknown, nw.Object):
+        if column.null_count() == len(column) and dtype in (nw.Unknown, nw.Object, nw.String):
             return np.full(len(column), np.nan, np.float32)
         raise XGBoostError(
             f"{what} has type {dtype if array.dtype.kind != 'c' else array.dtype}; "
@@ -89,6 +95,10 @@ def _read_categories(column: Any, what: str) -> tuple[np.ndarray, Categories]:
         encoded = column.to_arrow()  # narwhals has no other way to the codes
     except (pa.ArrowInvalid, pa.ArrowTypeError):
         raise XGBoostError(f"{what} has categories of mixed types.") from None
+    if isinstance(encoded, pa.ChunkedArray):  # each chunk has its own categories
+        encoded = encoded.combine_chunks()
+    if encoded.dictionary.null_count:  # a null among the categories is a missing value too
+        encoded = encoded.dictionary_decode().dictionary_encode()
     names = encoded.dictionary.to_numpy(zero_copy_only=False)
     if names.dtype.kind not in "iu" and not all(isinstance(name, str) for name in names):
         raise XGBoostError(

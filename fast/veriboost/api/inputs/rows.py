@@ -9,6 +9,7 @@ import numpy as np
 from veriboost.api.inputs import frames
 from veriboost.api.inputs.features import is_sparse, take_rows
 from veriboost.api.inputs.numbers import as_array, as_float32
+from veriboost.api.inputs.sparse import checked_rows
 from veriboost.data.dataset import Dataset
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.values import invalid
@@ -26,7 +27,7 @@ def refuse_rows(wrong: np.ndarray, values: np.ndarray, message: str) -> None:
 
 def _numbers(values: Any, what: str) -> np.ndarray:
     """A new float32 array in C order."""
-    array = as_array(values.toarray() if is_sparse(values) else values, what)
+    array = as_array(checked_rows(values, what).toarray() if is_sparse(values) else values, what)
     if array.dtype == object and (frame := frames.as_frame(values)) is not None:
         # Each library has its own null, which only narwhals can tell from text.
         nulls = np.column_stack([column.is_null().to_numpy() for column in frame.iter_columns()])
@@ -133,11 +134,13 @@ def with_info(data: Dataset, **pieces: Any) -> Dataset:
     for name, values in pieces.items():
         if values is not None:
             field, read = FIELDS[name]
-            removed = getattr(values, "size", None) == 0 or (
-                isinstance(values, list) and not values
-            )
-            changes[field] = None if removed else read(values, data)
+            changes[field] = None if _is_empty(values) else read(values, data)
     return replace(data, **changes) if changes else data
+
+
+def _is_empty(values: Any) -> bool:
+    """Go by shape: the `size` of a sparse matrix leaves out its zeros."""
+    return not values if isinstance(values, list) else 0 in getattr(values, "shape", ())
 
 
 def check_weights(data: Dataset) -> None:

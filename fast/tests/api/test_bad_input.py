@@ -90,7 +90,7 @@ MISTAKES = {
     "rows of X differ in length": lambda: fit([[1, 2], [3]]),
     "not dict": lambda: fit({"a": [1]}),
     "damaged sparse": lambda: fit(damaged_sparse()),
-    "only libsvm files": lambda: xgb.DMatrix("table.csv"),
+    "opens only": lambda: xgb.DMatrix("table.csv"),
     "feature_names has 1 entries for 3": lambda: fit(feature_names=["a"]),
     "feature_names repeats 'a'": lambda: fit(feature_names=["a", "b", "a"]),
     "missing must be a number": lambda: fit(missing="NA"),

@@ -10,7 +10,7 @@ import numpy as np
 from veriboost.api.data_iter import DataIter
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
-from veriboost.api.inputs.libsvm import read_libsvm
+from veriboost.api.inputs.text import read_text
 from veriboost.api.threads import thread_count
 from veriboost.boosting.methods import lasting_cuts
 from veriboost.data.batches import in_one_array
@@ -30,12 +30,14 @@ class DMatrix:
     """Data to train on or predict from.
 
     `data` is a numpy array, a list of rows, a pandas, polars or Arrow table, a scipy sparse
-    matrix, or "file?format=libsvm". NaN, nulls, masked entries, absent sparse entries and the
-    value `missing` all count as missing. The data is copied, so later changes to it have no effect.
+    matrix, "file?format=libsvm" or "file?format=csv". NaN, nulls, masked entries, absent sparse
+    entries and the value `missing` all count as missing. The data is copied, so later changes to it
+    have no effect.
     """
 
     __module__ = "veriboost.core"
     _copies = True
+    _width_in_file: int | None = None  # a text file does not state how many columns it has
 
     def __init__(
         self,
@@ -59,8 +61,8 @@ class DMatrix:
             raise XGBoostError("External memory is not supported; use a QuantileDMatrix instead.")
         in_file: dict[str, Any] = {}
         if isinstance(data, str | os.PathLike):
-            data, in_file = read_libsvm(os.fspath(data))
-        self._may_widen = bool(in_file)  # a libsvm file does not state how many columns it has
+            data, in_file = read_text(os.fsdecode(data))
+            self._width_in_file = data.shape[1]
         self._n_threads = thread_count(nthread)
         features, self._schema = read_features(
             data, missing, self._n_threads, copy=self._copies, categories=enable_categorical
@@ -69,7 +71,6 @@ class DMatrix:
         self._data = rows.with_info(Dataset(features), **in_file)
         self._recoded: tuple[Dataset, Schema, Dataset] | None = None
         self._last_trained: tuple[Dataset, TreeParams, Dialect] | None = None
-        self._set_schema(self._schema)
         self.set_info(
             label=label,
             weight=weight,
@@ -98,12 +99,13 @@ class DMatrix:
         feature_weights: Any = None,
     ) -> None:
         """Set any of the constructor's arguments that describe rows or columns."""
-        given = locals()
-        self._data = rows.with_info(self._data, **{name: given[name] for name in rows.FIELDS})
+        given, schema = locals(), self._schema
+        data = rows.with_info(self._data, **{name: given[name] for name in rows.FIELDS})
         if feature_names is not None:
-            self.feature_names = feature_names
+            schema = replace(schema, names=columns.read_names(feature_names, self.num_col()))
         if feature_types is not None:
-            self.feature_types = feature_types
+            schema = replace(schema, types=columns.read_types(feature_types, self.num_col()))
+        self._set_schema(schema, data)
 
     def set_label(self, label: Any) -> None:
         self.set_info(label=label)
@@ -223,27 +225,34 @@ class DMatrix:
     def __reduce__(self) -> Any:
         raise XGBoostError("A DMatrix cannot be pickled; pickle the data that it was made from.")
 
-    def _set_schema(self, schema: Schema) -> None:
-        self._schema = schema
-        self._data = replace(self._data, categorical=columns.categorical_mask(schema))
+    def _set_schema(self, schema: Schema, data: Dataset | None = None) -> None:
+        """Change the schema and the data in one step, which no interrupt can divide."""
+        data, mask = data or self._data, columns.categorical_mask(schema)
+        if mask is not None or data.categorical is not None:
+            data = replace(data, categorical=mask)
+        vars(self).update(_schema=schema, _data=data)
 
     def _widen_to(self, n_features: int) -> None:
-        features, described = self._data.features, self._schema.names or self._schema.types
-        if self._may_widen and not described and features.shape[1] < n_features:
-            assert isinstance(features, SparseRows)
-            widened = replace(features, shape=(features.shape[0], n_features))
-            self._data = replace(self._data, features=widened)
+        """Give a text file's matrix as many of a model's columns as its rows leave out."""
+        data, schema = self._data, self._schema
+        is_described = schema.names or schema.types or data.feature_weights is not None
+        if self._width_in_file is None or is_described:
+            return
+        assert isinstance(data.features, SparseRows)
+        shape = data.n_rows, max(n_features, self._width_in_file)
+        if shape != data.features.shape:
+            self._data = replace(data, features=replace(data.features, shape=shape))
 
     def _coded_for(self, trained: Schema) -> Dataset:
         """The data with a model's category codes."""
+        data, recoded = self._data, self._recoded  # read once: other threads have other models
         if trained.categories is None and self._schema.categories is None:
-            return self._data
-        if not (self._recoded and self._recoded[0] is self._data and self._recoded[1] is trained):
-            features = columns.recode(self._data.features, self._schema, trained)
-            same = features is self._data.features
-            coded = self._data if same else replace(self._data, features=features)
-            self._recoded = self._data, trained, coded
-        return self._recoded[2]
+            return data
+        if not (recoded and recoded[0] is data and recoded[1] is trained):
+            features = columns.recode(data.features, self._schema, trained)
+            coded = data if features is data.features else replace(data, features=features)
+            recoded = self._recoded = data, trained, coded
+        return recoded[2]
 
     def _prepare_training(self, data: Dataset, params: TreeParams, dialect: Dialect) -> None:
         """Called with the result of `_coded_for` before trees are grown on it."""

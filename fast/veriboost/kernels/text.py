@@ -1,0 +1,220 @@
+"""Parsing libsvm and CSV text into compressed rows. The text must end with a line break."""
+
+import numpy as np
+
+from veriboost.native.kernel import compiled, inlined, kernel
+from veriboost.native.layout import Record, struct
+
+NO_FAULT = -1
+# `fault` is the offset of the first thing that could not be read.
+COUNTS = struct(
+    rows=np.int64, weights=np.int64, query_ids=np.int64, bare_indices=np.int64, fault=np.int64
+)
+
+_TAB, _LINE_FEED, _RETURN, _SPACE, _HASH, _PLUS, _COMMA, _MINUS = b"\t\n\r #+,-"
+_POINT, _ZERO, _NINE, _COLON, _E, _F = b".09:ef"
+_LOWER_CASE = 32
+_QID, _NAN = (int.from_bytes(word) for word in (b"qid:", b"nan"))
+_BLANK_WORDS = tuple(int.from_bytes(word) for word in (b"na", b"n/a", b"null", b"none", b"?"))
+_LARGEST_INDEX = 2**31 - 2
+_EXACT_DIGITS = 19  # as many as fit 64 bits
+_LARGEST_EXPONENT = 38
+_LEAST_SIGNIFICAND = np.float32(1.175494351)  # of a normal float32 at the least exponent
+
+
+class Parsed(Record):
+    counts: np.ndarray  # one COUNTS
+    offsets: np.ndarray  # of each row in the text
+    labels: np.ndarray
+    weights: np.ndarray
+    query_ids: np.ndarray
+    starts: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
+
+
+@inlined
+def _ends_line(byte: int) -> bool:
+    return byte in (_LINE_FEED, _RETURN)
+
+
+@inlined
+def _is_blank(byte: int) -> bool:
+    return byte in (_SPACE, _TAB)
+
+
+@inlined
+def _skip_blanks(text: np.ndarray, at: int, delimiter: int) -> int:
+    while _is_blank(text[at]) and text[at] != delimiter:
+        at += 1
+    return at
+
+
+@inlined
+def _read_digits(text: np.ndarray, at: int) -> tuple[np.uint64, int, int]:
+    """Return the number that the first 19 digits make, how many it took, and where all end."""
+    number, start = np.uint64(0), at
+    while _ZERO <= text[at] <= _NINE:
+        if at - start < _EXACT_DIGITS:
+            number = number * np.uint64(10) + np.uint64(text[at] - _ZERO)
+        at += 1
+    return number, min(at - start, _EXACT_DIGITS), at
+
+
+@inlined
+def _word(text: np.ndarray, at: int, length: int) -> int:
+    """Return a few bytes in lower case, as one number."""
+    word = 0
+    for i in range(at, min(at + length, len(text))):
+        word = word << 8 | int(np.int64(text[i])) | _LOWER_CASE
+    return word
+
+
+@compiled
+def _scaled(value: np.float32, exponent: int, is_negative: bool) -> np.float32:
+    if exponent > _LARGEST_EXPONENT and not is_negative:
+        return np.float32(value * 10.0 ** min(exponent, 300))
+    if exponent >= _LARGEST_EXPONENT and is_negative:  # xgboost reads no smaller number
+        value, exponent = max(value, _LEAST_SIGNIFICAND), _LARGEST_EXPONENT
+    scale = np.float32(1)
+    for _ in range(exponent // 8):
+        scale *= np.float32(1e8)
+    for _ in range(exponent % 8):
+        scale *= np.float32(10)
+    return value / scale if is_negative else value * scale
+
+
+@compiled
+def _read_number(text: np.ndarray, start: int) -> tuple[np.float32, int]:
+    """Return a number and its end, which is `start` if there is none.
+
+    As in xgboost, the whole part, the fraction and the power of ten are each rounded to float32.
+    """
+    first = start + (text[start] in (_PLUS, _MINUS))
+    while text[first] == _ZERO and _ZERO <= text[first + 1] <= _NINE:
+        first += 1
+    whole, n_whole, at = _read_digits(text, first)
+    value, n_decimals = np.float32(whole), 0
+    if at - first > n_whole:
+        value = np.float32(whole * 10.0 ** (at - first - n_whole))
+    if text[at] == _POINT:
+        decimals, n_decimals, at = _read_digits(text, at + 1)
+        value += np.float32(decimals / 10.0**n_decimals)
+    if n_whole + n_decimals == 0:
+        return np.float32(np.nan), first + 3 if _word(text, first, 3) == _NAN else start
+    if text[at] | _LOWER_CASE == _E:
+        sign = text[at + 1]
+        exponent, n_digits, at = _read_digits(text, at + 1 + (sign in (_PLUS, _MINUS)))
+        if n_digits == 0:
+            return value, start
+        value = _scaled(value, int(np.int64(min(exponent, np.uint64(999)))), sign == _MINUS)
+    return -value if text[start] == _MINUS else value, at + (text[at] | _LOWER_CASE == _F)
+
+
+@inlined
+def _ends_item(byte: int) -> bool:
+    return _is_blank(byte) or _ends_line(byte) or byte == _HASH
+
+
+@inlined
+def _read_suffix(text: np.ndarray, at: int) -> tuple[bool, np.float32, int]:
+    """Read `:number`. Return whether it is there, the number or else 1, and where reading ends."""
+    colon = _skip_blanks(text, at, 0)
+    if text[colon] == _COLON:
+        start = _skip_blanks(text, colon + 1, 0)
+        value, end = _read_number(text, start)
+        return end > start, value, end if end > start else colon
+    return False, np.float32(1), at
+
+
+@inlined
+def _read_libsvm_row(text: np.ndarray, start: int, parsed: Parsed) -> tuple[bool, int]:
+    """Return whether the row is sound, and where it ends or its faulty item starts."""
+    counts = parsed.counts[0]
+    row = counts.rows
+    parsed.labels[row], end = _read_number(text, start)
+    has_weight, parsed.weights[row], at = _read_suffix(text, end)
+    if end == start or not _ends_item(text[at]):
+        return False, start
+    counts.weights += has_weight
+    start = _skip_blanks(text, at, 0)
+    if _word(text, start, 4) == _QID:
+        parsed.query_ids[row], n_digits, at = _read_digits(text, start + 4)
+        if not (0 < n_digits == at - start - 4 and _ends_item(text[at])):
+            return False, start
+        counts.query_ids += 1
+        start = _skip_blanks(text, at, 0)
+    entry = parsed.starts[row]
+    while not _ends_item(text[start]):
+        index, n_digits, at = _read_digits(text, start)
+        has_value, value, at = _read_suffix(text, at)
+        has_comma = has_value and text[at] == _COMMA
+        if n_digits == 0 or index > _LARGEST_INDEX or not (has_comma or _ends_item(text[at])):
+            return False, start
+        parsed.columns[entry], parsed.values[entry] = index, value
+        counts.bare_indices += not has_value
+        entry, start = entry + 1, _skip_blanks(text, at + has_comma, 0)
+    parsed.starts[row + 1] = entry
+    return True, start
+
+
+@inlined
+def _read_csv_row(
+    text: np.ndarray, at: int, parsed: Parsed, delimiter: int, label_column: int, weight_column: int
+) -> tuple[bool, int]:
+    row = parsed.counts[0].rows
+    entry, field, column = parsed.starts[row], 0, 0
+    parsed.labels[row] = parsed.weights[row] = np.nan
+    while True:
+        start = _skip_blanks(text, at, delimiter)
+        value, at = _read_number(text, start)
+        is_number = at > start
+        while not is_number and not (_ends_item(text[at]) or text[at] == delimiter):
+            at += 1
+        is_word = not is_number and at > start
+        if is_word and (at - start > 4 or _word(text, start, at - start) not in _BLANK_WORDS):
+            return False, start
+        if field == label_column:
+            parsed.labels[row] = value
+        elif field == weight_column:
+            parsed.weights[row] = value
+        else:
+            parsed.columns[entry], parsed.values[entry] = column, value
+            entry, column = entry + is_number, column + 1
+        at = _skip_blanks(text, at, delimiter)
+        if text[at] != delimiter:
+            parsed.starts[row + 1] = entry
+            return _ends_line(text[at]), at if _ends_line(text[at]) else start
+        at, field = at + 1, field + 1
+
+
+@kernel
+def parse_rows(
+    _task: int,
+    _thread: int,
+    text: np.ndarray,
+    delimiter: int,
+    label_column: int,
+    weight_column: int,
+    parsed: Parsed,
+) -> None:
+    """Parse CSV, or libsvm if the delimiter is 0. Blank lines and comments are skipped."""
+    counts, at = parsed.counts[0], 0
+    counts.fault, parsed.starts[0] = NO_FAULT, 0
+    while at < len(text):
+        at = _skip_blanks(text, at, delimiter)
+        if not (_ends_line(text[at]) or text[at] == _HASH):
+            parsed.offsets[counts.rows] = at
+            if delimiter:
+                is_sound, at = _read_csv_row(
+                    text, at, parsed, delimiter, label_column, weight_column
+                )
+            else:
+                is_sound, at = _read_libsvm_row(text, at, parsed)
+            if not is_sound:
+                counts.fault = at
+                return
+            counts.rows += 1
+        while not _ends_line(text[at]):
+            at += 1
+        at += 1

@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import veriboost as xgb
+import xgboost
 from veriboost.api import quantile_dmatrix
 from veriboost.core import XGBoostError
 
@@ -48,6 +49,15 @@ def test_a_later_change_to_the_array_has_no_effect_or_is_named(table):
     assert np.array_equal(expected.predict(matrix), predictions)
     with pytest.raises(XGBoostError, match="whose array has changed"):
         xgb.train({"order_free": True}, matrix, 1)
+
+
+def test_once_the_array_has_changed_another_model_predicts_from_the_bins(table):
+    X, y = table
+    other = xgboost.train({"tree_method": "exact"}, xgboost.DMatrix(X[:500], y[:500]), 2)
+    expected = other.predict(xgboost.QuantileDMatrix(X, nthread=1))
+    matrix = xgb.QuantileDMatrix(X)
+    X[:] = 0
+    assert np.array_equal(xgb.Booster(model_file=other.save_raw()).predict(matrix), expected)
 
 
 def test_features_cannot_become_categorical_once_binned(table):

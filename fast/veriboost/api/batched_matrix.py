@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from veriboost.api.dmatrix import BorrowedMatrix
+from veriboost.api.dmatrix import BorrowedMatrix, DMatrix
 from veriboost.api.inputs import columns
 from veriboost.api.inputs.batches import Outline, located, outline
 from veriboost.data.dataset import Dataset
 from veriboost.settings.errors import XGBoostError
 
 
-def read_batch(name: str, arguments: dict[str, Any]) -> tuple[Dataset, Outline]:
-    """Check and convert the arguments of a DMatrix. The features may be the caller's memory."""
+def read_batch(name: str, arguments: dict[str, Any], copy: bool = False) -> tuple[Dataset, Outline]:
+    """Check and convert the arguments of a DMatrix. Without `copy`, features may be borrowed."""
     with located(name):
-        batch = BorrowedMatrix(**arguments)
+        batch = (DMatrix if copy else BorrowedMatrix)(**arguments)
         data = batch._data
         if data.categorical is not None:
             columns.check_codes(data.features, data.categorical, batch._schema)

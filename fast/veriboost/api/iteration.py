@@ -1,9 +1,10 @@
 """Reading a DataIter: once for everything but the features, and again whenever they are needed."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,10 +24,10 @@ _QUERY_ARGUMENTS = ("group", "qid")
 
 def read_iterator(iterator: DataIter, options: dict[str, Any]) -> tuple[Dataset, Schema]:
     """Return a data set whose dense features stay behind in the iterator."""
-    survey = _Survey()
-    for arguments, data, outline in _batches(iterator, options):
-        survey.add(arguments, data, outline)
-        del arguments, data
+    survey, reader = _Survey(), _Reader(iterator, options)
+    for batch in reader:
+        survey.add(*batch)
+        del batch
     if not survey.outlines:
         raise XGBoostError("The iterator gave no rows.")
     like = survey.outlines[0]
@@ -35,9 +36,7 @@ def read_iterator(iterator: DataIter, options: dict[str, Any]) -> tuple[Dataset,
         features: Any = _stacked([piece.features for piece in survey.pieces], shape)
     else:
         outlines = survey.outlines
-        features = Costly(
-            shape, lambda: _again(iterator, options, outlines), survey.n_present, survey.largest
-        )
+        features = Costly(shape, lambda: _again(reader, outlines), survey.n_present, survey.largest)
     data = Dataset(
         features, feature_weights=survey.feature_weights, **join_row_data(survey.pieces, like)
     )
@@ -56,21 +55,15 @@ class _Survey:
         self.n_present: Any = 0
         self.largest: Any = 0
 
-    def add(self, arguments: dict[str, Any], data: Dataset, outline: Outline) -> None:
+    def add(self, data: Dataset, outline: Outline, queries: dict[str, np.ndarray]) -> None:
         self.outlines.append(outline)
         check_alike(self.outlines[0], outline)
-        for name in _QUERY_ARGUMENTS:
-            if arguments.get(name) is not None:
-                self.queries.setdefault(name, []).append(as_array(arguments[name], name).flatten())
+        for name, values in queries.items():
+            self.queries.setdefault(name, []).append(values)
         if data.feature_weights is not None:
             self.feature_weights = data.feature_weights
         features = data.features
-        if isinstance(features, SparseRows):  # the caller may reuse its arrays
-            starts, columns, values = map(
-                np.copy, (features.starts, features.columns, features.values)
-            )
-            features = SparseRows(starts, columns, values, features.shape)
-        else:
+        if not isinstance(features, SparseRows):
             self.n_present += data.n_rows - np.isnan(features).sum(axis=0)
             if data.categorical is not None:
                 self.largest = np.fmax(self.largest, np.fmax.reduce(features, axis=0))
@@ -84,16 +77,14 @@ def _stacked(parts: list[Any], shape: tuple[int, int]) -> SparseRows:
     return SparseRows(sizes.cumsum(), columns, np.concatenate([p.values for p in parts]), shape)
 
 
-def _again(
-    iterator: DataIter, options: dict[str, Any], outlines: list[Outline]
-) -> Iterator[np.ndarray]:
+def _again(reader: "_Reader", outlines: list[Outline]) -> Iterator[np.ndarray]:
     expected = iter(outlines)
-    for _, data, found in _batches(iterator, options):
+    for data, found, _ in reader:
         first = next(expected, None)
         if first is None or (found.shape, found.checksum) != (first.shape, first.checksum):
             raise _changed(f"{found.name} is not what it was")
         yield np.asarray(data.features)
-        del _, data
+        del data
     if first := next(expected, None):
         raise _changed(f"it now ends before {first.name}")
 
@@ -102,25 +93,61 @@ def _changed(what: str) -> XGBoostError:
     return XGBoostError(f"The iterator must give the same batches after each reset, but {what}.")
 
 
-def _batches(
-    iterator: DataIter, options: dict[str, Any]
-) -> Iterator[tuple[dict[str, Any], Dataset, Outline]]:
-    """Yield the batches that have rows. Each is let go of before the next is asked for."""
-    given: list[dict[str, Any]] = []
-    iterator.reset()
-    for index in count():
-        goes_on = iterator.next(lambda **arguments: given.append(arguments))
+class _Batch(NamedTuple):
+    data: Dataset
+    outline: Outline
+    queries: dict[str, np.ndarray]
+
+
+class _Reader:
+    """Gives an iterator's batches to any number of readings, which may overlap or break off."""
+
+    def __init__(self, iterator: DataIter, options: dict[str, Any]) -> None:
+        self._iterator, self._options = iterator, options
+        self._lock = threading.RLock()
+        self._next_index: int | None = None  # None if it is not known
+
+    def __iter__(self) -> Iterator[_Batch]:
+        """Yield the batches that have rows. Each is let go of before the next is asked for."""
+        for index in count():
+            if (batch := self._seek(index)) is None:
+                return
+            if batch.data.n_rows:
+                yield batch
+            del batch
+
+    def _seek(self, index: int) -> _Batch | None:
+        with self._lock:
+            is_there, self._next_index = self._next_index == index, None
+            if not is_there:
+                self._iterator.reset()
+                for _ in range(index):
+                    self._iterator.next(lambda **_: None)
+            if (batch := self._next(index)) is None:
+                self._iterator.reset()
+            else:
+                self._next_index = index + 1
+            return batch
+
+    def _next(self, index: int) -> _Batch | None:
+        given: list[_Batch] = []
+        goes_on = self._iterator.next(
+            lambda **arguments: given.append(self._copy(index, arguments))
+        )
         if len(given) != bool(goes_on):
             raise XGBoostError(
                 "The iterator's next must call input_data once and return True, or else return "
                 f"False; for batch {index} it made {len(given)} call(s) and returned {goes_on!r}."
             )
-        if not goes_on:
-            break
-        for name in given[0].keys() - _ARGUMENTS:
+        return given.pop() if goes_on else None
+
+    def _copy(self, index: int, arguments: dict[str, Any]) -> _Batch:
+        """Copy everything at once: the iterator may refill its buffers before `next` returns."""
+        for name in arguments.keys() - _ARGUMENTS:
             raise unknown_choice("The argument of input_data", name, _ARGUMENTS)
-        data, outline = read_batch(f"batch {index}", {"data": None} | given[0] | options)
-        if data.n_rows:
-            yield given[0], data, outline
-        del data, given[0]
-    iterator.reset()
+        arguments = {"data": None} | arguments | self._options
+        data, outline = read_batch(f"batch {index}", arguments, copy=True)
+        given = (name for name in _QUERY_ARGUMENTS if arguments.get(name) is not None)
+        return _Batch(
+            data, outline, {name: as_array(arguments[name], name).flatten() for name in given}
+        )

@@ -12,7 +12,7 @@ from veriboost.api.iteration import read_iterator
 from veriboost.boosting.methods import impose_cuts, lasting_cuts
 from veriboost.data.batches import Batches
 from veriboost.data.borrowed import LEAST_CELLS, Borrowed, borrow
-from veriboost.data.coded import Costly, code_batches
+from veriboost.data.coded import Costly, code_batches, count_codes
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, Features, SparseRows
 from veriboost.data.scan import categorical_flags
@@ -75,7 +75,16 @@ class QuantileDMatrix(DMatrix):
         self._set_schema(schema)
 
     def _follow(self, ref: DMatrix, max_bin_given: bool) -> None:
+        self._widen_to(ref.num_col())
         columns.check_width(self._data.features, ref.num_col())
+        if not ref.num_row():
+            raise XGBoostError("ref has no rows, and so no cuts to give.")
+        for ours, theirs in zip(self._schema.names or (), ref._schema.names or (), strict=False):
+            if ours != theirs:
+                raise XGBoostError(
+                    f"feature_names mismatch: the data has {ours!r} where ref, the training data, "
+                    f"has {theirs!r}; give both the same columns in the same order."
+                )
         if isinstance(ref, QuantileDMatrix):
             if max_bin_given and self._max_bin != ref._max_bin:
                 raise XGBoostError(f"max_bin is {self._max_bin}, but ref has {ref._max_bin}.")
@@ -95,16 +104,27 @@ class QuantileDMatrix(DMatrix):
             raise XGBoostError(
                 f"max_bin is {params.max_bin}, but the QuantileDMatrix has {self._max_bin}."
             )
-        sketched_types = categorical_flags(self._sketched)
-        if isinstance(data.features, Costly) and (categorical_flags(data) != sketched_types).any():
-            raise XGBoostError("Say which features are categorical when making a QuantileDMatrix.")
+        self._match_types(data)
         super()._prepare_training(data, params, dialect)
         sketched = self._sketched
         is_own = sketched.features is self._data.features and sketched.weights is data.weights
         if is_own and not isinstance(data.features, Costly):
             self._sketched = data if data.features is sketched.features else sketched
         else:
-            impose_cuts(data, replace(self._cuts_in(dialect), n_present=None))
+            cuts = self._cuts_in(dialect).with_codes(count_codes(data))  # ref may have fewer
+            impose_cuts(data, replace(cuts, n_present=None))
+
+    def _match_types(self, data: Dataset) -> None:
+        """Cuts of numbers cannot bin categories, nor the other way round."""
+        for feature in np.flatnonzero(categorical_flags(data) != categorical_flags(self._sketched)):
+            if self._ref is not None:
+                column = self._schema.column(int(feature))
+                raise XGBoostError(f"Only one of the data and its ref has {column} as categorical.")
+            if isinstance(data.features, Costly):
+                raise XGBoostError(
+                    "Say which features are categorical when making a QuantileDMatrix."
+                )
+            self._sketched = replace(self._sketched, categorical=data.categorical)
 
     def _as_evaluated(self, data: Dataset, dialect: Dialect) -> Dataset:
         if self._ref is not None and isinstance(data.features, Costly):
@@ -113,8 +133,8 @@ class QuantileDMatrix(DMatrix):
             return data
         starts, values = self._cuts_in(dialect).with_lower_bounds()
         low, high = values[starts[:-1]], np.nextafter(values[starts[1:] - 1], np.float32("-inf"))
-        if data.categorical is not None:
-            low[data.categorical], high[data.categorical] = -np.inf, np.inf
+        has_codes = categorical_flags(data) | categorical_flags(self._sketched)
+        low[has_codes], high[has_codes] = -np.inf, np.inf
         return replace(data, features=_clipped(data.features, low, high))
 
     def _cuts(self) -> Cuts:
@@ -122,12 +142,17 @@ class QuantileDMatrix(DMatrix):
         return self._cuts_in(trained[2] if trained else DIALECTS[get_config()["dialect"]])
 
     def _cuts_in(self, dialect: Dialect) -> Cuts:
-        rows.check_weights(self._sketched)
+        sketched = self._sketched
+        if "checked" not in sketched.derived:  # no booster need have seen it
+            rows.check_weights(sketched)
+            if sketched.categorical is not None and not isinstance(sketched.features, Batches):
+                columns.check_codes(sketched.features, sketched.categorical, self._schema)
+            sketched.derived["checked"] = True
         trained = self._latest_training()
         params = TreeParams(
             max_bin=self._max_bin, order_free=bool(trained and trained[1].order_free)
         )
-        return lasting_cuts(self._sketched, params, dialect, self._n_threads)
+        return lasting_cuts(sketched, params, dialect, self._n_threads)
 
     def _latest_training(self) -> tuple[Dataset, TreeParams, Dialect] | None:
         return self._last_trained or (self._ref._last_trained if self._ref else None)

@@ -1,7 +1,7 @@
 """A large array that is binned where it lies, instead of being copied.
 
 Its owner may change it afterwards. Training on its bins never reads it again, and whatever does
-read it checks first that it is the same.
+read it checks first that it is the same. If it is not, predictions go by the bins, as xgboost's do.
 """
 
 from collections.abc import Callable
@@ -26,7 +26,7 @@ class Borrowed(Costly):
     is_intact: Callable[[], bool]
 
     def for_trees(self, nodes: np.ndarray) -> Batches:
-        return self if self.is_intact() else super().for_trees(nodes)
+        return self if self.is_intact() else self.from_bins()
 
 
 def borrow(table: np.ndarray, n_threads: int) -> Borrowed:

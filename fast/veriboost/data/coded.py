@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from veriboost.data.batches import Batches, count_all_rows, shard_of
 from veriboost.data.bins import Binned, code_type, code_values, dense_bins, describe_features
 from veriboost.data.cuts import Cuts, collect_cuts, make_results, make_streams
-from veriboost.data.dataset import Dataset
+from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.scan import categorical_flags, read_columns
 from veriboost.kernels.cuts import streaming
 from veriboost.kernels.growing.state import NO_NODE
@@ -35,10 +36,14 @@ class Costly(Batches):
     kept: list[_Codes] = field(default_factory=list)  # at most one
 
     def for_trees(self, nodes: np.ndarray) -> Batches:
-        if self.kept and self._codes_suffice(self.kept[0], nodes[nodes["left"] != NO_NODE]):
-            codes = self.kept[0]
-            return Batches(self.shape, lambda: _decode(codes))
+        for codes in self.kept[:]:  # a copy, since another thread may bin them anew
+            if self._codes_suffice(codes, nodes[nodes["left"] != NO_NODE]):
+                return Batches(self.shape, partial(_decode, codes))
         return self
+
+    def from_bins(self) -> Batches:
+        """Return each cell as the lower edge of its bin, which is all that xgboost keeps."""
+        return Batches(self.shape, partial(_decode, self.kept[0]))
 
     def _codes_suffice(self, codes: _Codes, splits: np.ndarray) -> bool:
         """Return whether all values of a bin go the same way at each of these splits."""
@@ -65,6 +70,27 @@ def _decode(codes: _Codes) -> Iterator[np.ndarray]:
     size = max(_CELLS_DECODED_AT_ONCE // len(codes.table), 1)
     for start in range(0, codes.table.shape[1], size):
         yield values[codes.table[:, start : start + size] + starts[:-1, None]].T
+
+
+def count_codes(data: Dataset) -> np.ndarray:
+    """Return one more than each categorical feature's largest code, and 0 for other features."""
+    if data.categorical is None:
+        return np.zeros(data.n_features, np.int64)
+    if "codes" not in data.derived:
+        data.derived["codes"] = np.where(data.categorical, _largest(data) + 1, 0).astype(np.int64)
+    return data.derived["codes"]
+
+
+def _largest(data: Dataset) -> np.ndarray:
+    features, largest = data.features, np.zeros(data.n_features, np.float32)
+    if isinstance(features, Costly):
+        return np.fmax(largest, features.largest)
+    if isinstance(features, SparseRows):
+        np.maximum.at(largest, features.columns, features.values)
+        return largest
+    for batch in features.read() if isinstance(features, Batches) else [features]:
+        largest = np.fmax(largest, np.fmax.reduce(batch, axis=0, initial=0))
+    return largest
 
 
 def streamed_cuts(
@@ -96,15 +122,15 @@ def code_batches(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
     batches = data.features
     assert isinstance(batches, Batches)
     kept: list[_Codes] = batches.kept if isinstance(batches, Costly) else []
-    if kept and kept[0].cuts.values is cuts.values:
-        return kept[0].table
-    kept.clear()
+    for codes in kept[:]:
+        if codes.cuts.values is cuts.values:
+            return codes.table
     dtype = code_type(np.diff(cuts.starts) + _has_missing(data, cuts))
     table = np.empty(batches.shape[::-1], dtype)
     for rows, batch in batches:
         table[:, rows] = code_values(Dataset(batch), cuts, dtype, n_threads).reshape(len(table), -1)
         del batch
-    kept.append(_Codes(table, cuts, categorical_flags(data)))
+    kept[:] = [_Codes(table, cuts, categorical_flags(data))]  # the old ones outlast a failure
     return table
 
 

@@ -1,6 +1,6 @@
 """Finding each feature's cuts, by the streaming sketch or the sorted one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,6 +33,16 @@ class Cuts:
         """Return starts and values as xgboost's `get_quantile_cut` lays them out."""
         values = np.insert(self.values, self.starts[:-1], self.lower_bounds)
         return self.starts + np.arange(len(self.starts)), values
+
+    def with_codes(self, n_codes: np.ndarray) -> "Cuts":
+        """Return cuts in which each categorical feature has at least that many bins."""
+        (short,) = np.nonzero(n_codes > np.diff(self.starts))
+        if not len(short):
+            return self
+        parts = np.split(self.values, self.starts[1:-1])
+        for feature in short:
+            parts[feature] = np.arange(1, n_codes[feature] + 1, dtype=np.float32)
+        return replace(self, starts=np.cumsum([0, *map(len, parts)]), values=np.concatenate(parts))
 
 
 def hist_cuts(data: Dataset, max_bin: int, dialect: Dialect, n_threads: int) -> Cuts:

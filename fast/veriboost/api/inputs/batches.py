@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.api.inputs import rows
+from veriboost.api.inputs.columns import categorical_mask
 from veriboost.api.inputs.features import MAX_EXTENT
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.scan import flatten
@@ -68,6 +69,9 @@ def check_alike(first: Outline, other: Outline) -> None:
         refuse("their format: one is sparse and one dense")
     if first.schema.names != other.schema.names:
         refuse("the names or the order of their columns")
+    masks = [np.asarray(categorical_mask(part.schema)) for part in (first, other)]
+    if not np.array_equal(masks[0], masks[1]):
+        refuse("which of their columns are categorical")
     for name in ROW_ARGUMENTS:
         if (name in first.row_shapes) != (name in other.row_shapes):
             refuse(f"that only one has a {name}")

@@ -1,7 +1,8 @@
 """The passes over the rows. What they return adds up over any partition of the rows."""
 
-import numba
 import numpy as np
+
+from ..compiling import compiled
 
 # A row's terms and a node's sums: g, h and the error that each may carry.
 # A group of a histogram has its key beside them.
@@ -10,7 +11,7 @@ MISSING = np.inf  # the key of the missing values, which therefore come last
 UNSAMPLED = -1
 ROWS_PER_BLOCK = 64
 
-kernel = numba.njit(cache=True, nogil=True)
+kernel = compiled()
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Replay xgboost's row and column samples from the seed."""
 
-import numba
 import numpy as np
 
+from ..compiling import compiled
 from ..gradients.intercepts import log
 from ..gradients.rounded import Rounded
 from ..inputs.case import Case
@@ -45,7 +45,7 @@ class Twister:
         return np.array(result)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _coin_flips(count: int, rate: float, start: int) -> np.ndarray:
     kept = np.empty(count, np.bool_)
     state = np.uint64(start)

@@ -1,14 +1,13 @@
 """Weights, gains and the split search, in float64, each number with a bound on its error.
 
-These see sums only, never rows. They share a file because numba's cache does not notice a
-change to a function in another one. docs/audit.md derives the bounds.
+These see sums only, never rows. docs/audit.md derives the bounds.
 """
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from ..compiling import compiled
 from ..gradients.rounded import PARSING, TINY, UNIT
 from .row_kernels import G_ERROR, H_ERROR, KEY, MISSING, G, H
 
@@ -21,7 +20,7 @@ GAIN, ERROR, STATUS, BELOW, ABOVE, MISSING_LEFT, G_LEFT, H_LEFT = range(8)
 FEATURE, RUNNER_UP, CEILING, HOLLOW, STORED_BELOW, STORED_ABOVE = range(8, 14)
 TOO_LIGHT, AGAINST_CONSTRAINT, DOUBTFUL, LEGAL = range(4)
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel = compiled(error_model="numpy")
 
 Sums = tuple[float, float, float, float]
 Limits = tuple[float, float, float]  # the least and greatest weight, and their error

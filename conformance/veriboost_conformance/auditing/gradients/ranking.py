@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from ..compiling import compiled
 from ..inputs.case import Case
 from .problem import Pair, Problem
 from .rounded import UNIT, Rounded
@@ -14,7 +14,7 @@ PAIRWISE, NDCG, MAP = range(3)
 NOT_SET = 2**32 - 1
 MODULUS = 2**31 - 1
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel = compiled(error_model="numpy")
 
 
 class Ranking(NamedTuple):

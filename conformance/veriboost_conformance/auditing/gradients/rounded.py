@@ -9,8 +9,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
+
+from ..compiling import compiled
 
 UNIT = 2.0**-24  # the largest relative error of one float32 rounding
 PARSING = 4 * UNIT  # xgboost reads a parameter's digits to within two ulps
@@ -100,7 +101,7 @@ def _result(value: Any, operands: tuple[Rounded, ...], inherit: Any, roundings: 
 EXP, EXPM1, LOG, LOG1P, TANH, SQRT = range(6)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _from_c_library(function: int, values: np.ndarray) -> np.ndarray:
     """numpy's own float32 functions differ from the C library's, which xgboost calls."""
     results = np.empty_like(values)

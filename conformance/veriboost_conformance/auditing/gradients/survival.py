@@ -2,9 +2,9 @@
 
 import math
 
-import numba
 import numpy as np
 
+from ..compiling import compiled
 from .problem import Pair, Problem
 from .rounded import Rounded
 
@@ -12,7 +12,7 @@ NORMAL, LOGISTIC, EXTREME = range(3)
 LIMIT = 15.0
 LEAST_HESSIAN = 1e-16
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel = compiled(error_model="numpy")
 
 
 def cox(m: Rounded, problem: Problem) -> Pair:

@@ -70,18 +70,15 @@ def one_sided_names(a: Model, b: Model) -> Iterator[str]:
 
 def first_node_difference(index: int, a: Tree, b: Tree) -> tuple[NodeDifference | None, int]:
     """Walk two trees level by level. Also return how many nodes were compared."""
-    compared = 0
-    # Until they differ, the trees have one shape, so their levels pair up.
-    for nodes_a, nodes_b in zip(a.levels, b.levels, strict=False):
-        unequal = _unequal_fields(a, nodes_a, b, nodes_b)
-        anywhere = np.flatnonzero(np.any(list(unequal.values()), axis=0))
-        if anywhere.size:
-            at = int(anywhere[0])
-            field = next(name for name, mask in unequal.items() if mask[at])
-            difference = NodeDifference(index, int(nodes_a[at]), int(nodes_b[at]), field)
-            return difference, compared + at + 1
-        compared += len(nodes_a)
-    return None, compared
+    # Until they differ, the trees have one shape, so their nodes pair up.
+    count = min(len(a.nodes), len(b.nodes))
+    unequal = _unequal_fields(a, a.nodes[:count], b, b.nodes[:count])
+    anywhere = np.flatnonzero(np.any(list(unequal.values()), axis=0))
+    if not anywhere.size:
+        return None, count
+    at = int(anywhere[0])
+    field = next(name for name, mask in unequal.items() if mask[at])
+    return NodeDifference(index, int(a.nodes[at]), int(b.nodes[at]), field), at + 1
 
 
 def describe(difference: NodeDifference, a: Model, b: Model) -> Finding:

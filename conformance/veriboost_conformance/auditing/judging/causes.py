@@ -12,7 +12,7 @@ from ..gradients.objectives import objective_of
 from ..inputs.case import Case
 from ..relatives import checks as relative_checks
 from .defects import CHOICES, known_defect
-from .examination import Examination, examine, tree_findings
+from .examination import MOST_LEVELS, Examination, examine, tree_findings
 from .hypotheses import Hypothesis, hypotheses, solved_from_leaves
 from .numbers import agrees
 
@@ -36,6 +36,8 @@ class Diagnosis:
 def diagnose(failed: Examination) -> Diagnosis:
     if failed.first_failure is None:
         return Diagnosis(_other_intercept(failed))
+    if len(failed.first_failure.tree.levels) > MOST_LEVELS:
+        return Diagnosis(None)
     if failed.case.relative:
         excuse = relative_checks.excuse(failed.case, failed.findings, failed.first_findings)
         return Diagnosis(excuse or _other_data(failed), excused=excuse is not None)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from .splits import split_findings
 from .structure import model_findings, structure_findings
 
 MOST_FINDINGS = 1000
+MOST_LEVELS = 1000  # a deeper tree is checked in full, but its failure is not studied
 SWAMPED = "H + lambda is within rounding of 0, so any value would fit."
 ROWLESS = "no row is there and lambda is 0, so any value would fit."
 
@@ -67,7 +69,8 @@ def examine(
     unbounded: Counter[str] = Counter()
     try:
         for evidence, regrowth in replay_any(case, columns):
-            findings = tree_findings(evidence, regrowth)
+            is_chain = len(evidence.tree.levels) > MOST_LEVELS and not case.second_look
+            findings = tree_findings(evidence, regrowth, MOST_FINDINGS if is_chain else None)
             result.findings += findings
             if findings and not result.first_failure:
                 result.first_failure, result.first_regrowth = evidence, regrowth
@@ -86,10 +89,14 @@ def replay_any(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evi
     return (replay_relative if case.relative else replay)(case, columns)
 
 
-def tree_findings(evidence: Evidence, regrowth: Regrowth) -> list[Finding]:
-    """Parents come before children, so that a fault is listed before what follows from it."""
+def tree_findings(evidence: Evidence, regrowth: Regrowth, most: int | None = None) -> list[Finding]:
+    """Parents come before children, so that a fault is listed before what follows from it.
+
+    `most` limits the findings on numbers, and those on splits.
+    """
     with np.errstate(invalid="ignore"):
-        findings = [*number_findings(evidence), *split_findings(evidence, regrowth)]
+        kinds = number_findings(evidence), split_findings(evidence, regrowth)
+        findings = [finding for kind in kinds for finding in islice(kind, most)]
         if isinstance(evidence, RelativeEvidence):
             findings += relative_checks.tree_findings(evidence)
     if evidence.case.second_look:

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+from veriboost.settings.parsing import MAX_OUTPUTS
 
 from ..errors import InputError
 from .fields import Fields
@@ -26,7 +27,7 @@ def read_text(text: str) -> Model:
     head, *blocks = body.split("\nTree=")
     top = _fields(head, "the header")
     n_features = top.count("max_feature_idx") + 1
-    n_outputs = top.count("num_tree_per_iteration")
+    n_outputs = top.count("num_tree_per_iteration", most=MAX_OUTPUTS)
     if not blocks or not n_outputs or len(blocks) % n_outputs:
         raise InputError(f"its {len(blocks)} trees do not make up rounds of {n_outputs}")
     names = top.text("feature_names").split(" ")

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from veriboost.model.files import ubjson
+from veriboost.model.files import json_text, ubjson
+from veriboost.model.files.fields import MAX_FILE_BYTES, too_deep
+from veriboost.settings.errors import XGBoostError
 
 from ..errors import InputError
 from . import lightgbm_format, scikit_learn
@@ -17,6 +19,7 @@ from .xgboost_format import read_document
 
 # xgboost leaves such an escape as it stands, so to it the field has another name.
 _ESCAPED_KEY = re.compile(rb'\\u00[4-7][0-9a-fA-F][\w\\]{0,200}"\s*:')
+_TOO_LARGE = f"it is larger than {MAX_FILE_BYTES >> 30} GiB"
 
 
 def read_model(source: Any) -> Model:
@@ -50,7 +53,10 @@ def read_model(source: Any) -> Model:
 
 def _from_file(path: Path) -> Model:
     try:
-        content = path.read_bytes()
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"The model file {path} cannot be used: {_TOO_LARGE}.")
+        with path.open("rb") as file:  # a pipe has no size beforehand
+            content = file.read() if path.is_file() else file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"The model file {path} cannot be read: {error.strerror}.") from None
     return _from_content(content, f"The model file {path}")
@@ -105,6 +111,8 @@ def _from_content(content: bytes | bytearray | dict, subject: str) -> Model:
     try:
         if isinstance(content, dict):
             return read_document(content)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(_TOO_LARGE)
         if lightgbm_format.looks_like(content[:16].decode("utf-8-sig", "replace")):
             return lightgbm_format.read_text(content.decode("utf-8-sig", "replace"))
         return read_document(_parse(bytes(content)))
@@ -117,9 +125,12 @@ def _parse(content: bytes) -> Any:
         raise InputError("it is empty")
     if not ubjson.looks_like(content) and _ESCAPED_KEY.search(content):
         raise InputError("the name of a field has an escaped letter, which xgboost does not read")
+    decode = ubjson.decode if ubjson.looks_like(content) else json_text.decode
     try:
-        document = ubjson.decode(content) if ubjson.looks_like(content) else json.loads(content)
-    except (ValueError, RecursionError):
+        document = decode(content)
+    except XGBoostError as error:
+        if str(error) == str(too_deep()):
+            raise InputError(str(error).rstrip(".")) from None
         document = None
     if not isinstance(document, dict):
         raise InputError(

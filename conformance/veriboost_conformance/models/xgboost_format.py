@@ -4,19 +4,20 @@ Whatever xgboost could read in another way is refused, or the model checked woul
 that predicts.
 """
 
+import json
 import re
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from veriboost.settings.parsing import MAX_OUTPUTS
 
 from ..errors import InputError
 from .fields import Fields
 from .links import check_links
 from .model import MOST_CATEGORIES, Model, Tree
 
-MOST_OUTPUTS = 2**20
 _CATEGORY_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], start=9))
 _NUMBER = r"-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf|infinity)"
 _INTERCEPT = re.compile(rf"{_NUMBER}|\[{_NUMBER}(?:, ?{_NUMBER})*\]", re.ASCII | re.IGNORECASE)
@@ -30,8 +31,8 @@ def read_document(document: Any) -> Model:
         raise InputError("it is a save_config(), which holds parameters and no trees")
     shape, attributes = learner.child("learner_model_param"), learner.child("attributes", {})
     n_features = shape.count("num_feature")
-    n_classes = shape.count("num_class", "0", MOST_OUTPUTS)
-    n_outputs = max(n_classes, shape.count("num_target", "1", MOST_OUTPUTS), 1)
+    n_classes = shape.count("num_class", "0", MAX_OUTPUTS)
+    n_outputs = max(n_classes, shape.count("num_target", "1", MAX_OUTPUTS), 1)
     forest, scales = _forest(learner.child("gradient_booster"))
     trees = _trees(forest, scales, n_features, n_outputs)
     n_parallel = max(forest.child("gbtree_model_param").count("num_parallel_tree", "1"), 1)
@@ -57,6 +58,7 @@ def read_document(document: Any) -> Model:
         categorical=frozenset(categorical),
         category_names=_category_names(forest.child("cats", {})),
         stored_params=stored,
+        missing=_missing_marker(attributes),
     )
 
 
@@ -75,6 +77,15 @@ def _forest(booster: Fields) -> tuple[Fields, np.ndarray | None]:
 
 def _best_iteration(attributes: Fields) -> int | None:
     return attributes.count("best_iteration") if "best_iteration" in attributes else None
+
+
+def _missing_marker(attributes: Fields) -> float | None:
+    """The engine's estimators save theirs, as those of xgboost 1.7 did."""
+    try:
+        marker = dict(json.loads(attributes.text("scikit_learn", "") or "{}")).get("missing")
+        return None if marker is None or np.isnan(float(marker)) else float(marker)
+    except (ValueError, TypeError, OverflowError, RecursionError):
+        raise attributes.fault("scikit_learn", "is damaged") from None
 
 
 def _trees(

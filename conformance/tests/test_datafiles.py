@@ -1,10 +1,13 @@
 """Data files give the right values, or one sentence that names the cause."""
 
 import argparse
+import io
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import xgboost
 from sklearn.datasets import load_svmlight_file
@@ -15,6 +18,7 @@ from veriboost_conformance.dataset import as_numbers
 from veriboost_conformance.models import read_model
 
 CLEAN = "area,town,price\n50.5,Ely,100\n,Bath,140\n1200,,260\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 @pytest.fixture
@@ -67,29 +71,33 @@ def test_other_formats_give_the_same_table(load, tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN.replace(",", ";"), "its only column is 'area;town;price'"),
-        ("Sales in 2024\n" + CLEAN, "header on line 1"),
-        (CLEAN + "1,Ely,2,3\n", "Row #5"),
-        ("Sales,,\n" + CLEAN, "Line 1"),
+        (CLEAN + "1,Ely,2,3\n", "Row 5 of"),
         (CLEAN + "1,Ely,\n", "'price' has no value in data row 4"),
-        (CLEAN + CLEAN, "data row 4 has the text 'price'"),
-        (CLEAN.replace("1200", '"1,200"'), "data row 3 has the text '1,200'"),
-        (CLEAN.replace("50.5", "$50").replace("1200", "$12"), "data row 1 has the text '$50'"),
+        (CLEAN + CLEAN, "data row 4 has the text 'area'"),
+        (CLEAN.replace("50.5", "$50").replace("1200", "€12"), "data row 3 has the text '€12'"),
+        (CLEAN.replace("1200", "12²"), "data row 3 has the text '12²'"),
+        ('price,town\n1,Ely\n2,"Bath\n3,Ely\n', "never closed"),
         (CLEAN.replace("50.5", "50 m2").replace("1200", "12 m2"), "has the text '50 m2'"),
         (CLEAN.replace("\n,", "\n?,"), "data row 2 has the text '?'"),
-        (CLEAN.replace("50.5", "2024-01-02").replace("1200", "2024-01-03"), "holds date values"),
+        (CLEAN.replace("50.5", "2024-01-02").replace("1200", "2024-01-03"), "text '2024-01-02'"),
         (CLEAN.replace("Ely", "ELY").replace("Bath", "Ely"), "both 'ELY' and 'Ely'"),
         (CLEAN.replace("Bath", "Ely."), "both 'Ely' and 'Ely.'"),
-        (CLEAN.replace("Ely", "\xe9").replace("Bath", "e\u0301"), r"'\xe9' and 'e\u0301'"),
         (CLEAN.replace("Ely", "a b").replace("Bath", "a\xa0b"), r"'a b' and 'a\xa0b'"),
         (CLEAN.replace("town", "area"), "more than one column named 'area'"),
-        (CLEAN.replace("area", ""), "has no name"),
-        (CLEAN.replace("price", "PRICE"), "the nearest is 'PRICE'"),
+        (CLEAN.replace("town", ""), "has no name"),
+        (CLEAN.replace("price", "prize"), "the nearest is 'prize'"),
+        (CLEAN.replace("price", "Price").replace("area", "PRICE"), "any of the columns"),
+        (CLEAN + "1,Ely\n", "header's 3 cells, but 2"),
+        ("when,price\n2024-01-02T10:00Z,1\n", "text '2024-01-02T10:00Z'"),
+        ("area;price\n1,200;3\n", "could be 1200 or 1.2"),
+        ("area;price\n1.200;3\n", "could be 1.2 or 1200"),
+        ("area;price\n1,5;3\n2,5;3\n2.5;4\n", "data row 3 has the text '2.5'"),
+        (CLEAN.encode("utf-16-le"), "not UTF-8"),
         (CLEAN.replace("Ely", "Zürich").encode("cp1252"), "not UTF-8"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("area,price\n", "has no rows"),
-        ("price\n1\n", "its only column is 'price'"),
-        ("", "Empty CSV file"),
+        ("price\n1\n", "left to be a feature"),
+        ("", "is empty"),
         (None, "There is no data file"),
     ],
 )
@@ -124,7 +132,7 @@ def test_names_are_spelt_as_the_model_has_them(load):
     model = model_of(pd.DataFrame(columns, dtype="category"))
     content = "y, job,zip,code\n0, clerk,01,1\n1, nurse,20,1.0\n"
     features = load(content, "--target y", model=model).features
-    assert features.to_dict("list") == columns | {"code": [1, 1]}  # which could be either
+    assert features.to_dict("list") == columns
 
 
 def test_libsvm_starts_at_1_if_the_models_width_says_so(load, tmp_path, capsys):
@@ -165,8 +173,152 @@ def test_libsvm_keeps_its_indices_and_tells_absent_from_zero(load):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("a.libsvm", "as libsvm"), ("a.parquet", "as Parquet"), ("a.xlsx", "must end in .csv")],
+    [
+        ("a.libsvm", "as libsvm"),
+        ("a.parquet", "as Parquet"),
+        ("a.feather", "as Arrow"),
+        ("a.xlsx", "as a workbook"),
+        *((f"a.csv.{kind}", f"as a .{kind} file") for kind in ("gz", "bz2", "xz", "zst", "zip")),
+    ],
 )
 def test_a_file_that_is_not_what_its_name_says_is_refused(load, name, cause):
     with pytest.raises(InputError, match=cause):
-        load(CLEAN, "", name=name)
+        load(CLEAN, name=name)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(CLEAN.replace(",", separator) for separator in (";", "\t", "|")),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("price", "PRICE"),
+        CLEAN.replace("1200", '"1,200"'),
+        CLEAN.replace("Ely", ' "Ely"'),
+        CLEAN.replace("price", "price,"),
+        CLEAN.replace("50.5", "５０．５"),
+        CLEAN.replace("50.5", "$50.50").replace("1200", '"$1,200.00"'),
+        EUROPEAN.replace("50,5", "50,50\xa0€").replace("1200", "1.200,00 €"),
+        "Sales in 2024\n\n" + CLEAN,
+        "Price,,\nTarget:,price,\n,,\n" + CLEAN,
+        "# by: me, today\n" + CLEAN,
+        "sep=;\n" + EUROPEAN,
+        "Sales, 2024\n\n" + EUROPEAN,
+        *(EUROPEAN.replace("1200", f"1{mark}200") for mark in ".\xa0'"),
+        ",area,town,price\n0,50.5,Ely,100\n1,,Bath,140\n2,1200,,260\n",
+        ",Unnamed: 0,area,town,price\n0,5,50.5,Ely,100\n1,6,,Bath,140\n2,7,1200,,260\n",
+    ],
+)
+@pytest.mark.parametrize("name", ["data.csv", "data.txt"])
+def test_tables_as_people_save_them(load, content, name):
+    assert_is_the_clean_table(load(content, name=name))
+
+
+def test_the_decimal_mark_can_be_stated(load):
+    for mark, area in ((",", 1.2), (".", 1200)):
+        data = load("area;price\n1,200;3\n", f"--target price --decimal {mark}")
+        assert data.features["area"].tolist() == [area]
+
+
+def test_numbers_keep_every_digit_and_their_sign(load):
+    values = np.random.default_rng(0).normal(size=200) * 10.0 ** np.arange(-100, 100)
+    text = pd.DataFrame({"x": values, "y": 0}).to_csv(sep=";", decimal=",", index=False)
+    data = load(text + "−1;0\n(2);0\n3-;0\n", "--target y")
+    assert data.features["x"].tolist() == [*values, -1, -2, -3]
+
+
+def test_long_query_ids_stay_apart(load):
+    data = load(f"x,q,y\n1,{2**60},0\n2,{2**60 + 1},1\n", "--target y --qid q")
+    assert data.qid.tolist() == [0, 1]
+
+
+def clean_frame():
+    return pd.read_csv(io.StringIO(CLEAN))
+
+
+@pytest.mark.parametrize("kind", ["gz", "bz2", "xz", "zip", "zst"])
+def test_compressed_files(load, tmp_path, kind):
+    if kind == "zst":
+        (tmp_path / "a.csv.zst").write_bytes(pa.compress(CLEAN.encode(), "zstd", asbytes=True))
+    else:
+        clean_frame().to_csv(tmp_path / f"a.csv.{kind}", index=False)
+    assert_is_the_clean_table(load(None, name=f"a.csv.{kind}"))
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.feather", "a.arrow"])
+@pytest.mark.parametrize("index", [pd.Index([7, 3, 5]), pd.Index([7, 3, 5], name="id")])
+def test_a_stored_index_is_no_feature(load, tmp_path, name, index):
+    frame = clean_frame().set_index(index)
+    (frame.to_parquet if name == "a.parquet" else frame.to_feather)(tmp_path / name)
+    assert_is_the_clean_table(load(None, name=name))
+    if index.name:
+        assert load(None, "--target id", name=name).labels.tolist() == [7, 3, 5]
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_labels(load, tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"price": ["in pounds"]}).to_excel(book, sheet_name="notes", index=False)
+        clean_frame().to_excel(book, sheet_name="train", startrow=2, startcol=1)
+        book.sheets["train"]["A1"] = "Price"
+    assert_is_the_clean_table(load(None, name="a.xlsx"))
+    with pd.ExcelWriter(tmp_path / "a.xlsx", mode="a") as book:
+        clean_frame()[:1].to_excel(book, sheet_name="test", index=False)
+    with pytest.raises(InputError, match="sheets 'train', 'test'"):
+        load(None, name="a.xlsx")
+    assert_is_the_clean_table(load(None, "--target price --sheet train", name="a.xlsx"))
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_parts_are_joined_in_the_order_of_their_numbers(load, tmp_path, suffix):
+    (folder := tmp_path / "data").mkdir()
+    for row, number in enumerate((2, 9, 11)):
+        write = getattr(clean_frame()[row : row + 1], f"to_{suffix}")
+        write(folder / f"part-{number}.{suffix}", index=False)
+    for marker in ("_SUCCESS", "_metadata", ".part-2.crc"):
+        (folder / marker).touch()
+    assert_is_the_clean_table(load(None, name="data"))
+    clean_frame().drop(columns="area").to_parquet(folder / "part-12.parquet")
+    with pytest.raises(InputError, match=r"part-12\.parquet has other columns"):
+        load(None, name="data")
+
+
+def test_a_partitions_folder_gives_it_a_column(load, tmp_path):
+    frame = pd.DataFrame({"x": [1.0, 2.0], "year": [9, 10], "y": [0, 1]})
+    frame.to_parquet(tmp_path / "data", partition_cols=["year"])
+    assert load(None, "--target y", name="data").features.to_numpy().tolist() == [[1, 9], [2, 10]]
+
+
+@pytest.mark.parametrize("name", ["NA", "None", "null", "nan", "01", "true", "1,5"])
+def test_a_category_of_the_model_is_neither_missing_nor_a_number(load, name):
+    model = model_of(pd.DataFrame({"kind": [name, "2"]}, dtype="category"))
+    content = f"KIND;y\n{name};0\n2;1\n;1\n#N/A;0\n"
+    for known, column in ((model, "kind"), (replace(model, feature_names=[]), "KIND")):
+        kinds = load(content, "--target y", model=known).features[column]
+        assert kinds[:2].tolist() == [name, "2"] and kinds[2:].isna().all()
+
+
+def test_an_index_is_a_feature_only_if_the_model_has_room_for_it(load):
+    content = ",a,y\n0,5,0\n1,6,1\n"
+    for first_row in ([5], [0, 5]):
+        model = model_of(np.zeros((2, len(first_row))))
+        assert load(content, "--target y", model=model).features.iloc[0].tolist() == first_row
+
+
+def test_categories_are_matched_across_typography_and_none_is_missing(load):
+    model = model_of(pd.DataFrame({"town": ["King's Lynn", "Ely"]}, dtype="category"))
+    towns = load("town,y\nKing’s Lynn,0\nNone,1\n", "--target y", model=model).features["town"]
+    assert towns[0] == "King's Lynn" and pd.isna(towns[1])
+
+
+def test_parquet_may_be_named_for_its_compression(load, tmp_path):
+    clean_frame().to_parquet(tmp_path / "a.parquet.gzip", compression="gzip")
+    assert_is_the_clean_table(load(None, name="a.parquet.gzip"))
+
+
+@pytest.mark.parametrize("beside", ["a.txt.query", "a.query", "a.txt.group"])
+def test_libsvm_under_any_name_takes_the_queries_beside_it(load, tmp_path, beside):
+    content = "\ufeff1 1:3\r0 2:7\r1 1:2\r"
+    (tmp_path / beside).write_text("1\n2\n")
+    assert load(content, "", name="a.txt").qid.tolist() == [0, 1, 1]
+    (tmp_path / beside).write_text("1\n3\n")
+    with pytest.raises(InputError, match="add up to 3 rows"):
+        load(content, "", name="a.txt")

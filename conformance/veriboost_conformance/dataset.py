@@ -24,6 +24,7 @@ class Dataset:
     label_bounds: tuple[np.ndarray, ...] | None = None
     feature_weights: np.ndarray | None = None
     classes: list[str] = field(default_factory=list)  # the labels' names, if they were text
+    unused: list[str] = field(default_factory=list)  # a file's columns that the model does not have
 
     @property
     def n_rows(self) -> int:

@@ -5,7 +5,6 @@ what is heavy inside `run`, so that `--help` is quick.
 """
 
 import argparse
-import io
 import os
 import shlex
 import sys
@@ -15,6 +14,7 @@ from typing import NoReturn
 from ..errors import InputError
 from . import audit, diff, explain, suite, verify
 from .options import refuse_overwriting
+from .output import plain_streams
 
 __all__ = ["main"]
 
@@ -26,18 +26,20 @@ _PIPE_CLOSED = 141
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    with plain_streams():
+        return _run(sys.argv[1:] if arguments is None else arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     options = _parsed(arguments)
     options.command_line = shlex.join(["veriboost", *arguments])
-    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a letter of some name
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         refuse_overwriting(options)
         code = _COMMANDS[options.command].run(options)
         sys.stdout.flush()
         return code
     except InputError as error:
-        print(f"veriboost: {error}", file=sys.stderr)
+        print(f"veriboost: {error}".replace("\n", r"\n"), file=sys.stderr)
         return _BAD_INPUT
     except KeyboardInterrupt:
         return _INTERRUPTED

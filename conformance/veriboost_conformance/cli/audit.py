@@ -40,8 +40,9 @@ def read_case(options: argparse.Namespace) -> Case:
     params = shared.read_params(options)
 
     from ..auditing.inputs.case import open_case
-    from .datafiles import load_dataset
+    from .datafiles import load_dataset, notes_on
 
     data = load_dataset(options, model)
     keywords = {"dialect": options.dialect, **data.extras}
-    return open_case(model, data.features, data.labels, params, **keywords)
+    case = open_case(model, data.features, data.labels, params, **keywords)
+    return case.with_data(notes=notes_on(data) + case.data.notes)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,16 +32,19 @@ def run(options: argparse.Namespace) -> int:
     first, second = read_model(Path(options.first)), read_model(Path(options.second))
     params = shared.read_params(options)
     training: dict[str, Any] = {}
+    notes: list[str] = []
     if options.data is not None:
-        from .datafiles import load_dataset
+        from .datafiles import load_dataset, notes_on
 
         data = load_dataset(options, first)
         training = {"X": data.features, "y": data.labels, "params": params, **data.extras}
         training["dialect"] = options.dialect
+        notes = notes_on(data)
     elif params is not None or options.dialect is not None:
         raise InputError("Parameters serve to explain a difference, which needs DATA too.")
     with progress_bar("Comparing") as advance:
         report = compare(first, second, progress=advance, **training)
+    report = replace(report, notes=notes + report.notes)
 
     def page(origin: Origin) -> str:
         from ..auditing.inputs.case import open_case

@@ -27,7 +27,14 @@ def add_data_options(parser: argparse.ArgumentParser, *, required: bool) -> None
         "data",
         metavar="DATA",
         nargs=None if required else "?",
-        help="training data: a .csv, .tsv, .parquet or .libsvm file",
+        help="training data: CSV, Parquet, Feather, a workbook, libsvm, or a folder of parts",
+    )
+    parser.add_argument("--sheet", metavar="NAME", help="the workbook's sheet, if several fit")
+    parser.add_argument(
+        "--decimal",
+        metavar="MARK",
+        choices=(".", ","),
+        help="the decimal mark, '.' or ',', if the numbers leave it open",
     )
     group = parser.add_argument_group("columns of DATA")
 
@@ -90,13 +97,22 @@ def input_files(options: argparse.Namespace) -> dict[str, Path]:
 
 def refuse_overwriting(options: argparse.Namespace) -> None:
     """`--json model.json` is an easy slip, and would destroy the thing under audit."""
-    taken = {os.path.realpath(path): f"the {role}" for role, path in input_files(options).items()}
+    taken = {path: f"the {role}" for role, path in input_files(options).items()}
     for name in _OUTPUTS:
         if (path := getattr(options, name, None)) is None or is_stream(path):
             continue
-        if (real := os.path.realpath(path)) in taken:
-            raise InputError(f"--{name} {path} would overwrite {taken[real]}.")
-        taken[real] = f"the report of --{name}"
+        for other, what in taken.items():
+            if _lies_at(path, other):
+                verb = "become a part of" if other.is_dir() else "overwrite"
+                raise InputError(f"--{name} {path} would {verb} {what}.")
+        taken[path] = f"the report of --{name}"
+
+
+def _lies_at(path: Path, other: Path) -> bool:
+    """Names do not settle it where the file system ignores letter case."""
+    if os.path.exists(path) and os.path.exists(other) and path.samefile(other):
+        return True
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(other))
 
 
 def is_stream(path: Path) -> bool:
@@ -193,4 +209,6 @@ def output_path(text: str) -> Path:
         raise argparse.ArgumentTypeError(f"{path} is a folder")
     if not os.path.isdir(path.parent):
         raise argparse.ArgumentTypeError(f"there is no folder {path.parent}")
+    if os.path.isfile(path) and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise argparse.ArgumentTypeError(f"{path} is read-only")
     return path

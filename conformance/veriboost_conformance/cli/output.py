@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
+import re
 import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO, cast
 
 from ..document import Table
 from ..errors import InputError
@@ -18,6 +18,40 @@ from .options import input_files, is_stream
 
 if TYPE_CHECKING:
     from ..html.page import Origin
+
+# All but the line end, and with those that reverse the direction of text.
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class _PlainStream:
+    """A stream that takes any text, whatever its encoding, and passes on no control character."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        encoding = self.stream.encoding or "utf-8"
+        self.stream.write(printable(text).encode(encoding, "backslashreplace").decode(encoding))
+        return len(text)
+
+    def isatty(self) -> bool:
+        return False  # so that no library tries to draw on it
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+@contextmanager
+def plain_streams() -> Iterator[None]:
+    """Names come from files, so all that a command prints goes through `printable`."""
+    out, errors = (cast(TextIO, _PlainStream(stream)) for stream in (sys.stdout, sys.stderr))
+    with redirect_stdout(out), redirect_stderr(errors):
+        yield
 
 
 def print_table(
@@ -29,13 +63,16 @@ def print_table(
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function to call with the steps done and the steps in all."""
-    if not sys.stderr.isatty():
+    terminal: Any = getattr(sys.stderr, "stream", sys.stderr)
+    if not terminal.isatty():
         yield lambda done, total: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    bar = Progress(console=Console(file=terminal), transient=True, redirect_stdout=False)
+    # The bar puts a stream of its own in the place of standard error.
+    with bar, redirect_stderr(cast(TextIO, _PlainStream(sys.stderr))):
         task = bar.add_task(description, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 
@@ -53,8 +90,13 @@ def deliver(report: Report, options: argparse.Namespace, page: Callable[[Origin]
 def write_page(options: argparse.Namespace, page: Callable[[Origin], str]) -> None:
     if options.html is not None:
         from ..html.page import Origin, Source
+        from .tables import parts
 
-        sources = [Source.of_file(*named) for named in input_files(options).items()]
+        sources = [
+            Source.of_file(role, file)
+            for role, path in input_files(options).items()
+            for file in (parts(path) if path.is_dir() else [path])
+        ]
         write_file(options.html, page(Origin(options.command_line, sources)))
 
 
@@ -65,19 +107,15 @@ def write_json(path: Path | None, content: dict[str, Any]) -> None:
 
 def write_file(path: Path, text: str) -> None:
     """Write all of the text or none of it."""
+    from veriboost.model.files.storage import write_atomically
+    from veriboost.settings.errors import XGBoostError
+
     try:
         if is_stream(path):
-            path.write_text(text, encoding="utf-8")
+            path.write_text(printable(text), encoding="utf-8", errors="backslashreplace")
         else:
-            _replace(Path(os.path.realpath(path)), text)
+            write_atomically(path.absolute(), text.encode(errors="backslashreplace"))
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
-
-
-def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".veriboost-{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    except XGBoostError as error:
+        raise InputError(str(error)) from error

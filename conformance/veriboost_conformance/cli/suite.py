@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import tempfile
+import os
 from collections import Counter
 from typing import TYPE_CHECKING
 
@@ -44,12 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from hypothesis.configuration import set_hypothesis_home_dir
 
-    with tempfile.TemporaryDirectory() as scratch:
-        set_hypothesis_home_dir(scratch)  # or it leaves a folder wherever the command is run
-        try:
-            return _run(options)
-        finally:
-            set_hypothesis_home_dir(None)
+    # It does without its caches, and would otherwise leave a folder wherever the command is run.
+    set_hypothesis_home_dir(os.devnull)
+    try:
+        return _run(options)
+    finally:
+        set_hypothesis_home_dir(None)
 
 
 def _run(options: argparse.Namespace) -> int:

@@ -1,6 +1,5 @@
 """Booster: a model that can be trained further, asked for predictions, inspected and saved."""
 
-import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self, SupportsIndex
@@ -15,6 +14,7 @@ from veriboost.api.inputs.numbers import as_array
 from veriboost.api.inspection import Inspectable
 from veriboost.api.learner import Learner
 from veriboost.api.single_row import ROW_TYPES
+from veriboost.api.snapshot import Snapshot
 from veriboost.boosting.randomness import Randomness
 from veriboost.model.ensemble import Model
 from veriboost.model.files import storage
@@ -96,7 +96,7 @@ class Booster(Inspectable):
         """Return a line with every metric on every (matrix, name) pair."""
         check_functions(feval=feval)
         pairs = evaluation.read_evals(evals)
-        return evaluation.score_line(self._learner, pairs, iteration, feval, output_margin)
+        return evaluation.score_line(self._learner.now, pairs, iteration, feval, output_margin)
 
     def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
         return self.eval_set([(data, name)], iteration)
@@ -122,12 +122,13 @@ class Booster(Inspectable):
             raise XGBoostError(
                 "Ask for one of output_margin, pred_leaf, pred_contribs and pred_interactions."
             )
-        predictor = self._learner.predictor
+        now = self._learner.now
+        predictor = now.predictor
         if training and predictor.model.tree_weights is not None:
             raise XGBoostError(
                 "training=True, which drops DART's trees at random, is not supported."
             )
-        table = self._learner.data_of(require_matrix(data, "data"), validate_features)
+        table = now.data_of(require_matrix(data, "data"), validate_features)
         rounds = predictor.rounds(iteration_range)
         if pred_leaf:
             return predictor.leaves(table.features, rounds, strict_shape)
@@ -140,9 +141,9 @@ class Booster(Inspectable):
                 approximate=approx_contribs,
                 strict_shape=strict_shape,
             )
-        margins = self._learner.known_margins(table)
-        if margins is not None and rounds == (0, self.num_boosted_rounds()):
-            return predictor.shown(margins.copy(), output_margin, strict_shape)
+        margins = now.known_margins(data, table) if rounds == (0, now.model.n_rounds) else None
+        if margins is not None:
+            return predictor.shown(margins, output_margin, strict_shape)
         return predictor.values(
             table.features, table.base_margin, rounds, output_margin, strict_shape
         )
@@ -159,7 +160,7 @@ class Booster(Inspectable):
     ) -> np.ndarray:
         """Predict a "value" or a "margin" straight from an array, frame or sparse matrix."""
         output_margin = one_of("predict_type", predict_type, ("value", "margin")) == "margin"
-        predictor = self._learner.predictor
+        predictor = self._learner.now.predictor
         model, rounds = predictor.model, predictor.rounds(iteration_range)
         if type(data) is list:
             data = as_array(data, "X")
@@ -185,37 +186,31 @@ class Booster(Inspectable):
 
     def save_model(self, fname: storage.Path) -> None:
         """Save as JSON if the name ends in .json, and as UBJSON otherwise. It is all or nothing."""
-        storage.save(self._learner.predictor.model, fname)
+        storage.save(self._learner.now.predictor.model.copy(), fname)
 
     def save_raw(self, raw_format: str = "ubj") -> bytearray:
         """Return the model file's content, as "ubj" or "json"."""
-        return bytearray(storage.to_bytes(self._learner.predictor.model, raw_format))
+        return bytearray(storage.to_bytes(self._learner.now.predictor.model.copy(), raw_format))
 
     def load_model(self, fname: storage.Source) -> None:
         """Load a file, or its content, that veriboost or xgboost saved."""
-        loaded = Learner(storage.load(fname, _default_dialect()), self._learner.params)
-        loaded.objective.base_margin(loaded.model.intercepts())  # refuse now what cannot predict
-        self._learner = loaded
+        self._learner.load(storage.load(fname, _default_dialect()))
 
     def save_config(self) -> str:
         """Return the parameters now in force, as JSON in xgboost's layout."""
-        return configuration.write_config(self._learner)
+        return configuration.write_config(self._learner.now)
 
     def load_config(self, config: str) -> None:
-        self.set_param(configuration.read_config(text("config", config)))
+        self._learner.set_params(*configuration.read_config(text("config", config)))
 
     def reset(self) -> Self:
         """Release the training data and all that was derived from it."""
         self._learner.forget()
-        # Order-free training resumes as if it had never stopped.
-        if self._learner.randomness and not self._learner.params.get("order_free"):
-            self._learner.randomness.drop_column_generator()  # xgboost 3.2 keeps it with the data
         return self
 
     def copy(self) -> Self:
-        twin = self._holding(self._learner.model.copy())
-        twin._learner.randomness = copy.deepcopy(self._learner.randomness)
-        return twin.reset()
+        now = self._learner.now
+        return self._holding(now.model.copy(), now)
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -225,7 +220,8 @@ class Booster(Inspectable):
 
     def __getitem__(self, rounds: Any) -> Self:
         """Return a booster with one round, or with a slice of the rounds."""
-        n_rounds = self.num_boosted_rounds()
+        now = self._learner.now
+        n_rounds = now.model.n_rounds
         rounds = slice(None) if rounds is ... else rounds
         if not isinstance(rounds, slice | SupportsIndex):
             raise wrong_type("A booster's index", "a round's number or a slice", rounds)
@@ -238,7 +234,7 @@ class Booster(Inspectable):
             kept = range(n_rounds)[rounds:][:1]
         if not inside:
             raise IndexError(f"{rounds} does not select from the model's {n_rounds} rounds.")
-        return self._holding(self._learner.model.keep_rounds(kept))
+        return self._holding(now.model.keep_rounds(kept), now)
 
     def __iter__(self) -> Iterator[Self]:
         return (self[index] for index in range(self.num_boosted_rounds()))
@@ -247,19 +243,19 @@ class Booster(Inspectable):
     def _dialect(self) -> Dialect:
         return self._learner.model.dialect
 
-    def _holding(self, model: Model) -> Self:
+    def _holding(self, model: Model, now: Snapshot) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self), _learner=Learner(model, self._learner.params.copy()))
-        return twin
+        vars(twin).update(vars(self), _learner=Learner(model, now.params, now.randomness))
+        return twin.reset()
 
     def __getstate__(self) -> dict[str, Any]:
         # Only built-in types, so that a pickle outlives any change to the classes behind this one.
-        learner, randomness = self._learner, self._learner.randomness
+        now = self._learner.now
         return {
             "format": _PICKLE_FORMAT,
-            "model": storage.to_bytes(learner.model, "ubj"),
-            "params": learner.params,
-            "randomness": None if randomness is None else randomness.state.tolist(),
+            "model": storage.to_bytes(now.model.copy(), "ubj"),
+            "params": now.params,
+            "randomness": None if now.randomness is None else now.randomness.state.tolist(),
             "instance": {key: value for key, value in vars(self).items() if key != "_learner"},
         }
 

@@ -17,6 +17,7 @@ from veriboost.settings.params import TreeParams
 from veriboost.settings.values import FLOAT32_MAX
 
 _NO_OVERFLOW_BELOW = 1e12  # squared and summed over 2**31 rows, this still fits a float32
+_LEAST_SQUARES = 1e-3  # below it, a gain of 1e-6 is over a thousandth of all there is to gain
 
 
 def check_has_columns(data: Dataset) -> None:
@@ -114,6 +115,24 @@ def _check_gains_fit(labels: np.ndarray, margins: np.ndarray) -> None:
             raise XGBoostError(
                 f"Labels as large as {largest:.3g} overflow the float32 gains; rescale them."
             )
+
+
+def warn_of_tiny_labels(model: Model, data: Dataset, outputs: list[int]) -> None:
+    """Say so if these outputs' trees found no split because of the labels' scale."""
+    name, labels = model.objective.name, data.labels
+    follows_scale = name.startswith(("reg:", "count:")) and name != "reg:gamma"
+    if model.dialect.relative_gain_floor or not follows_scale or labels is None or shard_of(data):
+        return
+    targets = labels[:, outputs if labels.shape[1] > 1 else [0]].astype(np.float64)
+    weights = np.ones(len(labels)) if data.weights is None else data.weights
+    squares = weights @ np.square(targets - np.average(targets, 0, weights))
+    spans = np.ptp(targets[weights > 0], axis=0)
+    for span in spans[(spans > 0) & (squares < _LEAST_SQUARES)][:1]:
+        warn(
+            f"Trees have stopped splitting: the labels span only {span:.3g}, and in dialect "
+            f"{model.dialect.name} a split must gain 1e-6; scale up the labels"
+            f"{'' if data.weights is None else ' or the weights'}."
+        )
 
 
 def warn_of_divergence(model: Model) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from veriboost.api.learner import Learner
+from veriboost.api.snapshot import Snapshot
+from veriboost.boosting.randomness import Randomness
 from veriboost.model.files import json_text
 from veriboost.model.files.fields import Fields
 from veriboost.model.files.reading import read_dialect
@@ -23,9 +24,9 @@ _GENERIC_DEFAULTS = {"device": "cpu", "nthread": 0, "seed": 0, "seed_per_iterati
 _SKIPPED = ("base_score", "boost_from_average", "num_target", "updater", "updater_seq", "metrics")
 
 
-def write_config(learner: Learner) -> str:
-    model, params = learner.model, learner.params
-    tree = asdict(learner.tree_params())
+def write_config(now: Snapshot) -> str:
+    model, params = now.model, now.params
+    tree = asdict(now.tree_params())
     method = tree.pop("tree_method")
     groups = tree["interaction_constraints"]
     tree["interaction_constraints"] = json.dumps(groups, separators=(",", ":")) if groups else ""
@@ -33,8 +34,9 @@ def write_config(learner: Learner) -> str:
     tree["sampling_method"] = "uniform"
     if not tree["order_free"]:
         del tree["order_free"]  # veriboost's own, so it appears only when it matters
+    generic = _block({key: params.get(key, x) for key, x in _GENERIC_DEFAULTS.items()})
     sections = {
-        "generic_param": _block({key: params.get(key, x) for key, x in _GENERIC_DEFAULTS.items()}),
+        "generic_param": generic | {"rng_state": now.next_draws().to_text()},
         "gradient_booster": {
             "name": "gbtree",
             "gbtree_model_param": write_tree_counts(model),
@@ -67,20 +69,24 @@ def _block(params: dict[str, Any]) -> dict[str, str]:
     return {name: spell(value) for name, value in (params | aliases).items()}
 
 
-def read_config(text: str) -> list[tuple[str, Any]]:
-    """The parameters in a configuration that either library wrote."""
+def read_config(text: str) -> tuple[list[tuple[str, Any]], Randomness | None]:
+    """The parameters and the generator in a configuration that either library wrote."""
     try:
         top = Fields(json_text.decode(text.encode()), "the configuration")
         learner = top.child("learner")
         metrics = [Fields(m, "a metric").get("name", str) for m in learner.get("metrics", list, [])]
         dialect = read_dialect(top)
+        generic = Fields(learner.get("generic_param", dict, {}), "generic_param")
+        state = generic.get("rng_state", str, "")
+        randomness = Randomness.from_text(state) if state else None
     except XGBoostError as error:
         raise XGBoostError(f"Cannot load the configuration: {error}") from None
-    return [
+    params = [
         *_settings(learner.content),
         *[("eval_metric", name) for name in metrics],
         ("dialect", dialect and dialect.name),
     ]
+    return params, randomness
 
 
 def _settings(section: dict[str, Any]) -> Iterator[tuple[str, str]]:

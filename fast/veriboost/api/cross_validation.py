@@ -9,6 +9,7 @@ import numpy as np
 from veriboost.api import evaluation
 from veriboost.api.booster import Booster, CustomObjective
 from veriboost.api.callbacks import TrainingCallback, TrainingCheckPoint
+from veriboost.api.checks import warn_of_divergence
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.folds import split_matrix
 from veriboost.api.rounds import gather_callbacks, run_rounds
@@ -109,6 +110,8 @@ def cv(
         return rounds[-1]
 
     model, _, stopped = run_rounds(Folds(packs), num_boost_round, hooks, step)
+    for fold in packs:
+        warn_of_divergence(fold.bst._learner.model)
     has_best = stopped and model.attr("best_iteration") is not None
     return _history(rounds[: model.best_iteration + 1 if has_best else None], as_pandas)
 
@@ -124,7 +127,9 @@ def _take_over_generator(booster: Booster, previous: Booster) -> None:
     """In xgboost 3.2 the folds share a generator, which each seeds in its first round."""
     ours, theirs = booster._learner.randomness, previous._learner.randomness
     if ours and theirs and booster._dialect.folds_share_generator:
+        ours = ours.copy()
         ours.master[:] = theirs.master
+        booster._learner.randomness = ours
 
 
 def _with_metrics(params: Params, metrics: str | Sequence[str]) -> dict[str, Any]:

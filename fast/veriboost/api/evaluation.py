@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.api.dmatrix import DMatrix, require_matrix
-from veriboost.api.learner import Learner
+from veriboost.api.snapshot import Snapshot
 from veriboost.settings.values import invalid, is_pair, listed
 
 Evals = Iterable[tuple[DMatrix, str]]
@@ -31,24 +31,24 @@ def as_shown(table: np.ndarray) -> np.ndarray:
     return table.ravel() if table.shape[1] == 1 else table
 
 
-def built_in_scores(learner: Learner, evals: Evals) -> list[Score]:
-    return [(name, *score) for matrix, name in evals for score in learner.evaluate(matrix, name)]
+def built_in_scores(now: Snapshot, evals: Evals) -> list[Score]:
+    return [(name, *score) for matrix, name in evals for score in now.evaluate(matrix, name)]
 
 
 def custom_scores(
-    learner: Learner, evals: Evals, metric: CustomMetric | None, output_margin: bool
+    now: Snapshot, evals: Evals, metric: CustomMetric | None, output_margin: bool
 ) -> list[Score]:
     scores: list[Score] = []
     if metric is None:
         return scores
     for matrix, name in evals:
-        shown = learner.margins_of(matrix, name).copy()
+        shown = now.margins_of(matrix, name)
         if not output_margin:
-            shown = learner.objective.predict(shown, learner.predictor.n_threads)
+            shown = now.objective.predict(shown, now.predictor.n_threads)
         result = metric(as_shown(shown), matrix)
         try:
             scores += [
-                (name, str(label), float(_custom_text(learner, float(value))))
+                (name, str(label), float(_custom_text(now, float(value))))
                 for label, value in (result if isinstance(result, list) else [result])
             ]
         except (TypeError, ValueError):
@@ -56,16 +56,16 @@ def custom_scores(
     return scores
 
 
-def _custom_text(learner: Learner, value: float) -> str:
+def _custom_text(now: Snapshot, value: float) -> str:
     """xgboost passes a custom metric through this text, so early stopping sees no more of it."""
-    return f"{value:f}" if learner.model.dialect.rounds_custom_metrics else repr(value)
+    return f"{value:f}" if now.model.dialect.rounds_custom_metrics else repr(value)
 
 
 def score_line(
-    learner: Learner, evals: Evals, iteration: int, metric: CustomMetric | None, output_margin: bool
+    now: Snapshot, evals: Evals, iteration: int, metric: CustomMetric | None, output_margin: bool
 ) -> str:
-    built_in = built_in_scores(learner, evals)
-    custom = custom_scores(learner, evals, metric, output_margin)
+    built_in = built_in_scores(now, evals)
+    custom = custom_scores(now, evals, metric, output_margin)
     parts = [f"{name}-{label}:{value:.17f}" for name, label, value in built_in]
-    parts += [f"{name}-{label}:{_custom_text(learner, value)}" for name, label, value in custom]
+    parts += [f"{name}-{label}:{_custom_text(now, value)}" for name, label, value in custom]
     return "\t".join([f"[{iteration}]", *parts])

@@ -1,25 +1,21 @@
-"""The state behind a Booster: a model, its parameters, and whatever makes the next round cheap."""
+"""The changes that a Booster goes through, each from one snapshot to the next."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from veriboost.api import checks
 from veriboost.api.dmatrix import DMatrix
 from veriboost.api.inputs import columns
-from veriboost.api.predictor import Predictor
-from veriboost.api.threads import thread_count
-from veriboost.api.watching import Watched
+from veriboost.api.snapshot import Snapshot, Training
+from veriboost.boosting.methods import cut_by, recall_cuts, remember_cuts
 from veriboost.boosting.objectives import Objective, make_objective
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
-from veriboost.data.dataset import Dataset
 from veriboost.metrics import make_metric
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
-from veriboost.native.caching import cached_property
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import XGBoostError
@@ -29,211 +25,240 @@ from veriboost.settings.params import TreeParams
 _STORED = {"base_score", "boost_from_average", "dialect", "num_parallel_tree", "num_target"}
 
 
-@dataclass
-class _Training:
-    matrix: DMatrix
-    source: Dataset  # the matrix's data, which any of its setters replaces
-    data: Dataset
-    trainer: Trainer
-    checked: bool = False  # against the objective, which custom gradients never need
-
-
 class Learner:
-    def __init__(self, model: Model, params: dict[str, Any] | None = None) -> None:
-        self.model = model
-        self.params = params or {}
-        self.randomness: Randomness | None = None
-        self._training: _Training | None = None
-        self._watched: WeakKeyDictionary[DMatrix, Watched] = WeakKeyDictionary()
+    """Holds a booster's latest snapshot. Whoever reads two things of it must take `now` once."""
 
-    @cached_property
+    def __init__(
+        self,
+        model: Model,
+        params: dict[str, Any] | None = None,
+        randomness: Randomness | None = None,
+    ) -> None:
+        self.now = Snapshot(model, params or {}, randomness)
+
+    @property
+    def model(self) -> Model:
+        return self.now.model
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return self.now.params
+
+    @property
     def objective(self) -> Objective:
-        return make_objective(self.model.objective, self.model.dialect)
+        return self.now.objective
 
-    @cached_property
-    def predictor(self) -> Predictor:
-        if not self.model.n_features:
-            raise XGBoostError("The booster is empty; train it or load a model first.")
-        return Predictor(self.model, self.objective, thread_count(self.params.get("nthread")))
+    @property
+    def randomness(self) -> Randomness | None:
+        return self.now.randomness
+
+    @randomness.setter
+    def randomness(self, randomness: Randomness | None) -> None:
+        self._change(lambda now: now.but(randomness=randomness))
+
+    @property
+    def _training(self) -> Training | None:
+        return self.now.training
 
     def tree_params(self) -> TreeParams:
-        model = self.model
-        return resolving.tree_params(
-            self.params, model.dialect, model.n_features, model.schema.names
-        )
+        return self.now.tree_params()
+
+    def metric_names(self) -> tuple[str, ...]:
+        return self.now.metric_names()
+
+    def _change(self, step: Callable[[Snapshot], Snapshot]) -> None:
+        """Put the step's result in place, or take it again if another thread's came first."""
+        while True:
+            before = self.now
+            after = step(before)
+            if self.now is before:
+                self.now = after
+                return
 
     def forget(self) -> None:
         """Drop everything derived from the model and from data."""
-        self._training = None
-        self._watched.clear()
-        vars(self).pop("objective", None)
-        vars(self).pop("predictor", None)
+        self._change(_without_data)
 
-    def set_params(self, given: parsing.Params) -> None:
-        """Apply parameters, or change nothing if any is wrong."""
+    def load(self, model: Model) -> None:
+        """Take another model. As in xgboost, the parameters and the generator stay."""
+        objective = make_objective(model.objective, model.dialect)
+        objective.base_margin(model.intercepts())  # refuse now what cannot predict
+        self._change(lambda now: _without_data(Snapshot(model, now.params, now.randomness)))
+
+    def set_params(self, given: parsing.Params, randomness: Randomness | None = None) -> None:
+        """Apply parameters, and a generator if there is one. Change nothing if any is wrong."""
         new = parsing.parse_params(given)
-        if "eval_metric" in new:
-            names = self.params.get("eval_metric", ()) + new["eval_metric"]
-            new["eval_metric"] = tuple(dict.fromkeys(names))
-        params = self.params | {name: new[name] for name in new.keys() - _STORED}
-        if self._training and new.keys() <= parsing.GROWTH_ONLY:
-            self._retune(self._training, params)
-            return
-        model = _with_params(self.model, new)
-        make_objective(model.objective, model.dialect)
-        for name in new.get("eval_metric", ()):
-            make_metric(name, model.objective, model.dialect)
-        if (
-            params.get("seed", 0) != self.params.get("seed", 0)
-            or model.dialect != self.model.dialect
-        ):
-            self.randomness = None
-        self.model, self.params = model, params
-        self.forget()
+        self._change(lambda now: _configured(now, new, randomness))
 
-    def _retune(self, training: _Training, params: dict[str, Any]) -> None:
-        """Change how trees grow without losing the training margins: schedules do it each round."""
-        model = self.model
-        tree = resolving.tree_params(params, model.dialect, model.n_features, model.schema.names)
-        checks.check_growth(training.data, tree)
-        training.matrix._prepare_training(training.data, tree, model.dialect)
-        training.trainer.set_params(tree)
-        self.params = params
+    def _retune(self, training: Training, params: dict[str, Any]) -> None:
+        self._change(lambda now: _retuned(now, training, params))
 
     def meet(self, matrix: DMatrix) -> None:
         """Take the columns and the number of outputs from data, if the model has none yet."""
-        model = self.model
-        if model.trees:
-            return
-        if not model.n_features:
-            checks.check_has_columns(matrix._data)
-            known, found = model.schema, matrix._schema
-            model.schema = replace(
-                found,
-                names=columns.read_names(known.names, matrix.num_col()) or found.names,
-                types=columns.read_types(known.types, matrix.num_col()) or found.types,
-            )
-            model.n_features = matrix.num_col()
-        model.n_targets = checks.count_targets(model, matrix._data)
-        self.forget()
-
-    def data_of(self, matrix: DMatrix, validate_features: bool = True) -> Dataset:
-        """A matrix's data, held to the model's columns."""
-        if validate_features:
-            columns.check_names(matrix._schema.names, self.model.schema.names)
-        matrix._widen_to(self.model.n_features)
-        columns.check_width(matrix._data.features, self.model.n_features)
-        return matrix._coded_for(self.model.schema)
+        self._change(lambda now: _having_met(now, matrix))
 
     def update(self, matrix: DMatrix, iteration: int) -> None:
         """Add one round, from the objective's gradients."""
-        training = self._train_on(matrix, own_objective=True)
-        self._reseed()
-        if self.randomness:
-            self.randomness.round = iteration
-        self.model.add_round(training.trainer.boost(self.objective))
+        self._change(lambda now: _boosted(*_ready(now, matrix, own_objective=True), iteration))
 
     def update_with(
         self, matrix: DMatrix, iteration: int, gradients: Callable[[np.ndarray], Any]
     ) -> None:
         """Add one round, from the gradients that a function gives for the margins."""
-        trainer = self._train_on(matrix, own_objective=False).trainer
-        self._reseed()
-        pair = checks.read_gradients(gradients(trainer.margins), trainer.margins.shape, iteration)
-        # A custom objective may have called a setter, and so ended that trainer's life.
-        trainer = self._train_on(matrix, own_objective=False).trainer
-        self.model.add_round(
-            trainer.boost_gradients(*pair, constant_hessian=self.objective.has_constant_hessian)
+        before = self.now
+        ready, training = _ready(before, matrix, own_objective=False)
+        margins = training.margins
+        pair = checks.read_gradients(gradients(margins), margins.shape, iteration)
+
+        def step(now: Snapshot) -> Snapshot:
+            # The function may have changed the booster, or called one of the matrix's setters.
+            now = ready.but(training=training) if now is before else now
+            return _boosted(*_ready(now, matrix, own_objective=False), iteration, pair)
+
+        self._change(step)
+
+
+def _without_data(now: Snapshot) -> Snapshot:
+    randomness = now.randomness
+    # xgboost 3.2 keeps the column generator with the data. Order-free training never breaks off.
+    if randomness and not now.params.get("order_free"):
+        randomness = randomness.without_column_generator()
+    return Snapshot(now.model, now.params, randomness)
+
+
+def _configured(now: Snapshot, new: dict[str, Any], randomness: Randomness | None) -> Snapshot:
+    params = now.params | {name: new[name] for name in new.keys() - _STORED}
+    if "eval_metric" in new:
+        names = now.params.get("eval_metric", ()) + new["eval_metric"]
+        params["eval_metric"] = tuple(dict.fromkeys(names))
+    if now.training and new.keys() <= parsing.GROWTH_ONLY and not randomness:
+        return _retuned(now, now.training, params)
+    if new.get("num_class", 0) > 1 and "objective" not in params and not now.model.trees:
+        new = new | {"objective": "multi:softmax"}
+    model = _with_params(now.model, new)
+    make_objective(model.objective, model.dialect)
+    for name in new.get("eval_metric", ()):
+        make_metric(name, model.objective, model.dialect)
+    if params.get("seed", 0) == now.params.get("seed", 0) and model.dialect == now.model.dialect:
+        randomness = randomness or now.randomness
+    return Snapshot(model, params, randomness)
+
+
+def _retuned(now: Snapshot, training: Training, params: dict[str, Any]) -> Snapshot:
+    """Change how trees grow without losing the training margins: schedules do it each round."""
+    now = now.but(params=params)
+    tree = now.tree_params()
+    checks.check_growth(training.data, tree)
+    training.matrix._prepare_training(training.data, tree, now.model.dialect)
+    cuts = training.cuts if cut_by(tree) == cut_by(training.tree) else None
+    return now.but(training=training._replace(tree=tree, cuts=cuts))
+
+
+def _having_met(now: Snapshot, matrix: DMatrix) -> Snapshot:
+    if now.model.trees:
+        return now
+    model = replace(now.model)
+    if not model.n_features:
+        checks.check_has_columns(matrix._data)
+        known, found = model.schema, matrix._schema
+        model.schema = replace(
+            found,
+            names=columns.read_names(known.names, matrix.num_col()) or found.names,
+            types=columns.read_types(known.types, matrix.num_col()) or found.types,
         )
+        model.n_features = matrix.num_col()
+    model.n_targets = checks.count_targets(model, matrix._data)
+    return Snapshot(model, now.params, now.randomness)
 
-    def _reseed(self) -> None:
-        if self.randomness and self.params.get("seed_per_iteration"):
-            self.randomness.reseed(127 * self.params.get("seed", 0) + self.model.n_rounds)
 
-    def _train_on(self, matrix: DMatrix, own_objective: bool) -> _Training:
-        training = self._training
-        if not (training and training.source is matrix._data):
-            training = self._training = self._start(matrix, own_objective)
-        elif own_objective and not training.checked:
-            checks.check_objective(self.model, self.objective, training.data)
-            training.checked = True
-        return training
+def _ready(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snapshot, Training]:
+    """All that a round on this matrix starts from, checked."""
+    training = now.training
+    if not (training and training.source is matrix._data):
+        return _started(_having_met(now, matrix), matrix, own_objective)
+    if own_objective and not training.checked:
+        checks.check_objective(now.model, now.objective, training.data)
+        training = training._replace(checked=True)
+    return now, training
 
-    def _start(self, matrix: DMatrix, own_objective: bool) -> _Training:
-        self.meet(matrix)
-        model = self.model
-        if model.tree_weights is not None:
-            raise XGBoostError("Training a DART model is not supported; it can only predict.")
-        data, tree = self.data_of(matrix), self.tree_params()
-        checks.check_training_data(data, model.schema)
-        checks.check_growth(data, tree)
-        matrix._prepare_training(data, tree, model.dialect)
-        resolving.warn_of_unused(self.params, model.objective, tree)
-        self.randomness = self.randomness or Randomness(self.params.get("seed", 0))
-        if own_objective:
-            objective = self.objective.order_free() if tree.order_free else self.objective
-            checks.check_objective(model, objective, data)
-            if model.boost_from_average and not model.trees:
-                estimate = objective.estimate_base_score(data, self.randomness)
-                model.base_score = tuple(estimate.tolist())
-                self.forget()
-            checks.check_scale(model, data)
-        predictor = self.predictor
-        margins = predictor.starting_margins(data.n_rows, data.base_margin)
-        predictor.add_margins(data.features, margins, (0, model.n_rounds))
-        trainer = Trainer(
-            data,
-            tree,
-            model.dialect,
-            self.randomness,
-            margins,
-            model.num_parallel_tree,
-            predictor.n_threads,
+
+def _started(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snapshot, Training]:
+    model = now.model
+    if model.tree_weights is not None:
+        raise XGBoostError("Training a DART model is not supported; it can only predict.")
+    data, tree = now.data_of(matrix), now.tree_params()
+    checks.check_training_data(data, model.schema)
+    checks.check_growth(data, tree)
+    matrix._prepare_training(data, tree, model.dialect)
+    resolving.warn_of_unused(now.params, model.objective, tree)
+    if own_objective:
+        objective = now.objective.order_free() if tree.order_free else now.objective
+        checks.check_objective(model, objective, data)
+        if model.boost_from_average and not model.trees:
+            randomness = now.next_draws()
+            estimate = objective.estimate_base_score(data, randomness)
+            model = replace(model, base_score=tuple(estimate.tolist()))
+            now = Snapshot(model, now.params, randomness)
+        checks.check_scale(model, data)
+    bins = now.bins_of(matrix, data) if model.trees else None
+    margins = now.predictor.starting_margins(data.n_rows, data.base_margin)
+    now.predictor.add_margins(data.features, margins, (0, model.n_rounds), bins)
+    return now, Training(
+        matrix,
+        matrix._data,
+        data,
+        tree,
+        margins,
+        by_value=bins is None,
+        idle=[],
+        cuts=recall_cuts(data, tree, model),
+        first_round=model.n_rounds,
+        checked=own_objective,
+    )
+
+
+def _boosted(
+    now: Snapshot, training: Training, iteration: int, gradients: list[np.ndarray] | None = None
+) -> Snapshot:
+    model, trainer = now.model, _take_trainer(now, training)
+    trainer.randomness.round = iteration
+    if now.params.get("seed_per_iteration"):
+        trainer.randomness.reseed(127 * now.params.get("seed", 0) + model.n_rounds)
+    if gradients is None:
+        trees = trainer.boost(now.objective)
+    else:
+        constant = now.objective.has_constant_hessian
+        trees = trainer.boost_gradients(*gradients, constant_hessian=constant)
+    if trainer.cuts is not training.cuts:
+        training = training._replace(cuts=trainer.cuts, first_round=model.n_rounds)
+        remember_cuts(training.data, training.tree, model, trees[0], trainer.cuts)
+    if not training.stalled and (bare := [tree.output for tree in trees if len(tree.nodes) == 1]):
+        training = training._replace(stalled=True)
+        if gradients is None:
+            checks.warn_of_tiny_labels(model, training.data, bare)
+    training = training._replace(margins=trainer.margins.copy(), idle=[trainer])
+    return now.with_round(trees, trainer.randomness.copy(), training)
+
+
+def _take_trainer(now: Snapshot, training: Training) -> Trainer:
+    """The last round's trainer or, if a round that never ended has taken that, a new one."""
+    try:
+        trainer = training.idle.pop()
+    except IndexError:
+        return Trainer(
+            training.data,
+            training.tree,
+            now.model.dialect,
+            now.next_draws(),
+            training.margins.copy(),
+            now.model.num_parallel_tree,
+            now.predictor.n_threads,
+            training.cuts,
+            now.bins_of(training.matrix, training.data),
         )
-        return _Training(matrix, matrix._data, data, trainer, checked=own_objective)
-
-    def margins_of(self, matrix: DMatrix, name: str) -> np.ndarray:
-        """The current margins of an evaluation set, which the caller must not change."""
-        watched = self._watch(matrix, name)
-        if self._training and self._training.source is matrix._data:
-            return self._training.trainer.margins
-        return watched.margins()
-
-    def known_margins(self, data: Dataset) -> np.ndarray | None:
-        """Margins that training keeps anyway, so that predicting in each round costs one round."""
-        if self._training is None:
-            return None
-        if self._training.data is data:
-            return self._training.trainer.margins
-        watched = next((w for w in self._watched.values() if w.data is data), None)
-        return None if watched is None else watched.margins()
-
-    def evaluate(self, matrix: DMatrix, name: str) -> list[tuple[str, float]]:
-        """Each built-in metric's value on an evaluation set."""
-        margins = self.margins_of(matrix, name)
-        return self._watched[matrix].scores(margins)
-
-    def metric_names(self) -> tuple[str, ...]:
-        default = not self.params.get("disable_default_eval_metric")
-        return self.params.get("eval_metric") or (self.objective.default_metric,) * default
-
-    def _watch(self, matrix: DMatrix, name: str) -> Watched:
-        watched = self._watched.get(matrix)
-        if watched and watched.source is matrix._data:
-            return watched
-        predictor, model, is_default = self.predictor, self.model, "eval_metric" not in self.params
-        try:
-            data = matrix._as_evaluated(self.data_of(matrix), model.dialect)
-            checks.check_rows(data)
-            scorers = {}
-            for metric in self.metric_names():
-                bind = make_metric(metric, model.objective, model.dialect, is_default)
-                scorers[metric] = bind(data, model.n_outputs, predictor.n_threads)
-            watched = Watched(matrix._data, data, predictor, scorers)
-        except XGBoostError as error:
-            raise XGBoostError(f"Cannot evaluate {name!r}. {error}") from None
-        self._watched[matrix] = watched
-        return watched
+    trainer.set_params(training.tree)
+    trainer.randomness.state[:] = (now.randomness or now.next_draws()).state
+    return trainer
 
 
 def _with_params(old: Model, params: dict[str, Any]) -> Model:

@@ -10,6 +10,7 @@ from veriboost.data.batches import in_one_array
 from veriboost.data.dataset import Features
 from veriboost.model.ensemble import Model, VectorTree
 from veriboost.model.tree import Tree
+from veriboost.prediction.binned import Bins
 from veriboost.prediction.forest import Forest
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.values import invalid
@@ -38,6 +39,12 @@ class Predictor:
         self._forests: dict[Rounds, Forest] = {}
         self._idle: dict[Rounds, list[RowPredictor]] = {}
 
+    def for_longer(self, model: Model) -> "Predictor":
+        """The predictor of a model that is this one with more rounds."""
+        longer = object.__new__(Predictor)
+        longer.__dict__ = self.__dict__ | {"model": model}
+        return longer
+
     def rounds(self, iteration_range: Any) -> Rounds:
         """Check a user's range, in which an end of 0 means the last round."""
         n_rounds = len(self.model.round_starts) - 1
@@ -59,9 +66,12 @@ class Predictor:
             )
         return base_margin.copy()
 
-    def add_margins(self, features: Features, margins: np.ndarray, rounds: Rounds) -> None:
+    def add_margins(
+        self, features: Features, margins: np.ndarray, rounds: Rounds, bins: Bins | None = None
+    ) -> None:
         if rounds[0] < rounds[1]:
-            self._forest(rounds).add_margins(features, margins, self.n_threads)
+            forest = self._pack(rounds, bins) if bins else self._forest(rounds)
+            forest.add_margins(features, margins, self.n_threads)
 
     def values(
         self,
@@ -140,11 +150,12 @@ class Predictor:
     def _forest(self, rounds: Rounds) -> Forest:
         forest = self._forests.get(rounds)
         if forest is None:
-            forest = self._pack(*(self.model.round_starts[index] for index in rounds))
+            forest = self._pack(rounds)
             self._forests = _with_latest(self._forests, rounds, forest)
         return forest
 
-    def _pack(self, first: int, stop: int) -> Forest:
+    def _pack(self, rounds: Rounds, bins: Bins | None = None) -> Forest:
+        first, stop = (self.model.round_starts[index] for index in rounds)
         trees: list[Tree] = []
         sources: list[int] = []
         for index, tree in enumerate(self.model.trees[first:stop], first):
@@ -152,7 +163,8 @@ class Predictor:
             trees += parts
             sources += [index] * len(parts)
         weights = self.model.tree_weights
-        return Forest(trees, self.model.n_features, None if weights is None else weights[sources])
+        weights = None if weights is None else weights[sources]
+        return Forest(trees, self.model.n_features, weights, bins)
 
 
 def _with_latest(cache: dict[Rounds, Any], rounds: Rounds, item: Any) -> dict[Rounds, Any]:

@@ -67,5 +67,6 @@ def boost_and_score(
     booster.update(dtrain, epoch, obj)
     if not evals:
         return []
-    scores = evaluation.built_in_scores(booster._learner, evals)
-    return scores + evaluation.custom_scores(booster._learner, evals, metric, obj is not None)
+    now = booster._learner.now
+    scores = evaluation.built_in_scores(now, evals)
+    return scores + evaluation.custom_scores(now, evals, metric, obj is not None)

@@ -1,50 +1,74 @@
-"""An evaluation set, with its margins so far and its metrics."""
+"""An evaluation set, with its margins so far and its metrics. It serves one thread at a time."""
 
 import numpy as np
 
 from veriboost.api.predictor import Predictor
 from veriboost.data.batches import Batches
+from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.metrics import Scorer
 from veriboost.model.tree import Tree
+from veriboost.prediction.binned import Bins
 from veriboost.prediction.following import MOST_WALKS, Follower
 
 
 class Watched:
     def __init__(
-        self, source: Dataset, data: Dataset, predictor: Predictor, scorers: dict[str, Scorer]
+        self,
+        source: Dataset,
+        data: Dataset,
+        bins: Bins | None,
+        margins: np.ndarray,
+        scorers: dict[str, Scorer],
     ) -> None:
         self.source = source  # the matrix's data, which any of its setters replaces
         self.data = data
-        self._predictor, self._scorers = predictor, scorers
-        self._margins = predictor.starting_margins(data.n_rows, data.base_margin)
-        self._predictions = np.empty_like(self._margins)
+        self.n_rounds = 0  # that the margins hold
+        self.by_value = True  # whether they are also what `predict` gives for `data`
+        self._bins, self._margins, self._scorers = bins, margins, scorers
+        self._same_cuts: Cuts | None = None  # the last that were found to be those of the bins
+        self._predictions = np.empty_like(margins)
         in_batches = isinstance(data.features, Batches)
-        self._follower = None if in_batches else Follower(data.features, self._margins)
-        self._n_rounds = 0
+        self._follower = None if in_batches else Follower(data.features, margins)
 
-    def margins(self) -> np.ndarray:
-        """Add the rounds that are new, and return the margins, which the caller must not change."""
-        model = self._predictor.model
-        new = model.trees[model.round_starts[self._n_rounds] :]
+    def margins(self, predictor: Predictor, grown_on: Cuts | None) -> np.ndarray:
+        """Add the rounds that are new, and return the margins, which the caller must not change.
+
+        `grown_on` has the cuts of all those rounds, if they are known.
+        """
+        model = predictor.model
+        new = model.trees[model.round_starts[self.n_rounds] :]
         plain = [tree for tree in new if isinstance(tree, Tree) and model.tree_weights is None]
+        bins = self._bins_unlike(grown_on) if new else None
         if (
             self._follower
+            and not bins
             and len(plain) == len(new)
             and 0 < len(new) * self.data.n_rows <= MOST_WALKS
         ):
             self._follower.add(plain)
         else:
-            rounds = self._n_rounds, model.n_rounds
-            self._predictor.add_margins(self.data.features, self._margins, rounds)
-        self._n_rounds = model.n_rounds
+            rounds = self.n_rounds, model.n_rounds
+            predictor.add_margins(self.data.features, self._margins, rounds, bins)
+        self.n_rounds, self.by_value = model.n_rounds, self.by_value and not bins
         return self._margins
 
-    def scores(self, margins: np.ndarray) -> list[tuple[str, float]]:
+    def _bins_unlike(self, cuts: Cuts | None) -> Bins | None:
+        """Trees that were grown on this set's own cuts treat its values as they would its bins."""
+        if self._bins is None or cuts is None:
+            return self._bins
+        if cuts is not self._same_cuts:
+            edges = self._bins.cuts.with_lower_bounds(), cuts.with_lower_bounds()
+            if not all(map(np.array_equal, *edges)):
+                return self._bins
+            self._same_cuts = cuts
+        return None
+
+    def scores(self, predictor: Predictor, margins: np.ndarray) -> list[tuple[str, float]]:
         if not self._scorers:
             return []
-        given = self._predictor.objective.metric_input(margins, self._predictor.n_threads)
-        if given is not margins and given.size <= MOST_WALKS:
+        given = predictor.objective.metric_input(margins, predictor.n_threads)
+        if given is not self._margins and given.size <= MOST_WALKS:
             self._predictions[...] = given  # scorers stay bound to an array that they have seen
             given = self._predictions
         # xgboost's values pass through text with 17 decimals.

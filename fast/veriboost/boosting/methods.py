@@ -17,6 +17,8 @@ from veriboost.growers.columns import ColumnSearch, binned_blocks
 from veriboost.growers.grower import Search
 from veriboost.growers.histograms import HistogramSearch
 from veriboost.kernels.growing.state import Growth
+from veriboost.model.ensemble import Model
+from veriboost.model.tree import Tree
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.params import TreeParams
 
@@ -46,21 +48,52 @@ def impose_cuts(data: Dataset, cuts: Cuts) -> None:
     data.derived["imposed cuts"] = cuts
 
 
+def cut_by(params: TreeParams) -> tuple[str, int, bool]:
+    """Return the parameters that decide the cuts."""
+    return params.tree_method, params.max_bin, params.order_free
+
+
+def remember_cuts(
+    data: Dataset, params: TreeParams, model: Model, next_tree: Tree, cuts: Cuts | None
+) -> None:
+    """Keep the cuts that approx took from one tree's sample of rows, for a model with that tree.
+
+    xgboost keeps them with the matrix, so training that goes on there does not sketch again.
+    """
+    if params.tree_method == "approx":
+        key = "approx cuts", cut_by(params), model.dialect.name
+        data.derived[key] = len(model.trees), next_tree.nodes["value"].tobytes(), cuts
+
+
+def recall_cuts(data: Dataset, params: TreeParams, model: Model) -> Cuts | None:
+    key = "approx cuts", cut_by(params), model.dialect.name
+    index, values, cuts = data.derived.get(key, (len(model.trees), None, None))
+    has_tree = index < len(model.trees) and model.trees[index].nodes["value"].tobytes() == values
+    return cuts if has_tree else None
+
+
 class Method:
     """Supplies each tree's search. `kept` marks the rows that exact has sampled."""
 
-    def __init__(self, data: Dataset, params: TreeParams, dialect: Dialect, n_threads: int) -> None:
+    def __init__(
+        self,
+        data: Dataset,
+        params: TreeParams,
+        dialect: Dialect,
+        n_threads: int,
+        cuts: Cuts | None = None,
+    ) -> None:
         self._data, self._params, self._dialect, self._n_threads = data, params, dialect, n_threads
-        self._cuts: Cuts | None = None
+        self.cuts = cuts  # that every tree uses
         if params.tree_method == "hist":
-            self._cuts = lasting_cuts(data, params, dialect, n_threads)
+            self.cuts = lasting_cuts(data, params, dialect, n_threads)
 
     def count_categories(self) -> int:
         """Return the most codes that a categorical feature has."""
         data = self._data
         if data.categorical is None or not data.categorical.any():
             return 0
-        cuts = self._cuts or lasting_cuts(data, self._params, self._dialect, self._n_threads)
+        cuts = self.cuts or lasting_cuts(data, self._params, self._dialect, self._n_threads)
         return int(np.diff(cuts.starts)[data.categorical].max())
 
     def sketches_again(self, constant_hessian: bool) -> bool:
@@ -72,8 +105,8 @@ class Method:
             return ColumnSearch(tree, sorted_blocks(self._data, self._n_threads), kept, None)
         if self.sketches_again(constant_hessian):
             return self._search_bins(tree, kept, self._sketch(tree, False), lasting=False)
-        self._cuts = self._cuts or self._sketch(tree, True)
-        return self._search_bins(tree, kept, self._cuts, lasting=True)
+        self.cuts = self.cuts or self._sketch(tree, True)
+        return self._search_bins(tree, kept, self.cuts, lasting=True)
 
     def _sketch(self, tree: Growth, streaming: bool) -> Cuts:
         """Weigh rows by hessian times weight, although the hessian holds the weight already."""

@@ -5,6 +5,10 @@ from typing import Self
 import numpy as np
 
 from veriboost.kernels.random import GENERATOR_SIZE, draw_word, seed_job
+from veriboost.settings.errors import XGBoostError
+
+_WORDS = GENERATOR_SIZE - 1
+_TOP_BIT = 2**31
 
 
 class Randomness:
@@ -18,9 +22,40 @@ class Randomness:
 
     @classmethod
     def restore(cls, state: np.ndarray) -> Self:
-        randomness = cls(0)
-        randomness.state[:] = state
+        randomness = object.__new__(cls)
+        randomness.state, randomness.round = state, 0
         return randomness
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        """Read the master as C++ prints a Mersenne Twister.
+
+        libstdc++ gives the words and a position. Other libraries give the last 624 words alone,
+        and may do so in hexadecimal.
+        """
+        parts = text.split()
+        try:
+            words = [int(part, 10 if "".join(parts).isdecimal() else 16) for part in parts]
+        except ValueError:
+            words = []
+        position = words.pop() if len(words) == GENERATOR_SIZE else _WORDS
+        if not (len(words) == _WORDS >= position >= 0 and 0 <= min(words) < max(words) < 2**32):
+            raise XGBoostError("rng_state is not the state of a Mersenne Twister.")
+        _untwist(words, position)
+        state = np.zeros(2 * GENERATOR_SIZE + 1, np.uint32)
+        state[:GENERATOR_SIZE] = *words, position % _WORDS
+        return cls.restore(state)
+
+    def to_text(self) -> str:
+        """Return the master as libstdc++ prints it, which twists all 624 words at once."""
+        ahead, position = self.copy(), int(self.master[_WORDS]) or _WORDS
+        job = draw_word(ahead.master, np.empty(1, np.int64))
+        for _ in range(position, _WORDS):
+            job.run()
+        return " ".join(map(str, [*ahead.master[:_WORDS].tolist(), position]))
+
+    def copy(self) -> Self:
+        return self.restore(self.state.copy())
 
     @property
     def master(self) -> np.ndarray:
@@ -43,9 +78,23 @@ class Randomness:
         draw_word(self.master, word).run()
         return int(word[0])
 
-    def drop_column_generator(self) -> None:
-        self.state[-1] = 0
+    def without_column_generator(self) -> Self:
+        twin = self.copy()
+        twin.state[-1] = 0
+        return twin
 
     def renew_column_generator(self) -> None:
         seed_job(self.column_generator, self.draw()).run()
         self.state[-1] = 1
+
+
+def _untwist(words: list[int], position: int) -> None:
+    """Undo the twist of the words from `position` on, which `draw` does only in their turn."""
+
+    def mixed(i: int) -> int:
+        """Word i's top bit and the next word's other bits, as they were before the twist."""
+        shifted = words[i] ^ words[(i + 397) % _WORDS]
+        return (shifted ^ 0x9908B0DF) << 1 | 1 if shifted & _TOP_BIT else shifted << 1
+
+    for i in reversed(range(position, _WORDS)):
+        words[i] = mixed(i) & _TOP_BIT | mixed(i - 1) & (_TOP_BIT - 1)

@@ -6,11 +6,12 @@ import numpy as np
 
 from veriboost.boosting import abreast
 from veriboost.boosting.grid import Grid
-from veriboost.boosting.methods import Method
+from veriboost.boosting.methods import Method, cut_by
 from veriboost.boosting.objectives import Objective
 from veriboost.boosting.planter import Planter
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.batches import count_all_rows, shard_of
+from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.growers.grower import Grower, make_growth, make_sampler
 from veriboost.growers.rules import make_rules
@@ -20,6 +21,7 @@ from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty
 from veriboost.native.team import Team, team_of
+from veriboost.prediction.binned import Bins
 from veriboost.prediction.forest import Forest
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
@@ -29,7 +31,11 @@ _FIRST_CAPACITY = 2**14  # nodes; a tree that needs more is grown again with mor
 
 
 class Trainer:
-    """Grows rounds of trees, and keeps `margins` up to date with them."""
+    """Grows rounds of trees, and keeps `margins` up to date with them.
+
+    It is of no more use after a round that did not end. `cuts` are those of earlier rounds, and
+    `bins` those of a QuantileDMatrix.
+    """
 
     def __init__(
         self,
@@ -40,10 +46,12 @@ class Trainer:
         margins: np.ndarray,
         num_parallel_tree: int,
         n_threads: int,
+        cuts: Cuts | None = None,
+        bins: Bins | None = None,
     ) -> None:
-        self.margins = margins
+        self.margins, self._bins = margins, bins
         self._data, self._params, self._dialect = data, params, dialect
-        self._randomness = randomness
+        self.randomness = randomness
         self._n_parallel, self._n_threads = num_parallel_tree, n_threads
         self._gradients = aligned_empty((margins.shape[1], data.n_rows, 2), np.float32)
         # Several outputs' margins lie side by side, so their leaves wait for the end of the round.
@@ -51,14 +59,21 @@ class Trainer:
         if margins.shape[1] > 1:
             self._leaves = np.zeros(margins.shape[::-1], np.float32)
             self._add_round = add_round(self._leaves, margins)
-        self._method = Method(data, params, dialect, n_threads)
+        self._method = Method(data, params, dialect, n_threads, cuts)
         self._abreast: abreast.Abreast | None = None
         self._objective: Objective | None = None
         self._make_room(_first_capacity(params))
 
+    @property
+    def cuts(self) -> Cuts | None:
+        """The cuts that all its trees share, if they do."""
+        return self._method.cuts
+
     def set_params(self, params: TreeParams) -> None:
         old, self._params = self._params, params
-        if _cut_by(params) != _cut_by(old):
+        if params is old:
+            return
+        if cut_by(params) != cut_by(old):
             self._method = Method(self._data, params, self._dialect, self._n_threads)
         if replace(old, eta=params.eta) == params:
             self._grower.tree.rules[:] = self._rules()
@@ -68,7 +83,7 @@ class Trainer:
     def boost(self, objective: Objective) -> list[Tree]:
         if objective is not self._objective:
             self._fill_gradients = objective.gradient_filler(
-                self._data, self.margins, self._gradients, self._randomness, self._n_threads
+                self._data, self.margins, self._gradients, self.randomness, self._n_threads
             )
             self._objective = objective
         self._fill_gradients()
@@ -109,7 +124,7 @@ class Trainer:
         )
 
     def _make_worker(self, rules: np.ndarray, capacity: int, team: Team) -> tuple[Grower, Planter]:
-        data, params, randomness = self._data, self._params, self._randomness
+        data, params, randomness = self._data, self._params, self.randomness
         shard = shard_of(data)
         n_categories = self._method.count_categories()
         tree = make_growth(rules, params, data.features.shape, capacity, n_categories, team.size)
@@ -141,7 +156,7 @@ class Trainer:
             outputs = range(len(self._gradients))
             trees = [tree for k in outputs for tree in self._grow_forest(k, constant_hessian)]
         if self._follows_values():
-            Forest(trees, self._data.n_features).add_margins(
+            Forest(trees, self._data.n_features, bins=self._bins).add_margins(
                 self._data.features, self.margins, self._n_threads
             )
         else:
@@ -149,7 +164,7 @@ class Trainer:
         return trees
 
     def _start_column_generator(self) -> None:
-        method, randomness = self._params.tree_method, self._randomness
+        method, randomness = self._params.tree_method, self.randomness
         is_lasting = self._dialect.lasting_column_generator and method != "exact"
         if is_lasting and not randomness.has_column_generator:
             randomness.renew_column_generator()
@@ -170,7 +185,7 @@ class Trainer:
 
     def _grow_forest(self, output: int, constant_hessian: bool) -> list[Tree]:
         """Grow one output's trees, starting again with more room if one of them needs it."""
-        draws = self._randomness.state.copy()
+        draws = self.randomness.state.copy()
         margins = self.margins[:, output].copy() if self._n_parallel > 1 else None
         trees: list[Tree] = []
         while len(trees) < self._n_parallel:
@@ -184,7 +199,7 @@ class Trainer:
             else:
                 if trees:
                     self.margins[:, output] = margins
-                self._randomness.state[:], trees = draws, []
+                self.randomness.state[:], trees = draws, []
                 self._enlarge()
         return trees
 
@@ -196,7 +211,7 @@ class Trainer:
 
     def _plant(self, output: int, constant_hessian: bool) -> None:
         """Sample rows and columns, in the order in which xgboost spends its draws."""
-        method, randomness, grower = self._params.tree_method, self._randomness, self._grower
+        method, randomness, grower = self._params.tree_method, self.randomness, self._grower
         if method == "approx":
             grower.sample_features()
         self._planter.plant(output)
@@ -215,10 +230,6 @@ class Trainer:
                 "A tree keeps splitting without dividing its rows; set a smaller max_depth."
             )
         self._make_room(4 * capacity)
-
-
-def _cut_by(params: TreeParams) -> tuple[str, int, bool]:
-    return params.tree_method, params.max_bin, params.order_free
 
 
 def _most_leaves(params: TreeParams) -> int:

@@ -74,6 +74,14 @@ class Model:
         self.trees += trees
         self.round_starts.append(len(self.trees))
 
+    def with_round(self, trees: list[Tree]) -> "Model":
+        """A longer model that shares this one's attributes. `replace` would slow a small round."""
+        longer = object.__new__(Model)
+        longer.__dict__ = self.__dict__.copy()
+        longer.trees = self.trees + trees
+        longer.round_starts = [*self.round_starts, len(longer.trees)]
+        return longer
+
     def copy(self) -> "Model":
         """An independent model. Trees never change, so they are shared."""
         return replace(
@@ -96,7 +104,7 @@ class Model:
             tree_weights=None if self.tree_weights is None else self.tree_weights[kept],
             attributes={
                 key: value
-                for key, value in self.attributes.items()
+                for key, value in self.attributes.copy().items()
                 if key not in EARLY_STOPPING_ATTRIBUTES
             },
         )

@@ -18,6 +18,7 @@ from veriboost.kernels.predicting.walking import (
 from veriboost.model.tree import NO_NODE, NODE, Tree
 from veriboost.native.caching import cached_property
 from veriboost.native.team import team_of
+from veriboost.prediction.binned import Bins
 from veriboost.prediction.blocks import BlockPredictor
 from veriboost.prediction.shap import Explainer
 
@@ -28,12 +29,18 @@ _WALKS_WORTH_PACKING = 8192  # plus one for each node
 
 class Forest:
     def __init__(
-        self, trees: Sequence[Tree], n_features: int, tree_weights: np.ndarray | None = None
+        self,
+        trees: Sequence[Tree],
+        n_features: int,
+        tree_weights: np.ndarray | None = None,
+        bins: Bins | None = None,
     ) -> None:
         self._n_features = n_features
         self.trees = _join(trees)
         self._n_trees = len(trees)
         self._walks = 0
+        if bins:
+            bins.move_thresholds(self.trees.nodes)
         if tree_weights is not None:
             nodes = self.trees.nodes
             weights = np.repeat(

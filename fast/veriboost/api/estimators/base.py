@@ -117,7 +117,7 @@ class XGBModel(Parameters):
                 matrix = dtrain if given is training else self._matrix(given, params, dtrain)
             evals.append((matrix, f"validation_{index}"))
         log: EvalsLog = {}
-        self._Booster = self._train(
+        booster = self._train(
             params,
             dtrain,
             self.get_num_boosting_rounds(),
@@ -130,8 +130,8 @@ class XGBModel(Parameters):
             callbacks=self.callbacks,
             custom_metric=adapters.as_metric(self.eval_metric, _dialect_for(params, earlier)),
         )
-        self._Booster.set_attr(**attributes)
-        self._keep_scores(log)
+        booster.set_attr(**attributes)
+        self._become(booster, log)
         return self
 
     def _train(self, *arguments: Any, **keywords: Any) -> Booster:
@@ -165,6 +165,11 @@ class XGBModel(Parameters):
             columns.check_width(matrix._data.features, ref.num_col())
             matrix.feature_names = ref.feature_names  # as in predict, an array goes by position
         return matrix
+
+    def _become(self, booster: Booster, log: EvalsLog) -> None:
+        """Take a booster and its scores in one step, which an interrupt cannot divide."""
+        kept = {name: value for name, value in vars(self).items() if name != "evals_result_"}
+        self.__dict__ = kept | {"_Booster": booster} | ({"evals_result_": log} if log else {})
 
     def _keep_scores(self, log: EvalsLog) -> None:
         self.__dict__.pop("evals_result_", None)

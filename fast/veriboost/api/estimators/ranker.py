@@ -74,11 +74,11 @@ class XGBRanker(XGBModel):
         booster = self.get_booster()
         if booster.attr("best_iteration") and not booster._dialect.ranker_scores_all_rounds:
             booster = booster[: booster.best_iteration + 1]
-        learner = booster._learner
+        now = booster._learner.now
         features, qid = _without_qid(X)
         matrix = BorrowedMatrix(features, y, qid=qid, missing=self.missing)
-        evals, custom = [(matrix, "X")], adapters.as_metric(self.eval_metric, learner.model.dialect)
-        scores = built_in_scores(learner, evals) + custom_scores(learner, evals, custom, False)
+        evals, custom = [(matrix, "X")], adapters.as_metric(self.eval_metric, now.model.dialect)
+        scores = built_in_scores(now, evals) + custom_scores(now, evals, custom, False)
         _, _, last = scores[-1]
         return last
 

@@ -1,0 +1,166 @@
+"""A booster at one moment, and what can be asked of it.
+
+A change to a booster makes a new snapshot, which takes the old one's place in one assignment.
+Working memory that serves many rounds is taken out of its snapshot while in use, and put back when
+it is whole again. So an interrupt, another thread and a forked child all find the booster as it
+was before a change or as it is after it, and there are no locks.
+"""
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from veriboost.api import checks
+from veriboost.api.dmatrix import DMatrix
+from veriboost.api.inputs import columns
+from veriboost.api.predictor import Predictor
+from veriboost.api.quantile_dmatrix import QuantileDMatrix
+from veriboost.api.threads import thread_count
+from veriboost.api.watching import Watched
+from veriboost.boosting.objectives import Objective, make_objective
+from veriboost.boosting.randomness import Randomness
+from veriboost.boosting.trainer import Trainer
+from veriboost.data.cuts import Cuts
+from veriboost.data.dataset import Dataset
+from veriboost.metrics import make_metric
+from veriboost.model.ensemble import Model
+from veriboost.model.tree import Tree
+from veriboost.native.caching import cached_property
+from veriboost.prediction.binned import Bins
+from veriboost.settings import resolving
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.params import TreeParams
+
+
+class Training(NamedTuple):
+    """How far training on one matrix has come. A new Trainer can go on from here."""
+
+    matrix: DMatrix
+    source: Dataset  # the matrix's data, which any of its setters replaces
+    data: Dataset
+    tree: TreeParams
+    margins: np.ndarray  # never changed
+    by_value: bool  # whether they are also what `predict` gives
+    idle: list[Trainer]  # at most one, which has these margins
+    cuts: Cuts | None = None  # of every tree from `first_round` on
+    first_round: int = 0
+    checked: bool = False  # against the objective, which custom gradients never need
+    stalled: bool = False  # some tree has found no split
+
+
+class Snapshot:
+    def __init__(
+        self, model: Model, params: dict[str, Any], randomness: Randomness | None = None
+    ) -> None:
+        self.model = model
+        self.params = params
+        self.randomness = randomness  # None until the first draw, when the seed decides
+        self.training: Training | None = None
+        self._watched: WeakKeyDictionary[DMatrix, Watched] = WeakKeyDictionary()
+
+    @cached_property
+    def objective(self) -> Objective:
+        return make_objective(self.model.objective, self.model.dialect)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        if not self.model.n_features:
+            raise XGBoostError("The booster is empty; train it or load a model first.")
+        return Predictor(self.model, self.objective, thread_count(self.params.get("nthread")))
+
+    def but(self, **changes: Any) -> "Snapshot":
+        """A snapshot that keeps this one's caches, so the changes must leave them true."""
+        changed = object.__new__(Snapshot)
+        changed.__dict__ = self.__dict__ | changes
+        return changed
+
+    def with_round(
+        self, trees: list[Tree], randomness: Randomness, training: Training
+    ) -> "Snapshot":
+        model = self.model.with_round(trees)
+        predictor = self.predictor.for_longer(model)
+        return self.but(model=model, predictor=predictor, randomness=randomness, training=training)
+
+    def next_draws(self) -> Randomness:
+        """Generators that give what the booster would draw next, and are the caller's own."""
+        return self.randomness.copy() if self.randomness else Randomness(self.params.get("seed", 0))
+
+    def tree_params(self) -> TreeParams:
+        model = self.model
+        return resolving.tree_params(
+            self.params, model.dialect, model.n_features, model.schema.names
+        )
+
+    def metric_names(self) -> tuple[str, ...]:
+        default = not self.params.get("disable_default_eval_metric")
+        return self.params.get("eval_metric") or (self.objective.default_metric,) * default
+
+    def data_of(self, matrix: DMatrix, validate_features: bool = True) -> Dataset:
+        """A matrix's data, held to the model's columns."""
+        if validate_features:
+            columns.check_names(matrix._schema.names, self.model.schema.names)
+        matrix._widen_to(self.model.n_features)
+        columns.check_width(matrix._data.features, self.model.n_features)
+        return matrix._coded_for(self.model.schema)
+
+    def bins_of(self, matrix: DMatrix, data: Dataset) -> Bins | None:
+        """The bins that training and evaluation go by, if xgboost would not have the values."""
+        if isinstance(matrix, QuantileDMatrix) and not self.params.get("order_free"):
+            return Bins(data, matrix._cuts_in(self.model.dialect))
+        return None
+
+    def known_margins(self, matrix: DMatrix, data: Dataset) -> np.ndarray | None:
+        """A copy of margins that training keeps, so that predicting in each round costs a round."""
+        training = self.training
+        if training is None:
+            return None
+        if training.data is data:
+            return training.margins.copy() if training.by_value else None
+        watched = self._watched.pop(matrix, None)
+        if watched is None:
+            return None
+        fits = watched.data is data and watched.n_rounds <= self.model.n_rounds
+        margins = self._margins(watched).copy() if fits else None
+        by_value, self._watched[matrix] = watched.by_value, watched
+        return margins if by_value else None
+
+    def margins_of(self, matrix: DMatrix, name: str) -> np.ndarray:
+        """A copy of an evaluation set's margins."""
+        watched = self._take_watched(matrix, name)
+        margins = self._margins(watched).copy()
+        self._watched[matrix] = watched
+        return margins
+
+    def evaluate(self, matrix: DMatrix, name: str) -> list[tuple[str, float]]:
+        """Each built-in metric's value on an evaluation set."""
+        watched = self._take_watched(matrix, name)
+        scores = watched.scores(self.predictor, self._margins(watched))
+        self._watched[matrix] = watched
+        return scores
+
+    def _margins(self, watched: Watched) -> np.ndarray:
+        training = self.training
+        if training is None:
+            return watched.margins(self.predictor, None)
+        if training.source is watched.source:
+            return training.margins
+        grown_on = training.cuts if training.first_round <= watched.n_rounds else None
+        return watched.margins(self.predictor, grown_on)
+
+    def _take_watched(self, matrix: DMatrix, name: str) -> Watched:
+        watched = self._watched.pop(matrix, None)
+        if watched and watched.source is matrix._data and watched.n_rounds <= self.model.n_rounds:
+            return watched
+        predictor, model, is_default = self.predictor, self.model, "eval_metric" not in self.params
+        try:
+            data = matrix._as_evaluated(self.data_of(matrix), model.dialect)
+            checks.check_rows(data)
+            scorers = {}
+            for metric in self.metric_names():
+                bind = make_metric(metric, model.objective, model.dialect, is_default)
+                scorers[metric] = bind(data, model.n_outputs, predictor.n_threads)
+            margins = predictor.starting_margins(data.n_rows, data.base_margin)
+            return Watched(matrix._data, data, self.bins_of(matrix, data), margins, scorers)
+        except XGBoostError as error:
+            raise XGBoostError(f"Cannot evaluate {name!r}. {error}") from None

@@ -43,7 +43,10 @@ def complaint(function, *args, **kwargs):
         ({"max_leaves": "1/0"}, "max_leaves must be a whole number of at least 0"),
         ({"num_parallel_tree": 0}, "num_parallel_tree must be a whole number of at least 1"),
         ({"seed_per_iteration": "often"}, "seed_per_iteration 'often' is not supported"),
-        ({"num_class": 2}, "num_class 2 does not suit reg:squarederror."),
+        (
+            {"objective": "reg:squarederror", "num_class": 2},
+            "num_class 2 does not suit reg:squarederror.",
+        ),
         ({"objective": "multi:softmax"}, "num_class 0 does not suit multi:softmax."),
         ({"base_score": [1, 2]}, "base_score needs one value, or one for each of 1."),
         ({"base_score": 2, **LOGISTIC}, "base_score must be in [0, 1] for binary:logistic."),
@@ -195,3 +198,7 @@ def test_the_environment_names_the_dialect():
     # Mutation testing calls these tests directly, so they can take no fixtures.
     with patch.dict("os.environ", VERIBOOST_DIALECT="1.7"):
         assert complaint(ref.train, **GOOD).startswith("dialect '1.7' is not supported")
+
+
+def test_num_class_alone_means_softmax():
+    assert ref.train(**GOOD | {"params": {"num_class": 2}}).params.objective == "multi:softmax"

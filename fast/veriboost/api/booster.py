@@ -197,11 +197,12 @@ class Booster(Inspectable):
         self._learner.load(storage.load(fname, _default_dialect()))
 
     def save_config(self) -> str:
-        """Return the parameters now in force, as JSON in xgboost's layout."""
+        """Return the parameters and the random generator, as JSON in xgboost's layout."""
         return configuration.write_config(self._learner.now)
 
     def load_config(self, config: str) -> None:
-        self._learner.set_params(*configuration.read_config(text("config", config)))
+        """Take the parameters and the random generator from either library's `save_config`."""
+        self._learner.change(lambda now: configuration.with_config(now, text("config", config)))
 
     def reset(self) -> Self:
         """Release the training data and all that was derived from it."""

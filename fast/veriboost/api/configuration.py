@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+from veriboost.api.learner import configured
 from veriboost.api.snapshot import Snapshot
 from veriboost.boosting.randomness import Randomness
 from veriboost.model.files import json_text
@@ -13,15 +14,34 @@ from veriboost.model.files.reading import read_dialect
 from veriboost.model.files.writing import spell, write_objective, write_sizes, write_tree_counts
 from veriboost.settings import parsing
 from veriboost.settings.errors import XGBoostError
+from veriboost.settings.params import ObjectiveParams
+from veriboost.settings.resolving import metric_block, objective_params
 
 _UPDATERS = {
     "hist": "grow_quantile_histmaker",
     "approx": "grow_histmaker",
     "exact": "grow_colmaker,prune",
 }
+# xgboost's load_config needs these blocks, though nothing in them has an effect here.
+_HIST_BLOCK = {"hist_train_param": {"debug_synchronize": "0"}}
+_UPDATER_BLOCKS = {
+    "grow_quantile_histmaker": _HIST_BLOCK,
+    "grow_histmaker": _HIST_BLOCK,
+    "grow_colmaker": {"colmaker_train_param": {"default_direction": "learn"}},
+    "prune": {},
+}
 _GENERIC_DEFAULTS = {"device": "cpu", "nthread": 0, "seed": 0, "seed_per_iteration": False}
+_POISSON_BLOCK = "poisson_regression_param"  # its max_delta_step need not be that of the trees
 # These belong to the model, follow from tree_method, or are read separately.
-_SKIPPED = ("base_score", "boost_from_average", "num_target", "updater", "updater_seq", "metrics")
+_SKIPPED = (
+    "base_score",
+    "boost_from_average",
+    "num_target",
+    "updater",
+    "updater_seq",
+    "metrics",
+    _POISSON_BLOCK,
+)
 
 
 def write_config(now: Snapshot) -> str:
@@ -48,7 +68,9 @@ def write_config(now: Snapshot) -> str:
             },
             "specified_updater": False,
             "tree_train_param": _block(tree),
-            "updater": [{"name": name} for name in _UPDATERS[method].split(",")],
+            "updater": [
+                {"name": name, **_UPDATER_BLOCKS[name]} for name in _UPDATERS[method].split(",")
+            ],
         },
         "learner_model_param": write_sizes(model),
         "learner_train_param": {
@@ -57,11 +79,17 @@ def write_config(now: Snapshot) -> str:
             "multi_strategy": "one_output_per_tree",
             "objective": model.objective.name,
         },
-        "metrics": [{"name": name} for name in params.get("eval_metric", ())],
+        "metrics": [_write_metric(name, model.objective) for name in params.get("eval_metric", ())],
         "objective": write_objective(model.objective),
     }
     document = {"learner": sections, "version": model.dialect.version}
     return json.dumps(document, sort_keys=True, separators=(",", ":"))
+
+
+def _write_metric(metric: str, objective: ObjectiveParams) -> dict[str, Any]:
+    key, names = metric_block(metric)
+    block = {name: spell(getattr(objective, name)) for name in names}
+    return {"name": metric, key: block} if block else {"name": metric}
 
 
 def _block(params: dict[str, Any]) -> dict[str, str]:
@@ -69,24 +97,35 @@ def _block(params: dict[str, Any]) -> dict[str, str]:
     return {name: spell(value) for name, value in (params | aliases).items()}
 
 
-def read_config(text: str) -> tuple[list[tuple[str, Any]], Randomness | None]:
-    """The parameters and the generator in a configuration that either library wrote."""
+def with_config(now: Snapshot, text: str) -> Snapshot:
+    """The booster with the parameters and generator of a configuration from either library."""
     try:
         top = Fields(json_text.decode(text.encode()), "the configuration")
-        learner = top.child("learner")
-        metrics = [Fields(m, "a metric").get("name", str) for m in learner.get("metrics", list, [])]
-        dialect = read_dialect(top)
-        generic = Fields(learner.get("generic_param", dict, {}), "generic_param")
-        state = generic.get("rng_state", str, "")
+        learner, dialect = top.child("learner"), read_dialect(top)
+        metrics = [pair for m in learner.get("metrics", list, []) for pair in _read_metric(m)]
+        state = _section(learner, "generic_param").get("rng_state", str, "")
         randomness = Randomness.from_text(state) if state else None
+        poisson = _section(_section(learner, "objective"), _POISSON_BLOCK).content
     except XGBoostError as error:
         raise XGBoostError(f"Cannot load the configuration: {error}") from None
-    params = [
-        *_settings(learner.content),
-        *[("eval_metric", name) for name in metrics],
-        ("dialect", dialect and dialect.name),
-    ]
-    return params, randomness
+    given = [*metrics, *_settings(learner.content), ("dialect", dialect and dialect.name)]
+    kept = {name: value for name, value in now.params.items() if name != "eval_metric"}
+    now = configured(Snapshot(now.model, kept, now.randomness), parsing.parse_params(given))
+    objective = objective_params(parsing.parse_params(poisson), now.model.objective)
+    model = replace(now.model, objective=objective)
+    return Snapshot(model, now.params, randomness or now.randomness)
+
+
+def _section(parent: Fields, key: str) -> Fields:
+    return Fields(parent.get(key, dict, {}), key)
+
+
+def _read_metric(entry: Any) -> list[tuple[str, Any]]:
+    fields = Fields(entry, "a metric")
+    metric = fields.get("name", str)
+    key, names = metric_block(metric)
+    block = fields.get(key, dict, {})
+    return [("eval_metric", metric), *[(name, block.get(name)) for name in names]]
 
 
 def _settings(section: dict[str, Any]) -> Iterator[tuple[str, str]]:

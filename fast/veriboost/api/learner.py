@@ -54,7 +54,7 @@ class Learner:
 
     @randomness.setter
     def randomness(self, randomness: Randomness | None) -> None:
-        self._change(lambda now: now.but(randomness=randomness))
+        self.change(lambda now: now.but(randomness=randomness))
 
     @property
     def _training(self) -> Training | None:
@@ -66,7 +66,7 @@ class Learner:
     def metric_names(self) -> tuple[str, ...]:
         return self.now.metric_names()
 
-    def _change(self, step: Callable[[Snapshot], Snapshot]) -> None:
+    def change(self, step: Callable[[Snapshot], Snapshot]) -> None:
         """Put the step's result in place, or take it again if another thread's came first."""
         while True:
             before = self.now
@@ -77,29 +77,29 @@ class Learner:
 
     def forget(self) -> None:
         """Drop everything derived from the model and from data."""
-        self._change(_without_data)
+        self.change(_without_data)
 
     def load(self, model: Model) -> None:
         """Take another model. As in xgboost, the parameters and the generator stay."""
         objective = make_objective(model.objective, model.dialect)
         objective.base_margin(model.intercepts())  # refuse now what cannot predict
-        self._change(lambda now: _without_data(Snapshot(model, now.params, now.randomness)))
+        self.change(lambda now: _without_data(Snapshot(model, now.params, now.randomness)))
 
-    def set_params(self, given: parsing.Params, randomness: Randomness | None = None) -> None:
-        """Apply parameters, and a generator if there is one. Change nothing if any is wrong."""
+    def set_params(self, given: parsing.Params) -> None:
+        """Apply parameters, or change nothing if any is wrong."""
         new = parsing.parse_params(given)
-        self._change(lambda now: _configured(now, new, randomness))
+        self.change(lambda now: configured(now, new))
 
     def _retune(self, training: Training, params: dict[str, Any]) -> None:
-        self._change(lambda now: _retuned(now, training, params))
+        self.change(lambda now: _retuned(now, training, params))
 
     def meet(self, matrix: DMatrix) -> None:
         """Take the columns and the number of outputs from data, if the model has none yet."""
-        self._change(lambda now: _having_met(now, matrix))
+        self.change(lambda now: _having_met(now, matrix))
 
     def update(self, matrix: DMatrix, iteration: int) -> None:
         """Add one round, from the objective's gradients."""
-        self._change(lambda now: _boosted(*_ready(now, matrix, own_objective=True), iteration))
+        self.change(lambda now: _boosted(*_ready(now, matrix, own_objective=True), iteration))
 
     def update_with(
         self, matrix: DMatrix, iteration: int, gradients: Callable[[np.ndarray], Any]
@@ -115,7 +115,7 @@ class Learner:
             now = ready.but(training=training) if now is before else now
             return _boosted(*_ready(now, matrix, own_objective=False), iteration, pair)
 
-        self._change(step)
+        self.change(step)
 
 
 def _without_data(now: Snapshot) -> Snapshot:
@@ -126,12 +126,13 @@ def _without_data(now: Snapshot) -> Snapshot:
     return Snapshot(now.model, now.params, randomness)
 
 
-def _configured(now: Snapshot, new: dict[str, Any], randomness: Randomness | None) -> Snapshot:
+def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
+    """The snapshot with these parsed parameters."""
     params = now.params | {name: new[name] for name in new.keys() - _STORED}
     if "eval_metric" in new:
         names = now.params.get("eval_metric", ()) + new["eval_metric"]
         params["eval_metric"] = tuple(dict.fromkeys(names))
-    if now.training and new.keys() <= parsing.GROWTH_ONLY and not randomness:
+    if now.training and new.keys() <= parsing.GROWTH_ONLY:
         return _retuned(now, now.training, params)
     if new.get("num_class", 0) > 1 and "objective" not in params and not now.model.trees:
         new = new | {"objective": "multi:softmax"}
@@ -139,9 +140,10 @@ def _configured(now: Snapshot, new: dict[str, Any], randomness: Randomness | Non
     make_objective(model.objective, model.dialect)
     for name in new.get("eval_metric", ()):
         make_metric(name, model.objective, model.dialect)
-    if params.get("seed", 0) == now.params.get("seed", 0) and model.dialect == now.model.dialect:
-        randomness = randomness or now.randomness
-    return Snapshot(model, params, randomness)
+    reseeds = (
+        params.get("seed", 0) != now.params.get("seed", 0) or model.dialect != now.model.dialect
+    )
+    return Snapshot(model, params, None if reseeds else now.randomness)
 
 
 def _retuned(now: Snapshot, training: Training, params: dict[str, Any]) -> Snapshot:

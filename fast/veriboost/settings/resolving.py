@@ -43,13 +43,18 @@ OBJECTIVE_BLOCKS: dict[str, tuple[str, tuple[str, ...]]] = {
     "rank:ndcg": _RANKING,
     "rank:map": _RANKING,
 }
-_METRIC_PARAMS = {
-    "mphe": ("huber_slope",),
-    "quantile": ("quantile_alpha",),
-    "expectile": ("expectile_alpha",),
-    "aft-nloglik": ("aft_loss_distribution", "aft_loss_distribution_scale"),
-    "ndcg": ("ndcg_exp_gain",),
+_METRIC_BLOCKS = {
+    "mphe": OBJECTIVE_BLOCKS["reg:pseudohubererror"],
+    "quantile": OBJECTIVE_BLOCKS["reg:quantileerror"],
+    "expectile": OBJECTIVE_BLOCKS["reg:expectileerror"],
+    "aft-nloglik": OBJECTIVE_BLOCKS["survival:aft"],
+    "ndcg": ("lambdarank_param", ("ndcg_exp_gain",)),
 }
+
+
+def metric_block(metric: str) -> tuple[str, tuple[str, ...]]:
+    """A metric's block in a configuration, and the names of its parameters. Most have none."""
+    return _METRIC_BLOCKS.get(metric.partition("@")[0].removesuffix("-"), ("", ()))
 
 
 def objective_params(params: Mapping[str, Any], stored: ObjectiveParams) -> ObjectiveParams:
@@ -128,7 +133,7 @@ def warn_of_unused(params: Mapping[str, Any], objective: ObjectiveParams, tree: 
     """Tell the user of real parameters that this objective or tree method never reads."""
     used = {"num_class", "max_delta_step", *OBJECTIVE_BLOCKS.get(objective.name, ("", ()))[1]}
     for metric in params.get("eval_metric", ()):
-        used.update(_METRIC_PARAMS.get(metric.partition("@")[0].removesuffix("-"), ()))
+        used.update(metric_block(metric)[1])
     for name in sorted(params.keys() & parsing.OBJECTIVE.keys() - used):
         if params[name] != getattr(ObjectiveParams, name):
             warn(f"The parameter {name!r} is not used by {objective.name}.")

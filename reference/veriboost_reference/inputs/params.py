@@ -180,6 +180,8 @@ def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Pa
     dialect = DIALECTS[read_choice("dialect", name, DIALECTS)]
     if dialect is PAPER and in_fractions:
         dialect = PAPER_IN_FRACTIONS
+    if read_value("num_class", given.get("num_class", 0), dialect) > 1:
+        given.setdefault("objective", "multi:softmax")
     defaults = {name: getattr(Parameters, name) for name in LARGEST_REAL}  # to be rounded too
     objective = dialect.objectives[
         read_objective(given.get("objective", Parameters.objective), dialect)

@@ -9,6 +9,7 @@ implementation.
 from . import (  # noqa: F401
     identity,
     evaluation,
+    continuation,
     extensions,
     shapley,
     scale,

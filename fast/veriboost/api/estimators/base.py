@@ -131,7 +131,7 @@ class XGBModel(Parameters):
             custom_metric=adapters.as_metric(self.eval_metric, _dialect_for(params, earlier)),
         )
         booster.set_attr(**attributes)
-        self._become(booster, log)
+        self._become({"_Booster": booster}, log)
         return self
 
     def _train(self, *arguments: Any, **keywords: Any) -> Booster:
@@ -166,15 +166,10 @@ class XGBModel(Parameters):
             matrix.feature_names = ref.feature_names  # as in predict, an array goes by position
         return matrix
 
-    def _become(self, booster: Booster, log: EvalsLog) -> None:
-        """Take a booster and its scores in one step, which an interrupt cannot divide."""
+    def _become(self, fitted: dict[str, Any], log: EvalsLog) -> None:
+        """Take these attributes and scores in one step, which an interrupt cannot divide."""
         kept = {name: value for name, value in vars(self).items() if name != "evals_result_"}
-        self.__dict__ = kept | {"_Booster": booster} | ({"evals_result_": log} if log else {})
-
-    def _keep_scores(self, log: EvalsLog) -> None:
-        self.__dict__.pop("evals_result_", None)
-        if log:
-            self.evals_result_ = log
+        self.__dict__ = kept | fitted | ({"evals_result_": log} if log else {})
 
     def predict(
         self,
@@ -240,8 +235,7 @@ class XGBModel(Parameters):
             loaded |= {"missing": missing, "_missing_from_file": missing}
         if "c" in (booster.feature_types or ()):  # so that training can go on from an array
             loaded["feature_types"] = booster.feature_types
-        vars(self).update(loaded)
-        self._keep_scores({})
+        self._become(loaded, {})
 
     @property
     def n_features_in_(self) -> int:

@@ -110,6 +110,59 @@ def test_either_library_goes_on_from_the_others_config(same_model, dialect, tabl
     assert_allclose(ours[1], theirs[1], rtol=1e-13)
 
 
+@pytest.mark.parametrize("rounds", [0, 2])
+def test_load_model_keeps_the_parameters_that_xgboost_keeps(both, same_model, table, rounds):
+    def script(xgb):
+        matrix = xgb.DMatrix(table.X, table.y)
+        raw = xgb.train({}, matrix, 2).save_raw()
+        booster = xgb.Booster({"eta": 0.1, "max_depth": 2, "seed": 4, "tree_method": "approx"})
+        for index in range(rounds):
+            booster.update(matrix, index)
+        booster.load_model(raw)
+        booster.set_param("min_child_weight", 2)
+        booster.update(matrix, 2)
+        return booster
+
+    same_model(*both(script))
+
+
+def test_seed_per_iteration_goes_on_as_in_xgboost(both, same_model, table):
+    def script(xgb):
+        params, matrix = SAMPLED | {"seed_per_iteration": True}, xgb.DMatrix(table.X, table.y)
+        return xgb.train(params, matrix, 3, xgb_model=xgb.train(params, matrix, 3))
+
+    same_model(*both(script))
+
+
+def test_a_new_seed_between_rounds_acts_as_in_xgboost(both, same_model, table):
+    def script(xgb):
+        matrix = xgb.DMatrix(table.X, table.y)
+        booster = xgb.Booster(SAMPLED, [matrix])
+        for index, seed in enumerate([3, 3, 8, 8, 3]):
+            booster.set_param("seed", seed)
+            booster.update(matrix, index)
+        return booster
+
+    same_model(*both(script))
+
+
+def test_the_default_dialect_is_asked_for_only_if_none_is_stated_or_recorded(table, monkeypatch):
+    booster = veriboost.train({"dialect": "3.2"}, veriboost.DMatrix(table.X, table.y), 1)
+    older = json.dumps(json.loads(booster.save_raw("json")) | {"version": [2, 1, 4]}).encode()
+    with veriboost.config_context(dialect="3.4"):
+        assert veriboost.Booster(model_file=older)._dialect.name == "3.4"
+    monkeypatch.setattr("veriboost.api.booster.default_dialect", pytest.fail)
+    stated = veriboost.Booster({"dialect": "3.2"})
+    stated.load_model(older)
+    for each in (
+        stated,
+        veriboost.Booster({"dialect": "3.2"}, model_file=older),
+        veriboost.Booster(model_file=booster.save_raw()),
+        pickle.loads(pickle.dumps(booster)),
+    ):
+        assert each._dialect.name == "3.2"
+
+
 def with_generator(booster, state):
     config = json.loads(booster.save_config())
     config["learner"]["generic_param"]["rng_state"] = state

@@ -130,6 +130,12 @@ def test_other_interrupted_calls_are_whole_or_absent(table, call):
     assert_all_or_nothing(lambda: Run(table, {"dialect": "3.2"}, 2), action, stride)
 
 
+def test_attributes_are_set_together(table):
+    assert_all_or_nothing(
+        lambda: Run(table, {}, 1), lambda run: run.booster.set_attr(a=1, b=2, c=3), stride=1
+    )
+
+
 def test_a_failed_objective_leaves_no_trace(table):
     run = Run(table, {"seed_per_iteration": True}, 2)
     with pytest.raises(ValueError, match="gradient of row 0"):

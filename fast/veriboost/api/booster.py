@@ -19,15 +19,16 @@ from veriboost.boosting.randomness import Randomness
 from veriboost.model.ensemble import Model
 from veriboost.model.files import storage
 from veriboost.model.schema import UNKNOWN
-from veriboost.settings.config import get_config
+from veriboost.settings.config import default_dialect
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.parsing import Params
+from veriboost.settings.parsing import Params, parse_params
 from veriboost.settings.values import check_functions, listed, one_of, text, wrong_type
 
 CustomObjective = Callable[[np.ndarray, DMatrix], tuple[Any, Any]]
 
 _PICKLE_FORMAT = 1
+_UNRECORDED = replace(DIALECTS["3.5"], name="unrecorded")  # stands in while a file is read
 
 
 class Booster(Inspectable):
@@ -44,14 +45,18 @@ class Booster(Inspectable):
         cache: Sequence[DMatrix] | None = None,
         model_file: "Booster | storage.Source | None" = None,
     ) -> None:
+        parsed = {} if params is None else parse_params(params)
+        stated = DIALECTS.get(parsed.get("dialect", ""))
         if isinstance(model_file, Booster):
             self._learner = model_file.copy()._learner
+        elif model_file is None:
+            self._learner = Learner(Model(stated or default_dialect()))
         else:
-            self._learner = Learner(Model(_default_dialect()))
-            if model_file is not None:
-                self.load_model(model_file)
-        if params is not None:
-            self._learner.set_params(params)
+            model = _load(model_file, stated)
+            self._learner = Learner(Model(model.dialect))
+            self._learner.load(model)
+        if parsed:
+            self._learner.set_params(parsed)
         for matrix in listed("cache", "matrices", cache)[:1]:
             self._learner.meet(require_matrix(matrix, "Each item of cache"))
 
@@ -59,7 +64,8 @@ class Booster(Inspectable):
         """Set parameters from a dict or a list of pairs, or one by name. Metrics accumulate."""
         if isinstance(params, str) and value is None:
             raise XGBoostError(f"set_param needs a value for {params!r}.")
-        self._learner.set_params([(params, value)] if isinstance(params, str) else params)
+        given = [(params, value)] if isinstance(params, str) else params
+        self._learner.set_params(parse_params(given))
 
     def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:
         """Add one round. `fobj(margins, dtrain)` may supply its gradients and hessians."""
@@ -193,8 +199,11 @@ class Booster(Inspectable):
         return bytearray(storage.to_bytes(self._learner.now.predictor.model.copy(), raw_format))
 
     def load_model(self, fname: storage.Source) -> None:
-        """Load a file, or its content, that veriboost or xgboost saved."""
-        self._learner.load(storage.load(fname, _default_dialect()))
+        """Load a file, or its content, that veriboost or xgboost saved.
+
+        To go on training, set the parameters afterwards: as in xgboost, the trees' are reset.
+        """
+        self._learner.load(_load(fname, self._dialect))
 
     def save_config(self) -> str:
         """Return the parameters and the random generator, as JSON in xgboost's layout."""
@@ -263,13 +272,11 @@ class Booster(Inspectable):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["format"] > _PICKLE_FORMAT:
             raise XGBoostError("This pickle is from a later veriboost; upgrade to open it.")
-        vars(self).update(state["instance"])
-        model = storage.load(state["model"], _default_dialect())
-        self._learner = Learner(model, dict(state["params"]))
-        if state["randomness"] is not None:
-            words = np.array(state["randomness"], np.uint32)
-            self._learner.randomness = Randomness.restore(words)
-        self.reset()
+        words = state["randomness"]
+        randomness = None if words is None else Randomness.restore(np.array(words, np.uint32))
+        learner = Learner(_load(state["model"]), dict(state["params"]), randomness)
+        learner.forget()
+        vars(self).update(state["instance"], _learner=learner)
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -290,5 +297,9 @@ class Booster(Inspectable):
         model.schema = replace(model.schema, types=columns.read_types(types, model.n_features))
 
 
-def _default_dialect() -> Dialect:
-    return DIALECTS[get_config()["dialect"]]
+def _load(source: storage.Source, dialect: Dialect | None = None) -> Model:
+    """A saved model in the dialect that it records, or else in this one, or else in the default."""
+    model = storage.load(source, _UNRECORDED)
+    if model.dialect is _UNRECORDED:
+        model.dialect = dialect or default_dialect()
+    return model

@@ -28,16 +28,16 @@ class Inspectable:
 
     def attributes(self) -> dict[str, str]:
         """Return the strings that are saved with the model."""
-        return dict(sorted(self._learner.model.attributes.items()))
+        return dict(sorted(self._learner.model.attributes.copy().items()))
 
     def set_attr(self, **kwargs: Any) -> None:
         """Store values with the model, as strings. None removes one."""
         attributes = self._learner.model.attributes
+        # In one step, so that an interrupt cannot part the best round from its score.
+        attributes |= {key: str(value) for key, value in kwargs.items() if value is not None}
         for key, value in kwargs.items():
             if value is None:
                 attributes.pop(key, None)
-            else:
-                attributes[key] = str(value)
 
     @property
     def best_iteration(self) -> int:

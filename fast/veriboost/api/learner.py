@@ -23,6 +23,7 @@ from veriboost.settings.params import TreeParams
 
 # Parameters that a model stores. Once set, the model alone holds them.
 _STORED = {"base_score", "boost_from_average", "dialect", "num_parallel_tree", "num_target"}
+_RESET_BY_LOADING = parsing.TREE.keys() - {"order_free"}
 
 
 class Learner:
@@ -80,14 +81,13 @@ class Learner:
         self.change(_without_data)
 
     def load(self, model: Model) -> None:
-        """Take another model. As in xgboost, the parameters and the generator stay."""
+        """Take another model. As in xgboost, the generator and the general parameters stay."""
         objective = make_objective(model.objective, model.dialect)
         objective.base_margin(model.intercepts())  # refuse now what cannot predict
-        self.change(lambda now: _without_data(Snapshot(model, now.params, now.randomness)))
+        self.change(lambda now: _with_model(now, model))
 
-    def set_params(self, given: parsing.Params) -> None:
-        """Apply parameters, or change nothing if any is wrong."""
-        new = parsing.parse_params(given)
+    def set_params(self, new: dict[str, Any]) -> None:
+        """Apply parsed parameters, or change nothing if any is wrong."""
         self.change(lambda now: configured(now, new))
 
     def _retune(self, training: Training, params: dict[str, Any]) -> None:
@@ -126,6 +126,13 @@ def _without_data(now: Snapshot) -> Snapshot:
     return Snapshot(now.model, now.params, randomness)
 
 
+def _with_model(now: Snapshot, model: Model) -> Snapshot:
+    params = now.params
+    if now.model.n_features or not model.dialect.defers_params:
+        params = {name: params[name] for name in params.keys() - _RESET_BY_LOADING}
+    return _without_data(Snapshot(model, params, now.randomness))
+
+
 def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
     """The snapshot with these parsed parameters."""
     params = now.params | {name: new[name] for name in new.keys() - _STORED}
@@ -140,10 +147,11 @@ def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
     make_objective(model.objective, model.dialect)
     for name in new.get("eval_metric", ()):
         make_metric(name, model.objective, model.dialect)
-    reseeds = (
-        params.get("seed", 0) != now.params.get("seed", 0) or model.dialect != now.model.dialect
-    )
-    return Snapshot(model, params, None if reseeds else now.randomness)
+    randomness = now.randomness if model.dialect == now.model.dialect else None
+    if randomness and params.get("seed", 0) != now.params.get("seed", 0):
+        randomness = randomness.copy()
+        randomness.reseed(params["seed"])
+    return Snapshot(model, params, randomness)
 
 
 def _retuned(now: Snapshot, training: Training, params: dict[str, Any]) -> Snapshot:
@@ -225,7 +233,8 @@ def _boosted(
     model, trainer = now.model, _take_trainer(now, training)
     trainer.randomness.round = iteration
     if now.params.get("seed_per_iteration"):
-        trainer.randomness.reseed(127 * now.params.get("seed", 0) + model.n_rounds)
+        index = iteration if model.dialect.reseeds_by_iteration else model.n_rounds
+        trainer.randomness.reseed(127 * now.params.get("seed", 0) + index)
     if gradients is None:
         trees = trainer.boost(now.objective)
     else:

@@ -32,6 +32,7 @@ class Dialect:
     # Under exact with interaction constraints, the root sees only one feature for each row.
     root_features_limited_by_rows: bool = True
     folds_share_generator: bool = False  # in cv, since the master belongs to the thread
+    reseeds_by_iteration: bool = False  # seed_per_iteration counts as the caller, not the model
 
     # Defaults of parameters.
     default_max_cat_to_onehot: int = 4
@@ -63,6 +64,7 @@ class Dialect:
     stratified_folds_always_shuffle: bool = True  # in cv, even with shuffle=False
     ranker_scores_all_rounds: bool = True  # in XGBRanker.score, even after early stopping
     unsigned_category_names: bool = False  # stored and sorted as unsigned bytes
+    defers_params: bool = True  # until a booster is first used, so they outlast a load_model
 
 
 _3_4 = Dialect("3.4", (3, 4, 1))
@@ -78,6 +80,7 @@ _3_2 = replace(
     cuts_by_pruning=True,
     lasting_column_generator=True,
     folds_share_generator=True,
+    reseeds_by_iteration=True,
     smooths_quantiles=False,
     seeds_pairs_by_round=True,
     late_query_weights=True,
@@ -97,6 +100,7 @@ _3_5 = replace(
     stratified_folds_always_shuffle=False,
     ranker_scores_all_rounds=False,
     unsigned_category_names=True,
+    defers_params=False,
     float64_scores=True,
     relative_gain_floor=True,
     skips_light_siblings=True,

@@ -150,7 +150,7 @@ def lazy(array):
     [
         ({"tree_method": "approx"}, {}, "'approx' is not supported on Dask"),
         ({"order_free": False}, {}, "always order-free"),
-        ({"objective": "reg:absoluteerror"}, {}, "depends on other rows"),
+        ({"objective": "reg:absoluteerror", "dialect": "3.5"}, {}, "depends on other rows"),
         ({"max_depth": -1}, {}, "max_depth"),
         ({}, {"qid": lazy(y)}, "Ranking is not supported"),
         ({}, {"label": None}, "needs labels"),

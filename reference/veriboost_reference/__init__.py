@@ -9,8 +9,9 @@
 [120.0, 280.0]
 """
 
+from .library.losses import DivergedError
 from .method.data import Dataset
 from .model import Model
 from .training import train
 
-__all__ = ["Dataset", "Model", "train"]
+__all__ = ["Dataset", "DivergedError", "Model", "train"]

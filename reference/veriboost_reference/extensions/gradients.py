@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 
 from ..library.curvatures import aft_clipped
+from ..library.losses import DivergedError
 from ..library.overloads import exp, sqrt
 from ..method.data import Dataset, add_up, column
 from ..method.objective import Sums
@@ -23,7 +24,9 @@ def stored(columns: Iterable[Iterable[Derivatives]], params: Parameters) -> Tabl
     table = [[Sums(rounded(g), rounded(h)) for g, h in row] for row in zip(*columns, strict=True)]
     for i, row in enumerate(table):
         if not all(math.isfinite(pair.gradient + pair.hessian) for pair in row):
-            raise ValueError(f"{params.objective} has no finite gradient at row {i}: it diverged.")
+            raise DivergedError(
+                f"{params.objective} has no finite gradient at row {i}: it diverged."
+            )
     return table
 
 

@@ -16,6 +16,10 @@ LEAST_SHARE = Float32(1e-6)
 BLOCK = 2048
 
 
+class DivergedError(ValueError):
+    """Training has moved the margins to where a gradient is not finite."""
+
+
 def squared_error_gradients(label: float, margins: Sequence[float], weight: float) -> list[Sums]:
     gradient, hessian = squared_error_derivatives(label, Float32(margins[0]))
     return [Sums(float(gradient * weight), hessian * weight)]
@@ -51,7 +55,7 @@ def shifted_softmax(margins: Sequence[float], shift: float) -> list[float]:
 def _probabilities(margins: Sequence[float], shift: float) -> list[Float32]:
     probabilities = shifted_softmax(margins, shift)
     if any(math.isnan(p) for p in probabilities):
-        raise ValueError(f"The margins {list(margins)} give no probabilities: training diverged.")
+        raise DivergedError(f"The margins {list(margins)} give no probabilities: it diverged.")
     return [Float32(p) for p in probabilities]
 
 

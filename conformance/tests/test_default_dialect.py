@@ -19,7 +19,7 @@ import veriboost, veriboost.core, veriboost_reference
 
 params, folders = json.loads(sys.argv[1]), sys.argv[2:]
 everywhere = metadata.distributions
-metadata.distributions = lambda name, path: everywhere(name=name, path=set(path) & set(folders))
+metadata.distributions = lambda name=None, path=(): everywhere(name=name, path={*path} & {*folders})
 sys.path[:0] = folders
 with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")

@@ -10,7 +10,7 @@ from veriboost_conformance.auditing.judging.defects import ENDED_TREE, OVERFLOWE
 from veriboost_conformance.suite import Problem, generated, replay
 from veriboost_conformance.suite.implementations import built_in
 from veriboost_conformance.suite.properties.agreement import agree
-from veriboost_reference.library.sorting import introsort
+from veriboost_reference.arithmetic.sorting import introsort
 
 OBJECTIVES = [{"objective": "binary:logistic"}, {"objective": "multi:softprob", "num_class": 3}]
 

@@ -7,18 +7,19 @@ from fractions import Fraction
 import pytest
 import veriboost_reference as ref
 from veriboost_reference import relatives
-from veriboost_reference.dialects import PAPER, as_written
-from veriboost_reference.extensions import constraints, survival
-from veriboost_reference.inputs.params import read_parameters
-from veriboost_reference.library import cuts, intercepts, summaries
+from veriboost_reference.dialects import PAPER, PAPER_IN_FRACTIONS
+from veriboost_reference.extensions import constraints
 from veriboost_reference.method import boosting, early_stopping, objective
 from veriboost_reference.method.growing import Leaf
 from veriboost_reference.method.objective import Penalty, Sums
+from veriboost_reference.method.parameters import TreeParameters
 from veriboost_reference.method.sketch import Entry
 from veriboost_reference.method.splits import Task, candidates
 from veriboost_reference.method.tree import leaves, walk
+from veriboost_reference.objectives import aft, quantiles
 from veriboost_reference.parameters import Parameters
 from veriboost_reference.relatives import leaf_wise
+from veriboost_reference.releases import summaries, v3_2
 
 NAN = math.nan
 LINE = [[0], [1], [2], [3]]
@@ -33,11 +34,21 @@ def complaint(function, *args, **kwargs):
 # The method
 
 
-def test_the_first_chapter_trains_by_itself():
-    params, labels = {"dialect": "paper", "base_score": 0, "subsample": 0.8}, [1, 5, 2, 9]
-    margins = [[0] for _ in LINE]
-    booster = boosting.Booster(ref.Dataset(LINE, labels), margins, read_parameters(params))
-    assert [booster.boost(0), booster.boost(1)] == ref.train(params, LINE, labels, 2).rounds
+@pytest.mark.parametrize("tree_method", ["exact", "hist", "approx"])
+@pytest.mark.parametrize(
+    ("name", "loss"),
+    [("reg:squarederror", boosting.SQUARED_ERROR), ("binary:logistic", boosting.LOG_LOSS)],
+)
+def test_the_textbook_trains_the_model_of_the_paper_dialect(tree_method, name, loss):
+    rows = [[i * 7 % 11, NAN if i % 5 == 0 else i * 3 % 13, i % 4] for i in range(40)]
+    labels, weights = [int(i % 3 == 0) for i in range(40)], [1 + i % 3 for i in range(40)]
+    params = {"tree_method": tree_method, "max_bin": 4, "max_depth": 3, "gamma": 0.05}
+    params |= {"subsample": 0.8, "colsample_bylevel": 0.7, "seed": 3}
+    textbook = boosting.train(ref.Dataset(rows, labels, weights), 4, TreeParameters(**params), loss)
+    full = ref.train(params | {"dialect": "paper", "objective": name}, rows, labels, 4, weights)
+    assert textbook.trees == full.trees
+    assert [textbook.margin(row) for row in rows] == full.predict(rows, output_margin=True)
+    assert any(tree.split for tree in textbook.trees)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +94,7 @@ def test_areas_round_the_weights_of_fractional_labels():
 
 
 def test_fractions_let_a_missing_value_through():
-    assert math.isnan(as_written(NAN))
+    assert math.isnan(PAPER_IN_FRACTIONS.read(NAN))
 
 
 def test_the_class_without_weight_is_named():
@@ -99,9 +110,9 @@ def test_a_bounded_gain_pays_gamma():
     assert constraints.bounded_gain(flat, flat, flat, Penalty(gamma=3)) == -3
 
 
-@pytest.mark.parametrize("law", survival.DISTRIBUTIONS.values())
+@pytest.mark.parametrize("law", aft.DISTRIBUTIONS.values())
 def test_every_noise_ends_at_certainty(law):
-    assert law(400) == survival.Point(1)
+    assert law(400) == aft.Point(1)
 
 
 def test_the_paper_draws_ranking_pairs_from_the_seed():
@@ -123,16 +134,16 @@ def test_order_free_counts_classes_exactly():
     assert ref.train(params, [[0]] * 66, [0] * 65 + [1], 1, weights).base_score == [0, 0]
 
 
-# The library
+# The releases
 
 
 def test_the_first_query_keeps_its_weight_in_3_2():
     data = ref.Dataset([[0]] * 3, [0] * 3, sample_weight=[1, 5, 5], qid=[0, 1, 1])
-    assert cuts.one_row_late(data) == [1, 1, 5]
+    assert v3_2.XGBoostV32().query_sketch_weights(data) == [1, 1, 5]
 
 
 def test_a_quantile_below_the_first_rank_is_the_least_value():
-    assert intercepts.interpolated_quantile([10, 20, 30], alpha=0.22) == 10
+    assert quantiles.interpolated_quantile([10, 20, 30], alpha=0.22) == 10
 
 
 def test_repair_makes_room_for_a_weight():

@@ -9,12 +9,13 @@ import pytest
 import veriboost_reference as ref
 import xgboost as xgb
 from further_problems import OBJECTIVES, further_problem
-from veriboost_reference.extensions import losses, metrics, ranking, sampling, shapley, survival
-from veriboost_reference.extensions.evaluation import find_metric
-from veriboost_reference.inputs.params import read_parameters
-from veriboost_reference.library.curvatures import aft_clipped
+from veriboost_reference.extensions import sampling, shapley
+from veriboost_reference.objectives import aft, cox, log_link, ranking, regression
+from veriboost_reference.objectives.registry import find_metric
+from veriboost_reference.parameters import Parameters
 
 DIALECTS = ["3.2", "3.4", "3.5", "paper"]
+SHAPES = Parameters(tweedie_variance_power=1.3, huber_slope=2)
 PLAIN = {"eta": 1, "lambda": 0, "base_score": 0}
 CUBE = [list(corner) for corner in product([0, 1], repeat=3)]
 
@@ -28,26 +29,35 @@ def differences(loss, at, step=1e-4):
 @pytest.mark.parametrize(("y", "margin"), list(product([0.5, 3], [-0.4, 1.3])))
 def test_derivatives_are_those_of_the_metrics(y, margin):
     for derivatives, loss in [
-        (losses.poisson_derivatives(y, margin), lambda m: metrics.poisson_surprise(y, math.exp(m))),
-        (losses.gamma_derivatives(y, margin), lambda m: metrics.gamma_surprise(y, math.exp(m))),
         (
-            losses.tweedie_derivatives(y, margin, 1.3),
-            lambda m: metrics.tweedie_surprise(y, math.exp(m), 1.3),
+            log_link.Poisson().derivatives(y, margin),
+            lambda m: log_link.PoissonNegLogLik().term(y, math.exp(m)),
         ),
         (
-            losses.squared_log_derivatives(y, margin),
-            lambda m: metrics.squared_log_difference(y, m) / 2,
+            log_link.Gamma().derivatives(y, margin),
+            lambda m: log_link.GammaNegLogLik().term(y, math.exp(m)),
         ),
-        (losses.pseudo_huber_derivatives(y, margin, 2), lambda m: metrics.pseudo_huber(y, m, 2)),
+        (
+            log_link.Tweedie(SHAPES).derivatives(y, margin),
+            lambda m: log_link.TweedieNegLogLik(argument="@1.3").term(y, math.exp(m)),
+        ),
+        (
+            regression.SquaredLogError().derivatives(y, margin),
+            lambda m: regression.RootMeanSquaredLogError().term(y, m) / 2,
+        ),
+        (
+            regression.PseudoHuber(SHAPES).derivatives(y, margin),
+            lambda m: regression.MeanPseudoHuberError(SHAPES).term(y, m),
+        ),
     ]:
         assert derivatives == differences(loss, margin)
 
 
-@pytest.mark.parametrize("law", survival.DISTRIBUTIONS.values())
+@pytest.mark.parametrize("law", aft.DISTRIBUTIONS.values())
 @pytest.mark.parametrize("label", [(2, 2), (0, 2), (2, math.inf), (1, 3)])
 def test_aft_derivatives_are_those_of_its_likelihood(law, label):
-    expected = differences(lambda m: -math.log(survival.aft_likelihood(label, m, 0.7, law)), 0.4)
-    assert survival.aft_derivatives(label, 0.4, 0.7, law) == expected
+    expected = differences(lambda m: -math.log(aft.aft_likelihood(label, m, 0.7, law)), 0.4)
+    assert aft.aft_derivatives(label, 0.4, 0.7, law) == expected
 
 
 @pytest.mark.parametrize(
@@ -62,7 +72,7 @@ def test_aft_derivatives_are_those_of_its_likelihood(law, label):
     ],
 )
 def test_aft_falls_back_on_its_limits(distribution, label, margin, expected):
-    assert aft_clipped(label, margin, 2, distribution) == expected
+    assert aft.aft_clipped(label, margin, 2, distribution) == expected
 
 
 @pytest.mark.parametrize("row", range(4))
@@ -71,9 +81,11 @@ def test_cox_derivatives_are_those_of_the_partial_likelihood(row):
 
     def loss(margin):
         hazards = [math.exp(margin if i == row else m) for i, m in enumerate(margins)]
-        return 3 * metrics.cox_surprise(labels, hazards)
+        return 3 * cox.CoxNegLogLik().score_output(
+            hazards, ref.Dataset([[0]] * len(labels), labels)
+        )
 
-    derivatives = survival.cox_derivatives(labels, margins, sum(map(math.exp, margins)))
+    derivatives = cox.cox_derivatives(labels, margins, sum(map(math.exp, margins)))
     assert derivatives[row] == differences(loss, margins[row])
 
 
@@ -85,10 +97,10 @@ def test_a_pair_is_weighed_by_what_swapping_it_would_change(i, j):
         return pytest.approx(abs(metric(swapped) - metric(labels)))
 
     grades, bits = [0, 3, 1, 2, 0], [0, 1, 1, 1, 0]
-    ndcg_change = ranking.ndcg_change(grades, i, j, read_parameters({}))
-    assert ndcg_change == change(lambda labels: metrics.ndcg(labels, 5, True), grades)
-    precision_change = ranking.average_precision_change(bits, i, j)
-    assert precision_change == change(lambda labels: metrics.average_precision(labels, 5), bits)
+    ndcg_change = ranking.NDCGRanking().metric_change(grades, i, j)
+    assert ndcg_change == change(ranking.NDCG().query_score, grades)
+    precision_change = ranking.MAPRanking().metric_change(bits, i, j)
+    assert precision_change == change(ranking.MeanAveragePrecision().query_score, bits)
 
 
 def test_sorted_runs_hold_the_best_of_all_sets_of_categories():
@@ -130,7 +142,7 @@ def test_parallel_trees_under_approx_keep_the_interaction_constraint_that_xgboos
 
 def test_features_are_drawn_in_proportion_to_their_weights():
     grid = [(k + 0.5) / 20 for k in range(20)]
-    firsts = [sampling.race([0, 1], [1, 3], luck)[0] for luck in product(grid, grid)]
+    firsts = [sampling.weighted_order([0, 1], [1, 3], luck)[0] for luck in product(grid, grid)]
     assert sum(firsts) / len(firsts) == pytest.approx(0.75, abs=0.01)
     params = {"dialect": "paper", "colsample_bytree": 0.4}
     model = ref.train(params, CUBE, list(range(8)), 5, feature_weights=[0, 1, 0])
@@ -175,7 +187,7 @@ def test_the_paper_dialect_learns_every_objective(seed):
         params["eval_metric"] = "error"  # its default takes margins for probabilities
     model = ref.train(params, rows, data.labels, 20, qid=data.qid, evals=evals)
     ((name, scores),) = model.evals_result["seen"].items()
-    if find_metric(name).maximize:
+    if find_metric(name, model.params).maximize:
         assert scores[-1] == pytest.approx(1)
     else:
         assert scores[-1] < scores[0] or scores[-1] == 0

@@ -4,7 +4,9 @@ import math
 
 import pytest
 import veriboost_reference as ref
+from veriboost_reference.booster import OrderFreeBooster
 from veriboost_reference.extensions import order_free
+from veriboost_reference.parameters import Parameters
 
 FREE = {"order_free": True, "eta": 1, "lambda": 0, "min_child_weight": 0}
 HUGE = 2.0**60
@@ -65,7 +67,8 @@ def test_cuts_follow_weights_of_any_size():
 
 
 def test_a_column_without_values_has_xgboosts_edges():
-    assert order_free.true_edges([], 4) == [-math.inf, pytest.approx(1e-5)]
+    booster = OrderFreeBooster(ref.Dataset([[math.nan]], [0]), Parameters(max_bin=4))
+    assert booster.sketch([]) == [-math.inf, pytest.approx(1e-5)]
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from pathlib import Path
 import pytest
 import veriboost_reference as ref
 from further_problems import NOT_IN_3_2, OBJECTIVES, further_problem
+from veriboost_reference.arithmetic.float32 import f32
 from veriboost_reference.dialects import DIALECTS
-from veriboost_reference.library.float32 import f32
 from veriboost_reference.method.sketch import present
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="recorded from Linux builds")

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .booster import Round, add_round
 from .extensions.shapley import contributions, interactions
 from .inputs.params import read_choice
 from .inputs.tables import read_base_margin, read_rounds, read_rows
-from .library.model_file import model_document
-from .method.boosting import Round, add_round
 from .method.data import Row
 from .method.importance import IMPORTANCE_TYPES, importance, splits_by_feature
 from .method.tree import Node
+from .model_file import model_document
+from .objectives.registry import find_objective
 from .parameters import Parameters
 
 
@@ -21,7 +22,8 @@ def starting_margins(
 ) -> list[list[float]]:
     """Return each row's margins before any tree: its base margin, or else the intercept."""
     given = read_base_margin(base_margin, num_row, params)
-    return given or [params.loss.link(base_score) for _ in range(num_row)]
+    objective = find_objective(params)
+    return given or [objective.link(base_score) for _ in range(num_row)]
 
 
 def explain_margins(
@@ -82,11 +84,8 @@ class Model:
             share_out = interactions if pred_interactions else contributions
             return explain_margins(share_out, rounds, table, margins)
         for grown in rounds:
-            margins = add_round(margins, grown, table, self.params)
-        loss = self.params.loss
-        if loss.decide and not output_margin:
-            return [loss.decide(row) for row in margins]
-        outputs = margins if output_margin else [loss.transform(row) for row in margins]
+            margins = add_round(margins, grown, table, self.params.dialect)
+        outputs = margins if output_margin else map(find_objective(self.params).predict, margins)
         return [row[0] if len(row) == 1 else row for row in outputs]
 
     def get_score(self, *, importance_type: str = "weight") -> dict[str, float]:

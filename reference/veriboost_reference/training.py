@@ -4,21 +4,19 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-from .extensions.booster import ExtendedBooster
-from .extensions.evaluation import find_metric
-from .extensions.order_free import OrderFreeBooster
+from .booster import Booster, OrderFreeBooster, add_round
 from .inputs.columns import check_codes, check_metric_labels, with_columns
 from .inputs.params import as_tuple, read_integer, read_parameters
 from .inputs.tables import read_dataset, read_evals, read_list
-from .method.boosting import add_round
 from .method.data import Dataset, Row
 from .method.early_stopping import best_round, should_stop
 from .model import Model, starting_margins
-from .parameters import Parameters
+from .objectives.base import Objective
+from .objectives.registry import find_metric, find_objective
 
 
-class Watcher:
-    """Scores one evaluation set after each round."""
+class EvalSet:
+    """An evaluation set, with its margins so far and its scores after each round."""
 
     def __init__(self, model: Model, data: Dataset) -> None:
         self.model = model
@@ -28,32 +26,37 @@ class Watcher:
         self.scores: dict[str, list[float]] = {name: [] for name in model.params.eval_metric}
 
     def score_last_round(self) -> None:
-        params = self.model.params
-        self.margins = add_round(self.margins, self.model.rounds[-1], self.data.rows, params)
+        """Add the newest trees to the margins, and note each metric."""
+        params, objective = self.model.params, find_objective(self.model.params)
+        self.margins = add_round(
+            self.margins, self.model.rounds[-1], self.data.rows, params.dialect
+        )
         # The metrics of `survival:aft` are given margins, not times.
-        transform = list if params.loss.task == "intervals" else params.loss.transform
+        transform = list if objective.labels == "intervals" else objective.transform
         predictions = [transform(row) for row in self.margins]
         for name, scores in self.scores.items():
-            scores.append(float(find_metric(name).score(predictions, self.data, params)))
+            scores.append(float(find_metric(name, params).score(predictions, self.data)))
 
 
-def intercept(data: Dataset, params: Parameters, num_boost_round: int) -> Sequence[float]:
+def intercept(data: Dataset, objective: Objective, num_boost_round: int) -> Sequence[float]:
     """Return `base_score`, or else estimate it from the labels."""
+    params = objective.params
     if params.base_score is not None:
         return params.base_score
     if num_boost_round == 0 and params.dialect.untrained_intercept is not None:
         return [params.dialect.untrained_intercept] * params.num_output
-    return params.loss.intercept(data, params)
+    return objective.intercept(data)
 
 
 def margins_before_trees(model: Model, data: Dataset) -> list[list[float]]:
+    """Return the margins that the rows of a data set start from."""
     return starting_margins(model.base_score, data.base_margin, len(data.rows), model.params)
 
 
-def stops_early(model: Model, watcher: Watcher, early_stopping_rounds: int) -> bool:
+def stops_early(model: Model, eval_set: EvalSet, early_stopping_rounds: int) -> bool:
     """Note the best round so far by the last metric, and say whether to give up."""
-    name, scores = list(watcher.scores.items())[-1]
-    maximize = find_metric(name).maximize
+    name, scores = list(eval_set.scores.items())[-1]
+    maximize = find_metric(name, model.params).maximize
     model.best_iteration = best_round(scores, maximize)
     model.best_score = scores[model.best_iteration]
     return should_stop(scores, early_stopping_rounds, maximize)
@@ -97,16 +100,16 @@ def train(
     if early_stopping_rounds and not held_out:
         raise ValueError("early_stopping_rounds needs at least one data set in evals.")
 
-    booster = (OrderFreeBooster if settings.order_free else ExtendedBooster)(data, settings)
-    model = Model(settings, data.num_feature, intercept(data, booster.params, num_boost_round))
+    booster = (OrderFreeBooster if settings.order_free else Booster)(data, settings)
+    model = Model(settings, data.num_feature, intercept(data, booster.objective, num_boost_round))
     booster.margins = margins_before_trees(model, data)
-    watchers = [Watcher(model, watched) for watched in held_out.values()]
-    model.evals_result = {name: w.scores for name, w in zip(held_out, watchers, strict=True)}
+    eval_sets = [EvalSet(model, one) for one in held_out.values()]
+    model.evals_result = {name: e.scores for name, e in zip(held_out, eval_sets, strict=True)}
 
     for round_ in range(num_boost_round):
         model.rounds.append(booster.boost(round_))
-        for watcher in watchers:
-            watcher.score_last_round()
-        if early_stopping_rounds and stops_early(model, watchers[-1], early_stopping_rounds):
+        for eval_set in eval_sets:
+            eval_set.score_last_round()
+        if early_stopping_rounds and stops_early(model, eval_sets[-1], early_stopping_rounds):
             break
     return model

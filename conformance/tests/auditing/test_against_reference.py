@@ -13,12 +13,13 @@ from veriboost_conformance.auditing.derivation.computed_gains import computed_ga
 from veriboost_conformance.auditing.derivation.replay import replay
 from veriboost_conformance.auditing.derivation.split_kernels import DOUBTFUL, ERROR, GAIN, LEGAL
 from veriboost_conformance.auditing.inputs.case import open_case
-from veriboost_reference.method import boosting, growing
+from veriboost_reference import booster
+from veriboost_reference.method import growing
 
 
 def train_and_watch(problem, dialect):
     """Return the case of the reference's model, and for each tree the searches that it made."""
-    trees, grow_tree, best_split = [], boosting.grow_tree, growing.best_split
+    trees, grow_tree, best_split = [], booster.grow_tree, growing.best_split
 
     def watched_tree(*arguments):
         trees.append([])
@@ -38,7 +39,7 @@ def train_and_watch(problem, dialect):
     }
     rows, labels = codes.to_numpy(float).tolist(), problem.y.tolist()
     with (
-        patch.object(boosting, "grow_tree", watched_tree),
+        patch.object(booster, "grow_tree", watched_tree),
         patch.object(growing, "best_split", watched_search),
     ):
         model = veriboost_reference.train(params, rows, labels, 3, **keywords)

@@ -247,7 +247,8 @@ def test_leaf_wise_boosting_is_lightgbms(problem, params, max_bin):
         penalty = {name: Fraction(value) for name, value in vars(task.params.penalty).items()}
         exact = replace(task.params, dialect=PAPER_IN_FRACTIONS, **penalty)
         referee = Referee(task.rows, wanted, rounding_bound(gradients), drops_features=True)
-        tree = leaf_wise_tree(replace(task, gradients=gradients, params=exact), least, referee)
+        exact_task = replace(task, gradients=gradients, params=exact, rules=PAPER_IN_FRACTIONS)
+        tree = leaf_wise_tree(exact_task, least, referee)
         assert not referee.wanted, "the library went on splitting"
         return tree
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 from veriboost.probe import PATHS
-from veriboost_reference.library.summaries import capacity
+from veriboost_reference.releases.summaries import capacity
 
 from ..models import Model, Tree
 from .capabilities import COLUMN_RATES

@@ -62,7 +62,7 @@ def _finish_compiling() -> None:
 
 def _finish_imports() -> None:
     """Wait for the imports that other threads have begun."""
-    machinery: Any = importlib._bootstrap  # type: ignore[attr-defined]
+    machinery: Any = importlib._bootstrap
     seen: set[str] = set()
     while begun := set(machinery._module_locks) - seen:
         seen |= begun

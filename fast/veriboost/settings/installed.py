@@ -2,6 +2,7 @@
 
 import sys
 from functools import cache
+from pathlib import Path
 
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import warn
@@ -23,7 +24,7 @@ def installed_release() -> tuple[int, ...] | None:
         ]
         if found:
             # Distributions in one folder overwrite each other, and the last leaves its VERSION.
-            stamp = found[0].locate_file("xgboost/VERSION")
+            stamp = Path(str(found[0].locate_file("xgboost/VERSION")))
             version = stamp.read_text() if found[1:] and stamp.is_file() else found[0].version
             return tuple(int(part) for part in version.split(".")[:2])
     return None

@@ -1,11 +1,13 @@
-"""The second chapter: what xgboost adds to the method. Each module can be read by itself.
+"""What xgboost adds to the trees of the textbook. Each subject can be read by itself.
 
-    categories, constraints, sampling        change how a tree is grown; `booster` joins them in
-    losses, quantiles, survival, ranking     are further losses
-    targets, metrics, shapley                several labels, judging a model, explaining it
-    gradients, objectives, evaluation        apply those formulas to a table, and name them
-    order_free                               is veriboost's own: one model for any order of rows
+    categories     splits on sets of categories
+    constraints    predictions that only rise with a feature; features that must not interact
+    sampling       forests, and columns that are drawn by weight
+    targets        several columns of labels
+    queries        rows that come in groups, as in ranking
+    shapley        SHAP values
+    order_free     veriboost's own addition: one model for any order of the rows
 
-`exp`, `log` and their kin come from `library.overloads`. They keep the precision of their argument,
-so that one formula serves the paper in double precision and xgboost in single.
+Three modules join these to the textbook. `parameters` extends its `TreeParameters`, `task` its
+`Task`, and `dialect` its `Rules`.
 """

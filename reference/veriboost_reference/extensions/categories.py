@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 from ..method.data import Row, is_missing
 from ..method.objective import Sums, total
-from ..method.splits import Candidate, Task, histogram
 from ..method.tree import Split
 
 NO_THRESHOLD = 2.0**-149  # what a model file holds in its place
 
-Parting = tuple[Sequence[int], bool, Sums]  # who goes right, `default_left`, the sums on the right
+# The categories that go right, `default_left`, and the sums on the right.
+Partition = tuple[Sequence[int], bool, Sums]
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ def category_edges(codes: Sequence[float]) -> list[float]:
     return list(range(largest + 2))
 
 
-def one_against_rest(bins: Sequence[Sums], parent: Sums) -> Iterator[Parting]:
+def one_against_rest(bins: Sequence[Sums], parent: Sums) -> Iterator[Partition]:
     """Send one category right: first alone, then together with the missing values.
 
-    >>> for parting in one_against_rest([Sums(1, 1)], parent=Sums(5, 3)):
-    ...     print(*parting)
+    >>> for partition in one_against_rest([Sums(1, 1)], parent=Sums(5, 3)):
+    ...     print(*partition)
     [0] True Sums(gradient=1, hessian=1)
     [0] False Sums(gradient=5, hessian=3)
     """
@@ -60,7 +60,9 @@ def one_against_rest(bins: Sequence[Sums], parent: Sums) -> Iterator[Parting]:
         yield [code], False, sums + missing
 
 
-def runs(order: Sequence[int], bins: Sequence[Sums], parent: Sums, limit: int) -> Iterator[Parting]:
+def runs(
+    order: Sequence[int], bins: Sequence[Sums], parent: Sums, limit: int
+) -> Iterator[Partition]:
     """Send the first few of the sorted categories right, then all but the last few.
 
     "Few" stays below `limit`. The missing values join the many.
@@ -82,28 +84,3 @@ def mean_step(sums: Sums) -> float:
     (3.0, 0)
     """
     return -sums.gradient / sums.hessian if sums.hessian > 0 else 0
-
-
-def partings(bins: Sequence[Sums], parent: Sums, task: Task) -> Iterator[Parting]:
-    """Try a few categories one by one, and many in sorted runs."""
-    params = task.params
-    if len(bins) < params.max_cat_to_onehot:
-        return one_against_rest(bins, parent)
-    order = sorted(
-        range(len(bins)), key=lambda code: params.dialect.category_key(bins[code], params)
-    )
-    return runs(order, bins, parent, params.max_cat_threshold)
-
-
-def category_candidates(task: Task, members: Sequence[int], feature: int) -> Iterator[Candidate]:
-    """Yield the ways to part a node's rows by one categorical feature."""
-    assert task.edges is not None, "categories need bins, which the exact method lacks"
-    gradients = [task.gradients[i] for i in members]
-    parent = total(gradients)
-    groups = histogram([task.rows[i][feature] for i in members], gradients)
-    bins = [groups.get(code, Sums()) for code in task.edges[feature][:-1]]
-    for codes, default_left, right in partings(bins, parent, task):
-        split = CategorySplit(feature, NO_THRESHOLD, default_left, frozenset(codes))
-        left = parent - right
-        gain = task.params.dialect.split_gain(left, right, parent, task.params)
-        yield Candidate(split, left, right, gain)

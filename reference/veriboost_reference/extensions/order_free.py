@@ -6,23 +6,13 @@ cuts are the true quantiles, and no sum rounds before its end.
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
-from ..library.float32 import f32
-from ..library.losses import centred_logs
-from ..library.thresholds import outer_edges_3_4
-from ..method.boosting import Edges, sketch_weights
-from ..method.data import Dataset, column
+from ..arithmetic.float32 import f32
+from ..method.data import Dataset
 from ..method.objective import Sums
-from ..method.sketch import WeightedValue, present, summarise
-from ..method.tree import Node
-from ..parameters import Parameters
-from .booster import ExtendedBooster
-from .categories import category_edges
+from ..method.sketch import WeightedValue, summarise
 
 LARGEST_FLOAT32 = (2 - 2**-23) * 2**127
-# Their gradients look beyond their own row: at the spread of all residuals, or at ranks.
-NOT_ROW_BY_ROW = ("reg:absoluteerror", "reg:quantileerror", "survival:cox", "rank:")
 
 
 def grid_step(terms: Sequence[float]) -> float:
@@ -82,33 +72,18 @@ def true_quantiles(column: Sequence[WeightedValue], max_bin: int) -> list[float]
     return [entry.value for i, entry in enumerate(summary) if i in chosen and i > 0]
 
 
-def true_edges(column: Sequence[WeightedValue], max_bin: int) -> list[float]:
-    """Put the outer edges around every value, even one of no weight."""
-    lower, upper = outer_edges_3_4(max((value for value, _ in column), default=0))
-    return [lower, *true_quantiles(column, max_bin), upper]
+def gradients_on_grid(gradients: Sequence[Sums]) -> list[Sums]:
+    """Round one output's gradients to one grid, and its hessians to another."""
+    slopes = on_grid([pair.gradient for pair in gradients])
+    curvatures = weights_on_grid([pair.hessian for pair in gradients])
+    return list(map(Sums, slopes, curvatures))
 
 
-class OrderFreeBooster(ExtendedBooster):
-    def fit_forest(self, gradients: Sequence[Sums]) -> list[Node]:
-        """Give each output one grid for its gradients, and one for its hessians."""
-        slopes = on_grid([pair.gradient for pair in gradients])
-        curvatures = weights_on_grid([pair.hessian for pair in gradients])
-        return super().fit_forest(list(map(Sums, slopes, curvatures)))
-
-    def sketch(self, data: Dataset, gradients: Sequence[Sums], members: Sequence[int]) -> Edges:
-        """Count the weights in steps of their own grid."""
-        params = self.params
-        weights = [
-            min(w, LARGEST_FLOAT32) for w in sketch_weights(data, gradients, members, params)
-        ]
-        step = grid_step(weights)
-        steps = [int(weight / step) for weight in weights_on_grid(weights)]
-        return [
-            category_edges(column(data.rows, feature))
-            if feature in params.categorical_features
-            else true_edges(present(column(data.rows, feature), steps), params.max_bin)
-            for feature in range(data.num_feature)
-        ]
+def in_steps(weights: Sequence[float]) -> list[int]:
+    """Count each weight in steps of the weights' own grid, as `true_quantiles` needs them."""
+    finite = [min(weight, LARGEST_FLOAT32) for weight in weights]
+    step = grid_step(finite)
+    return [int(weight / step) for weight in weights_on_grid(finite)]
 
 
 # The intercepts keep their formulas. `math.fsum` adds exactly, and rounds once.
@@ -125,23 +100,6 @@ def exact_mean(data: Dataset) -> float:
 
 
 def exact_total(parts: Iterable[Sums]) -> Sums:
+    """Return G and H."""
     pairs = list(parts)
     return Sums(math.fsum(s.gradient for s in pairs), math.fsum(s.hessian for s in pairs))
-
-
-def exact_log_shares(data: Dataset, params: Parameters) -> list[float]:
-    rows = list(zip(data.labels, data.weights, strict=True))
-    class_weights = [math.fsum(w for y, w in rows if y == k) for k in range(params.num_class)]
-    return centred_logs(class_weights, math.fsum(data.weights), params.dialect.log_share)
-
-
-def with_exact_intercept(params: Parameters) -> Parameters:
-    if params.objective.startswith(NOT_ROW_BY_ROW):
-        raise ValueError(f"objective {params.objective!r} is not supported with order_free.")
-    loss = (
-        replace(params.loss, intercept=exact_log_shares) if params.loss.multiclass else params.loss
-    )
-    dialect = replace(
-        params.dialect, mean=exact_mean, total=exact_total, objectives={params.objective: loss}
-    )
-    return replace(params, dialect=dialect)

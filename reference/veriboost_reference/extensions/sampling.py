@@ -1,20 +1,23 @@
-"""Further random choices: columns drawn by weight, and the seed of a round's ranking pairs."""
+"""Further random choices: the samples of a forest, columns by weight, and pairs in ranking."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from ..library.overloads import log
-from ..method.sampling import Sampler, sample_size
+from ..arithmetic.libm import log
+from ..method.sampling import Sampler, TreeColumns, sample_size
+from .parameters import ExtendedParameters
 
 LEAST_WEIGHT = 1e-6  # so a feature of weight 0 is drawn when no other is left
 
 
-def race(features: Sequence[int], weights: Sequence[float], uniforms: Sequence[float]) -> list[int]:
+def weighted_order(
+    features: Sequence[int], weights: Sequence[float], uniforms: Sequence[float]
+) -> list[int]:
     """Order features as if drawn one by one, each time with chances in proportion to weight.
 
     −log(u) / weight is a random waiting time with the weight as its rate, and the first to arrive
     is drawn first (Efraimidis and Spirakis, 2006). At equal luck, that is the heavier:
 
-    >>> race([0, 1, 2], weights=[1, 0, 5], uniforms=[0.5, 0.5, 0.5])
+    >>> weighted_order([0, 1, 2], weights=[1, 0, 5], uniforms=[0.5, 0.5, 0.5])
     [2, 0, 1]
     """
     waits = {
@@ -25,15 +28,29 @@ def race(features: Sequence[int], weights: Sequence[float], uniforms: Sequence[f
 
 
 class ExtendedSampler(Sampler):
-    """A sampler that obeys `feature_weights`, and seeds the ranking objectives."""
+    """A sampler that serves forests, obeys `feature_weights` and seeds the ranking objectives."""
+
+    params: ExtendedParameters
+
+    def start_round(self, round_: int) -> None:
+        """With `seed_per_iteration`, make a round's samples independent of the rounds before it."""
+        if self.params.seed_per_iteration:
+            self.generator.seed(f"{self.params.seed} {round_}")
+
+    def forest(self, num_row: int, num_feature: int) -> Iterator[tuple[list[int], TreeColumns]]:
+        """Yield a sample for each of the `num_parallel_tree` trees, as its turn comes."""
+        for _ in range(self.params.num_parallel_tree):
+            rows, columns = self.start_tree(num_row, num_feature)
+            yield rows, TreeColumns(self, columns)
 
     def columns(self, features: Sequence[int], rate: float) -> list[int]:
+        """Draw a fixed share of the features, by their weights if they have any."""
         if self.params.feature_weights is None:
             return super().columns(features, rate)
         uniforms = [self.generator.random() for _ in features]
-        drawn = race(features, self.params.feature_weights, uniforms)
+        drawn = weighted_order(features, self.params.feature_weights, uniforms)
         return sorted(drawn[: sample_size(rate, len(features))])
 
-    def pair_seed(self, round_: int, num_query: int) -> int:
+    def pair_seed(self, num_query: int) -> int:
         """Return the seed of the first query's pairs. The other queries count up from it."""
         return self.generator.getrandbits(32)

@@ -49,6 +49,7 @@ def coalitions(others: Coalition) -> Iterator[tuple[Coalition, int]]:
 
 
 def added_worth(tree: Node, row: Row, feature: int, known: Coalition) -> float:
+    """Return what a feature adds to a coalition."""
     return worth(tree, row, known | {feature}) - worth(tree, row, known)
 
 

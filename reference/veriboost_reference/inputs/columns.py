@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from ..extensions.evaluation import find_metric
 from ..extensions.targets import by_target
 from ..method.data import Dataset, is_missing
+from ..objectives.registry import find_metric, find_objective
 from ..parameters import Parameters
 from .params import as_tuple, read_choice
 from .tables import read_list, read_numbers
@@ -16,6 +16,7 @@ CODE_LIMIT = 2**24  # from here on, a float32 skips whole numbers
 
 
 def with_features(params: Parameters, count: int, types: Any, weights: Any) -> Parameters:
+    """Note the features' types and weights, and check that the constraints fit their number."""
     if len(params.monotone_constraints) > count:
         raise ValueError(f"monotone_constraints has more entries than the {count} features.")
     for feature in sum(params.interaction_constraints or (), ()):
@@ -35,8 +36,8 @@ def with_features(params: Parameters, count: int, types: Any, weights: Any) -> P
 
 def with_targets(params: Parameters, count: int) -> Parameters:
     """Note how many columns the labels have, and give every output its `base_score`."""
-    if params.loss.task == "numbers":
-        params = replace(params, num_label_column=max(count, 1))
+    if find_objective(params).labels == "numbers":
+        params = replace(params, num_label_column=max(count, 1), num_target=max(count, 1))
     if params.base_score is None or len(params.base_score) == params.num_output:
         return params
     if len(params.base_score) != 1:
@@ -53,6 +54,7 @@ def with_columns(params: Parameters, data: Dataset, types: Any, weights: Any) ->
 
 
 def check_codes(data: Dataset, params: Parameters) -> None:
+    """Check that categorical features hold the codes of categories."""
     for feature in params.categorical_features:
         for i, row in enumerate(data.rows):
             code = row[feature]
@@ -64,8 +66,9 @@ def check_codes(data: Dataset, params: Parameters) -> None:
 
 
 def check_metric_labels(data: Dataset, params: Parameters) -> None:
+    """Check that every metric can judge these labels."""
     for name in params.eval_metric:
-        rule = find_metric(name).label_rule
+        rule = find_metric(name, params).label_requirement
         for target in by_target(data):
             for i, label in enumerate(target.labels):
                 if not rule.holds(label, params):

@@ -13,7 +13,7 @@ ALREADY_WARNED_OF: set[str] = set()
 def installed_version() -> str | None:
     """Return the version of the first xgboost on the import path."""
     for folder in sys.path:
-        here = []
+        here: list[metadata.Distribution] = []
         for name in DISTRIBUTION_NAMES:
             here += metadata.distributions(name=name, path=[folder])
         if len(here) > 1:  # one has overwritten the others, and only its files tell which
@@ -24,6 +24,7 @@ def installed_version() -> str | None:
 
 
 def release_of(version: str) -> list[int]:
+    """Return the first two numbers of a version."""
     return [int(number) for number in version.split(".")[:2]]
 
 

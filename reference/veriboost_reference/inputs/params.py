@@ -7,12 +7,11 @@ from dataclasses import fields, replace
 from fractions import Fraction
 from typing import Any
 
-from ..dialects import DIALECTS, PAPER, PAPER_IN_FRACTIONS, RELEASES, Dialect
-from ..extensions.evaluation import find_metric
-from ..extensions.objectives import POSITIVE
-from ..extensions.order_free import with_exact_intercept
-from ..extensions.survival import DISTRIBUTIONS
-from ..objectives import Rule
+from ..dialects import DIALECTS, PAPER, PAPER_IN_FRACTIONS, RELEASES
+from ..extensions.dialect import Dialect
+from ..objectives.aft import DISTRIBUTIONS
+from ..objectives.base import POSITIVE, Requirement
+from ..objectives.registry import find_metric, find_objective, objectives_of
 from ..parameters import Parameters
 from .installed import default_dialect
 
@@ -60,8 +59,10 @@ LARGEST_REAL = {  # none may be negative
 }
 FURTHER_REALS = {
     "aft_loss_distribution_scale": POSITIVE,
-    "huber_slope": Rule("other than 0", lambda slope, params: slope != 0),
-    "tweedie_variance_power": Rule("at least 1 and below 2", lambda power, params: 1 <= power < 2),
+    "huber_slope": Requirement("other than 0", lambda slope, params: slope != 0),
+    "tweedie_variance_power": Requirement(
+        "at least 1 and below 2", lambda power, params: 1 <= power < 2
+    ),
 }
 SWITCHES = {
     "lambdarank_normalization",
@@ -74,12 +75,14 @@ SWITCHES = {
 
 
 def read_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """Read one of a few names."""
     if str(value) not in choices:
         raise ValueError(f"{name} {value!r} is not supported; choose from {', '.join(choices)}.")
     return str(value)
 
 
 def read_integer(name: str, value: Any, least: int) -> int:
+    """Read a whole number, which may be given as text."""
     try:
         number = Fraction(str(value))
         if number.denominator == 1 and number >= least:
@@ -92,6 +95,7 @@ def read_integer(name: str, value: Any, least: int) -> int:
 def read_real(
     name: str, value: Any, read: Callable[[float], float], least: float, largest: float
 ) -> float:
+    """Read a finite number within bounds, which may be given as text."""
     try:
         number = read(float(value) if isinstance(value, str) else value)
         if math.isfinite(number) and least <= number <= largest:
@@ -102,6 +106,7 @@ def read_real(
 
 
 def as_tuple(value: Any) -> tuple[Any, ...]:
+    """Return the items of a list, or else the one value."""
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 
@@ -116,12 +121,15 @@ def read_nested(name: str, value: Any) -> tuple[Any, ...]:
 
 
 def read_objective(value: Any, dialect: Dialect) -> str:
-    if str(value) in DIALECTS["3.4"].objectives.keys() - dialect.objectives.keys():
-        raise ValueError(f"objective {value!r} is not supported in this dialect; use 3.4 or 3.5.")
-    return read_choice("objective", value, dialect.objectives)
+    """Read the name of an objective that the dialect has."""
+    others = " or ".join(other.name for other in RELEASES if str(value) in objectives_of(other))
+    if others and str(value) not in objectives_of(dialect):
+        raise ValueError(f"objective {value!r} is not supported in this dialect; use {others}.")
+    return read_choice("objective", value, objectives_of(dialect))
 
 
 def read_alphas(name: str, value: Any, dialect: Dialect) -> tuple[float, ...]:
+    """Read the levels of quantiles or expectiles."""
     alphas = [read_real(name, alpha, dialect.read, 0, 1) for alpha in read_nested(name, value)]
     if alphas != sorted(alphas):
         raise ValueError(f"{name} must be in rising order, not {value!r}.")
@@ -129,6 +137,7 @@ def read_alphas(name: str, value: Any, dialect: Dialect) -> tuple[float, ...]:
 
 
 def read_value(name: str, value: Any, dialect: Dialect) -> Any:
+    """Read any one parameter."""
     if name in CHOICES:
         return read_choice(name, value, CHOICES[name])
     if name in LEAST_INTEGER:
@@ -174,35 +183,42 @@ def without_aliases(params: Mapping[str, Any]) -> dict[str, Any]:
     return named
 
 
-def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Parameters:
-    given = without_aliases(params)
-    name = given.pop("dialect") if "dialect" in given else default_dialect(RELEASES)
+def read_dialect(name: Any, in_fractions: bool) -> Dialect:
+    """Return the dialect of this name, or else that of the installed xgboost."""
+    if name is None:
+        name = default_dialect([release.name for release in RELEASES])
     dialect = DIALECTS[read_choice("dialect", name, DIALECTS)]
-    if dialect is PAPER and in_fractions:
-        dialect = PAPER_IN_FRACTIONS
+    return PAPER_IN_FRACTIONS if dialect is PAPER and in_fractions else dialect
+
+
+def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Parameters:
+    """Check every parameter, and fill in the defaults."""
+    given = without_aliases(params)
+    dialect = read_dialect(given.pop("dialect", None), in_fractions)
     if read_value("num_class", given.get("num_class", 0), dialect) > 1:
         given.setdefault("objective", "multi:softmax")
     defaults = {name: getattr(Parameters, name) for name in LARGEST_REAL}  # to be rounded too
-    objective = dialect.objectives[
-        read_objective(given.get("objective", Parameters.objective), dialect)
-    ]
-    defaults |= {"max_cat_to_onehot": dialect.max_cat_to_onehot, **objective.defaults}
+    objective = read_objective(given.get("objective", Parameters.objective), dialect)
+    defaults |= objectives_of(dialect)[objective].defaults(dialect)
+    defaults["max_cat_to_onehot"] = dialect.default_max_cat_to_onehot
     values = {name: read_value(name, value, dialect) for name, value in (defaults | given).items()}
     if values.get("lambdarank_unbiased"):
         raise ValueError("lambdarank_unbiased is not supported.")
-    if values.get("order_free") and name == "paper":
+    if values.get("order_free") and not dialect.is_release:
         raise ValueError("order_free needs one of xgboost's dialects.")
     kept = {field.name: values[field.name] for field in fields(Parameters) if field.name in values}
     parameters = settle(Parameters(dialect, **kept))
     check_objective(parameters)
-    return with_exact_intercept(parameters) if parameters.order_free else parameters
+    return parameters
 
 
 def settle(params: Parameters) -> Parameters:
     """Fill in the values that depend on other parameters."""
+    objective = find_objective(params)
+    if objective.alphas:
+        params = replace(params, num_target=len(getattr(params, objective.alphas)))
     if not params.eval_metric:
-        metric = params.loss.default_metric + params.loss.metric_suffix(params)
-        params = replace(params, eval_metric=(metric,), metric_by_default=True)
+        params = replace(params, eval_metric=(objective.default_metric(),), metric_by_default=True)
     if params.tree_method == "auto":
         return replace(params, tree_method="hist")
     if params.tree_method == "exact":
@@ -216,16 +232,20 @@ def settle(params: Parameters) -> Parameters:
 
 def check_objective(params: Parameters) -> None:
     """Check that the classes, the intercept and the metrics suit the objective."""
-    loss = params.loss
-    if loss.multiclass != (params.num_class > 1):
+    objective = find_objective(params)
+    if (objective.labels == "classes") != (params.num_class > 1):
         raise ValueError(f"num_class {params.num_class} does not suit {params.objective}.")
     if params.num_target == 0:
-        raise ValueError(f"{params.objective} needs {loss.alphas}.")
+        raise ValueError(f"{params.objective} needs {objective.alphas}.")
     for name, rule in FURTHER_REALS.items():
         if not rule.holds(getattr(params, name), params):
             raise ValueError(f"{name} must be {rule.words}, not {getattr(params, name)}.")
-    if not all(loss.score_rule.holds(score, params) for score in params.base_score or ()):
-        raise ValueError(f"base_score must be {loss.score_rule.words} for {params.objective}.")
+    required = objective.score_requirement
+    if not all(required.holds(score, params) for score in params.base_score or ()):
+        raise ValueError(f"base_score must be {required.words} for {params.objective}.")
     for name in params.eval_metric:
-        if not find_metric(name).suits(params):
+        metric = find_metric(name, params)
+        if objective.labels not in metric.labels or not metric.suits_outputs():
             raise ValueError(f"eval_metric {name!r} does not suit {params.objective}.")
+    if params.order_free and not objective.row_by_row:
+        raise ValueError(f"objective {params.objective!r} is not supported with order_free.")

@@ -1,16 +1,19 @@
-"""Gradient boosted trees, in the order in which they are taught.
+"""The textbook: gradient boosted trees, complete in themselves. Read the modules in this order.
 
-    data, tree                          the table, and the model
-    losses, objective                   what a tree minimises; its leaf weight and its gain
-    sketch, splits, sampling, growing   how one tree is found
-    boosting                            how trees are added up
-    importance, metrics, early_stopping how a model is judged
+     1. data          the table to learn from
+     2. tree          the model: a tree as a function
+     3. losses        what a wrong prediction costs, and the derivatives of that cost
+     4. objective     what a tree minimises, and the leaf weight and the gain that follow
+     5. parameters    the choices that are left to the user
+     6. rules         the formulas that growing a tree calls on, gathered in one class
+     7. sketch        a few thresholds that are worth trying
+     8. splits        the search for a node's best split
+     9. sampling      which rows and columns a tree gets to see
+    10. growing       from splits to a tree
+    11. boosting      from trees to a model: `train`
+
+Two short modules are about a finished model: `importance` and `early_stopping`.
 
 Equations are numbered as in Chen and Guestrin, "XGBoost: A Scalable Tree Boosting System" (2016),
 here called the paper. Wherever a signature says `float`, a `Fraction` does as well.
-
-`params` holds xgboost's parameters. Where xgboost departs from the paper, the code asks
-`params.dialect` for the rule. On a first reading take each such rule to be the paper's:
-`dialect.leaf_weight` is `objective.leaf_weight`, `dialect.rounded` changes nothing, and so on.
-`dialects.PAPER` lists them all.
 """

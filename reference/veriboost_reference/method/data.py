@@ -32,10 +32,12 @@ class Dataset:
 
 
 def is_missing(value: float) -> bool:
+    """Say whether a row lacks this value."""
     return math.isnan(value)
 
 
 def column(rows: Sequence[Row], feature: int) -> list[float]:
+    """Return one feature's value in every row."""
     return [row[feature] for row in rows]
 
 

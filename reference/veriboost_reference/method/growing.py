@@ -1,12 +1,15 @@
-"""Growing one tree: split leaves greedily while it pays, then prune."""
+"""Growing one tree: split leaves greedily while it pays, then prune.
+
+Each new leaf proposes its best split, and the proposals wait in a queue. `grow_policy` decides
+which of them is taken next.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..parameters import Parameters
-from .objective import total
+from .objective import Candidate, total
 from .sampling import TreeColumns
-from .splits import Candidate, Task, best_split
+from .splits import Task, best_split
 from .tree import Node, shrink, walk
 
 
@@ -24,13 +27,11 @@ Proposal = tuple[Leaf, Candidate]  # a leaf, and the split that it would like
 
 
 def new_leaf(task: Task, members: Sequence[int], node_id: int, depth: int) -> Leaf:
-    """Give some rows their best weight. Parallel trees share one step between them."""
-    params, dialect = task.params, task.params.dialect
+    """Make a leaf of some rows, and give it their best weight."""
     sums = total(task.gradients[i] for i in members)
     weight = task.weight(sums)
-    eta = dialect.rounded(params.eta / params.num_parallel_tree)
-    value = dialect.rounded(shrink(weight, eta))
-    node = Node(value, id=node_id, weight=weight, cover=dialect.rounded(sums.hessian))
+    value = task.rules.rounded(shrink(weight, task.params.eta))
+    node = Node(value, id=node_id, weight=weight, cover=task.rules.rounded(sums.hessian))
     return Leaf(node, task, members, depth)
 
 
@@ -54,27 +55,20 @@ def propose(leaves: Sequence[Leaf], columns: TreeColumns) -> list[Proposal]:
     return proposals
 
 
-def worth_making(candidate: Candidate, params: Parameters) -> bool:
-    """Ask whether a split pays for γ. The exact method asks later, in `prune_weak_splits`."""
-    if params.tree_method == "exact":
-        return True
-    return params.dialect.pays(candidate.gain, params.gamma) and params.dialect.accepts(candidate)
+def take_best(queue: list[Proposal], task: Task) -> list[Proposal]:
+    """Grow best leaf first ("lossguide"): take the proposal of highest gain off the queue.
 
-
-def take_best(queue: list[Proposal], params: Parameters) -> list[Proposal]:
-    """Grow best leaf first ("lossguide"): take the proposal of highest gain off the queue."""
+    If it is not worth making, the others gain no more, so nothing is taken.
+    """
     leaf, best = queue.pop(max(range(len(queue)), key=lambda i: queue[i][1].gain))
-    if not worth_making(best, params):
-        queue.clear()  # the others gain no more, so growth ends
-        return []
-    return [(leaf, best)]
+    return [(leaf, best)] if task.rules.is_worth_making(best, task.params) else []
 
 
-def take_level(queue: list[Proposal], params: Parameters) -> list[Proposal]:
-    """Grow level by level ("depthwise"): take every proposal, as all are of one depth."""
-    level = [(leaf, best) for leaf, best in queue if worth_making(best, params)]
-    queue.clear()
-    return level
+def take_level(queue: list[Proposal], task: Task) -> list[Proposal]:
+    """Grow level by level ("depthwise"): take the proposals of the least depth off the queue."""
+    first_leaf, _ = queue[0]
+    level = [best for leaf, best in queue if leaf.depth == first_leaf.depth]
+    return [queue.pop(0) for _ in range(task.rules.batch_size(level, task.params))]
 
 
 def split_leaf(leaf: Leaf, best: Candidate, left_id: int) -> list[Leaf]:
@@ -90,30 +84,30 @@ def split_leaf(leaf: Leaf, best: Candidate, left_id: int) -> list[Leaf]:
 
 
 def split_greedily(root: Leaf, columns: TreeColumns) -> None:
-    """Make the proposed splits, and let the new leaves propose in turn, until none is left."""
-    params = root.task.params
-    take_step = take_best if params.grow_policy == "lossguide" else params.dialect.take_level
+    """Make the proposed splits, and let the new leaves propose in turn, until none is taken."""
+    rules, params = root.task.rules, root.task.params
+    take = take_best if params.grow_policy == "lossguide" else take_level
     queue, num_leaves = propose([root], columns), 1
-    while queue:
+    while queue and (taken := take(queue, root.task)):
         new_leaves = []
-        for leaf, best in take_step(queue, params):
-            if within(num_leaves, params.max_leaves):
+        for leaf, best in taken:
+            if rules.is_worth_making(best, params) and within(num_leaves, params.max_leaves):
                 children = split_leaf(leaf, best, left_id=2 * num_leaves - 1)
                 num_leaves += 1
-                if params.dialect.searches_children(best, params):
+                if rules.searches_children(best, params):
                     new_leaves += children
         if within(num_leaves, params.max_leaves):
             queue += propose(new_leaves, columns)
 
 
-def prune_weak_splits(tree: Node, params: Parameters) -> None:
+def prune_weak_splits(tree: Node, task: Task) -> None:
     """From the bottom up, undo each split of two leaves that does not pay for γ.
 
     A weak split stays if there is a strong one below it, as on an XOR pattern.
     """
     for node in reversed(list(walk(tree))):
         above_leaves = all(child.split is None for child in node.children)
-        if above_leaves and not params.dialect.pays(node.gain, params.gamma):
+        if above_leaves and not task.rules.pays(node.gain, task.params):
             node.split, node.children, node.gain = None, (), 0
 
 
@@ -121,5 +115,5 @@ def grow_tree(task: Task, members: Sequence[int], columns: TreeColumns) -> Node:
     """Grow a tree on the sampled rows. Nodes are numbered as they are made."""
     root = new_leaf(task, members, node_id=0, depth=0)
     split_greedily(root, columns)
-    prune_weak_splits(root.node, task.params)
+    prune_weak_splits(root.node, task)
     return root.node

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from .data import add_up
 
+Derivatives = tuple[float, float]  # g and h
+
 
 def squared_error(label: float, margin: float) -> float:
     """Return ½(y − ŷ)².
@@ -18,7 +20,7 @@ def squared_error(label: float, margin: float) -> float:
     return (label - margin) ** 2 / 2
 
 
-def squared_error_derivatives(label: float, margin: float) -> tuple[float, float]:
+def squared_error_derivatives(label: float, margin: float) -> Derivatives:
     """Return g = ŷ − y and h = 1. A prediction that is too low has a negative gradient.
 
     >>> squared_error_derivatives(label=10, margin=7)
@@ -56,7 +58,7 @@ def log_loss(label: float, margin: float) -> float:
     return -label * math.log(sigmoid(margin)) - (1 - label) * math.log(sigmoid(-margin))
 
 
-def log_loss_derivatives(label: float, margin: float) -> tuple[float, float]:
+def log_loss_derivatives(label: float, margin: float) -> Derivatives:
     """Return g = p − y and h = p(1 − p). The surer the model, the less the row weighs.
 
     >>> log_loss_derivatives(label=1, margin=0)
@@ -87,11 +89,10 @@ def softmax_loss(label: int, margins: Sequence[float]) -> float:
     return -math.log(softmax(margins)[label])
 
 
-def softmax_derivatives(label: float, margins: Sequence[float]) -> list[tuple[float, float]]:
+def softmax_derivatives(label: float, margins: Sequence[float]) -> list[Derivatives]:
     """Return gₖ = pₖ − [y = k] and hₖ = pₖ(1 − pₖ) for each class k.
 
     Each class gets a tree of its own, so the hessian's terms between classes are left out.
-    xgboost makes up for them with a larger h: see `library.losses`.
 
     >>> softmax_derivatives(label=1, margins=[0, 0])
     [(0.5, 0.25), (-0.5, 0.25)]

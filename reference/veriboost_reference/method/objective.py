@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from .data import add_up
+from .losses import Derivatives
+from .tree import Split
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,16 @@ class Sums:
 
     def __sub__(self, other: "Sums") -> "Sums":
         return Sums(self.gradient - other.gradient, self.hessian - other.hessian)
+
+
+def weighted(derivatives: Derivatives, weight: float) -> Sums:
+    """Return u·g and u·h: a row of weight u counts as u rows.
+
+    >>> weighted((-3, 1), weight=2)
+    Sums(gradient=-6, hessian=2)
+    """
+    gradient, hessian = derivatives
+    return Sums(gradient * weight, hessian * weight)
 
 
 def total(parts: Iterable[Sums]) -> Sums:
@@ -161,3 +173,13 @@ def split_gain(left: Sums, right: Sums, parent: Sums, penalty: Penalty) -> float
     """
     children = leaf_score(left, penalty) + leaf_score(right, penalty)
     return (children - leaf_score(parent, penalty)) / 2 - penalty.gamma
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A possible split, with the sums on either side of it and its gain."""
+
+    split: Split
+    left: Sums
+    right: Sums
+    gain: float

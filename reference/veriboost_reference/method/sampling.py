@@ -5,9 +5,9 @@ Trees that see different data make different mistakes, which partly cancel in th
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ..parameters import Parameters
+from .parameters import TreeParameters
 
 
 def sample_size(rate: float, count: int) -> int:
@@ -20,16 +20,11 @@ def sample_size(rate: float, count: int) -> int:
 
 
 class Sampler:
-    """The random choices of one training run. xgboost makes them in `library.draws`."""
+    """The random choices of one training run."""
 
-    def __init__(self, params: Parameters) -> None:
+    def __init__(self, params: TreeParameters) -> None:
         self.params = params
         self.generator = random.Random(params.seed)
-
-    def start_round(self, round_: int) -> None:
-        """With `seed_per_iteration`, a round's samples do not depend on the rounds before it."""
-        if self.params.seed_per_iteration:
-            self.generator.seed(f"{self.params.seed} {round_}")
 
     def rows(self, count: int) -> list[int]:
         """Toss a coin for each row, which keeps it with probability `subsample`."""
@@ -42,12 +37,6 @@ class Sampler:
     def start_tree(self, num_row: int, num_feature: int) -> tuple[list[int], list[int]]:
         """Return the rows and the columns of the next tree."""
         return self.rows(num_row), self.columns(range(num_feature), self.params.colsample_bytree)
-
-    def forest(self, num_row: int, num_feature: int) -> Iterator[tuple[list[int], "TreeColumns"]]:
-        """Yield a sample for each of the `num_parallel_tree` trees, as its turn comes."""
-        for _ in range(self.params.num_parallel_tree):
-            rows, columns = self.start_tree(num_row, num_feature)
-            yield rows, TreeColumns(self, columns)
 
 
 class TreeColumns:

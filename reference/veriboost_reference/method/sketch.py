@@ -7,6 +7,7 @@ A summary stands for a column by some of its values, with bounds on their ranks.
 merged and pruned, so the column never has to be in one place (the paper's appendix).
 """
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -134,6 +135,15 @@ def weighted_quantiles(column: Iterable[WeightedValue], max_bin: int) -> list[fl
     ranks = [k * summary[-1].high / max_bin for k in range(1, max_bin)]
     chosen = {nearest(summary, rank) for rank in ranks} - {0}
     return [summary[i].value for i in sorted(chosen)]
+
+
+def bin_edges(column: Sequence[WeightedValue], max_bin: int) -> list[float]:
+    """Return the edges of a column's bins: its cuts, and an outer edge on either side.
+
+    >>> bin_edges([(50, 1), (60, 1), (90, 1)], max_bin=256)
+    [-inf, 60, 90, inf]
+    """
+    return [-math.inf, *weighted_quantiles(column, max_bin), math.inf]
 
 
 def bin_value(value: float, edges: Sequence[float]) -> float:

@@ -9,45 +9,40 @@ in both directions learns where they belong (algorithm 3).
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate
 
-from ..parameters import Parameters
 from .data import Row, column, is_missing
-from .objective import Sums, total
+from .objective import Candidate, Sums, total
+from .parameters import TreeParameters
+from .rules import Rules
 from .tree import Split
 
 
 @dataclass(frozen=True)
 class Task:
-    """All that is needed to grow one tree. Its methods are the points that `extensions` refine."""
+    """All that is needed to grow one tree. A node knows its rows by their index, as `members`.
+
+    Here every node has the same task. The methods let a subclass give each node one of its own.
+    """
 
     rows: Sequence[Row]  # binned, unless the method is exact
     gradients: Sequence[Sums]  # g and h of each row
     edges: Sequence[Sequence[float]] | None  # of each feature's bins; None for exact
-    params: Parameters
+    params: TreeParameters
+    rules: Rules = field(default_factory=Rules)
 
     def weight(self, sums: Sums) -> float:
         """Return w* for a leaf with these sums."""
-        return self.params.dialect.leaf_weight(sums, self.params)
+        return self.rules.leaf_weight(sums, self.params)
 
-    def candidates(self, members: Sequence[int], feature: int) -> Iterator["Candidate"]:
-        """Yield the splits to try. `members` are a node's rows, by their index."""
+    def candidates(self, members: Sequence[int], feature: int) -> Iterator[Candidate]:
+        """Yield a node's possible splits on one feature."""
         return candidates(self, members, feature)
 
     def below(self, split: Split, *sides: Sequence[int]) -> Sequence["Task"]:
         """Return the task on each side of a split: the same again."""
         return self, self
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A possible split, with the sums on either side of it and its gain."""
-
-    split: Split
-    left: Sums
-    right: Sums
-    gain: float
 
 
 def histogram(values: Iterable[float], gradients: Iterable[Sums]) -> dict[float, Sums]:
@@ -79,15 +74,6 @@ def scan(groups: dict[float, Sums], upward: bool) -> Iterator[tuple[float, float
     return zip(values, [*values[1:], None], running_sums, strict=False)
 
 
-def midpoint(passed: float, following: float) -> float:
-    """Return the threshold halfway across a gap. Any other in the gap parts the same rows.
-
-    >>> midpoint(60, 90)
-    75.0
-    """
-    return (passed + following) / 2
-
-
 def bin_edge(edges: Sequence[float], passed: float, upward: bool) -> float:
     """Return the threshold by which a scan leaves a bin.
 
@@ -106,23 +92,23 @@ def threshold(
     if task.edges is not None:
         return bin_edge(task.edges[feature], passed, upward)
     if following is None:
-        return task.params.dialect.threshold_beyond(passed, upward)
-    return task.params.dialect.threshold_between(passed, following)
+        return task.rules.threshold_beyond(passed, upward)
+    return task.rules.threshold_between(passed, following)
 
 
 def scan_directions(task: Task, feature: int) -> list[bool]:
     """Scan upward, with missing values on the right, then downward, with them on the left."""
-    if task.edges is None and task.params.dialect.skips_upward_scan(column(task.rows, feature)):
-        return [False]
+    if task.edges is None:
+        return task.rules.scan_directions(column(task.rows, feature))
     return [True, False]
 
 
 def candidates(task: Task, members: Sequence[int], feature: int) -> Iterator[Candidate]:
     """Yield every way to part a node's rows by one feature.
 
+    `near` holds the sums of the rows that the scan has passed, and the other side is what remains.
     The last step of a scan sets all the present values against the missing ones, if any.
     """
-    params = task.params
     values = [task.rows[i][feature] for i in members]
     gradients = [task.gradients[i] for i in members]
     parent, groups = total(gradients), histogram(values, gradients)
@@ -134,19 +120,8 @@ def candidates(task: Task, members: Sequence[int], feature: int) -> Iterator[Can
             left, right = (near, parent - near) if upward else (parent - near, near)
             cut = threshold(task, feature, passed, following, upward)
             split = Split(feature, cut, default_left=not upward)
-            gain = params.dialect.split_gain(left, right, parent, params)
+            gain = task.rules.split_gain(left, right, parent, task.params)
             yield Candidate(split, left, right, gain)
-
-
-def heavy_enough(child: Sums, min_child_weight: float) -> bool:
-    """Say whether a child has the hessian that it needs. Rows are not counted.
-
-    Three rows under log loss weigh at most 3 · ¼, too little for the default of 1:
-
-    >>> heavy_enough(Sums(0, 0.75), min_child_weight=1), heavy_enough(Sums(0, 1), 1)
-    (False, True)
-    """
-    return child.hessian >= min_child_weight
 
 
 def best_split(task: Task, members: Sequence[int], features: Iterable[int]) -> Candidate | None:
@@ -154,20 +129,19 @@ def best_split(task: Task, members: Sequence[int], features: Iterable[int]) -> C
 
     The gap after 50 gains ½(4²/1 + 4²/2) = 12, and the gap after 60 gains ½(6²/2 + 6²/1) = 27:
 
-    >>> from veriboost_reference.dialects import PAPER
     >>> gradients = [Sums(4, 1), Sums(2, 1), Sums(-6, 1)]
-    >>> task = Task([[50], [60], [90]], gradients, None, Parameters(PAPER, reg_lambda=0))
+    >>> task = Task([[50], [60], [90]], gradients, None, TreeParameters(reg_lambda=0))
     >>> best = best_split(task, members=[0, 1, 2], features=[0])
     >>> best.split.threshold, best.gain
     (75.0, 27.0)
     """
-    params = task.params
+    rules, params = task.rules, task.params
     allowed = (
         candidate
         for feature in features
         for candidate in task.candidates(members, feature)
-        if params.dialect.allows_child(candidate.left, params.min_child_weight)
-        and params.dialect.allows_child(candidate.right, params.min_child_weight)
-        and params.dialect.improves(candidate.gain, params.gamma)
+        if rules.allows_child(candidate.left, params)
+        and rules.allows_child(candidate.right, params)
+        and rules.improves(candidate.gain, params)
     )
     return max(allowed, key=lambda candidate: candidate.gain, default=None)

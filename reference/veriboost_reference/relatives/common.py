@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
+from ..booster import add_round
 from ..inputs.params import read_choice, read_integer, read_parameters
 from ..inputs.tables import read_dataset, read_list
-from ..method.boosting import add_round
 from ..method.data import Dataset, Row
 from ..method.growing import Leaf, Proposal, new_leaf, split_leaf, within
 from ..method.objective import Sums
 from ..method.splits import Task
 from ..method.tree import Node
 from ..model import Model, starting_margins
+from ..objectives.registry import find_objective
 from ..parameters import Parameters
 
 Choose = Callable[[Sequence[Proposal]], Proposal | None]
@@ -42,14 +43,15 @@ def boost(
     data: Dataset, params: Parameters, n_estimators: int, fit: Callable[[list[Sums]], Node | None]
 ) -> Model:
     """Start from the best constant, and add a tree each round until `fit` finds none."""
-    model = Model(params, data.num_feature, params.loss.intercept(data, params))
+    objective = find_objective(params)
+    model = Model(params, data.num_feature, objective.intercept(data))
     margins = starting_margins(model.base_score, None, len(data.rows), params)
     for _ in range(read_integer("n_estimators", n_estimators, 0)):
-        tree = fit([pair for (pair,) in params.loss.gradients(margins, data, params)])
+        tree = fit(objective.gradients(margins, data)[0])
         if tree is None:
             break
         model.rounds.append([[tree]])
-        margins = add_round(margins, [[tree]], data.rows, params)
+        margins = add_round(margins, [[tree]], data.rows, params.dialect)
     return model
 
 

@@ -14,8 +14,8 @@ from ..inputs.params import read_integer, read_real
 from ..method.boosting import bin_rows, sketch_columns
 from ..method.data import Row, column, is_missing
 from ..method.growing import Leaf, Proposal
-from ..method.objective import Sums, total
-from ..method.splits import Candidate, Task, candidates, heavy_enough
+from ..method.objective import Candidate, Sums, total
+from ..method.splits import Task, candidates
 from ..method.tree import Node
 from ..model import Model
 from .common import Choose, boost, grow, highest_gain, read_problem
@@ -49,13 +49,14 @@ def allowed_splits(task: Task, leaf: Leaf, feature: int, min_child_samples: int)
         candidate
         for candidate in candidates(task, leaf.members, feature)
         if (candidate.split.default_left or not complete)
-        and heavy_enough(candidate.left, task.params.min_child_weight)
-        and heavy_enough(candidate.right, task.params.min_child_weight)
+        and task.rules.allows_child(candidate.left, task.params)
+        and task.rules.allows_child(candidate.right, task.params)
         and min(estimated_rows(task, leaf, candidate)) >= min_child_samples
     ]
 
 
 def best_if_it_pays(proposals: Sequence[Proposal]) -> Proposal | None:
+    """Take the best proposal, unless it gains nothing."""
     return highest_gain([proposal for proposal in proposals if proposal[1].gain > 0])
 
 
@@ -121,7 +122,7 @@ def leaf_wise_boosting(
     binned = bin_rows(data.rows, edges)
 
     def fit(gradients: list[Sums]) -> Node | None:
-        tree = leaf_wise_tree(Task(binned, gradients, edges, params), least)
+        tree = leaf_wise_tree(Task(binned, gradients, edges, params, params.dialect), least)
         return tree if tree.split else None
 
     return boost(data, params, n_estimators, fit)

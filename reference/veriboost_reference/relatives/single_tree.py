@@ -27,7 +27,7 @@ def regression_tree(
 ) -> Node:
     """Split every leaf whose targets differ, even for no gain: nothing is charged for a leaf."""
     gradients = [Sums(-target, params.dialect.read(1)) for target in targets]
-    task = Task(rows, gradients, None, replace(params, eta=1, reg_lambda=0))
+    task = Task(rows, gradients, None, replace(params, eta=1, reg_lambda=0), params.dialect)
 
     def propose(leaf: Leaf) -> list[Proposal]:
         if len({targets[i] for i in leaf.members}) == 1:

@@ -22,6 +22,7 @@ nav:
       - dask.md
       - engine.md
       - benchmarks.md
+  - dialects.md
   - reference.md
   - Guide:
       - guide/README.md

@@ -1,9 +1,15 @@
-"""The engine's inner stages, for the conformance harness. This is not a public interface."""
+"""The one module through which the conformance harness reaches past the engine's public names.
 
+It offers the inner stages that the suite checks, and the plumbing that is not worth writing twice.
+It is not a public interface.
+"""
+
+import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,8 +18,54 @@ from veriboost.data.cuts import sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset
 from veriboost.data.peers import Peers
 from veriboost.data.quantiles import exact_cuts
+from veriboost.model.files import json_text, ubjson
+from veriboost.model.files.fields import MAX_FILE_BYTES, too_deep
+from veriboost.model.files.storage import write_atomically
+from veriboost.native.caching import cached_property
 from veriboost.native.team import count_shared_jobs, resolve_threads
+from veriboost.settings.decimals import read_decimal
 from veriboost.settings.dialects import DIALECTS
+from veriboost.settings.errors import XGBoostError
+from veriboost.settings.parsing import MAX_OUTPUTS
+
+if TYPE_CHECKING:
+    from veriboost.dask.cluster.actor import WorkerContext
+    from veriboost.dask.cluster.group import WorkerGroup, WorkerGroupLost
+    from veriboost.dask.cluster.partitions import client_or_default, compute, is_frame, release
+
+__all__ = [
+    "MAX_FILE_BYTES",
+    "MAX_OUTPUTS",
+    "PATHS",
+    "Sketcher",
+    "WorkerContext",
+    "WorkerGroup",
+    "WorkerGroupLost",
+    "XGBoostError",
+    "cached_property",
+    "client_or_default",
+    "compute",
+    "is_frame",
+    "json_text",
+    "order_free_cuts",
+    "read_decimal",
+    "release",
+    "resolve_threads",
+    "threaded_jobs",
+    "too_deep",
+    "ubjson",
+    "watching_paths",
+    "write_atomically",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the names that need Dask when they are first used, since it is optional."""
+    for module in ("actor", "group", "partitions") if name in __all__ else ():
+        if found := vars(importlib.import_module(f"veriboost.dask.cluster.{module}")).get(name):
+            return found
+    raise AttributeError(f"module 'veriboost.probe' has no attribute {name!r}")
+
 
 threaded_jobs = count_shared_jobs
 

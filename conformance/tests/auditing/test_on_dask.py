@@ -13,7 +13,7 @@ import pytest
 import veriboost
 import xgboost
 from distributed import Client, LocalCluster
-from veriboost.dask.cluster.links import Link
+from veriboost.dask.cluster.communicator import DaskCommunicator
 from veriboost_conformance import InputError, audit
 
 SIZES, HOMES = [500, 0, 1, 1900, 599], [2, 0, 1, 0, 2]
@@ -157,7 +157,7 @@ def test_bad_input_names_its_partition(place):
 @pytest.fixture
 def closing_worker(monkeypatch):
     """A cluster of its own, whose root closes at the audit's third sum."""
-    agree, count = Link.agree, itertools.count()
+    agree, count = DaskCommunicator.agree, itertools.count()
 
     def close_first(link, *arguments, **keywords):
         if link.rank == 0 and next(count) == 2:
@@ -166,7 +166,7 @@ def closing_worker(monkeypatch):
                 time.sleep(0.01)
         return agree(link, *arguments, **keywords)
 
-    monkeypatch.setattr(Link, "agree", close_first)
+    monkeypatch.setattr(DaskCommunicator, "agree", close_first)
     with start_cluster() as cluster, Client(cluster) as client:
         yield client
 

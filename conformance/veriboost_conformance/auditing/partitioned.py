@@ -1,6 +1,6 @@
 """The audit of Dask collections. Every worker audits its own rows, and they pool each sum.
 
-The engine lends the crew that carries those sums, and does none of the adding.
+The engine lends the group that carries those sums, and does none of the adding.
 """
 
 import zlib
@@ -10,9 +10,15 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from veriboost.dask.cluster.crew import Crew, CrewLost
-from veriboost.dask.cluster.member import Desk
-from veriboost.dask.cluster.partitions import client_or_default, compute, is_frame, release
+from veriboost.probe import (
+    WorkerContext,
+    WorkerGroup,
+    WorkerGroupLost,
+    client_or_default,
+    compute,
+    is_frame,
+    release,
+)
 
 from ..errors import InputError
 from ..models import Model, read_model
@@ -42,7 +48,7 @@ def audit_on_dask(
         raise InputError(str(error)) from None
     try:
         return _audit_table(client, table, model, params, options)
-    except CrewLost as loss:
+    except WorkerGroupLost as loss:
         raise RuntimeError(f"The audit has no verdict, because {loss}.") from loss.__cause__
     finally:
         release(table)
@@ -61,13 +67,13 @@ def _audit_table(
     sizes: list[int] = []
 
     def prepare() -> None:
-        shares = crew.run(_open_share, model, params, numbers, options)
+        shares = group.run(_open_share, model, params, numbers, options)
         outlines = sorted(outline for share in shares for outline in share)
-        crew.require_same_rows(outlines)
+        group.require_same_rows(outlines)
         sizes[:] = [size for _, size, _ in outlines]
 
-    with Crew(client, [[table[number] for number in numbers]]) as crew:
-        return crew.despite_losses(prepare, lambda: crew.run(_audit_share, sizes)[0])
+    with WorkerGroup(client, [[table[number] for number in numbers]]) as group:
+        return group.with_retries(prepare, lambda: group.run(_audit_share, sizes)[0])
 
 
 def _check_supported(model: Model, X: Any, qid: Any) -> None:
@@ -88,14 +94,16 @@ def _count_rows(partition: dict[str, Any]) -> int:
 
 
 def _open_share(
-    desk: Desk, model: Model, params: Any, numbers: list[int], options: dict[str, Any]
+    context: WorkerContext, model: Model, params: Any, numbers: list[int], options: dict[str, Any]
 ) -> list[tuple[int, int, list[int]]]:
     """Read this worker's partitions, and return the index, size and checksums of each."""
-    desk.work = {
+    context.state = {
         index: _open_partition(model, params, options, numbers[index], partition)
-        for index, partition in desk.tables[0].items()
+        for index, partition in context.tables[0].items()
     }
-    return [(i, len(case.data.features), _checksums(case.data)) for i, case in desk.work.items()]
+    return [
+        (i, len(case.data.features), _checksums(case.data)) for i, case in context.state.items()
+    ]
 
 
 def _checksums(data: Data) -> list[int]:
@@ -103,10 +111,12 @@ def _checksums(data: Data) -> list[int]:
     return [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays if array is not None]
 
 
-def _audit_share(desk: Desk, sizes: list[int]) -> Report:
-    own, cases = list(desk.work), list(desk.work.values())
+def _audit_share(context: WorkerContext, sizes: list[int]) -> Report:
+    own, cases = list(context.state), list(context.state.values())
     *first_rows, n_rows = accumulate(sizes, initial=0)
-    spread = Spread(desk.link, [first_rows[i] for i in own], [sizes[i] for i in own], n_rows)
+    spread = Spread(
+        context.communicator, [first_rows[i] for i in own], [sizes[i] for i in own], n_rows
+    )
     data = _joined([case.data for case in cases], spread)
     if data.weights is not None and not data.pooled(data.weights.astype(np.float32).any()):
         raise InputError("Every weight is 0.")

@@ -107,8 +107,7 @@ def write_json(path: Path | None, content: dict[str, Any]) -> None:
 
 def write_file(path: Path, text: str) -> None:
     """Write all of the text or none of it."""
-    from veriboost.model.files.storage import write_atomically
-    from veriboost.settings.errors import XGBoostError
+    from veriboost.probe import XGBoostError, write_atomically
 
     try:
         if is_stream(path):

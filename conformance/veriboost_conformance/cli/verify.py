@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
     params = _training_params(options)
     datasets = _datasets(options, params)
 
-    from veriboost.native.team import resolve_threads
+    from veriboost.probe import resolve_threads
 
     from .. import oracle
     from ..html.verification import verification_page

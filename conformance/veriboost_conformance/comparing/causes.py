@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-from veriboost.native.caching import cached_property
+from veriboost.probe import cached_property
 
 from ..auditing import scope
 from ..auditing.audit import investigate

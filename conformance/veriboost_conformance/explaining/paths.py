@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.special import expit, softmax
-from veriboost.native.caching import cached_property
+from veriboost.probe import cached_property
 
 from ..auditing.derivation.replay import starting_margins
 from ..auditing.gradients.objectives import OBJECTIVES

@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from veriboost.settings.parsing import MAX_OUTPUTS
+from veriboost.probe import MAX_OUTPUTS
 
 from ..errors import InputError
 from .fields import Fields

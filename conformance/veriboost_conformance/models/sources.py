@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from veriboost.model.files import json_text, ubjson
-from veriboost.model.files.fields import MAX_FILE_BYTES, too_deep
-from veriboost.settings.errors import XGBoostError
+from veriboost.probe import MAX_FILE_BYTES, XGBoostError, json_text, too_deep, ubjson
 
 from ..errors import InputError
 from . import lightgbm_format, scikit_learn

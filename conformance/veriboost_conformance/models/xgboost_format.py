@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from veriboost.settings.parsing import MAX_OUTPUTS
+from veriboost.probe import MAX_OUTPUTS
 
 from ..errors import InputError
 from .fields import Fields

@@ -16,7 +16,7 @@ import numpy as np
 import veriboost
 import xgboost
 from hypothesis import reject
-from veriboost.native.caching import cached_property
+from veriboost.probe import cached_property
 
 from .. import oracle
 from ..errors import InputError

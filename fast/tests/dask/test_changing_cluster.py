@@ -18,8 +18,8 @@ import veriboost as xgb
 import veriboost.dask as dxgb
 from distributed import WorkerPlugin
 from veriboost.callback import TrainingCallback
-from veriboost.dask.cluster import member, placement
-from veriboost.dask.cluster.links import Link
+from veriboost.dask.cluster import actor, placement
+from veriboost.dask.cluster.communicator import DaskCommunicator
 
 PARAMS = {"subsample": 0.7, "max_depth": 2}
 N_ROUNDS = 3
@@ -79,21 +79,21 @@ def ask_scheduler(cluster, question):
     return cluster.client.run_on_scheduler(lambda dask_scheduler: question(dask_scheduler))
 
 
-def has_no_members(cluster):
+def has_no_actors(cluster):
     at_work = ask_scheduler(cluster, lambda s: [key for key in s.tasks if "veriboost-" in str(key)])
-    return not at_work and not member._members
+    return not at_work and not actor._actors
 
 
 def at_exchange(monkeypatch, rank, number, action):
-    """Call `action(worker)` on a member's thread, before its exchange of this number."""
-    agree, count = Link.agree, itertools.count()
+    """Call `action(worker)` on an actor's thread, before its exchange of this number."""
+    agree, count = DaskCommunicator.agree, itertools.count()
 
-    def agree_later(link, *arguments, **keywords):
-        if link.rank == rank and next(count) == number:
-            action(link._worker)
-        return agree(link, *arguments, **keywords)
+    def agree_later(communicator, *arguments, **keywords):
+        if communicator.rank == rank and next(count) == number:
+            action(communicator._worker)
+        return agree(communicator, *arguments, **keywords)
 
-    monkeypatch.setattr(Link, "agree", agree_later)
+    monkeypatch.setattr(DaskCommunicator, "agree", agree_later)
 
 
 def test_the_scheduler_sees_work_until_training_ends(three, table, check):
@@ -103,7 +103,7 @@ def test_the_scheduler_sees_work_until_training_ends(three, table, check):
         assert ask_scheduler(three, lambda s: s.adaptive_target()) == 3
 
     check(three, scattered(three, table), AfterRound(look))
-    wait_until(lambda: has_no_members(three))
+    wait_until(lambda: has_no_actors(three))
     wait_until(lambda: ask_scheduler(three, lambda s: s.check_idle()))
     wait_until(lambda: ask_scheduler(three, lambda s: s.adaptive_target()) == 0)
 
@@ -132,7 +132,7 @@ def test_a_worker_may_leave_at_any_point(three, table, check, monkeypatch, way, 
     matrix = (recomputable if way == "close" else scattered)(three, table)
     at_exchange(monkeypatch, rank, number, leave)
     check(three, matrix)
-    wait_until(lambda: len(three.workers) == 2 and has_no_members(three))
+    wait_until(lambda: len(three.workers) == 2 and has_no_actors(three))
 
 
 def test_a_worker_that_is_slow_to_close_is_waited_for(three, table, check, monkeypatch):
@@ -158,17 +158,19 @@ def test_a_worker_that_is_slow_to_close_is_waited_for(three, table, check, monke
 def test_any_number_of_workers_may_be_retired_within_one_round(
     start_cluster, table, check, monkeypatch
 ):
-    agree = Link.agree
+    agree = DaskCommunicator.agree
 
-    def retire_the_root(link, *arguments, **keywords):
-        if link.rank == 0 and len(cluster.workers) > 1:
-            assert cluster.client.retire_workers([link._worker.address])
-            wait_until(lambda: link._worker.status.name in ("closing", "closed"))
-        return agree(link, *arguments, **keywords)
+    def retire_the_root(communicator, *arguments, **keywords):
+        if communicator.rank == 0 and len(cluster.workers) > 1:
+            assert cluster.client.retire_workers([communicator._worker.address])
+            wait_until(lambda: communicator._worker.status.name in ("closing", "closed"))
+        return agree(communicator, *arguments, **keywords)
 
     with start_cluster(6, processes=False) as cluster:
         matrix = scattered(cluster, table)
-        begin = AfterRound(lambda: monkeypatch.setattr(Link, "agree", retire_the_root), only=0)
+        begin = AfterRound(
+            lambda: monkeypatch.setattr(DaskCommunicator, "agree", retire_the_root), only=0
+        )
         check(cluster, matrix, begin)
         assert len(cluster.workers) == 1
 
@@ -183,11 +185,11 @@ def test_a_cluster_may_scale_to_nothing_and_back(three, table, check):
     check(three, dxgb.DaskDMatrix(three.client, X, y), AfterRound(rescale, only=0))
 
 
-def test_a_member_that_is_started_afresh_takes_no_later_order(three, table, check, caplog):
+def test_an_actor_that_is_started_afresh_takes_no_later_order(three, table, check, caplog):
     """So it is when a worker comes back at the same address."""
 
     def forget():
-        next(iter(member._members.values())).n_orders = 0
+        next(iter(actor._actors.values())).n_commands = 0
 
     check(three, scattered(three, table), AfterRound(forget, only=0))
     assert "has closed or restarted" in caplog.text
@@ -237,7 +239,7 @@ def test_ctrl_c_leaves_nothing_on_the_cluster(three, table, monkeypatch, number)
     finally:
         signal.signal(signal.SIGINT, handler)
         interrupted.set()
-    wait_until(lambda: has_no_members(three) and not ask_scheduler(three, lambda s: len(s.tasks)))
+    wait_until(lambda: has_no_actors(three) and not ask_scheduler(three, lambda s: len(s.tasks)))
     assert caught.traceback
 
 

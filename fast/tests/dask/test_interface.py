@@ -14,7 +14,7 @@ import veriboost.dask as dxgb
 from scipy import sparse
 from sklearn.base import clone
 from veriboost.core import XGBoostError
-from veriboost.dask.cluster import member
+from veriboost.dask.cluster import actor
 
 PARAMS = {"max_depth": 3}
 
@@ -132,10 +132,10 @@ def test_two_trainings_share_workers_and_leave_nothing_behind(threads, table):
         results = pool.map(lambda _: dxgb.train(threads.client, PARAMS, matrix, 2), range(3))
         assert len({bytes(result["booster"].save_raw()) for result in results}) == 1
     for _ in range(6000):  # Dask cancels tasks in its own time
-        if not member._members:
+        if not actor._actors:
             break
         time.sleep(0.02)
-    assert not member._members
+    assert not actor._actors
 
 
 X, y = np.arange(12.0).reshape(6, 2), np.array([0, 1, 0, 1, 0, 1.0])

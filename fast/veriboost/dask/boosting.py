@@ -13,7 +13,7 @@ from veriboost.api.inputs.batches import Outline, located, row_data
 from veriboost.api.learner import Learner
 from veriboost.api.training import boost_and_score
 from veriboost.boosting.randomness import Randomness
-from veriboost.dask.cluster.member import Desk
+from veriboost.dask.cluster.actor import WorkerContext
 from veriboost.dask.shards import Pieces, Plan, read_partitions, shard_matrix
 from veriboost.data.batches import shard_of
 from veriboost.data.dataset import Dataset
@@ -45,21 +45,23 @@ class _Work:
     booster: Booster = field(default_factory=Booster)
 
 
-def read_tables(desk: Desk, tables: list[tuple[str, dict[str, Any]]]) -> list[dict[int, Outline]]:
+def read_tables(
+    context: WorkerContext, tables: list[tuple[str, dict[str, Any]]]
+) -> list[dict[int, Outline]]:
     """Convert the partitions, given each table's name and options, and return their outlines."""
-    desk.work = _Work(
+    context.state = _Work(
         [
-            read_partitions(partitions, name, options | {"nthread": desk.n_threads})
-            for partitions, (name, options) in zip(desk.tables, tables, strict=True)
+            read_partitions(partitions, name, options | {"nthread": context.n_threads})
+            for partitions, (name, options) in zip(context.tables, tables, strict=True)
         ]
     )
-    return [{index: piece[1] for index, piece in table.items()} for table in desk.work.tables]
+    return [{index: piece[1] for index, piece in table.items()} for table in context.state.tables]
 
 
-def take_task(desk: Desk, plans: list[Plan], task: Task) -> None:
-    work: _Work = desk.work
+def take_task(context: WorkerContext, plans: list[Plan], task: Task) -> None:
+    work: _Work = context.state
     work.matrices = [
-        shard_matrix(plan, pieces, desk.link)
+        shard_matrix(plan, pieces, context.communicator)
         for plan, pieces in zip(plans, work.tables, strict=True)
     ]
     work.task = task._replace(
@@ -69,25 +71,25 @@ def take_task(desk: Desk, plans: list[Plan], task: Task) -> None:
 
 
 def take_model(
-    desk: Desk, model: Model, params: dict[str, Any], randomness: Randomness | None
+    context: WorkerContext, model: Model, params: dict[str, Any], randomness: Randomness | None
 ) -> None:
-    work: _Work = desk.work
-    learner = work.booster._learner = Learner(model, _with_threads(params, desk))
+    work: _Work = context.state
+    learner = work.booster._learner = Learner(model, _with_threads(params, context))
     learner.randomness = randomness
     _check_labels(work, learner)
 
 
-def boost(desk: Desk, epoch: int, params: dict[str, Any]) -> Round | None:
+def boost(context: WorkerContext, epoch: int, params: dict[str, Any]) -> Round | None:
     """Add a round. Since the last one, `params` may have changed only in how trees grow."""
-    work: _Work = desk.work
-    learner, task, params = work.booster._learner, work.task, _with_threads(params, desk)
+    work: _Work = context.state
+    learner, task, params = work.booster._learner, work.task, _with_threads(params, context)
     if params != learner.params and learner._training:
         learner._retune(learner._training, params)
     evals = [(work.matrices[table], name) for table, name in task.evals]
     scores = boost_and_score(
         work.booster, work.matrices[0], epoch, evals, task.objective, task.metric
     )
-    if desk.link.rank > 0:
+    if context.communicator.rank > 0:
         return None
     model = learner.model
     return Round(
@@ -95,9 +97,9 @@ def boost(desk: Desk, epoch: int, params: dict[str, Any]) -> Round | None:
     )
 
 
-def _with_threads(params: dict[str, Any], desk: Desk) -> dict[str, Any]:
+def _with_threads(params: dict[str, Any], context: WorkerContext) -> dict[str, Any]:
     asked = params.get("nthread") or 0
-    return params | {"nthread": asked if asked > 0 else desk.n_threads}
+    return params | {"nthread": asked if asked > 0 else context.n_threads}
 
 
 def _check_labels(work: _Work, learner: Learner) -> None:

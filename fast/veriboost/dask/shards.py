@@ -10,7 +10,7 @@ import numpy as np
 from veriboost.api.batched_matrix import read_batch
 from veriboost.api.dmatrix import DMatrix
 from veriboost.api.inputs.batches import Outline, check_alike, join_row_data
-from veriboost.dask.cluster.member import Partitions
+from veriboost.dask.cluster.actor import Partitions
 from veriboost.data.batches import Shard
 from veriboost.data.dataset import Dataset
 from veriboost.data.peers import Peers

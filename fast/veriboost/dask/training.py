@@ -12,7 +12,7 @@ from veriboost.api.checks import warn_of_divergence
 from veriboost.api.learner import Learner
 from veriboost.api.rounds import gather_callbacks, run_rounds
 from veriboost.dask import boosting
-from veriboost.dask.cluster.crew import Crew, CrewLost
+from veriboost.dask.cluster.group import WorkerGroup, WorkerGroupLost
 from veriboost.dask.cluster.partitions import client_or_default
 from veriboost.dask.matrix import DaskDMatrix, DaskQuantileDMatrix, require_dask_matrix
 from veriboost.dask.shards import Plan, plan_table, shard_matrix
@@ -67,7 +67,7 @@ def train(
         names.setdefault(matrix, f"the evaluation set {name!r}")
     numbered = [(list(names).index(matrix), name) for matrix, name in pairs]
     run = _Run(client, names, boosting.Task(numbered, obj, custom_metric))
-    with run.crew:
+    with run.group:
         run.meet(booster)
         log: EvalsLog
         booster, log, _ = run_rounds(booster, num_boost_round, hooks, run.boost)
@@ -91,16 +91,16 @@ def _check_params(params: dict[str, Any]) -> None:
 
 
 class _Run:
-    """The client's model is always a checkpoint, from which a new crew can go on."""
+    """The client's model is always a checkpoint, from which a new group can go on."""
 
     def __init__(self, client: Client, names: dict[DaskDMatrix, str], task: boosting.Task) -> None:
         self._names, self._task = names, task
-        self.crew = Crew(client, [matrix._partitions for matrix in names])
+        self.group = WorkerGroup(client, [matrix._partitions for matrix in names])
         self._plans: list[Plan] = []
-        self._in_step: tuple[Any, ...] = ()  # the state of the booster that the crew has
+        self._in_step: tuple[Any, ...] = ()  # the state of the booster that the group has
 
     def meet(self, booster: Booster) -> None:
-        self._despite_losses(booster, lambda: None)
+        self._with_retries(booster, lambda: None)
         learner = booster._learner
         learner.meet(shard_matrix(self._plans[0], {}, ALONE))
         resolving.warn_of_unused(learner.params, learner.model.objective, learner.tree_params())
@@ -108,14 +108,14 @@ class _Run:
     def boost(self, booster: Booster, epoch: int) -> list[evaluation.Score]:
         learner = booster._learner
         _check_params(learner.params)
-        crew = self.crew
+        group = self.group
 
         def grow() -> boosting.Round:
-            if _state_of(learner) != self._in_step:  # a new crew, or a callback's doing
-                crew.run(boosting.take_model, learner.model, learner.params, learner.randomness)
-            return crew.run(boosting.boost, epoch, learner.params)[0]
+            if _state_of(learner) != self._in_step:  # a new group, or a callback's doing
+                group.run(boosting.take_model, learner.model, learner.params, learner.randomness)
+            return group.run(boosting.boost, epoch, learner.params)[0]
 
-        grown = self._despite_losses(booster, grow)
+        grown = self._with_retries(booster, grow)
         if grown.base_score != learner.model.base_score:
             learner.model.base_score = grown.base_score
             learner.forget()
@@ -124,27 +124,27 @@ class _Run:
         self._in_step = _state_of(learner)
         return grown.scores
 
-    def _despite_losses(self, booster: Booster, action: Callable[[], Any]) -> Any:
+    def _with_retries(self, booster: Booster, action: Callable[[], Any]) -> Any:
         try:
-            return self.crew.despite_losses(self._prepare, action)
-        except CrewLost as loss:
+            return self.group.with_retries(self._prepare, action)
+        except WorkerGroupLost as loss:
             raise _interrupted(booster, str(loss)) from loss.__cause__
 
     def _prepare(self) -> None:
-        crew, self._in_step = self.crew, ()
+        group, self._in_step = self.group, ()
         named = [(name, matrix._options) for matrix, name in self._names.items()]
-        by_member = crew.run(boosting.read_tables, named)
+        by_actor = group.run(boosting.read_tables, named)
         outlines = [
             {number: outline for part in parts for number, outline in part.items()}
-            for parts in zip(*by_member, strict=True)
+            for parts in zip(*by_actor, strict=True)
         ]
         checksums = [{n: (o.shape[0], o.checksum) for n, o in table.items()} for table in outlines]
-        crew.require_same_rows(checksums)
+        group.require_same_rows(checksums)
         self._plans = [
             plan_table(table, name, options["feature_weights"])
             for table, (name, options) in zip(outlines, named, strict=True)
         ]
-        crew.run(boosting.take_task, self._plans, self._task)
+        group.run(boosting.take_task, self._plans, self._task)
 
 
 def _state_of(learner: Learner) -> tuple[Any, ...]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from veriboost.native.caching import cached_property
+from veriboost.probe import cached_property
 
 from ...models import Tree
 from ..inputs.case import Case

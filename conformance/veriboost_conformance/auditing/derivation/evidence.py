@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from veriboost.native.caching import cached_property
+from veriboost.probe import cached_property
 
 from ...models import Tree
 from ..exactness import summation_error

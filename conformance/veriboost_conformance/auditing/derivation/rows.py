@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from veriboost.native.caching import cached_property
+from veriboost.probe import cached_property
 
 from ...models.model import LEAF, Tree
 from ..inputs.case import Case

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from veriboost.settings.decimals import read_decimal
+from veriboost.probe import read_decimal
 
 from ...errors import InputError
 from ...models import Model

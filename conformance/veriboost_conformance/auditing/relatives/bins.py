@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from veriboost.native.caching import cached_property
+from veriboost.probe import cached_property
 
 from ..inputs.case import Case
 from .opening import LIGHTGBM_ZERO

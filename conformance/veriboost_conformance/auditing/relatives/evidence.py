@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from veriboost.native.caching import cached_property
+from veriboost.probe import cached_property
 
 from ..derivation.evidence import Candidate, Evidence
 from ..derivation.row_kernels import G, H

@@ -9,7 +9,7 @@ import dask.config
 from dask.utils import parse_timedelta
 from distributed import Client, Future
 
-from veriboost.dask.cluster.links import KEY_PREFIX, POLL_SECONDS
+from veriboost.dask.cluster.communicator import KEY_PREFIX, POLL_SECONDS
 from veriboost.settings.errors import XGBoostError
 
 Table = Sequence[dict[str, Future]]  # each partition's "data", labels and so on
@@ -76,7 +76,7 @@ def _staying_workers(client: Client) -> set[str]:
 
 
 def _is_busy(client: Client) -> bool:
-    """Tell whether workers are on their way, or at a task other than serving in a crew."""
+    """Tell whether workers are on their way, or at a task other than serving in a group."""
     cluster = client.cluster
     if hasattr(cluster, "requested") and cluster.requested - cluster.observed:
         return True

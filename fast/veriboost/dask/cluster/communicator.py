@@ -1,4 +1,4 @@
-"""How the members of a crew agree: over Dask's own connections between workers.
+"""How the actors of a group agree: over Dask's own connections between workers.
 
 They form a tree. Each merges its children's parts with its own and hands the result to its parent,
 and the root's conclusion comes back down as the replies.
@@ -20,33 +20,33 @@ from veriboost.data.peers import Part, Peers
 
 CHILDREN = 4
 POLL_SECONDS = 0.2  # how soon a wait notices that it is in vain
-KEY_PREFIX = "veriboost-"  # of the members' tasks
+KEY_PREFIX = "veriboost-"  # of the actors' tasks
 HANDLER = "veriboost_receive"  # the workers' name for a message from a child
 
 
 class WorkerLost(Exception):
-    """A member of the crew is gone or cannot be reached, so the others must give up."""
+    """An actor of the group is gone or cannot be reached, so the others must give up."""
 
 
-class Seat(NamedTuple):
+class ActorAddress(NamedTuple):
     address: str  # of the worker
-    key: str  # of the member's task
+    key: str  # of the actor's task
 
 
-class _Letter(NamedTuple):
+class _Message(NamedTuple):
     rank: int
     part: Any
     reply: Future
 
 
-class Link(Peers):
-    """Its coroutines run on the worker's event loop, and the rest on the member's thread."""
+class DaskCommunicator(Peers):
+    """Its coroutines run on the worker's event loop, and the rest on the actor's thread."""
 
-    def __init__(self, worker: Worker, seats: list[Seat], rank: int) -> None:
-        self._worker, self._seats, self.rank = worker, seats, rank
+    def __init__(self, worker: Worker, peers: list[ActorAddress], rank: int) -> None:
+        self._worker, self._peers, self.rank = worker, peers, rank
         self._loop = worker.loop.asyncio_loop
-        self._n_children = len(seats[CHILDREN * rank + 1 :][:CHILDREN])
-        self._letters: queue.SimpleQueue[_Letter] = queue.SimpleQueue()
+        self._n_children = len(peers[CHILDREN * rank + 1 :][:CHILDREN])
+        self._messages: queue.SimpleQueue[_Message] = queue.SimpleQueue()
 
     def agree(
         self,
@@ -55,25 +55,25 @@ class Link(Peers):
         conclude: Callable[[Part], Any] = lambda whole: whole,
     ) -> Any:
         self._check_still_wanted()
-        letters = [self.wait_for(self._letters.get) for _ in range(self._n_children)]
-        letters.sort(key=lambda letter: letter.rank)
-        merged = reduce(merge, (letter.part for letter in letters), part)
+        messages = [self.wait_for(self._messages.get) for _ in range(self._n_children)]
+        messages.sort(key=lambda message: message.rank)
+        merged = reduce(merge, (message.part for message in messages), part)
         if self.rank == 0:
             result = conclude(merged)
         else:
             asked = asyncio.run_coroutine_threadsafe(self._ask_parent(merged), self._loop)
             result = self.wait_for(asked.result)
-        for letter in letters:
-            letter.reply.set_result(result)
+        for message in messages:
+            message.reply.set_result(result)
         return result
 
     async def receive(self, rank: int, part: Any) -> Any:
-        letter = _Letter(rank, part, Future())
-        self._letters.put(letter)
-        return await self.await_reply(letter.reply)
+        message = _Message(rank, part, Future())
+        self._messages.put(message)
+        return await self.await_reply(message.reply)
 
     async def await_reply(self, reply: Future) -> Any:
-        """Return what the member's thread answers, unless the member ends first."""
+        """Return what the actor's thread answers, unless the actor ends first."""
         pending = asyncio.wrap_future(reply)
         while not pending.done():
             await asyncio.wait([pending], timeout=POLL_SECONDS)
@@ -81,14 +81,14 @@ class Link(Peers):
         return pending.result()
 
     def wait_for(self, get: Callable[..., Any]) -> Any:
-        """Return `get(timeout=...)` once it has a value, unless the member must end first."""
+        """Return `get(timeout=...)` once it has a value, unless the actor must end first."""
         while True:
             with suppress(queue.Empty, TimeoutError):
                 return get(timeout=POLL_SECONDS)
             self._check_still_wanted()
 
     async def _ask_parent(self, part: Any) -> Any:
-        parent = self._seats[(self.rank - 1) // CHILDREN]
+        parent = self._peers[(self.rank - 1) // CHILDREN]
         try:
             send = getattr(self._worker.rpc(parent.address), HANDLER)
             return (await send(key=parent.key, rank=self.rank, part=to_serialize(part)))["result"]
@@ -100,6 +100,6 @@ class Link(Peers):
         worker = self._worker
         if worker.status in (Status.closing, Status.closed, Status.failed):
             raise WorkerLost(f"the worker {worker.address} is closing")
-        task = worker.state.tasks.get(self._seats[self.rank].key)
+        task = worker.state.tasks.get(self._peers[self.rank].key)
         if task is None or task.state not in ("executing", "long-running"):
             raise WorkerLost(f"the worker {worker.address} was dismissed")

@@ -39,9 +39,9 @@ def quick_suite(release):
         return {result["name"]: result for result in json.loads(report.read_text())["properties"]}
 
 
-@pytest.mark.parametrize(("release", "claim", "check", "cause"), KNOWN_FAULTS)
-def test_the_fault_is_found_in_a_release_that_has_it(release, claim, check, cause):
-    result = quick_suite(release)[claim]
+@pytest.mark.parametrize(("release", "prop", "check", "cause"), KNOWN_FAULTS)
+def test_the_fault_is_found_in_a_release_that_has_it(release, prop, check, cause):
+    result = quick_suite(release)[prop]
     assert result["status"] == "failed", result["message"]
     assert check in result["message"]
     assert cause in result["script"]
@@ -49,5 +49,5 @@ def test_the_fault_is_found_in_a_release_that_has_it(release, claim, check, caus
 
 def test_the_latest_release_has_none_of_them():
     results = quick_suite(LATEST)
-    assert {results[claim]["status"] for _, claim, _, _ in KNOWN_FAULTS} == {"passed"}
+    assert {results[prop]["status"] for _, prop, _, _ in KNOWN_FAULTS} == {"passed"}
     assert {result["status"] for result in results.values()} <= {"passed", "unsupported"}

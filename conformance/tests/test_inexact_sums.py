@@ -7,10 +7,10 @@ from math import nan
 import pytest
 from veriboost_conformance import oracle
 from veriboost_conformance.suite import Problem, replay
+from veriboost_conformance.suite.assertions import Violation
 from veriboost_conformance.suite.divergence import diverges_alone
 from veriboost_conformance.suite.implementations import Fitted, built_in
 from veriboost_conformance.suite.properties.agreement import agree
-from veriboost_conformance.suite.verdicts import Violation
 
 SOFTMAX = {"objective": "multi:softprob", "min_child_weight": 0}
 # A tie goes to a midpoint that overflows.

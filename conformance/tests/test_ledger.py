@@ -7,9 +7,9 @@ import xgboost
 from veriboost_conformance import oracle
 from veriboost_conformance.ledger import ENTRIES, excuse_for, page
 from veriboost_conformance.suite import Problem
-from veriboost_conformance.suite.claim import CLAIMS
+from veriboost_conformance.suite.assertions import Violation
 from veriboost_conformance.suite.implementations import built_in
-from veriboost_conformance.suite.verdicts import Violation
+from veriboost_conformance.suite.registry import PROPERTIES
 
 each_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -33,7 +33,7 @@ def test_the_engine_follows_quirks_and_not_defects(entry):
 
 def test_no_entry_excuses_a_difference_between_the_implementations():
     for name in {name for entry in ENTRIES for name in entry.excuses}:
-        assert not {"reference", "engine"} & set(CLAIMS[name].only)
+        assert not {"reference", "engine"} & set(PROPERTIES[name].only)
 
 
 def test_an_excuse_holds_only_for_its_law_dialect_and_parameters():
@@ -54,7 +54,7 @@ def test_a_defect_excuses_xgboost_alone():
 def test_xgboosts_cancellation_in_aucpr_excuses_no_error_of_ours(monkeypatch):
     params = {"objective": "binary:logistic", "eta": 0, "eval_metric": ["aucpr"]}
     problem = Problem([[0], [0]], [0, 1], params, sample_weight=[1, 1e-6], base_margin=[1, 0])
-    check = CLAIMS["metrics_agree"].check
+    check = PROPERTIES["metrics_agree"].check
     check(built_in("reference"), problem)
     monkeypatch.setattr(math, "log1p", lambda x, right=math.log1p: right(x) * (1 + 1e-12))
     with pytest.raises(Violation, match="aucpr"):

@@ -15,9 +15,9 @@ from hypothesis.errors import UnsatisfiedAssumption
 from veriboost.settings.dialects import DIALECTS as ENGINE_DIALECTS
 from veriboost_conformance import oracle
 from veriboost_conformance.suite import Problem, coverage, divergence, runner
-from veriboost_conformance.suite.claim import CLAIMS
+from veriboost_conformance.suite.assertions import COUNTS, Violation
 from veriboost_conformance.suite.implementations import built_in
-from veriboost_conformance.suite.verdicts import TALLY, Violation
+from veriboost_conformance.suite.registry import PROPERTIES
 
 HALVED = """
 from implementations.wrong import KeepsTheHalf
@@ -103,10 +103,10 @@ def test_the_suite_runs_under_pytest(command):
 def test_the_seed_decides_the_examples():
     def examples(seed):
         seen = []
-        claim = replace(
-            CLAIMS["alpha_conforms"], check=lambda _, problem: seen.append(repr(problem))
+        prop = replace(
+            PROPERTIES["alpha_conforms"], check=lambda _, problem: seen.append(repr(problem))
         )
-        runner.run_claim(claim, built_in("xgboost"), "quick", seed)
+        runner.run_property(prop, built_in("xgboost"), "quick", seed)
         return seen
 
     assert examples(1) == examples(1) != examples(2)
@@ -115,11 +115,11 @@ def test_the_seed_decides_the_examples():
 def test_identity_is_asked_of_the_last_bit():
     reference = built_in("reference")
     nudged = replace(reference, fit=lambda p: reference.fit(p.with_params(eta=0.30000004)))
-    claim = CLAIMS["trees_are_identical"]
+    prop = PROPERTIES["trees_are_identical"]
     problem = Problem([[0], [1]], [0, 4], {})
-    claim.check(reference, problem)
+    prop.check(reference, problem)
     with pytest.raises(Violation, match="differs"):
-        claim.check(nudged, problem)
+        prop.check(nudged, problem)
 
 
 @pytest.mark.parametrize(
@@ -134,19 +134,19 @@ def test_identity_is_asked_of_the_last_bit():
 )
 def test_what_an_example_reaches_is_counted(rows, params, events):
     problem = Problem(rows, list(range(len(rows))), {"lambda": 0, **params})
-    tally = Counter()
-    token = TALLY.set(tally)
+    counts = Counter()
+    token = COUNTS.set(counts)
     coverage.count_reach(built_in("xgboost").fit(problem).model, problem)
-    TALLY.reset(token)
-    assert set(tally) == events
+    COUNTS.reset(token)
+    assert set(counts) == events
 
 
 def test_a_run_that_reaches_too_little_falls_short():
     reached = coverage.MUST_REACH
-    tally = Counter(reached) + Counter({coverage.COMPARED: 100, coverage.IDENTICAL: 90})
-    assert coverage.shortfalls(tally) == []
+    counts = Counter(reached) + Counter({coverage.COMPARED: 100, coverage.IDENTICAL: 90})
+    assert coverage.shortfalls(counts) == []
     for event in [*reached, coverage.IDENTICAL]:
-        assert len(coverage.shortfalls(tally - Counter([event]))) == 1
+        assert len(coverage.shortfalls(counts - Counter([event]))) == 1
 
 
 @pytest.mark.filterwarnings("ignore:Using `reject` outside")
@@ -171,17 +171,17 @@ def test_a_rule_that_seldom_matters_has_a_property_aimed_at_it(rule, name, monke
     dialect = ENGINE_DIALECTS[oracle.DIALECT]
     other_way = replace(dialect, **{rule: not getattr(dialect, rule)})
     monkeypatch.setitem(ENGINE_DIALECTS, oracle.DIALECT, other_way)
-    outcome = runner.run_claim(CLAIMS[name], built_in("engine"), "quick", 0, shrink=False)
+    outcome = runner.run_property(PROPERTIES[name], built_in("engine"), "quick", 0, shrink=False)
     assert outcome.status == "failed"
 
 
 def test_examples_are_not_variations_of_each_other():
     seen = []
-    claim = replace(CLAIMS["trees_are_identical"], check=lambda _, problem: seen.append(problem))
-    runner.run_claim(claim, built_in("engine"), "quick", 0)
+    prop = replace(PROPERTIES["trees_are_identical"], check=lambda _, problem: seen.append(problem))
+    runner.run_property(prop, built_in("engine"), "quick", 0)
     assert len({repr(problem.params) for problem in seen}) >= 0.95 * len(seen) >= 95
 
 
 def test_a_property_whose_preconditions_are_never_met_is_no_pass():
-    claim = replace(CLAIMS["gradients_are_identical"], check=lambda *_: reject())
-    assert runner.run_claim(claim, built_in("engine"), "quick", 0).status == "unsupported"
+    prop = replace(PROPERTIES["gradients_are_identical"], check=lambda *_: reject())
+    assert runner.run_property(prop, built_in("engine"), "quick", 0).status == "unsupported"

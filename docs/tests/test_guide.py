@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import xgboost
-from veriboost_conformance.suite.claim import CLAIMS
+from veriboost_conformance.suite.registry import PROPERTIES
 
 DOCS = Path(__file__).parents[1]
 GUIDE = DOCS / "guide"
@@ -56,7 +56,7 @@ def test_the_concepts_name_functions_that_exist(heading, package):
 
 def test_the_concepts_name_properties_of_the_suite():
     importlib.import_module("veriboost_conformance.suite.properties")
-    assert names_in("Property") <= CLAIMS.keys()
+    assert names_in("Property") <= PROPERTIES.keys()
 
 
 def test_the_concepts_name_parameters_of_xgboost():

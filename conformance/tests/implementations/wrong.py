@@ -10,21 +10,21 @@ from .right import DEFAULTS, Float64
 FAULTS = {}
 
 
-def caught_by(claim, *checks):
+def caught_by(prop, *checks):
     """Name the property that must reject this implementation, and the checks that may be why."""
 
     def enter(fault):
-        FAULTS[fault.__name__] = (fault, claim, checks)
+        FAULTS[fault.__name__] = (fault, prop, checks)
         return fault
 
     return enter
 
 
-def ignoring(name, claim, *checks):
+def ignoring(name, prop, *checks):
     def read(self, params):
         return params | {name: (DEFAULTS | {"min_child_weight": 0, "lambda": 1})[name]}
 
-    caught_by(claim, *checks)(type(f"Ignores_{name}", (Float64,), {"read": read}))
+    caught_by(prop, *checks)(type(f"Ignores_{name}", (Float64,), {"read": read}))
 
 
 ignoring("alpha", "alpha_conforms", "leaf", "weight", "gain")

@@ -11,7 +11,7 @@ from . import options as shared
 from .output import print_table, progress_bar, write_file, write_json
 
 if TYPE_CHECKING:
-    from ..suite.session import Session
+    from ..suite.run import Run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,19 +54,19 @@ def run(options: argparse.Namespace) -> int:
 
 def _run(options: argparse.Namespace) -> int:
     from ..suite import formats
-    from ..suite.session import Session, cases, read_expected_failures, run_cases
+    from ..suite.run import Run, cases, read_expected_failures, run_cases
 
     expected = read_expected_failures(options.expected_failures)
     selected = cases(options.implementation, options.only)
     if options.list:
-        claims = {claim.name: claim for claim, _ in selected}.values()
-        rows = [[claim.name, claim.concept, ", ".join(sorted(claim.needs))] for claim in claims]
+        props = {prop.name: prop for prop, _ in selected}.values()
+        rows = [[prop.name, prop.concept, ", ".join(sorted(prop.needs))] for prop in props]
         print_table(["property", "concept", "needs"], rows)
         return 0
     with progress_bar("Testing") as advance:
         outcomes = run_cases(selected, options.profile, options.seed, expected, advance)
     is_whole = options.implementation is None and not options.only
-    session = Session(options.profile, options.seed, outcomes, is_whole, expected)
+    session = Run(options.profile, options.seed, outcomes, is_whole, expected)
     _print_session(session)
     if options.junit:
         write_file(options.junit, formats.junit(session))
@@ -74,14 +74,14 @@ def _run(options: argparse.Namespace) -> int:
     return session.exit_code
 
 
-def _print_session(session: Session) -> None:
+def _print_session(session: Run) -> None:
     from ..suite import coverage, formats
 
     for failure in session.failures:
         print(formats.describe_failure(failure))
     print_table(*formats.concept_table(session))
     print()
-    for line in coverage.summary(session.tally) + session.shortfalls:
+    for line in coverage.summary(session.counts) + session.shortfalls:
         print(line)
     for name in session.unexpected_passes:
         print(f"{name} is listed as an expected failure, but passed.")

@@ -7,10 +7,10 @@ from veriboost.probe import PATHS
 from veriboost_reference.releases.summaries import capacity
 
 from ..models import Model, Tree
+from .assertions import count
 from .capabilities import COLUMN_RATES
 from .problem import Problem
-from .verdicts import count
-from .walking import rows_by_node
+from .traversal import rows_by_node
 
 COMPARED = "compared"
 IDENTICAL = "identical"
@@ -71,23 +71,25 @@ def _merges_summaries(table: np.ndarray, problem: Problem) -> bool:
     return len(table) > slots and any(len(np.unique(c[~np.isnan(c)])) > slots for c in numeric.T)
 
 
-def summary(tally: Counter[str]) -> list[str]:
+def summary(counts: Counter[str]) -> list[str]:
     lines = []
-    if tally[COMPARED]:
+    if counts[COMPARED]:
         lines += [
-            f"Of {tally[COMPARED]:,} models compared with xgboost's, {tally[IDENTICAL]:,} were "
-            f"identical. {tally[AUDITED]:,} had no single right answer, and conform.",
+            f"Of {counts[COMPARED]:,} models compared with xgboost's, {counts[IDENTICAL]:,} were "
+            f"identical. {counts[AUDITED]:,} had no single right answer, and conform.",
             "Examples that reached:",
-            *(f"{tally[event]:>8,}  {event}" for event in MUST_REACH),
+            *(f"{counts[event]:>8,}  {event}" for event in MUST_REACH),
         ]
-    if tally[UNDECIDED]:
-        lines.append(f"Examples on which the audit could not give a verdict: {tally[UNDECIDED]:,}.")
-    excused = sorted(event for event in tally if event.startswith("excused"))
-    return lines + [f"Examples {event} in the ledger: {tally[event]:,}." for event in excused]
+    if counts[UNDECIDED]:
+        lines.append(
+            f"Examples on which the audit could not give a verdict: {counts[UNDECIDED]:,}."
+        )
+    excused = sorted(event for event in counts if event.startswith("excused"))
+    return lines + [f"Examples {event} in the ledger: {counts[event]:,}." for event in excused]
 
 
-def shortfalls(tally: Counter[str]) -> list[str]:
-    lacking = [f"No example reached {event}." for event in MUST_REACH if not tally[event]]
-    if tally[IDENTICAL] < _LEAST_IDENTICAL * tally[COMPARED]:
+def shortfalls(counts: Counter[str]) -> list[str]:
+    lacking = [f"No example reached {event}." for event in MUST_REACH if not counts[event]]
+    if counts[IDENTICAL] < _LEAST_IDENTICAL * counts[COMPARED]:
         lacking.append(f"Under {_LEAST_IDENTICAL:.0%} of the models were identical to xgboost's.")
     return lacking

@@ -13,8 +13,8 @@ from .. import oracle
 from ..ledger.defects import a_diverged_fit_goes_on
 from ..ledger.entry import BEFORE_3_5
 from ..models import read_model
+from .assertions import count_excuse, require
 from .problem import Problem
-from .verdicts import count_excuse, require
 
 
 def set_aside(problem: Problem) -> NoReturn:

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 
 from .. import oracle
 from ..report import FORMAT_VERSION
+from .run import Run
 from .runner import Outcome, Status
-from .session import Session
 
 _JUNIT_TAGS = {
     Status.FAILED: "failure",
@@ -18,11 +18,11 @@ _JUNIT_TAGS = {
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def concept_table(session: Session) -> tuple[list[str], list[list[str]]]:
+def concept_table(session: Run) -> tuple[list[str], list[list[str]]]:
     """Return a header and rows: concepts down the side, implementations across."""
     cells: dict[str, dict[str, list[Outcome]]] = {}
     for outcome in session.outcomes:
-        row = cells.setdefault(outcome.claim.concept, {})
+        row = cells.setdefault(outcome.prop.concept, {})
         row.setdefault(outcome.implementation, []).append(outcome)
     names = list(dict.fromkeys(outcome.implementation for outcome in session.outcomes))
     rows = [[concept, *(_cell(row.get(n, [])) for n in names)] for concept, row in cells.items()]
@@ -42,14 +42,14 @@ def _cell(outcomes: list[Outcome]) -> str:
 
 
 def describe_failure(outcome: Outcome) -> str:
-    heading = f"{outcome.status.upper()} {outcome.claim.name} on {outcome.implementation}"
+    heading = f"{outcome.status.upper()} {outcome.prop.name} on {outcome.implementation}"
     return f"{heading}\n{outcome.message.rstrip()}\n\n{outcome.script}"
 
 
-def junit(session: Session) -> str:
+def junit(session: Run) -> str:
     suite = ElementTree.Element("testsuite", name="veriboost")
     for outcome in session.outcomes:
-        case = _case(suite, outcome.implementation, outcome.claim.name, outcome.seconds)
+        case = _case(suite, outcome.implementation, outcome.prop.name, outcome.seconds)
         if tag := _JUNIT_TAGS.get(outcome.status):
             detail = ElementTree.SubElement(
                 case, tag, message=f"{outcome.status}: {outcome.message}"
@@ -78,19 +78,19 @@ def _case(suite: ElementTree.Element, group: str, name: str, seconds: float) -> 
     )
 
 
-def to_dict(session: Session) -> dict[str, Any]:
+def to_dict(session: Run) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "ok": session.exit_code == 0,
         "profile": session.profile,
         "seed": session.seed,
         "xgboost": oracle.VERSION,
-        "counts": dict(session.tally),
+        "counts": dict(session.counts),
         "shortfalls": session.shortfalls,
         "properties": [
             {
-                "name": outcome.claim.name,
-                "concept": outcome.claim.concept,
+                "name": outcome.prop.name,
+                "concept": outcome.prop.concept,
                 "implementation": outcome.implementation,
                 "status": str(outcome.status),
                 "examples": outcome.examples,

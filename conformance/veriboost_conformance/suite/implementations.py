@@ -24,13 +24,13 @@ from ..ledger.defects import a_diverged_fit_goes_on
 from ..models import Model, read_model
 from ..reference_calls import predict_reference, train_reference
 from . import divergence
+from .assertions import Violation, count_excuse
 from .capabilities import (
     EVERYTHING,
     built_in_capabilities,
     declared_capabilities,
 )
 from .problem import Problem
-from .verdicts import Violation, count_excuse
 
 BUILT_IN = ("reference", "engine", "xgboost")
 

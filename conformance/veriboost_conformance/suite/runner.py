@@ -13,10 +13,10 @@ import hypothesis
 from hypothesis.errors import Unsatisfiable, UnsatisfiedAssumption
 
 from ..ledger import excuse_for
-from . import implementations, independence, properties  # noqa: F401  (importing the properties fills CLAIMS)
-from .claim import CLAIMS, Claim
+from . import hypothesis_backend, implementations, properties  # noqa: F401  (importing the properties fills PROPERTIES)
+from .assertions import COUNTS, Violation, count_excuse
 from .implementations import Implementation
-from .verdicts import TALLY, Violation, count_excuse
+from .registry import PROPERTIES, Property
 
 # Each try is a training run, perhaps in another process, so shrinking has an end.
 SHRINK_TRIES = 400
@@ -32,11 +32,11 @@ class Status(StrEnum):
 
 @dataclass
 class Outcome:
-    claim: Claim
+    prop: Property
     implementation: str
     status: Status
     examples: int = 0
-    tally: Counter[str] = field(default_factory=Counter)
+    counts: Counter[str] = field(default_factory=Counter)
     message: str = ""
     script: str = ""
     seconds: float = 0.0
@@ -46,29 +46,29 @@ class _ShrunkEnough(BaseException):
     """Not an Exception, or hypothesis would take it for one more failure to shrink."""
 
 
-def run_claim(
-    claim: Claim,
+def run_property(
+    prop: Property,
     implementation: Implementation,
     profile: str,
     seed: int,
     shrink: bool = True,
 ) -> Outcome:
-    outcome = Outcome(claim, implementation.name, Status.PASSED)
-    if absent := claim.needs - implementation.supports:
+    outcome = Outcome(prop, implementation.name, Status.PASSED)
+    if absent := prop.needs - implementation.supports:
         outcome.status, outcome.message = Status.UNSUPPORTED, f"needs {', '.join(sorted(absent))}"
         return outcome
     tries_left = SHRINK_TRIES if shrink else 0
     # The built-in ones get examples of their own: a rule that both lack then shows twice as soon.
     stream = "" if implementation.dialect is None else implementation.name
 
-    @hypothesis.seed(f"{seed} {claim.name} {stream}")
-    @_settings(getattr(claim.budget, profile))
-    @hypothesis.given(claim.examples(implementation.supports))
+    @hypothesis.seed(f"{seed} {prop.name} {stream}")
+    @_settings(getattr(prop.budget, profile))
+    @hypothesis.given(prop.examples(implementation.supports))
     def search(example: Any) -> None:
         nonlocal tries_left
         if outcome.status is not Status.PASSED and (tries_left := tries_left - 1) < 0:
             raise _ShrunkEnough
-        _try_example(claim, implementation, example, outcome)
+        _try_example(prop, implementation, example, outcome)
 
     start = time.perf_counter()
     try:
@@ -86,7 +86,7 @@ def _settings(examples: int) -> hypothesis.settings:
     return hypothesis.settings(
         max_examples=examples,
         phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
-        backend=independence.BACKEND,
+        backend=hypothesis_backend.BACKEND,
         database=None,
         deadline=None,
         derandomize=False,
@@ -97,13 +97,13 @@ def _settings(examples: int) -> hypothesis.settings:
 
 
 def _try_example(
-    claim: Claim, implementation: Implementation, example: Any, outcome: Outcome
+    prop: Property, implementation: Implementation, example: Any, outcome: Outcome
 ) -> None:
     """Record what happens. Hypothesis tries ever smaller failures, so the last one is shown."""
     is_searching = outcome.status is Status.PASSED
-    token = TALLY.set(outcome.tally if is_searching else Counter())
+    token = COUNTS.set(outcome.counts if is_searching else Counter())
     try:
-        _check(claim, implementation, example)
+        _check(prop, implementation, example)
     except UnsatisfiedAssumption:
         is_searching = False
         raise
@@ -113,25 +113,25 @@ def _try_example(
             return  # a wrong answer must not shrink into a crash, nor a crash into a wrong answer
         outcome.status = status
         outcome.message = str(error) if status is Status.FAILED else traceback.format_exc(-3)
-        outcome.script = _script(claim, implementation, example)
+        outcome.script = _script(prop, implementation, example)
         raise AssertionError from None
     finally:
         outcome.examples += is_searching
-        TALLY.reset(token)
+        COUNTS.reset(token)
 
 
-def _check(claim: Claim, implementation: Implementation, example: Any) -> None:
+def _check(prop: Property, implementation: Implementation, example: Any) -> None:
     try:
         with warnings.catch_warnings(action="ignore"):  # the examples are odd on purpose
-            claim.check(implementation, example)
+            prop.check(implementation, example)
     except Violation:
-        entry = excuse_for(claim.name, implementation.name, implementation.dialect, example)
+        entry = excuse_for(prop.name, implementation.name, implementation.dialect, example)
         if entry is None:
             raise
         count_excuse(entry.example)
 
 
-def _script(claim: Claim, implementation: Implementation, example: Any) -> str:
+def _script(prop: Property, implementation: Implementation, example: Any) -> str:
     code = repr(example)
     origins = {
         "fractions": ["Fraction"],
@@ -144,7 +144,7 @@ def _script(claim: Claim, implementation: Implementation, example: Any) -> str:
         if (used := [name for name in names if name in f"{code} replay"])
     ]
     keyword = "implementation" if implementation.dialect is None else "built_in"
-    call = f"replay({claim.name!r}, example, {keyword}={implementation.name!r})"
+    call = f"replay({prop.name!r}, example, {keyword}={implementation.name!r})"
     return "\n".join([*lines, "", f"example = {code}", call, ""])
 
 
@@ -162,4 +162,4 @@ def replay(
         else implementations.built_in(built_in)
     )
     with suppress(UnsatisfiedAssumption):  # the property says nothing of this example
-        _check(CLAIMS[name], subject, example)
+        _check(PROPERTIES[name], subject, example)

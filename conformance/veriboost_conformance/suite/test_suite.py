@@ -9,8 +9,8 @@ import os
 import pytest
 
 from .formats import describe_failure
+from .run import Case, Run, cases, read_expected_failures, run_case
 from .runner import Outcome, Status
-from .session import Case, Session, cases, read_expected_failures, run_case
 
 IMPLEMENTATION = os.environ.get("VERIBOOST_IMPLEMENTATION")
 PROFILE = os.environ.get("VERIBOOST_PROFILE", "quick")
@@ -36,4 +36,4 @@ def test_property(case: Case) -> None:
 def test_examples_reach_what_they_should() -> None:
     if IMPLEMENTATION or PROFILE == "quick" or len(outcomes) < len(CASES):
         pytest.skip("asked only of a whole ci or deep run of the built-in implementations")
-    assert Session(PROFILE, SEED, outcomes, is_whole=True).shortfalls == []
+    assert Run(PROFILE, SEED, outcomes, is_whole=True).shortfalls == []

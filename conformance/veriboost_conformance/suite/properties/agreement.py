@@ -18,9 +18,9 @@ from ...ledger.entry import Example
 from ...models import Model
 from ...report import Cause, Report
 from .. import coverage
+from ..assertions import count, count_excuse, require, require_ok
 from ..implementations import Fitted, Implementation, built_in
 from ..problem import Problem
-from ..verdicts import count, count_excuse, require, require_ok
 
 _CHECKS_OF_SUMS = ("intercept", "cover", "routing", "weight", "leaf")
 

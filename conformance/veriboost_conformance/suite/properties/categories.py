@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from ..claim import claim
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies.tame import tame
+from ..registry import register
+from ..strategies.portable import portable
 from .agreement import require_equal
 
-_CATEGORICAL = tame("categorical", methods=["hist", "approx"], maybe=["missing"])
+_CATEGORICAL = portable("categorical", methods=["hist", "approx"], maybe=["missing"])
 
 
-@claim("categories", _CATEGORICAL, needs=["categorical", "category_names", "hist"])
+@register("categories", _CATEGORICAL, needs=["categorical", "category_names", "hist"])
 def categories_are_known_by_name(implementation: Implementation, problem: Problem) -> None:
     """A row scores the same in a frame that lists the categories backwards, or only its own."""
     fitted, frame = implementation.fit(problem), problem.data.features
@@ -33,7 +33,7 @@ def categories_are_known_by_name(implementation: Implementation, problem: Proble
         )
 
 
-@claim("categories", _CATEGORICAL, needs=["categorical", "category_names", "hist"])
+@register("categories", _CATEGORICAL, needs=["categorical", "category_names", "hist"])
 def an_unseen_category_borrows_no_score(implementation: Implementation, problem: Problem) -> None:
     """It is refused with a ValueError, or else its score does not depend on how it is spelt."""
     fitted, frame = implementation.fit(problem), problem.data.features

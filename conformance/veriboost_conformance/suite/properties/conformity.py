@@ -10,14 +10,14 @@ from ... import oracle
 from ...ledger import quirks
 from ...models import Model
 from .. import coverage, divergence
+from ..assertions import Violation, count, count_excuse, require, require_ok
 from ..capabilities import CORE_OBJECTIVES, LOG_LINK_OBJECTIVES
-from ..claim import Examples, claim
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies import wild
-from ..strategies.tame import anything, tame
-from ..verdicts import Violation, count, count_excuse, require, require_ok
-from ..walking import awkward_rows, leaf_values
+from ..registry import Examples, register
+from ..strategies import edge_cases
+from ..strategies.portable import anything, portable
+from ..traversal import awkward_rows, leaf_values
 from .agreement import entry_for, is_undecided, require_within
 
 _ROUNDING = 2.0**-24  # of one float32 operation, relative to its result
@@ -65,17 +65,17 @@ def _root_may_be_miscounted(problem: Problem) -> bool:
 
 
 def _enter(name: str, concept: str, examples: Examples, *needs: str) -> None:
-    claim(concept, examples, needs=needs, name=f"{name}_conforms")(conforms)
+    register(concept, examples, needs=needs, name=f"{name}_conforms")(conforms)
 
 
 def _enter_feature(concept: str, *features: str, **keywords: Any) -> None:
     needs = (*features, *keywords.get("objectives", ()), *keywords.get("methods", ()))
-    _enter(features[0], concept, tame(*features, **keywords), *needs)
+    _enter(features[0], concept, portable(*features, **keywords), *needs)
 
 
-_enter("squared_error", "weights, gains, search", tame())
-_enter("logistic", "log loss", tame(objectives=["binary:logistic"]), "binary:logistic")
-_enter("softmax", "softmax", tame(objectives=["multi:softprob"]), "multi:softprob")
+_enter("squared_error", "weights, gains, search", portable())
+_enter("logistic", "log loss", portable(objectives=["binary:logistic"]), "binary:logistic")
+_enter("softmax", "softmax", portable(objectives=["multi:softprob"]), "multi:softprob")
 _enter_feature("L1 penalty", "alpha")
 _enter_feature("pruning", "gamma")
 _enter_feature("step limit", "max_delta_step")
@@ -89,11 +89,11 @@ _enter_feature("sparse input", "sparse")
 _enter_feature("monotone constraints", "monotone_constraints", maybe=["missing"])
 _enter_feature("interaction constraints", "interaction_constraints")
 _enter_feature("categories", "categorical", methods=["hist"], maybe=["missing"])
-_enter("log_link", "further objectives", tame(objectives=LOG_LINK_OBJECTIVES), "count:poisson")
+_enter("log_link", "further objectives", portable(objectives=LOG_LINK_OBJECTIVES), "count:poisson")
 _enter("any_mixture", "all together", anything)
 
 
-@claim("audit", lambda _: wild.problems(), only=("xgboost",))
+@register("audit", lambda _: edge_cases.problems(), only=("xgboost",))
 def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Problem) -> None:
     """An alarm is true where xgboost's tree really is wrong, for a cause that the ledger has."""
     model = implementation.fit(problem).model
@@ -109,14 +109,14 @@ def the_audit_raises_no_false_alarm(implementation: Implementation, problem: Pro
         require_ok(report)
 
 
-@claim(
+@register(
     "intercept",
-    tame("intercept", objectives=CORE_OBJECTIVES[:2], maybe=["sample_weight"]),
+    portable("intercept", objectives=CORE_OBJECTIVES[:2], maybe=["sample_weight"]),
     needs=["intercept"],
 )
-@claim(
+@register(
     "intercept",
-    tame("intercept", objectives=LOG_LINK_OBJECTIVES, maybe=["sample_weight"]),
+    portable("intercept", objectives=LOG_LINK_OBJECTIVES, maybe=["sample_weight"]),
     needs=["intercept", "count:poisson"],
     name="the_intercept_under_a_log_link_is_the_best_constant",
 )
@@ -131,7 +131,7 @@ def the_intercept_is_the_best_constant(implementation: Implementation, problem: 
     )
 
 
-@claim("prediction", tame(objectives=CORE_OBJECTIVES[:3], maybe=["missing"]))
+@register("prediction", portable(objectives=CORE_OBJECTIVES[:3], maybe=["missing"]))
 def predictions_follow_from_the_model(implementation: Implementation, problem: Problem) -> None:
     """Rows are put on each threshold, one float32 to either side of it, and left missing."""
     fitted = implementation.fit(problem)

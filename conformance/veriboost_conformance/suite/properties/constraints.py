@@ -4,18 +4,20 @@ import itertools
 
 import numpy as np
 
-from ..claim import claim
+from ..assertions import require
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies.tame import tame
-from ..verdicts import require
+from ..registry import register
+from ..strategies.portable import portable
 
 _SMOOTH = ("reg:squarederror", "binary:logistic")
 
 
-@claim(
+@register(
     "monotone constraints",
-    tame("monotone_constraints", objectives=_SMOOTH, maybe=["missing", "alpha", "sample_weight"]),
+    portable(
+        "monotone_constraints", objectives=_SMOOTH, maybe=["missing", "alpha", "sample_weight"]
+    ),
     needs=["monotone_constraints"],
 )
 def predictions_are_monotone(implementation: Implementation, problem: Problem) -> None:

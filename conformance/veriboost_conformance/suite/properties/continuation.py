@@ -10,20 +10,20 @@ from hypothesis import strategies as st
 
 from ... import oracle
 from ...comparing import compare
-from ..claim import OURS, Budget, claim
+from ..assertions import require_ok
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies import tame
-from ..verdicts import require_ok
+from ..registry import OURS, Budget, register
+from ..strategies import portable
 from .agreement import agree, require_equal
 
 _FEW = Budget(10, 20, 100)
 _ENGINE = ("engine",)  # the reference always starts from no trees
 
 
-@claim(
+@register(
     "continued training",
-    lambda supports: st.tuples(tame.anything(supports), st.integers(2, 5)),
+    lambda supports: st.tuples(portable.anything(supports), st.integers(2, 5)),
     budget=_FEW,
     only=_ENGINE,
 )
@@ -47,7 +47,7 @@ def margins_from_bins_agree(_: Implementation, example: tuple[Problem, int]) -> 
     require_equal("the starting margins", starting_margins(veriboost), starting_margins(xgboost))
 
 
-@claim("continued training", tame.anything, budget=_FEW, only=_ENGINE)
+@register("continued training", portable.anything, budget=_FEW, only=_ENGINE)
 def a_copy_and_a_config_agree(_: Implementation, problem: Problem) -> None:
     """A model file with its configuration holds all that sampled training goes on from."""
     sampled = {"subsample": 0.5, "colsample_bylevel": 0.5, "nthread": 1, "dialect": oracle.DIALECT}
@@ -58,7 +58,7 @@ def a_copy_and_a_config_agree(_: Implementation, problem: Problem) -> None:
     require_ok(compare(*(veriboost.train({}, matrix, 2, xgb_model=b) for b in (loaded, first))))
 
 
-@claim("trees", tame.tame(objectives=("multi:softprob",)), budget=_FEW, only=OURS)
+@register("trees", portable.portable(objectives=("multi:softprob",)), budget=_FEW, only=OURS)
 def objectives_agree_given_num_class_alone(
     implementation: Implementation, problem: Problem
 ) -> None:

@@ -15,13 +15,13 @@ from ...dataset import Dataset
 from ...ledger.defects import aucpr_loses_light_positives
 from ...ledger.quirks import ndcg_does_not_weigh_an_empty_query
 from ...reference_calls import reference_dataset, train_reference
+from ..assertions import count_excuse, require, require_ok
 from ..capabilities import CORE_OBJECTIVES
-from ..claim import OURS, SOME, Budget, claim
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies import wild
+from ..registry import OURS, SOME, Budget, register
+from ..strategies import edge_cases
 from ..strategies.objectives import OBJECTIVES
-from ..verdicts import count_excuse, require, require_ok
 from .agreement import identical_pair, require_within
 
 Scores = dict[str, dict[str, list[float]]]
@@ -82,7 +82,7 @@ def _is_cancellation(problem: Problem, gap: np.ndarray, bound: np.ndarray) -> bo
     return bool((gap > bound).any() and not (gap > bound * spread * (1 + np.log(spread))).any())
 
 
-@claim("metrics", lambda _: with_metrics(wild.problems()), budget=SOME, only=OURS)
+@register("metrics", lambda _: with_metrics(edge_cases.problems()), budget=SOME, only=OURS)
 def metrics_agree(implementation: Implementation, problem: Problem) -> None:
     identical_pair(implementation, problem)
     ours, theirs = _train_watched(implementation.name, problem)[1], _xgboost_scores(problem)
@@ -99,10 +99,10 @@ def metrics_agree(implementation: Implementation, problem: Problem) -> None:
             require_within(f"the values of {metric} on {title}", found, values, bound)
 
 
-@claim(
+@register(
     "early stopping",
     lambda _: st.tuples(
-        with_metrics(wild.problems(CORE_OBJECTIVES)).map(
+        with_metrics(edge_cases.problems(CORE_OBJECTIVES)).map(
             lambda problem: replace(problem, rounds=6)
         ),
         st.integers(1, 3),

@@ -10,8 +10,8 @@ from ..capabilities import (
     STRUCTURES,
     SURVIVAL_OBJECTIVES,
 )
-from ..claim import OURS, SOME, Budget, Check, Examples, claim
-from ..strategies import generated, wild
+from ..registry import OURS, SOME, Budget, Check, Examples, register
+from ..strategies import edge_cases, generated
 from .conformity import the_audit_raises_no_false_alarm
 from .evaluation import metrics_agree, with_metrics
 from .identity import (
@@ -39,10 +39,10 @@ def _among(names: Collection[str], supports: frozenset[str]) -> list[str]:
     return [name for name in names if name in supports]
 
 
-def _wild(
+def _edge_cases(
     *always: str, objectives: Sequence[str] = CORE_OBJECTIVES, maybe: Collection[str] = ()
 ) -> Examples:
-    return lambda supports: wild.problems(
+    return lambda supports: edge_cases.problems(
         _among(objectives, supports), always=always, maybe=_among(maybe, supports)
     )
 
@@ -56,7 +56,7 @@ def _enter(
     budget: Budget = SOME,
     only: tuple[str, ...] = OURS,
 ) -> None:
-    claim(concept, examples, name=name, needs=[needs], budget=budget, only=only)(check)
+    register(concept, examples, name=name, needs=[needs], budget=budget, only=only)(check)
 
 
 for _name, _concept, _feature in [
@@ -67,7 +67,7 @@ for _name, _concept, _feature in [
     ("trees_for_several_targets", "several targets", "targets"),
     ("forests", "forests", "num_parallel_tree"),
 ]:
-    _enter(f"{_name}_are_identical", _concept, _wild(_feature), _feature)
+    _enter(f"{_name}_are_identical", _concept, _edge_cases(_feature), _feature)
 _enter(
     "forests_with_outliers_are_identical",
     "forests",
@@ -80,10 +80,10 @@ for _name, _concept, _objectives, _budget in [
     ("survival", "survival", SURVIVAL_OBJECTIVES, SOME),
     ("ranking", "ranking", RANKING_OBJECTIVES, SOME),
 ]:
-    _examples = _wild(objectives=_objectives, maybe=["base_margin"])
+    _examples = _edge_cases(objectives=_objectives, maybe=["base_margin"])
     _enter(f"{_name}_trees_are_identical", _concept, _examples, _objectives[0], budget=_budget)
 
-_MIXTURE = _wild(objectives=_ANY_OBJECTIVE, maybe=_ANY_STRUCTURE)
+_MIXTURE = _edge_cases(objectives=_ANY_OBJECTIVE, maybe=_ANY_STRUCTURE)
 _enter("mixed_trees_are_identical", "all together", _MIXTURE, "categorical", budget=_MORE)
 _enter(
     "xgboost_loads_any_saved_model",
@@ -111,7 +111,7 @@ _enter(
 _enter(
     "further_metrics_agree",
     "metrics",
-    lambda supports: with_metrics(_wild(objectives=FURTHER_OBJECTIVES)(supports)),
+    lambda supports: with_metrics(_edge_cases(objectives=FURTHER_OBJECTIVES)(supports)),
     "count:poisson",
     metrics_agree,
     _MORE,

@@ -10,14 +10,14 @@ from veriboost_reference.dialects import DIALECTS
 from veriboost_reference.method.sketch import present
 
 from ... import oracle
+from ..assertions import require
 from ..capabilities import CORE_OBJECTIVES
-from ..claim import FEW, MANY, OURS, Budget, claim
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies import generated, wild
+from ..registry import FEW, MANY, OURS, Budget, register
+from ..strategies import edge_cases, generated
 from ..strategies.objectives import OBJECTIVES, count_outputs
-from ..verdicts import require
-from ..walking import awkward_rows
+from ..traversal import awkward_rows
 from .agreement import agree, identical_pair, require_equal
 
 _IMPORTANCES = ("weight", "gain", "cover", "total_gain", "total_cover")
@@ -39,27 +39,27 @@ _MANY_COLUMNS = generated.Family(
 )
 
 
-@claim("trees", lambda _: wild.problems(), budget=MANY, only=OURS)
+@register("trees", lambda _: edge_cases.problems(), budget=MANY, only=OURS)
 def trees_are_identical(implementation: Implementation, problem: Problem) -> None:
     agree(implementation.fit(problem), problem)
 
 
-@claim("sampling", lambda _: wild.problems(always=["sampling"]), only=OURS)
+@register("sampling", lambda _: edge_cases.problems(always=["sampling"]), only=OURS)
 def samples_are_identical(implementation: Implementation, problem: Problem) -> None:
     agree(implementation.fit(problem), problem)
 
 
-@claim("sampling", lambda _: generated.problems(_MANY_COLUMNS), budget=FEW, only=OURS)
+@register("sampling", lambda _: generated.problems(_MANY_COLUMNS), budget=FEW, only=OURS)
 def samples_of_many_columns_are_identical(implementation: Implementation, problem: Problem) -> None:
     agree(implementation.fit(problem), problem)
 
 
-@claim("base margin", lambda _: wild.problems(always=["base_margin"]), only=OURS)
+@register("base margin", lambda _: edge_cases.problems(always=["base_margin"]), only=OURS)
 def trees_on_base_margins_are_identical(implementation: Implementation, problem: Problem) -> None:
     agree(implementation.fit(problem), problem)
 
 
-@claim("sparse input", lambda _: wild.problems(always=["sparse"]), only=("engine",))
+@register("sparse input", lambda _: edge_cases.problems(always=["sparse"]), only=("engine",))
 def trees_on_sparse_input_are_identical(implementation: Implementation, problem: Problem) -> None:
     predictions_are_identical(implementation, problem)
 
@@ -86,15 +86,16 @@ def one_row(draw: st.DrawFn, objectives: Sequence[str]) -> Problem:
     )
 
 
-@claim("gradients", lambda _: one_row(CORE_OBJECTIVES), budget=Budget(40, 60, 1_000), only=OURS)
+@register("gradients", lambda _: one_row(CORE_OBJECTIVES), budget=Budget(40, 60, 1_000), only=OURS)
 def gradients_are_identical(implementation: Implementation, problem: Problem) -> None:
     agree(implementation.fit(problem), problem)
 
 
-@claim(
+@register(
     "quantile sketch",
     lambda _: (
-        generated.problems(replace(_SKETCHED, methods=["hist"])) | wild.problems(methods=["hist"])
+        generated.problems(replace(_SKETCHED, methods=["hist"]))
+        | edge_cases.problems(methods=["hist"])
     ),
     only=OURS,
 )
@@ -119,7 +120,7 @@ def _weighted_ties(draw: st.DrawFn) -> Problem:
     )
 
 
-claim(
+register(
     "quantile sketch",
     lambda _: _weighted_ties(),
     budget=Budget(15, 25, 200),
@@ -140,7 +141,7 @@ def _streaming_cuts(implementation: Implementation, problem: Problem) -> list:
     return [DIALECTS[oracle.DIALECT].streaming_edges(column, max_bin) for column in columns]
 
 
-@claim(
+@register(
     "quantile sketch",
     lambda _: generated.problems(_SKETCHED),
     budget=Budget(15, 25, 200),
@@ -150,14 +151,14 @@ def trees_on_sketched_cuts_are_identical(implementation: Implementation, problem
     agree(implementation.fit(problem), problem)
 
 
-@claim("prediction", lambda _: wild.problems(), only=OURS)
+@register("prediction", lambda _: edge_cases.problems(), only=OURS)
 def predictions_are_identical(implementation: Implementation, problem: Problem) -> None:
     ours, theirs = identical_pair(implementation, problem)
     features = problem.features(awkward_rows(theirs.model, problem.table, with_missing=True))
     require_equal("the predictions", ours.predict(features), theirs.predict(features))
 
 
-@claim("model files", lambda _: wild.problems(), only=OURS)
+@register("model files", lambda _: edge_cases.problems(), only=OURS)
 def xgboost_loads_the_saved_model(implementation: Implementation, problem: Problem) -> None:
     ours = implementation.fit(problem)
     loaded = xgboost.Booster({"nthread": 1}, model_file=bytearray(ours.saved))
@@ -167,7 +168,7 @@ def xgboost_loads_the_saved_model(implementation: Implementation, problem: Probl
     )
 
 
-@claim("importance", lambda _: wild.problems(), only=OURS)
+@register("importance", lambda _: edge_cases.problems(), only=OURS)
 def importances_are_identical(implementation: Implementation, problem: Problem) -> None:
     pair = identical_pair(implementation, problem)
     for kind in _IMPORTANCES:

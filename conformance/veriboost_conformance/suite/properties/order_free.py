@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from ... import oracle
 from ...comparing import compare
+from ..assertions import require, require_ok
 from ..capabilities import CORE_OBJECTIVES, POINTWISE_OBJECTIVES, STRUCTURES
-from ..claim import LAW, OURS, Budget, claim
 from ..implementations import Fitted, Implementation, built_in
 from ..problem import Problem
-from ..strategies import generated, wild
-from ..strategies.tame import tame
-from ..verdicts import require, require_ok
+from ..registry import LAW, OURS, Budget, register
+from ..strategies import edge_cases, generated
+from ..strategies.portable import portable
 
 _CONCEPT = "order-free training"
 _ROW_BY_ROW = [
@@ -38,7 +38,7 @@ _PER_ROW = ("rows", "labels", "sample_weight", "base_margin", "label_bounds")
 
 def _problems(supports: frozenset[str]) -> st.SearchStrategy[Problem]:
     objectives = [name for name in _ROW_BY_ROW if name in supports]
-    tiny = wild.problems(objectives, maybe=[*STRUCTURES, "base_margin", "sparse"])
+    tiny = edge_cases.problems(objectives, maybe=[*STRUCTURES, "base_margin", "sparse"])
     either = st.one_of(tiny, tiny, generated.problems(_SKETCHED))
     return either.map(lambda problem: replace(problem.with_params(order_free=True), recipe=None))
 
@@ -59,7 +59,7 @@ def _fit(implementation: Implementation, problem: Problem) -> Fitted:
     return reject()
 
 
-@claim(_CONCEPT, _problems, budget=Budget(30, 50, 300), only=("engine",))
+@register(_CONCEPT, _problems, budget=Budget(30, 50, 300), only=("engine",))
 def order_free_trees_are_the_references(implementation: Implementation, problem: Problem) -> None:
     """Every sum is exact, so nothing excuses a difference."""
     require_ok(
@@ -67,7 +67,7 @@ def order_free_trees_are_the_references(implementation: Implementation, problem:
     )
 
 
-@claim(
+@register(
     _CONCEPT,
     lambda supports: st.tuples(_problems(supports), st.integers(0, 2**31)),
     budget=LAW,
@@ -84,9 +84,11 @@ def order_free_trees_ignore_the_order_of_rows(
     require_ok(compare(_fit(implementation, problem).model, implementation.fit(shuffled).model))
 
 
-@claim(
+@register(
     _CONCEPT,
-    tame(objectives=CORE_OBJECTIVES, maybe=["sample_weight", "alpha"], methods=["hist", "exact"]),
+    portable(
+        objectives=CORE_OBJECTIVES, maybe=["sample_weight", "alpha"], methods=["hist", "exact"]
+    ),
     budget=LAW,
     only=OURS,
 )
@@ -99,7 +101,7 @@ def order_free_trees_are_xgboosts_where_nothing_rounds(
     require_ok(compare(ours.model, built_in("xgboost").fit(problem).model))
 
 
-@claim(_CONCEPT, _problems, budget=LAW, only=("engine",))
+@register(_CONCEPT, _problems, budget=LAW, only=("engine",))
 def order_free_trees_conform(implementation: Implementation, problem: Problem) -> None:
     model = _fit(implementation, problem).model
     report = oracle.audit_on(model, problem.data, problem.params, dialect=oracle.DIALECT)

@@ -14,12 +14,12 @@ from veriboost_reference.method.objective import Penalty, Sums
 
 from ...models import read_model
 from ...reference_calls import train_reference
+from ..assertions import require
 from ..capabilities import EVERYTHING
-from ..claim import Budget, Check, claim
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies.tame import tame
-from ..verdicts import require
+from ..registry import Budget, Check, register
+from ..strategies.portable import portable
 from .conformity import require_conformity
 
 _SIGNED = st.builds(Fraction, st.integers(-40, 40), st.sampled_from([1, 2, 3, 7]))
@@ -29,7 +29,7 @@ _PENALTIES = st.tuples(*[st.just(Fraction(0)) | _SIZES] * 4)  # λ, α, γ, δ
 
 
 def _law(concept: str, examples: st.SearchStrategy[Any]) -> Callable[[Check], Check]:
-    return claim(
+    return register(
         f"paper: {concept}", lambda _: examples, budget=Budget(30, 40, 300), only=("reference",)
     )
 
@@ -118,7 +118,7 @@ def _partitions(rows: list[list[float]]) -> Iterator[list[bool]]:
             yield [default_left if math.isnan(x) else x < threshold for x in column]
 
 
-@_law("split search", tame(maybe=["missing", "alpha", "gamma", "max_delta_step"])(EVERYTHING))
+@_law("split search", portable(maybe=["missing", "alpha", "gamma", "max_delta_step"])(EVERYTHING))
 def greedy_search_equals_brute_force(_: Implementation, problem: Problem) -> None:
     """For one split. Deeper trees are greedy, and no better than that."""
     params = problem.params | {"dialect": "paper", "max_depth": 1, "base_score": 0, "eta": 1}
@@ -143,9 +143,9 @@ def greedy_search_equals_brute_force(_: Implementation, problem: Problem) -> Non
 
 @_law(
     "xgboost's gamma",
-    tame(objectives=["reg:squarederror", "binary:logistic"], maybe=["gamma", "alpha", "missing"])(
-        EVERYTHING
-    ),
+    portable(
+        objectives=["reg:squarederror", "binary:logistic"], maybe=["gamma", "alpha", "missing"]
+    )(EVERYTHING),
 )
 def the_paper_model_conforms_at_twice_gamma(_: Implementation, problem: Problem) -> None:
     model = train_reference(problem.data, problem.params, problem.rounds, "paper")

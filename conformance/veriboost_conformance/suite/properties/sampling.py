@@ -11,12 +11,12 @@ import numpy as np
 from hypothesis import assume
 from hypothesis import strategies as st
 
+from ..assertions import require
 from ..capabilities import COLUMN_RATES, METHODS
-from ..claim import FEW, Budget, Examples, claim
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies.tame import tame
-from ..verdicts import require
+from ..registry import FEW, Budget, Examples, register
+from ..strategies.portable import portable
 from .conformity import require_conformity
 
 _CHANCE = 1e-9
@@ -43,7 +43,7 @@ def _row_counting_problem(params: dict[str, Any], n_rows: int, rounds: int) -> P
     return Problem(rows, labels, _PLAIN | {"eta": 0.1, "max_depth": 1} | params, rounds)
 
 
-@claim("sampling", _settings("subsample", [0.5, 0.25, 0.75]), budget=FEW, needs=["subsample"])
+@register("sampling", _settings("subsample", [0.5, 0.25, 0.75]), budget=FEW, needs=["subsample"])
 def rows_are_kept_at_the_stated_rate(
     implementation: Implementation, params: dict[str, Any]
 ) -> None:
@@ -64,7 +64,9 @@ def _telltale_weights(n_rows: int) -> list[int]:
     return [2**row for row in range(n_rows)]
 
 
-@claim("sampling", _settings("subsample", [0.5]), budget=FEW, needs=["subsample", "sample_weight"])
+@register(
+    "sampling", _settings("subsample", [0.5]), budget=FEW, needs=["subsample", "sample_weight"]
+)
 def each_tree_draws_its_rows_from_the_seed(
     implementation: Implementation, params: dict[str, Any]
 ) -> None:
@@ -85,10 +87,10 @@ def _sampled_tree(supports: frozenset[str]) -> st.SearchStrategy[Problem]:
         params = problem.params | {"subsample": 0.75, "seed": seed}
         return Problem(rows, labels, params, sample_weight=_telltale_weights(len(rows)))
 
-    return st.builds(sampled, tame()(supports), _SEEDS)
+    return st.builds(sampled, portable()(supports), _SEEDS)
 
 
-@claim("sampling", _sampled_tree, needs=["subsample", "sample_weight"])
+@register("sampling", _sampled_tree, needs=["subsample", "sample_weight"])
 def a_tree_conforms_on_the_rows_it_kept(implementation: Implementation, problem: Problem) -> None:
     fitted = implementation.fit(problem)
     require(fitted.model.trees, "[rounds] there is no tree")
@@ -134,7 +136,7 @@ def columns_are_sampled(implementation: Implementation, params: dict[str, Any]) 
 
 
 for _rate in COLUMN_RATES:
-    claim(
+    register(
         "sampling",
         _settings(_rate, [0.5]),
         budget=Budget(2, 3, 6),

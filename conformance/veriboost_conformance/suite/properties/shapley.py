@@ -8,10 +8,10 @@ import xgboost
 
 from ...dataset import as_numbers
 from ...models import Model
-from ..claim import FEW, OURS, Budget, claim
 from ..implementations import Fitted, Implementation
 from ..problem import Problem
-from ..strategies import generated, wild
+from ..registry import FEW, OURS, Budget, register
+from ..strategies import edge_cases, generated
 from .agreement import identical_pair, require_within
 from .conformity import starting_margins
 
@@ -22,15 +22,18 @@ _MANY_ROWS = generated.Family(
 _REFERENCE_ROWS = 4  # it enumerates every subset of the features for each
 
 
-@claim(
+@register(
     "SHAP",
     lambda _: generated.problems(_MANY_ROWS),
     budget=FEW,
     only=("engine",),
     name="shap_values_of_many_rows_agree",
 )
-@claim(
-    "SHAP", lambda _: wild.problems(maybe=["categorical"]), budget=Budget(15, 30, 200), only=OURS
+@register(
+    "SHAP",
+    lambda _: edge_cases.problems(maybe=["categorical"]),
+    budget=Budget(15, 30, 200),
+    only=OURS,
 )
 def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
     ours, theirs = identical_pair(implementation, problem)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ..capabilities import CORE_OBJECTIVES, METHODS, QUANTILE_OBJECTIVES, RANKING_OBJECTIVES
 from ..problem import Problem
-from . import wild
+from . import edge_cases
 from .choices import pick, seldom
 from .constraints import constraints
 from .objectives import OBJECTIVES
@@ -128,7 +128,7 @@ class Family:
 def problems(draw: st.DrawFn, family: Family) -> Problem:
     objective, width = pick(draw, family.objectives), pick(draw, family.widths)
     params = {"objective": objective, **draw(OBJECTIVES[objective].params)}
-    params |= draw(wild.parameters(family.methods))
+    params |= draw(edge_cases.parameters(family.methods))
     if seldom(draw, 5):
         params |= constraints(draw, [pick(draw, _CONSTRAINTS)], width)
     params |= {name: pick(draw, values) for name, values in family.params.items()}
@@ -136,7 +136,7 @@ def problems(draw: st.DrawFn, family: Family) -> Problem:
         draw(st.integers(0, 2**31)),
         (pick(draw, family.sizes) + pick(draw, range(70)), width),
         draw(st.lists(st.sampled_from(family.columns), min_size=1, max_size=min(width, 8))),
-        wild.accepted(params),
+        edge_cases.accepted(params),
         rounds=pick(draw, family.rounds),
         weights=pick(draw, list(_WEIGHTS)),
         sparse=pick(draw, family.sparse),

@@ -30,7 +30,7 @@ OURS = ("reference", "engine")
 
 
 @dataclass(frozen=True)
-class Claim:
+class Property:
     """A property. `only` names the built-in implementations that it is for; empty means anyone."""
 
     name: str
@@ -46,10 +46,10 @@ class Claim:
         return not self.only or (is_built_in and implementation.name in self.only)
 
 
-CLAIMS: dict[str, Claim] = {}
+PROPERTIES: dict[str, Property] = {}
 
 
-def claim(
+def register(
     concept: str,
     examples: Examples,
     *,
@@ -62,9 +62,11 @@ def claim(
 
     def enter(check: Check) -> Check:
         title = name or check.__name__
-        assert title not in CLAIMS, title
+        assert title not in PROPERTIES, title
         allowed = budget or (SOME if only else LAW)
-        CLAIMS[title] = Claim(title, concept, check, examples, allowed, frozenset(needs), only)
+        PROPERTIES[title] = Property(
+            title, concept, check, examples, allowed, frozenset(needs), only
+        )
         return check
 
     return enter

@@ -32,9 +32,9 @@ def test_there_are_enough_wrong_implementations():
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_wrong_implementation_is_rejected(run_suite, name):
     # A property's examples depend on its name and the seed alone, so --only changes none of them.
-    fault, claim, checks = FAULTS[name]
-    code, properties = run_suite(fault(), "--only", claim)
-    (result,) = (result for result in properties if result["name"] == claim)
+    fault, prop, checks = FAULTS[name]
+    code, properties = run_suite(fault(), "--only", prop)
+    (result,) = (result for result in properties if result["name"] == prop)
     assert (code, result["status"]) == (1, "failed"), result["message"]
     assert set(re.findall(r"\[(\w+)\]", result["message"])) & set(checks), result["message"]
 

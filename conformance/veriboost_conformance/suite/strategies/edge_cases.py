@@ -10,8 +10,18 @@ from ..capabilities import COLUMN_RATES, CORE_OBJECTIVES, METHODS, RANKING_OBJEC
 from ..problem import Problem
 from .choices import pick, seldom
 from .constraints import constraints
-from .dice import LABEL, MARGIN, MOST_COLUMNS, QUERY, Dice, dice, neighbours, rows_of, with_gaps
 from .objectives import OBJECTIVES, count_outputs
+from .row_bytes import (
+    LABEL,
+    MARGIN,
+    MOST_COLUMNS,
+    QUERY,
+    RowBytes,
+    neighbours,
+    row_bytes,
+    rows_of,
+    with_gaps,
+)
 
 _VALUES: list[Sequence[float]] = [
     [0, 1],
@@ -88,7 +98,9 @@ def accepted(params: dict[str, Any]) -> dict[str, Any]:
     return params
 
 
-def _column(draw: st.DrawFn, thrown: Dice, index: int, earlier: list[list[float]]) -> list[float]:
+def _column(
+    draw: st.DrawFn, drawn: RowBytes, index: int, earlier: list[list[float]]
+) -> list[float]:
     if earlier and seldom(draw, 6):
         sign = pick(draw, [1, -1])
         return [sign * value for value in pick(draw, earlier)]
@@ -96,15 +108,15 @@ def _column(draw: st.DrawFn, thrown: Dice, index: int, earlier: list[list[float]
     gaps = pick(draw, [0, 0, 0, 0, 0, 0, 4, 4, 4, 2, 2, 1])
     if gaps:
         palette = [math.nan] if gaps == 1 else with_gaps(palette, gaps)
-    return thrown.column(index, palette)
+    return drawn.column(index, palette)
 
 
-def _categories(draw: st.DrawFn, thrown: Dice, index: int) -> list[float]:
+def _categories(draw: st.DrawFn, drawn: RowBytes, index: int) -> list[float]:
     codes = pick(draw, _CODES)
-    return thrown.column(index, with_gaps(codes, 4) if seldom(draw, 3) else codes)
+    return drawn.column(index, with_gaps(codes, 4) if seldom(draw, 3) else codes)
 
 
-def _table(draw: st.DrawFn, thrown: Dice, used: Collection[str]) -> dict[str, Any]:
+def _table(draw: st.DrawFn, drawn: RowBytes, used: Collection[str]) -> dict[str, Any]:
     is_wide = not {"sampling", "feature_weights", "interaction_constraints"}.isdisjoint(used)
     width = draw(st.integers(2, MOST_COLUMNS) if is_wide else st.integers(1, 4))
     categorical = (
@@ -113,7 +125,7 @@ def _table(draw: st.DrawFn, thrown: Dice, used: Collection[str]) -> dict[str, An
     columns: list[list[float]] = []
     for j in range(width):
         columns.append(
-            _categories(draw, thrown, j) if j in categorical else _column(draw, thrown, j, columns)
+            _categories(draw, drawn, j) if j in categorical else _column(draw, drawn, j, columns)
         )
     table = {"rows": rows_of(columns), "categorical": tuple(sorted(categorical))}
     if "feature_weights" in used:
@@ -125,25 +137,25 @@ def _table(draw: st.DrawFn, thrown: Dice, used: Collection[str]) -> dict[str, An
 
 
 def _targets(
-    draw: st.DrawFn, thrown: Dice, params: dict[str, Any], used: Collection[str]
+    draw: st.DrawFn, drawn: RowBytes, params: dict[str, Any], used: Collection[str]
 ) -> dict[str, Any]:
     """Return the labels, and what else is given for each row or query."""
     name, outputs = params["objective"], count_outputs(params)
     palette = range(outputs) if "num_class" in params else pick(draw, OBJECTIVES[name].labels)
     n_targets = 2 if "targets" in used and not name.startswith(_ONE_TARGET) else 1
-    labels = thrown.columns(LABEL, palette, n_targets)
+    labels = drawn.columns(LABEL, palette, n_targets)
     targets: dict[str, Any] = (
         {"labels": None, "label_bounds": labels} if name == "survival:aft" else {"labels": labels}
     )
     if seldom(draw, 3):
-        targets["sample_weight"] = thrown.weights(pick(draw, _WEIGHTS))
+        targets["sample_weight"] = drawn.weights(pick(draw, _WEIGHTS))
     if "base_margin" in used:
         margins = pick(draw, _MARGINS)
-        targets["base_margin"] = thrown.columns(MARGIN, margins, outputs * n_targets)
+        targets["base_margin"] = drawn.columns(MARGIN, margins, outputs * n_targets)
     if name in RANKING_OBJECTIVES:
-        targets["qid"] = sorted(thrown.column(QUERY, range(3)))
+        targets["qid"] = sorted(drawn.column(QUERY, range(3)))
         if "sample_weight" in targets:
-            queries = Dice(thrown.throws[: len(set(targets["qid"]))])
+            queries = RowBytes(drawn.rows[: len(set(targets["qid"]))])
             targets["sample_weight"] = queries.weights(pick(draw, _WEIGHTS))
     return targets
 
@@ -169,12 +181,12 @@ def problems(
         params["num_parallel_tree"] = draw(st.integers(2, 3))
     if "categorical" in used:
         params |= draw(st.fixed_dictionaries({}, optional=_CATEGORY_LIMITS))
-    thrown = draw(dice([1, 4, 10, 10, 20, 20, 32]))
-    table = _table(draw, thrown, used)
+    drawn = draw(row_bytes([1, 4, 10, 10, 20, 20, 32]))
+    table = _table(draw, drawn, used)
     return Problem(
         params=params | constraints(draw, used, len(table["rows"][0])),
         rounds=draw(st.integers(1, 4)),
         sparse="sparse" in used and "categorical" not in used,
         **table,
-        **_targets(draw, thrown, params, used),
+        **_targets(draw, drawn, params, used),
     )

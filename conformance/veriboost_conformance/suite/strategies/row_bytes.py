@@ -1,4 +1,4 @@
-"""Tables thrown with dice.
+"""Tables drawn with row_bytes.
 
 A row is a few random bytes, and each cell uses one of them to pick from a short palette. So ties
 are everywhere, a row costs hypothesis one draw, and shrinking deletes whole rows.
@@ -19,28 +19,30 @@ _ROW_BYTES = 16
 
 
 @dataclass(frozen=True)
-class Dice:
-    throws: list[bytes]
+class RowBytes:
+    rows: list[bytes]
 
-    def column(self, die: int, palette: Sequence[Any]) -> list[Any]:
-        return [palette[throw[die] % len(palette)] for throw in self.throws]
+    def column(self, position: int, palette: Sequence[Any]) -> list[Any]:
+        return [palette[row[position] % len(palette)] for row in self.rows]
 
-    def columns(self, first_die: int, palette: Sequence[Any], count: int) -> list[Any]:
+    def columns(self, first_position: int, palette: Sequence[Any], count: int) -> list[Any]:
         """Return one value for each row or, if `count` is above 1, a list of that many."""
         if count == 1:
-            return self.column(first_die, palette)
-        return rows_of([self.column(first_die + k, palette) for k in range(count)])
+            return self.column(first_position, palette)
+        return rows_of([self.column(first_position + k, palette) for k in range(count)])
 
     def weights(self, palette: Sequence[float]) -> list[float]:
         weights = self.column(WEIGHT, palette)
         return weights if any(weights) else [1, *weights[1:]]  # all zero is no valid input
 
 
-def dice(least_rows: Sequence[int]) -> st.SearchStrategy[Dice]:
+def row_bytes(least_rows: Sequence[int]) -> st.SearchStrategy[RowBytes]:
     row = st.binary(min_size=_ROW_BYTES, max_size=_ROW_BYTES)
     # Left alone, hypothesis draws lists too short to grow a tree on.
     sizes = st.sampled_from(least_rows)
-    return sizes.flatmap(lambda size: st.lists(row, min_size=size, max_size=size + 12)).map(Dice)
+    return sizes.flatmap(lambda size: st.lists(row, min_size=size, max_size=size + 12)).map(
+        RowBytes
+    )
 
 
 def rows_of(columns: list[list[Any]]) -> list[list[Any]]:

@@ -25,12 +25,12 @@ def require_ok(report: Report) -> None:
         raise Violation("\n".join([f"{report.verdict}:", *(details or report.not_checked)]))
 
 
-TALLY: ContextVar[Counter[str]] = ContextVar("tally")
+COUNTS: ContextVar[Counter[str]] = ContextVar("counts")
 
 
 def count(event: str) -> None:
     """Record that the running example reached something worth reporting."""
-    TALLY.get(Counter())[event] += 1
+    COUNTS.get(Counter())[event] += 1
 
 
 def count_excuse(entry: Example) -> None:

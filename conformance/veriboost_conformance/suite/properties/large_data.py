@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from ...comparing import compare
 from .. import coverage
+from ..assertions import count, require_ok
 from ..capabilities import FURTHER_OBJECTIVES
-from ..claim import Budget, claim
 from ..implementations import Implementation
 from ..problem import Problem
+from ..registry import Budget, register
 from ..strategies.generated import CATEGORIES, FEW_VALUED, MANY_VALUED, RARE, Family, problems
-from ..verdicts import count, require_ok
 from .agreement import agree, require_equal
 
 _Choices = dict[str, list[float]]
@@ -76,7 +76,7 @@ def _agree_at_scale(implementation: Implementation, problem: Problem) -> None:
 
 
 for _name, _family in _FAMILIES.items():
-    claim(
+    register(
         "large data",
         lambda _, family=_family: problems(family),  # type: ignore[misc]
         budget=_BUDGET,
@@ -90,7 +90,7 @@ def _further_objectives(supports: frozenset[str]) -> st.SearchStrategy[Problem]:
     return problems(replace(_FAMILIES["tall_data"], sizes=[5_000, 9_000], objectives=objectives))
 
 
-claim(
+register(
     "large data",
     _further_objectives,
     budget=Budget(8, 20, 100),
@@ -99,7 +99,7 @@ claim(
 )(_agree_at_scale)
 
 
-@claim(
+@register(
     "threads",
     lambda supports: st.one_of(*map(problems, _FAMILIES.values()), _further_objectives(supports)),
     budget=Budget(6, 20, 40),

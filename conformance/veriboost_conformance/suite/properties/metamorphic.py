@@ -8,19 +8,19 @@ from hypothesis import strategies as st
 
 from ...comparing import compare
 from ...models import Model
-from ..claim import claim
+from ..assertions import require, require_ok
 from ..implementations import Implementation
 from ..problem import Problem
-from ..strategies.tame import tame
-from ..verdicts import require, require_ok
-from ..walking import leaves_reached
+from ..registry import register
+from ..strategies.portable import portable
+from ..traversal import leaves_reached
 from .conformity import require_conformity
 
 _SMOOTH = ("reg:squarederror", "binary:logistic")
 _IDLE_STEP = 1000
 
 
-@claim("row weights", tame("sample_weight", objectives=_SMOOTH), needs=["sample_weight"])
+@register("row weights", portable("sample_weight", objectives=_SMOOTH), needs=["sample_weight"])
 def whole_weights_equal_repeated_rows(implementation: Implementation, problem: Problem) -> None:
     """Rounding may break a tie another way, so each model is audited on the other's data."""
     times = problem.sample_weight
@@ -30,7 +30,7 @@ def whole_weights_equal_repeated_rows(implementation: Implementation, problem: P
     require_conformity(implementation.fit(repeated).model, problem)
 
 
-@claim("invariance", tame(objectives=_SMOOTH, maybe=["missing"]))
+@register("invariance", portable(objectives=_SMOOTH, maybe=["missing"]))
 def only_the_order_of_values_matters(implementation: Implementation, problem: Problem) -> None:
     """A rising change of each feature keeps the partition, unless ties are broken at random."""
     bent = replace(problem, rows=problem.table**3 + 5 * problem.table + 100)
@@ -44,7 +44,9 @@ def only_the_order_of_values_matters(implementation: Implementation, problem: Pr
         )
 
 
-@claim("idle limits", tame(objectives=_SMOOTH, maybe=["alpha", "gamma"]), needs=["max_delta_step"])
+@register(
+    "idle limits", portable(objectives=_SMOOTH, maybe=["alpha", "gamma"]), needs=["max_delta_step"]
+)
 def an_idle_step_limit_changes_nothing(implementation: Implementation, problem: Problem) -> None:
     """The limit may change how a gain is rounded, so the model is audited as if it had none."""
     weights_are_bounded = problem.objective == "reg:squarederror" or problem.params["lambda"] > 0
@@ -56,10 +58,10 @@ def an_idle_step_limit_changes_nothing(implementation: Implementation, problem: 
 def _with_a_limit(supports: frozenset[str]) -> st.SearchStrategy[tuple[Problem, str]]:
     optional = [name for name in ("gamma", "max_leaves") if name in supports]
     limits = st.sampled_from(["max_depth", "min_child_weight", *optional])
-    return st.tuples(tame(objectives=_SMOOTH, maybe=["alpha", "missing"])(supports), limits)
+    return st.tuples(portable(objectives=_SMOOTH, maybe=["alpha", "missing"])(supports), limits)
 
 
-@claim("idle limits", _with_a_limit)
+@register("idle limits", _with_a_limit)
 def an_idle_size_limit_changes_nothing(
     implementation: Implementation, example: tuple[Problem, str]
 ) -> None:

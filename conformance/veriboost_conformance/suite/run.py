@@ -7,15 +7,15 @@ from pathlib import Path
 
 from ..errors import InputError
 from . import coverage
-from .claim import CLAIMS, Claim
 from .implementations import BUILT_IN, Implementation, built_in, load
-from .runner import Outcome, Status, run_claim
+from .registry import PROPERTIES, Property
+from .runner import Outcome, Status, run_property
 
-Case = tuple[Claim, Implementation]
+Case = tuple[Property, Implementation]
 
 
 @dataclass(frozen=True)
-class Session:
+class Run:
     """`is_whole` says that every property ran on the built-in implementations."""
 
     profile: str
@@ -29,17 +29,17 @@ class Session:
         return [o for o in self.outcomes if o.status in (Status.FAILED, Status.CRASHED)]
 
     @property
-    def tally(self) -> Counter[str]:
-        return sum((outcome.tally for outcome in self.outcomes), Counter())
+    def counts(self) -> Counter[str]:
+        return sum((outcome.counts for outcome in self.outcomes), Counter())
 
     @property
     def shortfalls(self) -> list[str]:
         """What the examples failed to reach. A quick run is too short to be held to that."""
-        return coverage.shortfalls(self.tally) if self.is_whole and self.profile != "quick" else []
+        return coverage.shortfalls(self.counts) if self.is_whole and self.profile != "quick" else []
 
     @property
     def unexpected_passes(self) -> list[str]:
-        passed = (o.claim.name for o in self.outcomes if o.status is Status.PASSED)
+        passed = (o.prop.name for o in self.outcomes if o.status is Status.PASSED)
         return sorted(set(passed) & set(self.expected_failures))
 
     @property
@@ -54,18 +54,18 @@ def cases(implementation: str | None, patterns: Collection[str] = ()) -> list[Ca
     subjects = (
         [built_in(name) for name in BUILT_IN] if implementation is None else [load(implementation)]
     )
-    pairs = [(claim, s) for claim in CLAIMS.values() for s in subjects if claim.concerns(s)]
+    pairs = [(prop, s) for prop in PROPERTIES.values() for s in subjects if prop.concerns(s)]
     for pattern in patterns:
-        if not any(pattern in claim.name for claim, _ in pairs):
+        if not any(pattern in prop.name for prop, _ in pairs):
             raise InputError(f"No property has {pattern!r} in its name; --list shows them all.")
     return [pair for pair in pairs if not patterns or any(p in pair[0].name for p in patterns)]
 
 
 def run_case(case: Case, profile: str, seed: int, expected_failures: Collection[str]) -> Outcome:
-    claim, implementation = case
-    if claim.name not in expected_failures:
-        return run_claim(claim, implementation, profile, seed)
-    outcome = run_claim(claim, implementation, profile, seed, shrink=False)
+    prop, implementation = case
+    if prop.name not in expected_failures:
+        return run_property(prop, implementation, profile, seed)
+    outcome = run_property(prop, implementation, profile, seed, shrink=False)
     if outcome.status in (Status.FAILED, Status.CRASHED):
         outcome.status = Status.EXPECTED
     return outcome
@@ -97,6 +97,6 @@ def read_expected_failures(path: str | None) -> frozenset[str]:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8.") from error
     names = [line.partition("#")[0].strip() for line in lines]
     for number, name in enumerate(names, 1):
-        if name and name not in CLAIMS:
+        if name and name not in PROPERTIES:
             raise InputError(f"Line {number} of {path} names {name!r}, which is no property.")
     return frozenset(names) - {""}

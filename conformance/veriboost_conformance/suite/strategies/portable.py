@@ -10,12 +10,12 @@ from typing import Any
 from hypothesis import strategies as st
 
 from ..capabilities import CORE_OBJECTIVES, METHODS
-from ..claim import Examples
 from ..problem import Problem
+from ..registry import Examples
 from .choices import pick
 from .constraints import constraints
-from .dice import LABEL, MARGIN, dice, rows_of, with_gaps
 from .objectives import OBJECTIVES
+from .row_bytes import LABEL, MARGIN, row_bytes, rows_of, with_gaps
 
 _VALUES: list[Sequence[float]] = [range(4), [0, 1], range(-3, 5), [0.1, 0.2, 0.3, 0.7, -2.5]]
 _REQUIRED: dict[str, Sequence[Any]] = {
@@ -35,7 +35,7 @@ _OPTIONAL: dict[str, Sequence[Any]] = {
 _MIXED = (*_OPTIONAL, "missing", "sample_weight", "base_margin")
 
 
-def tame(
+def portable(
     *features: str,
     objectives: Sequence[str] = ("reg:squarederror",),
     maybe: Collection[str] = (),
@@ -54,7 +54,7 @@ def tame(
     )
 
 
-anything = tame(objectives=CORE_OBJECTIVES, maybe=_MIXED)
+anything = portable(objectives=CORE_OBJECTIVES, maybe=_MIXED)
 
 
 @st.composite
@@ -68,7 +68,7 @@ def _problems(
     used = [*features, *(name for name in maybe if draw(st.booleans()))]
     params = _parameters(draw, used, objectives, methods)
     outputs = params.get("num_class", 1)
-    thrown = draw(dice([2, 12, 24, 24, 32]))
+    drawn = draw(row_bytes([2, 12, 24, 24, 32]))
     palettes = draw(
         st.lists(
             st.sampled_from(_VALUES),
@@ -82,16 +82,14 @@ def _problems(
     params |= constraints(draw, used, len(palettes))
     if "missing" in used or "sparse" in used:
         palettes = [with_gaps(palette, 4) for palette in palettes]
-    labels = thrown.column(LABEL, OBJECTIVES[params["objective"]].labels[0])
+    labels = drawn.column(LABEL, OBJECTIVES[params["objective"]].labels[0])
     return Problem(
-        rows_of([thrown.column(index, palette) for index, palette in enumerate(palettes)]),
+        rows_of([drawn.column(index, palette) for index, palette in enumerate(palettes)]),
         labels,
         params,
         rounds=draw(st.integers(1, 3)),
-        sample_weight=thrown.weights([1, 2, 3, 5]) if "sample_weight" in used else None,
-        base_margin=thrown.columns(MARGIN, [0, 1, -0.5], outputs)
-        if "base_margin" in used
-        else None,
+        sample_weight=drawn.weights([1, 2, 3, 5]) if "sample_weight" in used else None,
+        base_margin=drawn.columns(MARGIN, [0, 1, -0.5], outputs) if "base_margin" in used else None,
         categorical=categorical,
         sparse="sparse" in used,
     )

@@ -13,10 +13,10 @@ from .work.libraries import train
 
 STAGES = {
     "sketch": ("sketch_columns",),
-    "binning": ("code_values", "lay_out_tiles"),
+    "binning": ("bin_values", "lay_out_tiles"),
     "gradients": ("logistic_gradients", "take_rows"),
     "histograms": ("build_chunk", "add_chunks"),
-    "split scan": ("search_family",),  # it also builds the histograms of small nodes
+    "split scan": ("search_histograms",),  # it also builds the histograms of small nodes
     "partition": ("divide_piece", "gather_piece", "add_leaves"),
 }
 
@@ -29,7 +29,7 @@ def compiled(job, bench):
 
 def profiled(bench, run):
     """Profile the tasks that 64 cores would be given."""
-    with patch("veriboost.native.team._cores", return_value=64):
+    with patch("veriboost.native.thread_pool._cores", return_value=64):
         work = partial(train, "veriboost", run.on_threads(64))
         return bench.benchmark.pedantic(profile, (work,))
 

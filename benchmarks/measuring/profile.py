@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from veriboost.growers.grower import Steps
 from veriboost.native.kernel import Job
-from veriboost.native.team import Team
+from veriboost.native.thread_pool import ThreadPool
 
 
 @dataclass
@@ -63,7 +63,9 @@ def profile(work: Callable[[], Any]) -> Profile:
     with (
         # Only workers left from an earlier fit name their task and thread.
         patch.object(Job, "run", lambda job, *at: run_task(job, *at) if at else run_alone(job)),
-        patch.object(Team, "run", not_python(lambda team, job, n_tasks: run_job(job, n_tasks))),
+        patch.object(
+            ThreadPool, "run", not_python(lambda pool, job, n_tasks: run_job(job, n_tasks))
+        ),
         patch.object(Steps, "run", not_python(run_steps)),
     ):
         start = perf_counter()

@@ -14,15 +14,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from veriboost.data.batches import Shard
+from veriboost.data.communicator import Communicator
 from veriboost.data.cuts import sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset
-from veriboost.data.peers import Peers
-from veriboost.data.quantiles import exact_cuts
+from veriboost.data.quantiles import true_quantile_cuts
 from veriboost.model.files import json_text, ubjson
 from veriboost.model.files.fields import MAX_FILE_BYTES, too_deep
 from veriboost.model.files.storage import write_atomically
 from veriboost.native.caching import cached_property
-from veriboost.native.team import count_shared_jobs, resolve_threads
+from veriboost.native.thread_pool import count_shared_jobs, resolve_threads
 from veriboost.settings.decimals import read_decimal
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import XGBoostError
@@ -71,11 +71,11 @@ threaded_jobs = count_shared_jobs
 
 # Ways of working that only large data calls for, each with a function that it alone calls.
 PATHS = {
-    "features bundled into lanes": "_list_codes",
+    "features bundled": "_list_codes",
     "sparse histograms": "_sparse_bins",
     "binned column search": "binned_blocks",
     "a tree regrown with more room": "Trainer._enlarge",
-    "trees grown side by side": "Abreast.grow",
+    "trees grown side by side": "TreeParallelGrower.grow",
     "prediction by blocks": "BlockPredictor.add_margins",
 }
 
@@ -102,7 +102,7 @@ def order_free_cuts(
     X: np.ndarray,
     weights: np.ndarray | None,
     max_bin: int,
-    among: tuple[Peers, int] | None = None,
+    among: tuple[Communicator, int] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Like a `Sketcher`'s. `among` has the other workers, if any, and the rows of all together."""
     features = np.ascontiguousarray(X, np.float32)
@@ -111,7 +111,7 @@ def order_free_cuts(
         shard = Shard(features.shape, lambda: [features], among[0], [], [], among[1])
         data.features = shard.as_features()
     given = np.empty(0, np.float32) if data.weights is None else data.weights
-    return exact_cuts(
+    return true_quantile_cuts(
         data, given, max_bin, 1 if among else resolve_threads(None)
     ).with_lower_bounds()
 

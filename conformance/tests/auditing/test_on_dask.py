@@ -157,14 +157,14 @@ def test_bad_input_names_its_partition(place):
 @pytest.fixture
 def closing_worker(monkeypatch):
     """A cluster of its own, whose root closes at the audit's third sum."""
-    agree, count = DaskCommunicator.agree, itertools.count()
+    allreduce, count = DaskCommunicator.allreduce, itertools.count()
 
     def close_first(link, *arguments, **keywords):
         if link.rank == 0 and next(count) == 2:
             link._worker.loop.add_callback(link._worker.close)
             while link._worker.status.name == "running":
                 time.sleep(0.01)
-        return agree(link, *arguments, **keywords)
+        return allreduce(link, *arguments, **keywords)
 
     monkeypatch.setattr(DaskCommunicator, "agree", close_first)
     with start_cluster() as cluster, Client(cluster) as client:

@@ -86,14 +86,14 @@ def has_no_actors(cluster):
 
 def at_exchange(monkeypatch, rank, number, action):
     """Call `action(worker)` on an actor's thread, before its exchange of this number."""
-    agree, count = DaskCommunicator.agree, itertools.count()
+    allreduce, count = DaskCommunicator.allreduce, itertools.count()
 
-    def agree_later(communicator, *arguments, **keywords):
+    def allreduce_later(communicator, *arguments, **keywords):
         if communicator.rank == rank and next(count) == number:
             action(communicator._worker)
-        return agree(communicator, *arguments, **keywords)
+        return allreduce(communicator, *arguments, **keywords)
 
-    monkeypatch.setattr(DaskCommunicator, "agree", agree_later)
+    monkeypatch.setattr(DaskCommunicator, "agree", allreduce_later)
 
 
 def test_the_scheduler_sees_work_until_training_ends(three, table, check):
@@ -158,13 +158,13 @@ def test_a_worker_that_is_slow_to_close_is_waited_for(three, table, check, monke
 def test_any_number_of_workers_may_be_retired_within_one_round(
     start_cluster, table, check, monkeypatch
 ):
-    agree = DaskCommunicator.agree
+    allreduce = DaskCommunicator.allreduce
 
     def retire_the_root(communicator, *arguments, **keywords):
         if communicator.rank == 0 and len(cluster.workers) > 1:
             assert cluster.client.retire_workers([communicator._worker.address])
             wait_until(lambda: communicator._worker.status.name in ("closing", "closed"))
-        return agree(communicator, *arguments, **keywords)
+        return allreduce(communicator, *arguments, **keywords)
 
     with start_cluster(6, processes=False) as cluster:
         matrix = scattered(cluster, table)

@@ -9,10 +9,10 @@ import veriboost as xgb
 from scipy import sparse
 from veriboost.core import XGBoostError
 from veriboost.data.batches import Batches
+from veriboost.data.communicator import SINGLE_PROCESS
 from veriboost.data.dataset import Dataset
-from veriboost.data.exact import exact_sums
-from veriboost.data.peers import ALONE
-from veriboost.data.quantiles import exact_cuts
+from veriboost.data.exact_sums import exact_sums
+from veriboost.data.quantiles import true_quantile_cuts
 
 
 def true_cuts(column, weights, max_bin):
@@ -53,7 +53,9 @@ def test_cuts_are_the_true_weighted_quantiles(n_rows, n_batches, max_bin, weight
     X, counts = awkward_columns(n_rows)
     counts = counts if weighted else np.ones_like(counts)
     features = Batches(X.shape, lambda: np.array_split(X, n_batches)) if n_batches else X
-    cuts = exact_cuts(Dataset(features), np.float32(counts / 8 if weighted else []), max_bin, 2)
+    cuts = true_quantile_cuts(
+        Dataset(features), np.float32(counts / 8 if weighted else []), max_bin, 2
+    )
     for feature, column in enumerate(X.T):
         own = cuts.values[cuts.starts[feature] : cuts.starts[feature + 1]]
         np.testing.assert_array_equal(own[:-1], true_cuts(column, counts, max_bin))
@@ -65,7 +67,7 @@ def test_sums_are_exact_and_rounded_once():
     rng = np.random.default_rng(0)
     terms = rng.normal(size=500) * 10.0 ** rng.integers(-80, 70, 500)
     groups = [np.r_[terms, 1e-90, -terms], terms, terms[:0], np.array([1, np.inf])]
-    assert exact_sums(groups, ALONE).tolist() == [1e-90, math.fsum(terms), 0, np.inf]
+    assert exact_sums(groups, SINGLE_PROCESS).tolist() == [1e-90, math.fsum(terms), 0, np.inf]
 
 
 def test_the_intercept_is_the_true_mean():

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 import veriboost
 import xgboost
-from veriboost.boosting import abreast
+from veriboost.boosting import tree_parallel
 from veriboost.growers import histograms
 from veriboost.probe import watching_paths
 from veriboost_conformance import compare
@@ -110,7 +110,7 @@ def test_categories_among_numbers():
 
 
 def test_histograms_beyond_the_pool_are_built_from_rows(monkeypatch):
-    monkeypatch.setattr(histograms, "_POOL_BYTES", 1)
+    monkeypatch.setattr(histograms, "_CACHE_BYTES", 1)
     rng = np.random.default_rng(3)
     X = mixed_table(rng, 30_000, 8, 0.1)
     assert_same_work({"max_depth": 8}, 2, X, labels_for(rng, X, "reg:squarederror"), X)
@@ -118,7 +118,7 @@ def test_histograms_beyond_the_pool_are_built_from_rows(monkeypatch):
 
 @pytest.mark.parametrize("side_by_side", [True, False])
 def test_classes_grown_side_by_side_or_in_turn(side_by_side, monkeypatch):
-    monkeypatch.setattr(abreast, "pays", lambda *_: side_by_side)
+    monkeypatch.setattr(tree_parallel, "pays", lambda *_: side_by_side)
     rng = np.random.default_rng(5)
     X = mixed_table(rng, 6_000, 9, 0.1)
     X[:, 0] = rng.integers(0, 70, len(X))

@@ -20,11 +20,11 @@ import veriboost
 from joblib import Parallel, delayed
 from veriboost.boosting.objectives.core import Logistic
 from veriboost.kernels.readers import count_infinite
-from veriboost.native import board
+from veriboost.native import job_slot
 from veriboost.native.caching import cached_property
 from veriboost.native.cgroups import cpu_limits
 from veriboost.native.guard import run_guarded
-from veriboost.native.team import Team, _Worker
+from veriboost.native.thread_pool import ThreadPool, _Worker
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.params import ObjectiveParams
 
@@ -99,22 +99,22 @@ def interrupt_at(step, action):
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
-def test_a_team_works_after_an_interrupt_anywhere_in_its_first_job():
+def test_a_pool_works_after_an_interrupt_anywhere_in_its_first_job():
     values, counts = np.full(64, np.inf, np.float32), np.zeros(4, np.int64)
     job = count_infinite(values, counts)
     for step in itertools.count():
-        team = Team(3)
-        was_interrupted = interrupt_at(step, partial(team.run, job, 4))
-        assert not team.board[board.LEADING]
+        pool = ThreadPool(3)
+        was_interrupted = interrupt_at(step, partial(pool.run, job, 4))
+        assert not pool.job_slot[job_slot.LEADING]
         counts[:] = 0
-        team.run(job, 4)
+        pool.run(job, 4)
         assert counts.tolist() == [16] * 4
         if not was_interrupted:
             break
     assert step > 10
 
 
-def test_a_worker_that_missed_its_team_never_works():
+def test_a_worker_that_missed_its_pool_never_works():
     """Its successor has the same number, and so the same scratch arrays."""
     served = threading.Event()
     worker = _Worker(SimpleNamespace(run=lambda *_: served.set()), 1)
@@ -129,7 +129,7 @@ def test_a_fit_finishes_where_no_thread_may_start(monkeypatch):
 
     expected = fit()
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(int).result()  # a thread with no team yet
+        pool.submit(int).result()  # a thread with no pool yet
         monkeypatch.setattr(_thread, "start_new_thread", refuse)
         assert pool.submit(fit).result() == expected
         assert run_guarded(abs, -1) == 1

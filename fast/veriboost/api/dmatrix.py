@@ -12,9 +12,9 @@ from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
 from veriboost.api.inputs.text import read_text
 from veriboost.api.threads import thread_count
-from veriboost.boosting.methods import lasting_cuts
+from veriboost.boosting.tree_methods import hist_cuts
 from veriboost.data.batches import in_one_array
-from veriboost.data.coded import Costly
+from veriboost.data.binned_batches import BinnedBatches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema
@@ -188,7 +188,7 @@ class DMatrix:
         features = self._data.features
         if isinstance(features, SparseRows):
             return len(features.values)
-        if isinstance(features, Costly):
+        if isinstance(features, BinnedBatches):
             return int(features.n_present.sum())
         return int(np.count_nonzero(features == features))
 
@@ -266,7 +266,7 @@ class DMatrix:
     def _cuts(self) -> Cuts:
         if self._last_trained is None:
             raise XGBoostError("A DMatrix has cuts only after training on it with 'hist'.")
-        return lasting_cuts(*self._last_trained, self._n_threads)
+        return hist_cuts(*self._last_trained, self._n_threads)
 
 
 class BorrowedMatrix(DMatrix):

@@ -13,7 +13,7 @@ from veriboost.api.data_iter import DataIter
 from veriboost.api.inputs import rows
 from veriboost.api.inputs.batches import Outline, check_alike, join_row_data
 from veriboost.api.inputs.numbers import as_array
-from veriboost.data.coded import Costly
+from veriboost.data.binned_batches import BinnedBatches
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema
 from veriboost.settings.errors import XGBoostError, unknown_choice
@@ -36,7 +36,9 @@ def read_iterator(iterator: DataIter, options: dict[str, Any]) -> tuple[Dataset,
         features: Any = _stacked([piece.features for piece in survey.pieces], shape)
     else:
         outlines = survey.outlines
-        features = Costly(shape, lambda: _again(reader, outlines), survey.n_present, survey.largest)
+        features = BinnedBatches(
+            shape, lambda: _again(reader, outlines), survey.n_present, survey.largest
+        )
     data = Dataset(
         features, feature_weights=survey.feature_weights, **join_row_data(survey.pieces, like)
     )

@@ -10,10 +10,10 @@ from veriboost.api import checks
 from veriboost.api.dmatrix import DMatrix
 from veriboost.api.inputs import columns
 from veriboost.api.snapshot import Snapshot, Training
-from veriboost.boosting.methods import cut_by, recall_cuts, remember_cuts
 from veriboost.boosting.objectives import Objective, make_objective
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
+from veriboost.boosting.tree_methods import cut_parameters, recall_cuts, remember_cuts
 from veriboost.metrics import make_metric
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
 from veriboost.settings import parsing, resolving
@@ -160,7 +160,7 @@ def _retuned(now: Snapshot, training: Training, params: dict[str, Any]) -> Snaps
     tree = now.tree_params()
     checks.check_growth(training.data, tree)
     training.matrix._prepare_training(training.data, tree, now.model.dialect)
-    cuts = training.cuts if cut_by(tree) == cut_by(training.tree) else None
+    cuts = training.cuts if cut_parameters(tree) == cut_parameters(training.tree) else None
     return now.but(training=training._replace(tree=tree, cuts=cuts))
 
 

@@ -10,8 +10,8 @@ from veriboost.data.batches import in_one_array
 from veriboost.data.dataset import Features
 from veriboost.model.ensemble import Model, VectorTree
 from veriboost.model.tree import Tree
-from veriboost.prediction.binned import Bins
 from veriboost.prediction.forest import Forest
+from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.values import invalid
 
@@ -67,7 +67,11 @@ class Predictor:
         return base_margin.copy()
 
     def add_margins(
-        self, features: Features, margins: np.ndarray, rounds: Rounds, bins: Bins | None = None
+        self,
+        features: Features,
+        margins: np.ndarray,
+        rounds: Rounds,
+        bins: MatrixBins | None = None,
     ) -> None:
         if rounds[0] < rounds[1]:
             forest = self._pack(rounds, bins) if bins else self._forest(rounds)
@@ -154,7 +158,7 @@ class Predictor:
             self._forests = _with_latest(self._forests, rounds, forest)
         return forest
 
-    def _pack(self, rounds: Rounds, bins: Bins | None = None) -> Forest:
+    def _pack(self, rounds: Rounds, bins: MatrixBins | None = None) -> Forest:
         first, stop = (self.model.round_starts[index] for index in rounds)
         trees: list[Tree] = []
         sources: list[int] = []

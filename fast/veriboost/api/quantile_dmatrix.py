@@ -9,13 +9,13 @@ from veriboost.api.data_iter import DataIter
 from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.inputs import columns, rows
 from veriboost.api.iteration import read_iterator
-from veriboost.boosting.methods import impose_cuts, lasting_cuts
+from veriboost.boosting.tree_methods import hist_cuts, impose_cuts
 from veriboost.data.batches import Batches
-from veriboost.data.borrowed import LEAST_CELLS, Borrowed, borrow
-from veriboost.data.coded import Costly, code_batches, count_codes
+from veriboost.data.binned_batches import BinnedBatches, batch_codes, count_categories
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, Features, SparseRows
-from veriboost.data.scan import categorical_flags
+from veriboost.data.reading import categorical_flags
+from veriboost.data.zero_copy import LEAST_CELLS, ZeroCopyArray, wrap_without_copy
 from veriboost.settings.config import get_config
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import XGBoostError
@@ -51,7 +51,7 @@ class QuantileDMatrix(DMatrix):
             super().__init__(data, label, **arguments)
             if borrows and isinstance(table := self._data.features, np.ndarray):
                 self._data = replace(
-                    self._data, features=borrow(table, self._n_threads).as_features()
+                    self._data, features=wrap_without_copy(table, self._n_threads).as_features()
                 )
         asked = TreeParams.max_bin if max_bin is None else max_bin
         self._max_bin: int = READERS["max_bin"]("max_bin", asked)
@@ -60,11 +60,11 @@ class QuantileDMatrix(DMatrix):
         self._ref = ref
         if ref is not None:
             self._follow(require_matrix(ref, "ref"), max_bin is not None)
-        if isinstance(self._data.features, Costly):  # its source may not last until training
+        if isinstance(self._data.features, BinnedBatches):  # its source may not last until training
             cuts = self._cuts()
-            if isinstance(self._data.features, Borrowed):
+            if isinstance(self._data.features, ZeroCopyArray):
                 self._data.features.n_present[:] = cuts.n_present
-            code_batches(self._data, cuts, self._n_threads)
+            batch_codes(self._data, cuts, self._n_threads)
 
     def _read(self, iterator: DataIter, arguments: dict[str, Any]) -> None:
         options = {name: arguments.pop(name) for name in _FOR_EVERY_BATCH if name in arguments}
@@ -108,10 +108,10 @@ class QuantileDMatrix(DMatrix):
         super()._prepare_training(data, params, dialect)
         sketched = self._sketched
         is_own = sketched.features is self._data.features and sketched.weights is data.weights
-        if is_own and not isinstance(data.features, Costly):
+        if is_own and not isinstance(data.features, BinnedBatches):
             self._sketched = data if data.features is sketched.features else sketched
         else:
-            cuts = self._cuts_in(dialect).with_codes(count_codes(data))  # ref may have fewer
+            cuts = self._cuts_in(dialect).with_codes(count_categories(data))  # ref may have fewer
             impose_cuts(data, replace(cuts, n_present=None))
 
     def _match_types(self, data: Dataset) -> None:
@@ -120,15 +120,15 @@ class QuantileDMatrix(DMatrix):
             if self._ref is not None:
                 column = self._schema.column(int(feature))
                 raise XGBoostError(f"Only one of the data and its ref has {column} as categorical.")
-            if isinstance(data.features, Costly):
+            if isinstance(data.features, BinnedBatches):
                 raise XGBoostError(
                     "Say which features are categorical when making a QuantileDMatrix."
                 )
             self._sketched = replace(self._sketched, categorical=data.categorical)
 
     def _as_evaluated(self, data: Dataset, dialect: Dialect) -> Dataset:
-        if self._ref is not None and isinstance(data.features, Costly):
-            code_batches(data, self._cuts_in(dialect), self._n_threads)
+        if self._ref is not None and isinstance(data.features, BinnedBatches):
+            batch_codes(data, self._cuts_in(dialect), self._n_threads)
         if self._ref is None or isinstance(data.features, Batches):
             return data
         starts, values = self._cuts_in(dialect).with_lower_bounds()
@@ -152,7 +152,7 @@ class QuantileDMatrix(DMatrix):
         params = TreeParams(
             max_bin=self._max_bin, order_free=bool(trained and trained[1].order_free)
         )
-        return lasting_cuts(sketched, params, dialect, self._n_threads)
+        return hist_cuts(sketched, params, dialect, self._n_threads)
 
     def _latest_training(self) -> tuple[Dataset, TreeParams, Dialect] | None:
         return self._last_trained or (self._ref._last_trained if self._ref else None)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from veriboost.boosting.objectives import Objective
-from veriboost.kernels.predicting.rows import list_hops, predict_row
+from veriboost.kernels.predicting.single_row import compact_nodes, predict_row
 from veriboost.prediction.forest import Forest
 
 # Types whose values all pass through a float64 unchanged.
@@ -24,7 +24,7 @@ class RowPredictor:
         scratch = np.empty(n_features, np.float32), np.empty(len(trees.outputs), np.int64)
         outputs = self._margins[0], n_infinite
         self._walk = predict_row(
-            trees, list_hops(trees), self._row[0], intercepts[0], *scratch, *outputs
+            trees, compact_nodes(trees), self._row[0], intercepts[0], *scratch, *outputs
         ).run
         self._transform = objective.bind_predict(self._margins)
 

@@ -27,7 +27,7 @@ from veriboost.metrics import make_metric
 from veriboost.model.ensemble import Model
 from veriboost.model.tree import Tree
 from veriboost.native.caching import cached_property
-from veriboost.prediction.binned import Bins
+from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings import resolving
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
@@ -104,10 +104,10 @@ class Snapshot:
         columns.check_width(matrix._data.features, self.model.n_features)
         return matrix._coded_for(self.model.schema)
 
-    def bins_of(self, matrix: DMatrix, data: Dataset) -> Bins | None:
+    def bins_of(self, matrix: DMatrix, data: Dataset) -> MatrixBins | None:
         """The bins that training and evaluation go by, if xgboost would not have the values."""
         if isinstance(matrix, QuantileDMatrix) and not self.params.get("order_free"):
-            return Bins(data, matrix._cuts_in(self.model.dialect))
+            return MatrixBins(data, matrix._cuts_in(self.model.dialect))
         return None
 
     def known_margins(self, matrix: DMatrix, data: Dataset) -> np.ndarray | None:

@@ -1,6 +1,6 @@
 """How many threads a call uses."""
 
-from veriboost.native.team import resolve_threads
+from veriboost.native.thread_pool import resolve_threads
 from veriboost.settings.config import READERS, get_config
 
 

@@ -8,8 +8,8 @@ from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.metrics import Scorer
 from veriboost.model.tree import Tree
-from veriboost.prediction.binned import Bins
-from veriboost.prediction.following import MOST_WALKS, Follower
+from veriboost.prediction.incremental import MOST_WALKS, IncrementalPredictor
+from veriboost.prediction.matrix_bins import MatrixBins
 
 
 class Watched:
@@ -17,7 +17,7 @@ class Watched:
         self,
         source: Dataset,
         data: Dataset,
-        bins: Bins | None,
+        bins: MatrixBins | None,
         margins: np.ndarray,
         scorers: dict[str, Scorer],
     ) -> None:
@@ -29,7 +29,7 @@ class Watched:
         self._same_cuts: Cuts | None = None  # the last that were found to be those of the bins
         self._predictions = np.empty_like(margins)
         in_batches = isinstance(data.features, Batches)
-        self._follower = None if in_batches else Follower(data.features, margins)
+        self._incremental = None if in_batches else IncrementalPredictor(data.features, margins)
 
     def margins(self, predictor: Predictor, grown_on: Cuts | None) -> np.ndarray:
         """Add the rounds that are new, and return the margins, which the caller must not change.
@@ -41,19 +41,19 @@ class Watched:
         plain = [tree for tree in new if isinstance(tree, Tree) and model.tree_weights is None]
         bins = self._bins_unlike(grown_on) if new else None
         if (
-            self._follower
+            self._incremental
             and not bins
             and len(plain) == len(new)
             and 0 < len(new) * self.data.n_rows <= MOST_WALKS
         ):
-            self._follower.add(plain)
+            self._incremental.add(plain)
         else:
             rounds = self.n_rounds, model.n_rounds
             predictor.add_margins(self.data.features, self._margins, rounds, bins)
         self.n_rounds, self.by_value = model.n_rounds, self.by_value and not bins
         return self._margins
 
-    def _bins_unlike(self, cuts: Cuts | None) -> Bins | None:
+    def _bins_unlike(self, cuts: Cuts | None) -> MatrixBins | None:
         """Trees that were grown on this set's own cuts treat its values as they would its bins."""
         if self._bins is None or cuts is None:
             return self._bins

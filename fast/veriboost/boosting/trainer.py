@@ -4,25 +4,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from veriboost.boosting import abreast
-from veriboost.boosting.grid import Grid
-from veriboost.boosting.methods import Method, cut_by
+from veriboost.boosting import tree_parallel
 from veriboost.boosting.objectives import Objective
-from veriboost.boosting.planter import Planter
+from veriboost.boosting.quantizer import GradientQuantizer
 from veriboost.boosting.randomness import Randomness
+from veriboost.boosting.row_sampling import RowSampler
+from veriboost.boosting.tree_methods import TreeMethod, cut_parameters
 from veriboost.data.batches import count_all_rows, shard_of
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
+from veriboost.growers.distributed import DistributedGrower
 from veriboost.growers.grower import Grower, make_growth, make_sampler
 from veriboost.growers.rules import make_rules
-from veriboost.growers.shared import SharedGrower
 from veriboost.kernels.growing.rows import add_round
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty
-from veriboost.native.team import Team, team_of
-from veriboost.prediction.binned import Bins
+from veriboost.native.thread_pool import ThreadPool, get_pool
 from veriboost.prediction.forest import Forest
+from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
@@ -47,7 +47,7 @@ class Trainer:
         num_parallel_tree: int,
         n_threads: int,
         cuts: Cuts | None = None,
-        bins: Bins | None = None,
+        bins: MatrixBins | None = None,
     ) -> None:
         self.margins, self._bins = margins, bins
         self._data, self._params, self._dialect = data, params, dialect
@@ -59,8 +59,8 @@ class Trainer:
         if margins.shape[1] > 1:
             self._leaves = np.zeros(margins.shape[::-1], np.float32)
             self._add_round = add_round(self._leaves, margins)
-        self._method = Method(data, params, dialect, n_threads, cuts)
-        self._abreast: abreast.Abreast | None = None
+        self._method = TreeMethod(data, params, dialect, n_threads, cuts)
+        self._tree_parallel: tree_parallel.TreeParallelGrower | None = None
         self._objective: Objective | None = None
         self._make_room(_first_capacity(params))
 
@@ -73,8 +73,8 @@ class Trainer:
         old, self._params = self._params, params
         if params is old:
             return
-        if cut_by(params) != cut_by(old):
-            self._method = Method(self._data, params, self._dialect, self._n_threads)
+        if cut_parameters(params) != cut_parameters(old):
+            self._method = TreeMethod(self._data, params, self._dialect, self._n_threads)
         if replace(old, eta=params.eta) == params:
             self._grower.tree.rules[:] = self._rules()
         else:
@@ -100,34 +100,38 @@ class Trainer:
         return make_rules(replace(self._params, eta=float(eta)), self._dialect)
 
     def _make_room(self, capacity: int) -> None:
-        self._team, rules = team_of(self._n_threads), self._rules()
-        self._grid = Grid(self._data, self._gradients) if self._params.order_free else None
-        self._has_search, self._abreast = False, None
-        if not self._grows_abreast(capacity):
-            self._grower, self._planter = self._make_worker(rules, capacity, self._team)
+        self._pool, rules = get_pool(self._n_threads), self._rules()
+        self._quantizer = (
+            GradientQuantizer(self._data, self._gradients) if self._params.order_free else None
+        )
+        self._has_search, self._tree_parallel = False, None
+        if not self._is_tree_parallel(capacity):
+            self._grower, self._row_sampler = self._make_worker(rules, capacity, self._pool)
             return
-        team = team_of(min(self._n_threads, len(self._gradients)))
-        workers = [self._make_worker(rules, capacity, Team(1)) for _ in range(team.size)]
-        for grower, planter in workers:
-            grower.use(self._method.search(grower.tree, planter.kept, constant_hessian=False))
-        self._grower, self._planter = workers[0]
-        self._abreast = abreast.Abreast(workers, len(self._gradients), team)
+        pool = get_pool(min(self._n_threads, len(self._gradients)))
+        workers = [self._make_worker(rules, capacity, ThreadPool(1)) for _ in range(pool.size)]
+        for grower, row_sampler in workers:
+            grower.use(self._method.search(grower.tree, row_sampler.kept, constant_hessian=False))
+        self._grower, self._row_sampler = workers[0]
+        self._tree_parallel = tree_parallel.TreeParallelGrower(workers, len(self._gradients), pool)
 
-    def _grows_abreast(self, capacity: int) -> bool:
+    def _is_tree_parallel(self, capacity: int) -> bool:
         data, params, n_outputs = self._data, self._params, len(self._gradients)
         return (
-            abreast.can_draw_first(params, self._n_parallel)
+            tree_parallel.can_draw_first(params, self._n_parallel)
             and 2 * _most_leaves(params) <= _FIRST_CAPACITY
-            and abreast.has_room(n_outputs * capacity, self._method.count_categories())
+            and tree_parallel.has_room(n_outputs * capacity, self._method.count_categories())
             and not (self._follows_values() or shard_of(data))
-            and abreast.pays(data.features.shape, n_outputs, self._n_threads)
+            and tree_parallel.pays(data.features.shape, n_outputs, self._n_threads)
         )
 
-    def _make_worker(self, rules: np.ndarray, capacity: int, team: Team) -> tuple[Grower, Planter]:
+    def _make_worker(
+        self, rules: np.ndarray, capacity: int, pool: ThreadPool
+    ) -> tuple[Grower, RowSampler]:
         data, params, randomness = self._data, self._params, self.randomness
         shard = shard_of(data)
         n_categories = self._method.count_categories()
-        tree = make_growth(rules, params, data.features.shape, capacity, n_categories, team.size)
+        tree = make_growth(rules, params, data.features.shape, capacity, n_categories, pool.size)
         if len(self._gradients) == 1 and params.subsample == 1:  # the tree needs no copy
             tree = replace(tree, gradients=self._gradients.ravel())
         sampler = make_sampler(
@@ -138,20 +142,22 @@ class Trainer:
             randomness.column_generator,
         )
         grower = (
-            SharedGrower(tree, sampler, params, team, shard.peers)
+            DistributedGrower(tree, sampler, params, pool, shard.communicator)
             if shard
-            else Grower(tree, sampler, params, team)
+            else Grower(tree, sampler, params, pool)
         )
-        return grower, Planter(tree, self._gradients, self._leaves, params, randomness, team, shard)
+        return grower, RowSampler(
+            tree, self._gradients, self._leaves, params, randomness, pool, shard
+        )
 
     def _grow_round(self, constant_hessian: bool) -> list[Tree]:
-        if self._team is not team_of(self._n_threads):  # another thread or process has taken over
+        if self._pool is not get_pool(self._n_threads):  # another thread or process has taken over
             self._make_room(len(self._grower.tree.nodes))
-        if self._grid:
-            self._grid.round_gradients(self._team)
+        if self._quantizer:
+            self._quantizer.round_gradients(self._pool)
         self._start_column_generator()
-        if self._abreast:
-            trees = self._abreast.grow()
+        if self._tree_parallel:
+            trees = self._tree_parallel.grow()
         else:
             outputs = range(len(self._gradients))
             trees = [tree for k in outputs for tree in self._grow_forest(k, constant_hessian)]
@@ -173,7 +179,7 @@ class Trainer:
 
     def _move_leaves_to_margins(self) -> None:
         if self._add_round:
-            self._team.run(self._add_round, count_row_tasks(self._data.n_rows))
+            self._pool.run(self._add_round, count_row_tasks(self._data.n_rows))
 
     def _follows_values(self) -> bool:
         """Return whether margins come from predicting afresh, rather than from the partition."""
@@ -190,7 +196,7 @@ class Trainer:
         trees: list[Tree] = []
         while len(trees) < self._n_parallel:
             if trees and self._params.tree_method == "approx":
-                self._planter.replant()
+                self._row_sampler.replant()
             else:
                 self._plant(output, constant_hessian)
             if tree := self._grower.grow(output):
@@ -205,7 +211,7 @@ class Trainer:
 
     def _add_leaves(self) -> None:
         if not self._follows_values():
-            self._planter.add_leaves()
+            self._row_sampler.add_leaves()
             if self._n_parallel > 1:  # each tree's sum is rounded before the next is added
                 self._move_leaves_to_margins()
 
@@ -214,13 +220,13 @@ class Trainer:
         method, randomness, grower = self._params.tree_method, self.randomness, self._grower
         if method == "approx":
             grower.sample_features()
-        self._planter.plant(output)
+        self._row_sampler.plant(output)
         if self._dialect.lasting_column_generator and method == "exact":
             randomness.renew_column_generator()
         if method != "approx":
             grower.sample_features()
         if not self._has_search or self._method.sketches_again(constant_hessian):
-            grower.use(self._method.search(grower.tree, self._planter.kept, constant_hessian))
+            grower.use(self._method.search(grower.tree, self._row_sampler.kept, constant_hessian))
             self._has_search = True
 
     def _enlarge(self) -> None:

@@ -12,8 +12,8 @@ from veriboost.api.dmatrix import DMatrix
 from veriboost.api.inputs.batches import Outline, check_alike, join_row_data
 from veriboost.dask.cluster.actor import Partitions
 from veriboost.data.batches import Shard
+from veriboost.data.communicator import Communicator
 from veriboost.data.dataset import Dataset
-from veriboost.data.peers import Peers
 from veriboost.settings.errors import XGBoostError
 
 Pieces = dict[int, tuple[Dataset, Outline]]  # the partitions that have rows, by number
@@ -54,7 +54,7 @@ def plan_table(outlines: dict[int, Outline], name: str, feature_weights: Any) ->
     return Plan(outlines[numbers[0]], first_rows, n_rows, feature_weights)
 
 
-def shard_matrix(plan: Plan, pieces: Pieces, peers: Peers) -> DMatrix:
+def shard_matrix(plan: Plan, pieces: Pieces, communicator: Communicator) -> DMatrix:
     datasets = [data for data, _ in pieces.values()]
     sizes, n_features = [data.n_rows for data in datasets], plan.like.shape[1]
 
@@ -62,7 +62,7 @@ def shard_matrix(plan: Plan, pieces: Pieces, peers: Peers) -> DMatrix:
         return (np.asarray(data.features) for data in datasets)
 
     first_rows = [plan.first_rows[number] for number in pieces]
-    shard = Shard((sum(sizes), n_features), read, peers, first_rows, sizes, plan.n_rows)
+    shard = Shard((sum(sizes), n_features), read, communicator, first_rows, sizes, plan.n_rows)
     matrix = DMatrix(np.empty((0, n_features)), feature_weights=plan.feature_weights)
     row_data = join_row_data(datasets, plan.like)
     matrix._data = replace(matrix._data, features=shard.as_features(), **row_data)

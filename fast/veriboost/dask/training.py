@@ -16,7 +16,7 @@ from veriboost.dask.cluster.group import WorkerGroup, WorkerGroupLost
 from veriboost.dask.cluster.partitions import client_or_default
 from veriboost.dask.matrix import DaskDMatrix, DaskQuantileDMatrix, require_dask_matrix
 from veriboost.dask.shards import Plan, plan_table, shard_matrix
-from veriboost.data.peers import ALONE
+from veriboost.data.communicator import SINGLE_PROCESS
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
 from veriboost.model.files.storage import Source
 from veriboost.settings import parsing, resolving
@@ -102,7 +102,7 @@ class _Run:
     def meet(self, booster: Booster) -> None:
         self._with_retries(booster, lambda: None)
         learner = booster._learner
-        learner.meet(shard_matrix(self._plans[0], {}, ALONE))
+        learner.meet(shard_matrix(self._plans[0], {}, SINGLE_PROCESS))
         resolving.warn_of_unused(learner.params, learner.model.objective, learner.tree_params())
 
     def boost(self, booster: Booster, epoch: int) -> list[evaluation.Score]:

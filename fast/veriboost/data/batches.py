@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from veriboost.data.communicator import SINGLE_PROCESS, Communicator
 from veriboost.data.dataset import Dataset, Features
-from veriboost.data.peers import ALONE, Peers
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Batches:
 class Shard(Batches):
     """One worker's partitions of a table."""
 
-    peers: Peers
+    communicator: Communicator
     first_rows: list[int]  # of each partition, counted through the whole table
     sizes: list[int]
     n_rows_in_all: int
@@ -62,9 +62,9 @@ def shard_of(data: Dataset) -> Shard | None:
     return data.features if isinstance(data.features, Shard) else None
 
 
-def peers_of(data: Dataset) -> Peers:
+def communicator_of(data: Dataset) -> Communicator:
     shard = shard_of(data)
-    return shard.peers if shard else ALONE
+    return shard.communicator if shard else SINGLE_PROCESS
 
 
 def count_all_rows(data: Dataset) -> int:

@@ -4,25 +4,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from veriboost.data.bundles import Lanes, bundled_lanes, single_lanes
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, SparseRows
-from veriboost.data.lanes import Lanes, bundled_lanes, single_lanes
-from veriboost.data.scan import categorical_flags, read_columns
-from veriboost.kernels.bins import coding
+from veriboost.data.reading import categorical_flags, read_columns
+from veriboost.kernels.bins import binning
 from veriboost.kernels.bins.bundling import lay_out_tiles
-from veriboost.kernels.histograms.sources import (
+from veriboost.kernels.histograms.bin_matrix import (
     CODES_AT_ONCE,
     FEATURE,
     TILE_LANES,
     BinLayout,
-    Bins,
+    BinMatrix,
     DenseBins,
     SparseBins,
 )
 from veriboost.kernels.readers import SparseColumns
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.native.layout import aligned_empty
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 
 _SPARSE_TILE_SLOTS = 2**15  # half a megabyte of histogram
 _LEAST_SPARSE_TILE_ENTRIES = 8  # in an average row
@@ -32,7 +32,7 @@ _DENSE_CELLS_PER_ENTRY = 12  # sparse data this full is quicker in lanes, and no
 @dataclass(frozen=True)
 class Binned:
     layout: BinLayout
-    bins: Bins
+    bins: BinMatrix
     additions_per_row: float
 
 
@@ -43,7 +43,7 @@ def bin_dataset(data: Dataset, cuts: Cuts, n_threads: int, bundle: bool = True) 
         np.full(data.n_features, True) if cuts.n_present is None else cuts.n_present < data.n_rows
     )
     features = describe_features(cuts, has_missing, categorical_flags(data))
-    codes = code_values(data, cuts, code_type(n_bins + has_missing), n_threads)
+    codes = bin_values(data, cuts, code_type(n_bins + has_missing), n_threads)
     columns, _ = read_columns(data)
     if isinstance(columns, SparseColumns):
         if is_very_sparse(data):
@@ -74,15 +74,15 @@ def describe_features(cuts: Cuts, has_missing: np.ndarray, categorical: np.ndarr
     return features
 
 
-def code_values(data: Dataset, cuts: Cuts, dtype: np.dtype, n_threads: int) -> np.ndarray:
+def bin_values(data: Dataset, cuts: Cuts, dtype: np.dtype, n_threads: int) -> np.ndarray:
     """Return the code of every cell, or of every entry if sparse, column after column."""
     columns, starts = read_columns(data)
     codes = np.empty(starts[-1], dtype)
-    task_rows = data.n_rows if isinstance(columns, SparseColumns) else coding.TASK_ROWS
-    padded = aligned_empty((n_threads, coding.PADDED_CUTS), np.float32)
-    job = coding.code_values(columns, task_rows, cuts.starts, cuts.values, padded, codes)
-    n_tasks = -(-data.n_rows // max(task_rows, 1)) * -(-data.n_features // coding.TASK_FEATURES)
-    team_of(n_threads).run(job, n_tasks)
+    task_rows = data.n_rows if isinstance(columns, SparseColumns) else binning.TASK_ROWS
+    padded = aligned_empty((n_threads, binning.PADDED_CUTS), np.float32)
+    job = binning.bin_values(columns, task_rows, cuts.starts, cuts.values, padded, codes)
+    n_tasks = -(-data.n_rows // max(task_rows, 1)) * -(-data.n_features // binning.TASK_FEATURES)
+    get_pool(n_threads).run(job, n_tasks)
     return codes
 
 
@@ -95,7 +95,7 @@ def dense_bins(
     n_tiles = -(-n_lanes // TILE_LANES)
     width = -(-n_lanes // n_tiles)
     tiles = aligned_empty((n_tiles, n_rows * width + CODES_AT_ONCE), codes.dtype)
-    team_of(n_threads).run(lay_out_tiles(lanes.codes, width, tiles), count_row_tasks(n_rows))
+    get_pool(n_threads).run(lay_out_tiles(lanes.codes, width, tiles), count_row_tasks(n_rows))
     lane_tiles, lane_places = np.divmod(np.arange(n_lanes), width)
     lane_slots = np.zeros((n_tiles, TILE_LANES), np.uint32)
     layout, lane_slots[lane_tiles, lane_places] = _lay_out(lanes, lane_tiles, features, cuts)
@@ -161,5 +161,5 @@ def _sparse_bins(
         column_rows=columns.rows,
         column_codes=codes,
     )
-    team_of(n_threads).run(coding.list_rows(layout, bins), tiles[-1] + 1)
+    get_pool(n_threads).run(binning.list_rows(layout, bins), tiles[-1] + 1)
     return Binned(layout, bins, max(per_row, 1))

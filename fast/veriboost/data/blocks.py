@@ -3,10 +3,10 @@
 import numpy as np
 
 from veriboost.data.dataset import Dataset
-from veriboost.data.scan import read_columns
+from veriboost.data.reading import read_columns
 from veriboost.kernels.columns.blocks import Blocks, sort_columns
 from veriboost.kernels.sorting import SORT_COUNTERS
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 
 _MOST_TASKS = 512
 _LEAST_TASK_ENTRIES = 2048
@@ -23,7 +23,7 @@ def sorted_blocks(data: Dataset, n_threads: int) -> Blocks:
         )
         spare = np.empty((n_threads, np.diff(starts).max()), np.int64)
         job = sort_columns(columns, blocks, spare, np.empty((n_threads, SORT_COUNTERS), np.uint32))
-        team_of(n_threads).run(job, len(blocks.task_starts) - 1)
+        get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
         data.derived["blocks"] = blocks
     return data.derived["blocks"]
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import kernel
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 
 CELLS_PER_TASK = 2**19  # a huge page of the copy, which its first writer has to clear
 
@@ -36,5 +36,5 @@ def convert_table(
     converted = np.empty_like(table, np.float32)
     n_infinite = np.empty(-(-table.size // CELLS_PER_TASK), np.int64)
     job = _convert_cells(table.ravel("K"), missing, converted.ravel("K"), n_infinite)
-    team_of(n_threads).run(job, len(n_infinite))
+    get_pool(n_threads).run(job, len(n_infinite))
     return converted, not n_infinite.any()

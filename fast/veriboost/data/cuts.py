@@ -6,14 +6,14 @@ import numpy as np
 
 from veriboost.data.blocks import sorted_blocks
 from veriboost.data.dataset import Dataset
-from veriboost.data.scan import categorical_flags, read_columns, row_weights
+from veriboost.data.reading import categorical_flags, read_columns, row_weights
 from veriboost.kernels.cuts import streaming
 from veriboost.kernels.cuts.presorted import sketch_blocks
 from veriboost.kernels.cuts.results import COLUMN, CutResults, close_gaps
 from veriboost.kernels.cuts.summaries import ENTRY
 from veriboost.kernels.readers import DenseColumns
 from veriboost.kernels.sorting import SORT_COUNTERS
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
 
 _MARGIN = np.float32(1e-5)
@@ -45,7 +45,7 @@ class Cuts:
         return replace(self, starts=np.cumsum([0, *map(len, parts)]), values=np.concatenate(parts))
 
 
-def hist_cuts(data: Dataset, max_bin: int, dialect: Dialect, n_threads: int) -> Cuts:
+def plain_cuts(data: Dataset, max_bin: int, dialect: Dialect, n_threads: int) -> Cuts:
     """Return the cuts that hist uses, which depend on the data alone."""
     key = ("cuts", max_bin, dialect.cuts_by_pruning)
     if key not in data.derived:
@@ -69,7 +69,7 @@ def streaming_cuts(
     )
     stages = streaming.SURVEY | streaming.FEED | streaming.FINISH
     job = streaming.sketch_columns(stages, columns, weights, streams, results)
-    team_of(n_threads).run(job, -(-data.n_features // streams.group_size))
+    get_pool(n_threads).run(job, -(-data.n_features // streams.group_size))
     return collect_cuts(results)
 
 
@@ -87,7 +87,7 @@ def sorted_cuts(
         np.empty((2 * n_threads, min(max_bin, longest) + 3), ENTRY),
         results,
     )
-    team_of(n_threads).run(job, len(blocks.task_starts) - 1)
+    get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
     return collect_cuts(results)
 
 

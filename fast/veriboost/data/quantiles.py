@@ -11,11 +11,11 @@ from itertools import chain
 
 import numpy as np
 
-from veriboost.data.batches import Batches, count_all_rows, peers_of
+from veriboost.data.batches import Batches, communicator_of, count_all_rows
 from veriboost.data.cuts import Cuts, collect_cuts, make_results
 from veriboost.data.dataset import Dataset
-from veriboost.data.exact import grid_step
-from veriboost.data.scan import categorical_flags, read_columns
+from veriboost.data.exact_sums import grid_step
+from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.data.tallies import NOTHING, Tally, merge, tally, tally_within
 from veriboost.kernels.readers import Columns, SparseColumns
 from veriboost.settings.dialects import DIALECTS
@@ -30,7 +30,7 @@ _ROWS_IN_CACHE = 1024
 _LEAST_THREADED_ROWS = 2**14  # below this, threads only fight for the GIL
 
 
-def exact_cuts(data: Dataset, weights: np.ndarray, max_bin: int, n_threads: int) -> Cuts:
+def true_quantile_cuts(data: Dataset, weights: np.ndarray, max_bin: int, n_threads: int) -> Cuts:
     """Return cuts that depend on the rows alone, not on their order. Empty weights are all 1."""
     steps = _in_steps(data, weights)
     if isinstance(data.features, Batches):
@@ -59,7 +59,7 @@ def _in_steps(data: Dataset, weights: np.ndarray) -> np.ndarray:
     if not len(weights) and data.weights is None:
         return weights
     weights = weights.clip(0, np.finfo(np.float32).max)
-    largest = peers_of(data).agree(weights.max(initial=0), max)
+    largest = communicator_of(data).allreduce(weights.max(initial=0), max)
     steps = np.rint(weights / grid_step(largest, count_all_rows(data)))
     return np.maximum(steps, weights > 0).astype(np.float32)
 
@@ -111,7 +111,7 @@ def _search_batches(
                 partial(add, turn, totals), Dataset(batch), steps[rows], n_threads
             )
             del batch
-        wanted = peers_of(data).agree(
+        wanted = communicator_of(data).allreduce(
             totals,
             lambda ours, theirs: list(map(merge, ours, theirs)),
             lambda whole: list(map(_Search.choose, searches, whole)),

@@ -9,13 +9,15 @@ from veriboost.growers.grower import Phase
 from veriboost.kernels.columns import partition, searching
 from veriboost.kernels.columns.blocks import Blocks, bin_entries
 from veriboost.kernels.growing.scan import SCAN_PADDING
-from veriboost.kernels.growing.state import DIVIDE, SEARCH, SERIAL, Growth
+from veriboost.kernels.growing.state import DIVIDE, SEARCH, SERIAL, GrowingTree
 from veriboost.native.layout import aligned_empty
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 
 
 class ColumnSearch:
-    def __init__(self, tree: Growth, blocks: Blocks, kept: np.ndarray, cuts: Cuts | None) -> None:
+    def __init__(
+        self, tree: GrowingTree, blocks: Blocks, kept: np.ndarray, cuts: Cuts | None
+    ) -> None:
         """Search between the blocks' values, or between their bins if there are cuts."""
         n_rows, n_threads = len(tree.rows), len(tree.found)
         self._tree = tree
@@ -56,7 +58,7 @@ def binned_blocks(blocks: Blocks, cuts: Cuts, n_threads: int) -> Blocks:
     """Return the blocks with bins in place of values."""
     binned = replace(blocks, entries=np.empty_like(blocks.entries))
     job = bin_entries(blocks, cuts.starts, cuts.values, binned)
-    team_of(n_threads).run(job, len(blocks.task_starts) - 1)
+    get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
     return binned
 
 

@@ -12,12 +12,12 @@ from veriboost.kernels.growing.features import (
     sample_node_features,
     sample_tree_features,
 )
-from veriboost.kernels.growing.state import SERIAL, Growth
+from veriboost.kernels.growing.state import SERIAL, GrowingTree
 from veriboost.kernels.sorting import SORT_COUNTERS
 from veriboost.model.tree import Tree
 from veriboost.native.kernel import Job
 from veriboost.native.layout import aligned_empty
-from veriboost.native.team import Team
+from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
 
 Phase = tuple[Job, int]  # a job, and the kind of phase whose count says how many tasks it has
@@ -42,14 +42,14 @@ def make_growth(
     capacity: int,
     n_categories: int,
     n_threads: int,
-) -> Growth:
+) -> GrowingTree:
     """Make room for a tree of `capacity` nodes. Memory that stays unused is never touched."""
     n_rows, n_features = shape
     category_words = count_words(n_categories)
     n_sets = 1 + capacity * samples_nodes(params)
     feature_sets = np.empty((n_sets, count_words(n_features)), np.int64)
     feature_sets[0] = -1
-    return Growth(
+    return GrowingTree(
         rules=rules,
         progress=np.zeros(1, state.PROGRESS),
         task_counts=np.ones(state.GATHER + 1, np.int64),
@@ -76,7 +76,7 @@ def samples_nodes(params: TreeParams) -> bool:
 
 
 def make_sampler(
-    tree: Growth,
+    tree: GrowingTree,
     groups: Sequence[Sequence[int]],
     feature_weights: np.ndarray | None,
     master: np.ndarray,
@@ -103,20 +103,20 @@ def make_sampler(
 class Steps:
     """Phases that run in turn, over and over, without coming back to Python."""
 
-    def __init__(self, tree: Growth, phases: list[Phase], team: Team) -> None:
-        self.tree, self.phases, self._team = tree, phases, team
+    def __init__(self, tree: GrowingTree, phases: list[Phase], pool: ThreadPool) -> None:
+        self.tree, self.phases, self._pool = tree, phases, pool
         table = np.array([(job.entry, job.arguments, kind) for job, kind in phases], np.int64)
-        self.job = steps.run_steps(team.board, tree, table)
+        self.job = steps.run_steps(pool.job_slot, tree, table)
 
     def run(self, n_steps: int = 1) -> None:
-        self._team.direct(self.job, n_steps)
+        self._pool.direct(self.job, n_steps)
 
 
 class Grower:
     def __init__(
-        self, tree: Growth, sampler: FeatureSampler, params: TreeParams, team: Team
+        self, tree: GrowingTree, sampler: FeatureSampler, params: TreeParams, pool: ThreadPool
     ) -> None:
-        self.tree, self.team = tree, team
+        self.tree, self.pool = tree, pool
         self._opening = [(steps.open_nodes(tree), SERIAL)]
         if samples_nodes(params):
             self._opening.append((sample_node_features(tree, sampler), SERIAL))
@@ -135,7 +135,7 @@ class Grower:
         return self._opening + search.searching() + self._splitting + search.partitioning()
 
     def use(self, search: Search) -> None:
-        self._steps = Steps(self.tree, self.phases(search), self.team)
+        self._steps = Steps(self.tree, self.phases(search), self.pool)
 
     def grow(self, output: int) -> Tree | None:
         """Grow from the planted root. Return None if the tree outgrew its room."""

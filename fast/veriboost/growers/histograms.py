@@ -5,21 +5,29 @@ import numpy as np
 from veriboost.data.bins import Binned
 from veriboost.growers.grower import Phase
 from veriboost.kernels.growing.scan import SCAN_PADDING
-from veriboost.kernels.growing.state import BUILD, DIVIDE, GATHER, REDUCE, SEARCH, SERIAL, Growth
+from veriboost.kernels.growing.state import (
+    BUILD,
+    DIVIDE,
+    GATHER,
+    REDUCE,
+    SEARCH,
+    SERIAL,
+    GrowingTree,
+)
 from veriboost.kernels.histograms import building, partition
 from veriboost.kernels.histograms.categories import CategoryScratch, NoCategories
-from veriboost.kernels.histograms.searching import SearchScratch, search_family
+from veriboost.kernels.histograms.searching import SearchScratch, search_histograms
 from veriboost.kernels.sorting import SORT_COUNTERS
 from veriboost.kernels.tasks import MAX_TASKS
 from veriboost.native.layout import aligned_empty
 
-_POOL_BYTES = 2**28
+_CACHE_BYTES = 2**28
 _MOST_PLACES = 1024
 _MOST_FAMILIES = 514  # two for each node of a step, and the margin that planning leaves
 
 
 class HistogramSearch:
-    def __init__(self, tree: Growth, binned: Binned, distributed: bool = False) -> None:
+    def __init__(self, tree: GrowingTree, binned: Binned, distributed: bool = False) -> None:
         self._tree, self._layout, self._bins = tree, binned.layout, binned.bins
         self._n_threads = len(tree.found)
         self.histograms = _make_histograms(binned, len(tree.rows), len(tree.nodes), distributed)
@@ -44,7 +52,9 @@ class HistogramSearch:
             downward=self._doubles(2 * most_bins + SCAN_PADDING),
         )
         categories = self._category_scratch(most_bins)
-        job = search_family(self._tree, layout, self.histograms, self._bins, scratch, categories)
+        job = search_histograms(
+            self._tree, layout, self.histograms, self._bins, scratch, categories
+        )
         return [(job, SEARCH)]
 
     def partitioning(self) -> list[Phase]:
@@ -86,7 +96,7 @@ def _make_histograms(
 ) -> building.Histograms:
     n_slots, n_tiles = int(binned.layout.tile_slots[-1]), len(binned.layout.tile_slots) - 1
     size = _whole_lines(2 * n_slots)
-    n_places = int(np.clip(_POOL_BYTES // (8 * size), 2, min(_MOST_PLACES, capacity // 2 + 1)))
+    n_places = int(np.clip(_CACHE_BYTES // (8 * size), 2, min(_MOST_PLACES, capacity // 2 + 1)))
     # When distributed, even a small family needs a chunk.
     n_families = min(n_places, _MOST_FAMILIES) if distributed else _MOST_FAMILIES
     break_even_rows = int(n_slots / binned.additions_per_row) + 1

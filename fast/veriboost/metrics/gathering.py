@@ -42,4 +42,4 @@ def _collect(shard: Shard, arrays: list[np.ndarray], conclude: Callable[..., Any
         in_order = (piece for _, piece in sorted(pieces, key=operator.itemgetter(0)))
         return conclude(*map(np.concatenate, zip(*in_order, strict=True)))
 
-    return shard.peers.agree(pieces, operator.add, join)
+    return shard.communicator.allreduce(pieces, operator.add, join)

@@ -9,7 +9,7 @@ from veriboost.kernels.tasks import count_row_tasks, part
 from veriboost.metrics.request import bound_once
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 
 
 class Measure(Record):
@@ -59,7 +59,7 @@ def measurer(
     )
 
     def measure_all(scores: np.ndarray) -> np.ndarray:
-        team_of(n_threads).run(job_for(scores), n_tasks)
+        get_pool(n_threads).run(job_for(scores), n_tasks)
         return values.copy()
 
     return measure_all

@@ -5,16 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from veriboost.data.batches import peers_of
+from veriboost.data.batches import communicator_of
 from veriboost.metrics import losses
 from veriboost.metrics.request import Request, Scorer, bound_once
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 from veriboost.settings.errors import XGBoostError
 
 
 def _mean_loss(request: Request, loss: losses.Loss, labels: np.ndarray, n_terms: int) -> Scorer:
     weights = request.kernel_weights()
-    peers, divisor = peers_of(request.data), _total_weight(request) * n_terms
+    communicator, divisor = communicator_of(request.data), _total_weight(request) * n_terms
     totals = np.empty(-(-len(labels) // losses.BLOCK))
     n_tasks = -(-len(totals) // losses.BLOCKS_PER_TASK)
     skips = request.dialect.skips_weightless_rows
@@ -23,8 +23,10 @@ def _mean_loss(request: Request, loss: losses.Loss, labels: np.ndarray, n_terms:
     )
 
     def score(predictions: np.ndarray) -> float:
-        team_of(request.n_threads).run(job_for(predictions), n_tasks)
-        return peers.add(float(totals.cumsum()[-1:].sum())) / divisor  # a worker may have no rows
+        get_pool(request.n_threads).run(job_for(predictions), n_tasks)
+        return (
+            communicator.sum(float(totals.cumsum()[-1:].sum())) / divisor
+        )  # a worker may have no rows
 
     return score
 
@@ -32,7 +34,7 @@ def _mean_loss(request: Request, loss: losses.Loss, labels: np.ndarray, n_terms:
 def _total_weight(request: Request) -> float:
     weights = request.kernel_weights()
     own = weights.sum(dtype=np.float64) if len(weights) else request.data.n_rows
-    return peers_of(request.data).add(float(own))
+    return communicator_of(request.data).sum(float(own))
 
 
 def _mean(request: Request, loss: losses.Loss) -> Scorer:

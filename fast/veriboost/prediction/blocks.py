@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from veriboost.data.dataset import Features, SparseRows
-from veriboost.data.scan import flatten
+from veriboost.data.reading import flatten
 from veriboost.kernels.predicting import packing
 from veriboost.kernels.predicting.blocks import (
     LANES,
@@ -18,7 +18,7 @@ from veriboost.kernels.predicting.walking import DenseRows, Trees
 from veriboost.kernels.sorting import ordered
 from veriboost.model.tree import NO_NODE
 from veriboost.native.layout import aligned_empty
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 
 # A model beyond these is walked instead.
 _MOST_ROUTES = 2**26
@@ -55,27 +55,27 @@ class BlockPredictor:
             packed,
             np.empty((1, largest), np.int32),
         )
-        team_of(1).run(job, len(trees.outputs))
+        get_pool(1).run(job, len(trees.outputs))
         return cls(trees, packed)
 
     def add_margins(self, features: Features, margins: np.ndarray, n_threads: int) -> None:
         packed, block_rows = self._packed, self._packed.block_rows
         task_rows = block_rows * max(1, min(len(margins) // (16 * n_threads), 8192) // block_rows)
         n_tasks = -(-len(margins) // task_rows)
-        team = team_of(n_threads if n_tasks > 1 else 1)
-        shape = team.size, len(packed.columns), packed.column_size
+        pool = get_pool(n_threads if n_tasks > 1 else 1)
+        shape = pool.size, len(packed.columns), packed.column_size
         keys = aligned_empty(shape, packed.crown_keys.dtype)
         goes_last = packed.columns["way"] == packing.MISSING_RIGHT
         keys[:] = np.where(goes_last, ~packed.first_key, packed.first_key)[:, None]  # all missing
         scratch = BlockScratch(
-            keys=keys.reshape(team.size, -1),
-            totals=aligned_empty((team.size, margins.shape[1], block_rows), np.float32),
-            choices=aligned_empty((team.size, 8 * LANES), np.int8),
-            nodes=aligned_empty((team.size, block_rows), np.int32),
-            active=aligned_empty((team.size, block_rows), np.int32),
+            keys=keys.reshape(pool.size, -1),
+            totals=aligned_empty((pool.size, margins.shape[1], block_rows), np.float32),
+            choices=aligned_empty((pool.size, 8 * LANES), np.int8),
+            nodes=aligned_empty((pool.size, block_rows), np.int32),
+            active=aligned_empty((pool.size, block_rows), np.int32),
         )
         source = self._source(features)
-        team.run(predict_blocks(task_rows, self._trees, packed, source, scratch, margins), n_tasks)
+        pool.run(predict_blocks(task_rows, self._trees, packed, source, scratch, margins), n_tasks)
 
     def _source(self, features: Features) -> DenseBlocks | SparseBlocks:
         if not isinstance(features, SparseRows):

@@ -6,7 +6,7 @@ import numpy as np
 
 from veriboost.data.batches import Batches, in_one_array
 from veriboost.data.dataset import Features, SparseRows
-from veriboost.data.scan import flatten
+from veriboost.data.reading import flatten
 from veriboost.kernels.predicting.walking import (
     CompressedRows,
     DenseRows,
@@ -17,9 +17,9 @@ from veriboost.kernels.predicting.walking import (
 )
 from veriboost.model.tree import NO_NODE, NODE, Tree
 from veriboost.native.caching import cached_property
-from veriboost.native.team import team_of
-from veriboost.prediction.binned import Bins
+from veriboost.native.thread_pool import get_pool
 from veriboost.prediction.blocks import BlockPredictor
+from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.prediction.shap import Explainer
 
 _LEAST_BLOCK_ROWS = 16
@@ -33,7 +33,7 @@ class Forest:
         trees: Sequence[Tree],
         n_features: int,
         tree_weights: np.ndarray | None = None,
-        bins: Bins | None = None,
+        bins: MatrixBins | None = None,
     ) -> None:
         self._n_features = n_features
         self.trees = _join(trees)
@@ -65,14 +65,16 @@ class Forest:
         if n_tasks == 1:
             job.run()
         else:
-            team_of(n_threads).run(job, n_tasks)
+            get_pool(n_threads).run(job, n_tasks)
 
     def leaves(self, features: Features, n_threads: int) -> np.ndarray:
         """Return the id of each row's leaf in each tree."""
         features = in_one_array(features, self.trees.nodes)
         leaves = np.empty((features.shape[0], self._n_trees), np.float32)
         n_tasks = _count_tasks(len(leaves), leaves.size)
-        team_of(n_threads).run(walk_leaves(n_tasks, self.trees, as_rows(features), leaves), n_tasks)
+        get_pool(n_threads).run(
+            walk_leaves(n_tasks, self.trees, as_rows(features), leaves), n_tasks
+        )
         return leaves
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 
 from veriboost.data.batches import Batches
 from veriboost.data.dataset import Features, SparseRows
-from veriboost.data.scan import flatten
+from veriboost.data.reading import flatten
 from veriboost.kernels.predicting.walking import DenseRows, Trees
 from veriboost.kernels.shap import blocks, planning
 from veriboost.kernels.shap.approximate import STEP, WALKERS, AlongPaths, plan_steps
@@ -17,7 +17,7 @@ from veriboost.kernels.shap.one_row import OneRow
 from veriboost.model.tree import NO_NODE
 from veriboost.native.caching import cached_property
 from veriboost.native.layout import aligned_empty
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 from veriboost.settings.errors import XGBoostError
 
 _MOST_ROWS = 128  # in a block; more would push the stacks out of the nearest cache
@@ -35,7 +35,7 @@ class Explainer:
         columns[features] = np.arange(len(features))
         edges = np.zeros(len(trees.nodes), planning.EDGE)
         self._plan = planning.Plan(trees, edges, features, columns)
-        team_of(1).run(planning.plan_tree(self._plan), len(trees.outputs))
+        get_pool(1).run(planning.plan_tree(self._plan), len(trees.outputs))
         self._n_levels = int(edges["level"].max(initial=0)) + 1
         self._rules = _make_rules(self._plan)
         self._most_points = int(self._rules[1].max(initial=0))
@@ -71,25 +71,25 @@ class Explainer:
         if n_rows <= _FEW_ROWS and not approximate and self._most_points <= POINT_LANES:
             block_rows = 1
         n_tasks = -(-n_rows // block_rows)
-        team = team_of(n_threads if n_tasks > 1 else 1)
+        pool = get_pool(n_threads if n_tasks > 1 else 1)
         joint, slots = self._pairs if pairs and not approximate else (_NO_PAIRS, _NO_SLOTS)
         method: blocks.Method
         if approximate:
-            method = AlongPaths(*self._steps, np.empty((team.size, 2 * WALKERS), np.int32))
+            method = AlongPaths(*self._steps, np.empty((pool.size, 2 * WALKERS), np.int32))
         else:
-            method = self._quadrature(slots, team.size, block_rows)
+            method = self._quadrature(slots, pool.size, block_rows)
         cells = self._cells(joint) if pairs else plan.features[:, None].repeat(2, axis=1)
-        values = aligned_empty((team.size, len(plan.features), block_rows), np.float32)
+        values = aligned_empty((pool.size, len(plan.features), block_rows), np.float32)
         values[:] = 0  # for the lanes past the last row
-        shares = aligned_empty((team.size, len(cells), block_rows), np.float32)
+        shares = aligned_empty((pool.size, len(cells), block_rows), np.float32)
         tally = blocks.Tally(values, shares, cells, joint, result)
-        team.run(blocks.explain_block(plan, _source(features), method, tally), n_tasks)
+        pool.run(blocks.explain_block(plan, _source(features), method, tally), n_tasks)
 
     @cached_property
     def _steps(self) -> tuple[np.ndarray, np.ndarray]:
         plan, n_nodes = self._plan, len(self._plan.edges)
         steps, changes = np.zeros(n_nodes, STEP), np.zeros(2 * n_nodes, np.float32)
-        team_of(1).run(plan_steps(plan, steps, changes), len(plan.trees.outputs))
+        get_pool(1).run(plan_steps(plan, steps, changes), len(plan.trees.outputs))
         return steps, changes
 
     @cached_property
@@ -97,7 +97,7 @@ class Explainer:
         """The pairs of columns that meet on some path, and a table of their slots."""
         plan, n_columns = self._plan, len(self._plan.features)
         meet = np.zeros((n_columns, n_columns), bool)
-        team_of(1).run(planning.mark_pairs(plan, meet), len(plan.trees.outputs))
+        get_pool(1).run(planning.mark_pairs(plan, meet), len(plan.trees.outputs))
         first, second = np.triu(meet | meet.T, 1).nonzero()
         slots = np.zeros(meet.shape, np.int32)
         slots[first, second] = slots[second, first] = n_columns + np.arange(len(first))

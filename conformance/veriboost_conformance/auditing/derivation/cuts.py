@@ -78,7 +78,7 @@ class Binning:
 
         data, params = self.case.data, self.case.params
         if params["order_free"]:
-            among = (data.spread.peers, data.spread.n_rows) if data.spread else None
+            among = (data.spread.communicator, data.spread.n_rows) if data.spread else None
             return order_free_cuts(data.features, weights, params["max_bin"], among)
         return self._sketcher.streaming(weights) if streaming else self._sketcher.sorted(weights)
 

@@ -17,7 +17,7 @@ from .vocabulary import FLOAT32_MAX
 class Spread:
     """Where one Dask worker's partitions lie in the whole table."""
 
-    peers: Any  # the engine's link to the other workers
+    communicator: Any  # the engine's link to the other workers
     first_rows: list[int]
     sizes: list[int]
     n_rows: int
@@ -44,7 +44,7 @@ class Data:
 
     def pooled(self, own: Any, merge: Callable[[Any, Any], Any] = operator.add) -> Any:
         """Merge a summary of these rows with those of the other workers, which all ask in turn."""
-        return self.spread.peers.agree(own, merge) if self.spread else own
+        return self.spread.communicator.allreduce(own, merge) if self.spread else own
 
 
 def read_data(

@@ -12,7 +12,7 @@ from veriboost.api.inputs import rows
 from veriboost.api.inputs.columns import categorical_mask
 from veriboost.api.inputs.features import MAX_EXTENT
 from veriboost.data.dataset import Dataset, SparseRows
-from veriboost.data.scan import flatten
+from veriboost.data.reading import flatten
 from veriboost.model.schema import Schema
 from veriboost.settings.errors import XGBoostError
 

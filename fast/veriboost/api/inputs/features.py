@@ -10,7 +10,7 @@ from veriboost.api.inputs.numbers import as_array, as_float32
 from veriboost.api.inputs.sparse import read_sparse
 from veriboost.data.converting import CELLS_PER_TASK, convert_table
 from veriboost.data.dataset import Features, SparseRows
-from veriboost.data.scan import first_infinite
+from veriboost.data.reading import first_infinite
 from veriboost.model.schema import UNKNOWN, Schema
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.values import invalid

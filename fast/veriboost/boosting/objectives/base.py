@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from veriboost.boosting.randomness import Randomness
-from veriboost.data.batches import count_all_rows, peers_of
+from veriboost.data.batches import communicator_of, count_all_rows
 from veriboost.data.dataset import Dataset
-from veriboost.data.exact import exact_sums
+from veriboost.data.exact_sums import exact_sums
 from veriboost.kernels.exponential import take_logarithms
 from veriboost.native.kernel import Job, Kernel
 from veriboost.native.primitives import Real
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import ObjectiveParams
@@ -109,7 +109,9 @@ class Objective(ABC):
 
     def total(self, terms: np.ndarray, data: Dataset) -> np.ndarray:
         """Add up each column of a table that has a row for each of the data's."""
-        return exact_sums(terms.T, peers_of(data)) if self.adds_exactly else add_in_order(terms)
+        return (
+            exact_sums(terms.T, communicator_of(data)) if self.adds_exactly else add_in_order(terms)
+        )
 
     def total_weight(self, data: Dataset) -> float:
         if data.weights is None:
@@ -181,7 +183,7 @@ def count_tasks(margins: np.ndarray) -> int:
 
 
 def runner(job: Job, n_tasks: int, n_threads: int) -> Callable[[], None]:
-    return lambda: team_of(n_threads).run(job, n_tasks)
+    return lambda: get_pool(n_threads).run(job, n_tasks)
 
 
 def transform(kernel: Kernel, margins: np.ndarray, n_threads: int) -> np.ndarray:
@@ -190,7 +192,7 @@ def transform(kernel: Kernel, margins: np.ndarray, n_threads: int) -> np.ndarray
     if n_tasks == 1:
         kernel(1, margins).run()
     else:
-        team_of(n_threads).run(kernel(n_tasks, margins), n_tasks)
+        get_pool(n_threads).run(kernel(n_tasks, margins), n_tasks)
     return margins
 
 

@@ -17,13 +17,13 @@ from veriboost.boosting.objectives.base import (
     weights_of,
 )
 from veriboost.boosting.randomness import Randomness
-from veriboost.data.batches import peers_of
+from veriboost.data.batches import communicator_of
 from veriboost.data.dataset import Dataset
-from veriboost.data.exact import exact_sums
+from veriboost.data.exact_sums import exact_sums
 from veriboost.kernels import gradients as kernels
 from veriboost.native.kernel import Kernel
 from veriboost.native.layout import aligned_empty
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 from veriboost.settings.errors import XGBoostError
 
 _LEAST_SHARE = np.float32(1e-6)
@@ -151,7 +151,7 @@ class Softprob(Objective):
 
         def fill() -> None:
             has_diverged[0] = False
-            team_of(n_threads).run(job, n_tasks)
+            get_pool(n_threads).run(job, n_tasks)
             if has_diverged[0]:
                 row = np.isnan(gradients[0, :, 0]).argmax()
                 raise XGBoostError(
@@ -177,7 +177,9 @@ class Softprob(Objective):
         weights = np.ones(data.n_rows, np.float32) if data.weights is None else data.weights
         if self.adds_exactly:
             stops = np.bincount(classes, minlength=n_classes).cumsum()
-            return exact_sums(np.split(weights[classes.argsort()], stops[:-1]), peers_of(data))
+            return exact_sums(
+                np.split(weights[classes.argsort()], stops[:-1]), communicator_of(data)
+            )
         totals = np.zeros(n_classes, np.float32)  # xgboost adds these in float32
         np.add.at(totals, classes, weights)
         return totals.astype(float)

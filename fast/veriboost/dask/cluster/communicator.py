@@ -16,7 +16,7 @@ from distributed import Worker
 from distributed.core import Status
 from distributed.protocol import to_serialize
 
-from veriboost.data.peers import Part, Peers
+from veriboost.data.communicator import Communicator, Part
 
 CHILDREN = 4
 POLL_SECONDS = 0.2  # how soon a wait notices that it is in vain
@@ -39,7 +39,7 @@ class _Message(NamedTuple):
     reply: Future
 
 
-class DaskCommunicator(Peers):
+class DaskCommunicator(Communicator):
     """Its coroutines run on the worker's event loop, and the rest on the actor's thread."""
 
     def __init__(self, worker: Worker, peers: list[ActorAddress], rank: int) -> None:
@@ -48,7 +48,7 @@ class DaskCommunicator(Peers):
         self._n_children = len(peers[CHILDREN * rank + 1 :][:CHILDREN])
         self._messages: queue.SimpleQueue[_Message] = queue.SimpleQueue()
 
-    def agree(
+    def allreduce(
         self,
         part: Part,
         merge: Callable[[Part, Part], Part],

@@ -3,7 +3,7 @@
 import numpy as np
 
 from veriboost.kernels.columns.blocks import Blocks
-from veriboost.kernels.growing.state import DIVIDE, SEARCH, Growth
+from veriboost.kernels.growing.state import DIVIDE, SEARCH, GrowingTree
 from veriboost.kernels.sorting import entry_key, entry_payload
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
@@ -22,7 +22,7 @@ class Workspace(Record):
 
 
 @kernel
-def plan_search(_task: int, _thread: int, tree: Growth, work: Workspace) -> None:
+def plan_search(_task: int, _thread: int, tree: GrowingTree, work: Workspace) -> None:
     progress, any_searched = tree.progress[0], False
     for node in range(progress.first_new, progress.n_nodes):
         any_searched |= tree.sums[node].searched
@@ -78,12 +78,12 @@ def divide_entries(work: Workspace, entries: np.ndarray, thread: int) -> int:
 
 
 @kernel
-def plan_routing(_task: int, _thread: int, tree: Growth) -> None:
+def plan_routing(_task: int, _thread: int, tree: GrowingTree) -> None:
     tree.task_counts[DIVIDE] = tree.progress[0].n_splitting
 
 
 @kernel
-def route_rows(task: int, thread: int, tree: Growth, work: Workspace) -> None:
+def route_rows(task: int, thread: int, tree: GrowingTree, work: Workspace) -> None:
     """Send one split's rows to its children. The columns follow when they are next searched."""
     node = tree.splitting[task]
     split, sums, left = tree.splits[node], tree.sums[node], tree.nodes[node].left

@@ -10,7 +10,7 @@ from veriboost.kernels.columns.partition import (
     reset_column,
 )
 from veriboost.kernels.growing.scan import gain_to_beat, record_split, scan
-from veriboost.kernels.growing.state import Growth
+from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.sorting import entry_key, entry_payload, key_of, value_of
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
@@ -63,7 +63,7 @@ class BinEdges(Record):
 def search_columns(
     task: int,
     thread: int,
-    tree: Growth,
+    tree: GrowingTree,
     work: Workspace,
     thresholds: Midpoints | BinEdges,
     running: np.ndarray,
@@ -89,7 +89,7 @@ def search_columns(
 
 @compiled
 def _search(
-    tree: Growth,
+    tree: GrowingTree,
     work: Workspace,
     thresholds: Midpoints | BinEdges,
     node: int,
@@ -118,7 +118,7 @@ def _search(
 
 @inlined
 def _scan_entries(
-    tree: Growth,
+    tree: GrowingTree,
     sums: np.record,
     best: np.record,
     feature: int,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from veriboost.kernels.bitsets import contains, exclude, include
-from veriboost.kernels.growing.state import NO_NODE, Growth
+from veriboost.kernels.growing.state import NO_NODE, GrowingTree
 from veriboost.kernels.random import draw, seed_generator, shuffle_items
 from veriboost.kernels.sorting import entry_payload, key_of, make_entry, sort_entries
 from veriboost.native.kernel import compiled, inlined, kernel
@@ -29,13 +29,17 @@ class FeatureSampler(Record):
 
 
 @kernel
-def sample_tree_features(_task: int, _thread: int, tree: Growth, sampler: FeatureSampler) -> None:
+def sample_tree_features(
+    _task: int, _thread: int, tree: GrowingTree, sampler: FeatureSampler
+) -> None:
     rules = tree.rules[0]
     _sample(rules, sampler, sampler.every_feature, rules.colsample_bytree, tree.feature_sets[0])
 
 
 @kernel
-def sample_node_features(_task: int, _thread: int, tree: Growth, sampler: FeatureSampler) -> None:
+def sample_node_features(
+    _task: int, _thread: int, tree: GrowingTree, sampler: FeatureSampler
+) -> None:
     """Give each new node its features. A level is sampled when its first node is searched."""
     rules, progress, sets = tree.rules[0], tree.progress[0], tree.feature_sets
     if progress.n_searched > progress.first_new:
@@ -92,7 +96,9 @@ def _shuffle_by_weight(generator: np.ndarray, sampler: FeatureSampler, items: np
 
 
 @inlined
-def _keep_interacting(tree: Growth, sampler: FeatureSampler, node: int, chosen: np.ndarray) -> None:
+def _keep_interacting(
+    tree: GrowingTree, sampler: FeatureSampler, node: int, chosen: np.ndarray
+) -> None:
     """Keep the features on the node's path, and those of each group that holds the whole path."""
     path, allowed = sampler.spare_sets[0], sampler.spare_sets[1]
     clear(path)

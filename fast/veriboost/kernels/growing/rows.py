@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from veriboost.kernels.growing.state import NO_NODE, Growth
+from veriboost.kernels.growing.state import NO_NODE, GrowingTree
 from veriboost.kernels.growing.steps import add_node
 from veriboost.kernels.random import draw
 from veriboost.kernels.tasks import part, task_rows
@@ -51,7 +51,7 @@ def _advance(state: int, n_draws: int) -> int:
 def take_rows(
     task: int,
     thread: int,
-    tree: Growth,
+    tree: GrowingTree,
     gradients: np.ndarray,
     choices: np.ndarray,
     stretches: np.ndarray,
@@ -80,7 +80,7 @@ def take_rows(
 def drop_rows(
     _task: int,
     _thread: int,
-    tree: Growth,
+    tree: GrowingTree,
     generator: np.ndarray,
     subsample: float,
     choices: np.ndarray,
@@ -104,7 +104,7 @@ def drop_rows(
 
 @kernel
 def plant_root(
-    _task: int, _thread: int, tree: Growth, choices: np.ndarray, totals: np.ndarray
+    _task: int, _thread: int, tree: GrowingTree, choices: np.ndarray, totals: np.ndarray
 ) -> None:
     g = h = 0.0
     for task in range(len(totals)):
@@ -127,7 +127,7 @@ def count_below(rows: np.ndarray, row: int) -> int:
 
 @kernel
 def add_leaves(
-    task: int, thread: int, tree: Growth, n_tasks: int, choices: np.ndarray, totals: np.ndarray
+    task: int, thread: int, tree: GrowingTree, n_tasks: int, choices: np.ndarray, totals: np.ndarray
 ) -> None:
     """Add the leaves to one range of rows, which stays in cache. `totals` is (outputs, rows)."""
     first_row, stop_row = part(totals.shape[1], n_tasks, task)

@@ -108,7 +108,7 @@ PROGRESS = struct(
 )
 
 
-class Growth(Record):
+class GrowingTree(Record):
     """One growing tree. Arrays are indexed by node unless they say otherwise."""
 
     rules: np.ndarray  # one RULES

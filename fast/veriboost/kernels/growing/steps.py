@@ -7,9 +7,9 @@ The search and the partition come from the tree method.
 import numpy as np
 
 from veriboost.kernels.growing.scores import leaf_weight, node_score
-from veriboost.kernels.growing.state import DELETED, NO_NODE, Growth
+from veriboost.kernels.growing.state import DELETED, NO_NODE, GrowingTree
 from veriboost.kernels.sorting import entry_payload, key_of, make_entry
-from veriboost.native.board import share
+from veriboost.native.job_slot import share
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.primitives import clear, copy
 
@@ -19,18 +19,18 @@ _CATEGORICAL_THRESHOLD = np.float32(1e-45)  # what xgboost stores where there is
 
 @kernel
 def run_steps(
-    n_steps: int, _thread: int, board: np.ndarray, tree: Growth, phases: np.ndarray
+    n_steps: int, _thread: int, job_slot: np.ndarray, tree: GrowingTree, phases: np.ndarray
 ) -> None:
     """Run up to `n_steps` steps. Each phase is a job's entry, its arguments, and its kind."""
     for _ in range(n_steps):
         for phase in range(len(phases)):
             if tree.progress[0].finished:
                 return
-            share(board, phases[phase, 0], phases[phase, 1], tree.task_counts[phases[phase, 2]])
+            share(job_slot, phases[phase, 0], phases[phase, 1], tree.task_counts[phases[phase, 2]])
 
 
 @kernel
-def open_nodes(_task: int, _thread: int, tree: Growth) -> None:
+def open_nodes(_task: int, _thread: int, tree: GrowingTree) -> None:
     """Give the new nodes their bounds and scores, and decide which to search."""
     rules, progress = tree.rules[0], tree.progress[0]
     if progress.n_searched > progress.first_new:
@@ -54,13 +54,13 @@ def open_nodes(_task: int, _thread: int, tree: Growth) -> None:
 
 
 @compiled
-def _weight_within(tree: Growth, node: int, bounded_by: int) -> np.float32:
+def _weight_within(tree: GrowingTree, node: int, bounded_by: int) -> np.float32:
     sums, bounds = tree.sums[node], tree.sums[max(bounded_by, 0)]
     return leaf_weight(tree.rules[0], sums.g, sums.h, bounds.lower, bounds.upper)
 
 
 @inlined
-def _narrow_bounds(tree: Growth, node: int) -> None:
+def _narrow_bounds(tree: GrowingTree, node: int) -> None:
     """Keep the subtrees of a monotone split on either side of the midpoint of their weights."""
     parent = tree.nodes[node].parent
     left, sign = tree.nodes[parent].left, tree.monotone[tree.nodes[parent].feature]
@@ -75,7 +75,7 @@ def _narrow_bounds(tree: Growth, node: int) -> None:
 
 
 @kernel
-def split_nodes(_task: int, _thread: int, tree: Growth) -> None:
+def split_nodes(_task: int, _thread: int, tree: GrowingTree) -> None:
     """Queue the new nodes' best splits, then make those whose turn has come."""
     rules, progress = tree.rules[0], tree.progress[0]
     progress.n_splitting = 0
@@ -92,7 +92,7 @@ def split_nodes(_task: int, _thread: int, tree: Growth) -> None:
 
 
 @inlined
-def _queue_best_split(tree: Growth, node: int) -> None:
+def _queue_best_split(tree: GrowingTree, node: int) -> None:
     rules, sums, place = tree.rules[0], tree.sums[node], node - tree.progress[0].first_new
     winner = 0
     for thread in range(1, len(tree.found)):
@@ -112,7 +112,7 @@ def _queue_best_split(tree: Growth, node: int) -> None:
 
 
 @inlined
-def _take_step(tree: Growth) -> None:
+def _take_step(tree: GrowingTree) -> None:
     """Split the best node, or the next nodes of one level."""
     rules, progress = tree.rules[0], tree.progress[0]
     depth = tree.sums[_front(tree)].depth
@@ -129,7 +129,7 @@ def _take_step(tree: Growth) -> None:
 
 
 @inlined
-def _may_split(tree: Growth, split: np.record) -> bool:
+def _may_split(tree: GrowingTree, split: np.record) -> bool:
     rules, progress = tree.rules[0], tree.progress[0]
     if not rules.exact and (split.gain < rules.gamma or split.left_h == 0 or split.right_h == 0):
         return False
@@ -140,7 +140,7 @@ def _may_split(tree: Growth, split: np.record) -> bool:
 
 
 @inlined
-def _split(tree: Growth, node: int) -> None:
+def _split(tree: GrowingTree, node: int) -> None:
     progress, split, out = tree.progress[0], tree.splits[node], tree.nodes[node]
     out.left, out.feature, out.gain = progress.n_nodes, split.feature, split.gain
     out.value = _CATEGORICAL_THRESHOLD if split.categorical else split.threshold
@@ -152,7 +152,7 @@ def _split(tree: Growth, node: int) -> None:
 
 
 @compiled
-def add_node(tree: Growth, parent: int, g: float, h: float) -> None:
+def add_node(tree: GrowingTree, parent: int, g: float, h: float) -> None:
     node = tree.progress[0].n_nodes
     tree.progress[0].n_nodes += 1
     out, sums = tree.nodes[node], tree.sums[node]
@@ -164,12 +164,12 @@ def add_node(tree: Growth, parent: int, g: float, h: float) -> None:
 
 
 @inlined
-def _front(tree: Growth) -> int:
+def _front(tree: GrowingTree) -> int:
     return _LOW_HALF - entry_payload(tree.queue[0])
 
 
 @inlined
-def _push(tree: Growth, key: int) -> None:
+def _push(tree: GrowingTree, key: int) -> None:
     place = tree.progress[0].n_queued
     tree.progress[0].n_queued += 1
     while place > 0 and tree.queue[(place - 1) >> 1] < key:
@@ -179,7 +179,7 @@ def _push(tree: Growth, key: int) -> None:
 
 
 @inlined
-def _pop(tree: Growth) -> None:
+def _pop(tree: GrowingTree) -> None:
     tree.progress[0].n_queued -= 1
     queue, count = tree.queue, tree.progress[0].n_queued
     place, child = 0, 1
@@ -193,7 +193,7 @@ def _pop(tree: Growth) -> None:
 
 
 @kernel
-def finish_tree(_task: int, _thread: int, tree: Growth) -> None:
+def finish_tree(_task: int, _thread: int, tree: GrowingTree) -> None:
     """Prune if the method does, and fill in covers, weights and leaf values."""
     rules = tree.rules[0]
     # Children come after their parents, so going backwards prunes from the bottom up.

@@ -7,8 +7,8 @@ the sums never depend on the number of threads.
 
 import numpy as np
 
-from veriboost.kernels.growing.state import BUILD, NO_NODE, REDUCE, SEARCH, Growth
-from veriboost.kernels.histograms.sources import NONE, BinLayout, Bins
+from veriboost.kernels.growing.state import BUILD, NO_NODE, REDUCE, SEARCH, GrowingTree
+from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout, BinMatrix
 from veriboost.kernels.tasks import MAX_TASKS, ceil_divide, part
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, struct
@@ -44,7 +44,7 @@ class Histograms(Record):
 
 @kernel
 def plan_histograms(
-    _task: int, _thread: int, tree: Growth, layout: BinLayout, histograms: Histograms
+    _task: int, _thread: int, tree: GrowingTree, layout: BinLayout, histograms: Histograms
 ) -> None:
     """List the families of as many new nodes as there is room for."""
     progress, plan = tree.progress[0], histograms.plan[0]
@@ -66,12 +66,12 @@ def plan_histograms(
 
 
 @inlined
-def _count_rows(tree: Growth, node: int) -> int:
+def _count_rows(tree: GrowingTree, node: int) -> int:
     return tree.sums[node].stop - tree.sums[node].start
 
 
 @inlined
-def _release_places(tree: Growth, histograms: Histograms) -> None:
+def _release_places(tree: GrowingTree, histograms: Histograms) -> None:
     progress, plan = tree.progress[0], histograms.plan[0]
     if progress.n_searched == 0:
         plan.n_places = 0
@@ -84,7 +84,7 @@ def _release_places(tree: Growth, histograms: Histograms) -> None:
 
 
 @inlined
-def _add_siblings(tree: Growth, histograms: Histograms, left: int) -> None:
+def _add_siblings(tree: GrowingTree, histograms: Histograms, left: int) -> None:
     if histograms.places[tree.nodes[left].parent] == NONE:
         _add_family(tree, histograms, left, NO_NODE)
         _add_family(tree, histograms, left + 1, NO_NODE)
@@ -96,7 +96,7 @@ def _add_siblings(tree: Growth, histograms: Histograms, left: int) -> None:
 
 
 @compiled
-def _add_family(tree: Growth, histograms: Histograms, built: int, derived: int) -> None:
+def _add_family(tree: GrowingTree, histograms: Histograms, built: int, derived: int) -> None:
     family = histograms.families[histograms.plan[0].n_families]
     histograms.plan[0].n_families += 1
     family.built, family.derived = built, derived
@@ -110,7 +110,7 @@ def _add_family(tree: Growth, histograms: Histograms, built: int, derived: int) 
 
 
 @inlined
-def _is_worth_keeping(tree: Growth, histograms: Histograms, node: int) -> bool:
+def _is_worth_keeping(tree: GrowingTree, histograms: Histograms, node: int) -> bool:
     is_large = histograms.distributed or _count_rows(tree, node) > 2 * histograms.break_even_rows
     return is_large and tree.sums[node].depth + 1 < tree.rules[0].max_depth
 
@@ -127,7 +127,7 @@ def _find_place(histograms: Histograms, node: int) -> int:
 
 
 @inlined
-def _cut_chunks(tree: Growth, histograms: Histograms, n_tiles: int) -> None:
+def _cut_chunks(tree: GrowingTree, histograms: Histograms, n_tiles: int) -> None:
     plan, work = histograms.plan[0], 0
     for i in range(plan.n_families):
         work += _count_rows(tree, histograms.families[i].built) * n_tiles
@@ -154,7 +154,12 @@ def tile_of(layout: BinLayout, histogram: np.ndarray, tile: int) -> np.ndarray:
 
 @kernel
 def build_chunk(
-    task: int, thread: int, tree: Growth, layout: BinLayout, histograms: Histograms, bins: Bins
+    task: int,
+    thread: int,
+    tree: GrowingTree,
+    layout: BinLayout,
+    histograms: Histograms,
+    bins: BinMatrix,
 ) -> None:
     chunk, tile = divmod(task, len(layout.tile_slots) - 1)
     family = histograms.families[histograms.chunk_families[chunk]]

@@ -5,7 +5,7 @@ import numpy as np
 from veriboost.kernels.bitsets import include
 from veriboost.kernels.growing.scan import gain_to_beat, record_split, scan
 from veriboost.kernels.growing.scores import leaf_weight
-from veriboost.kernels.growing.state import Growth
+from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.sorting import entry_payload, key_of, make_entry, sort_entries
 from veriboost.native.kernel import compiled, inlined
 from veriboost.native.layout import Record
@@ -16,7 +16,9 @@ class NoCategories(Record):
     """Stands in when all features are numeric, so that the code below is not compiled."""
 
     @inlined
-    def search(self, tree: Growth, node: int, feature: int, bins: np.ndarray, thread: int) -> None:
+    def search(
+        self, tree: GrowingTree, node: int, feature: int, bins: np.ndarray, thread: int
+    ) -> None:
         return
 
 
@@ -29,7 +31,9 @@ class CategoryScratch(Record):
     counters: np.ndarray
 
     @compiled
-    def search(self, tree: Growth, node: int, feature: int, bins: np.ndarray, thread: int) -> None:
+    def search(
+        self, tree: GrowingTree, node: int, feature: int, bins: np.ndarray, thread: int
+    ) -> None:
         if len(bins) // 2 < tree.rules[0].max_cat_to_onehot:
             _search_single_codes(tree, node, feature, bins, self.running[thread], thread)
         else:
@@ -41,7 +45,7 @@ class CategoryScratch(Record):
 
 @inlined
 def _search_single_codes(
-    tree: Growth, node: int, feature: int, bins: np.ndarray, right: np.ndarray, thread: int
+    tree: GrowingTree, node: int, feature: int, bins: np.ndarray, right: np.ndarray, thread: int
 ) -> None:
     """Try each code alone on the right, first without the missing values and then with them."""
     sums, place = tree.sums[node], node - tree.progress[0].first_new
@@ -77,7 +81,7 @@ def _fill_sort_keys(rules: np.record, bins: np.ndarray, order: np.ndarray) -> No
 
 @inlined
 def _search_sorted_codes(
-    tree: Growth,
+    tree: GrowingTree,
     node: int,
     feature: int,
     bins: np.ndarray,

@@ -6,8 +6,8 @@ The rows are first marked and counted. Each then moves once, to the other of the
 import numpy as np
 
 from veriboost.kernels.bitsets import contains
-from veriboost.kernels.growing.state import DIVIDE, GATHER, Growth
-from veriboost.kernels.histograms.sources import NONE, BinLayout, Bins
+from veriboost.kernels.growing.state import DIVIDE, GATHER, GrowingTree
+from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout, BinMatrix
 from veriboost.kernels.tasks import MAX_TASKS, MIN_TASK_ROWS, part
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record, struct
@@ -38,7 +38,7 @@ class Division(Record):
 
 
 @kernel
-def plan_partition(_task: int, _thread: int, tree: Growth, pieces: np.ndarray) -> None:
+def plan_partition(_task: int, _thread: int, tree: GrowingTree, pieces: np.ndarray) -> None:
     """Cut the nodes into pieces: first those that need several, which take a second phase."""
     piece_rows = max(2 * MIN_TASK_ROWS, len(tree.rows) // MAX_TASKS + 1)
     n_pieces = 0
@@ -60,9 +60,9 @@ def plan_partition(_task: int, _thread: int, tree: Growth, pieces: np.ndarray) -
 def divide_piece(
     task: int,
     thread: int,
-    tree: Growth,
+    tree: GrowingTree,
     layout: BinLayout,
-    bins: Bins,
+    bins: BinMatrix,
     division: Division,
 ) -> None:
     """Mark a piece's rows, and move them at once if no other piece has a say in where."""
@@ -85,7 +85,7 @@ def divide_piece(
 
 
 @inlined
-def _route_slots(tree: Growth, node: int, goes_left: np.ndarray) -> None:
+def _route_slots(tree: GrowingTree, node: int, goes_left: np.ndarray) -> None:
     split = tree.splits[node]
     n_bins, boundary = len(goes_left) - 1, split.boundary
     if split.categorical:
@@ -98,12 +98,12 @@ def _route_slots(tree: Growth, node: int, goes_left: np.ndarray) -> None:
 
 
 @kernel
-def gather_piece(task: int, thread: int, tree: Growth, division: Division) -> None:
+def gather_piece(task: int, thread: int, tree: GrowingTree, division: Division) -> None:
     _gather(tree, division, task)
 
 
 @inlined
-def _gather(tree: Growth, division: Division, index: int) -> None:
+def _gather(tree: GrowingTree, division: Division, index: int) -> None:
     """Move a marked piece to its places in the two children."""
     piece, n_left, left_before = division.pieces[index], 0, 0
     for other in range(piece.first, piece.first + piece.count):

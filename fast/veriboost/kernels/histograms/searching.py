@@ -4,10 +4,10 @@ import numpy as np
 
 from veriboost.kernels.bitsets import contains
 from veriboost.kernels.growing.scan import gain_to_beat, record_split, scan
-from veriboost.kernels.growing.state import NO_NODE, Growth
+from veriboost.kernels.growing.state import NO_NODE, GrowingTree
+from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout, BinMatrix
 from veriboost.kernels.histograms.building import Histograms, tile_of
 from veriboost.kernels.histograms.categories import CategoryScratch, NoCategories
-from veriboost.kernels.histograms.sources import NONE, BinLayout, Bins
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import clear, copy, load, shuffle, splat, store
@@ -27,13 +27,13 @@ class SearchScratch(Record):
 
 
 @kernel
-def search_family(
+def search_histograms(
     task: int,
     thread: int,
-    tree: Growth,
+    tree: GrowingTree,
     layout: BinLayout,
     histograms: Histograms,
-    bins: Bins,
+    bins: BinMatrix,
     scratch: SearchScratch,
     categories: CategoryScratch | NoCategories,
 ) -> None:
@@ -57,7 +57,7 @@ def search_family(
 
 @compiled
 def _search_tile(
-    tree: Growth,
+    tree: GrowingTree,
     layout: BinLayout,
     tile: int,
     node: int,
@@ -120,7 +120,7 @@ def _cumulate(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
 
 @inlined
 def _search_bins(
-    tree: Growth,
+    tree: GrowingTree,
     layout: BinLayout,
     node: int,
     index: int,

@@ -1,4 +1,4 @@
-"""Atomic operations and calls by address, which is all that a team of threads needs."""
+"""Atomic operations and calls by address, which is all that a pool of threads needs."""
 
 from typing import Any
 

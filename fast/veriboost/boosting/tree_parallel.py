@@ -6,14 +6,14 @@ trees are there to share.
 
 import numpy as np
 
-from veriboost.boosting.planter import Planter
+from veriboost.boosting.row_sampling import RowSampler
 from veriboost.growers.grower import Grower, make_tree
 from veriboost.kernels.bitsets import count_words
-from veriboost.kernels.growing import abreast, rows
+from veriboost.kernels.growing import rows, tree_parallel
 from veriboost.kernels.growing.state import NODE
 from veriboost.model.tree import Tree
 from veriboost.native.kernel import Job
-from veriboost.native.team import Team
+from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
 
 _MOST_ROOM = 2**22  # nodes, and words of their category sets, for all of a round's trees
@@ -42,13 +42,15 @@ def pays(shape: tuple[int, int], n_outputs: int, n_threads: int) -> bool:
     return busy >= min(0.8 * n_threads, n_rows / _ROWS_FOR_A_THREAD)
 
 
-class Abreast:
-    """Each of the team's threads has a grower and a planter. No tree may outgrow their room."""
+class TreeParallelGrower:
+    """Each of the pool's threads has a grower and a row_sampler. No tree may outgrow their room."""
 
-    def __init__(self, workers: list[tuple[Grower, Planter]], n_outputs: int, team: Team) -> None:
-        self._workers, self._team = workers, team
+    def __init__(
+        self, workers: list[tuple[Grower, RowSampler]], n_outputs: int, pool: ThreadPool
+    ) -> None:
+        self._workers, self._pool = workers, pool
         tree = workers[0][0].tree
-        self._round = abreast.Round(
+        self._round = tree_parallel.Round(
             choices=np.empty(n_outputs, rows.ROW_CHOICE),
             feature_sets=np.empty((n_outputs, tree.feature_sets.shape[1]), np.int64),
             n_nodes=np.empty(n_outputs, np.int64),
@@ -57,27 +59,30 @@ class Abreast:
         )
         self._programs = [self._program(*worker) for worker in workers]  # keeps the jobs alive
         lines = [[(job.entry, job.arguments, task) for job, task in p] for p in self._programs]
-        self._job = abreast.run_program(team.board, np.array(lines, np.int64))
+        self._job = tree_parallel.run_program(pool.job_slot, np.array(lines, np.int64))
 
-    def _program(self, grower: Grower, planter: Planter) -> list[tuple[Job, int]]:
+    def _program(self, grower: Grower, row_sampler: RowSampler) -> list[tuple[Job, int]]:
         return [
-            (abreast.take_draws(self._round, grower.tree, planter.choices), abreast.THE_OUTPUT),
-            *planter.planting(),
+            (
+                tree_parallel.take_draws(self._round, grower.tree, row_sampler.choices),
+                tree_parallel.THE_OUTPUT,
+            ),
+            *row_sampler.planting(),
             *grower.growing(),
-            *planter.adding_leaves(),
-            (abreast.keep_tree(self._round, grower.tree), abreast.THE_OUTPUT),
+            *row_sampler.adding_leaves(),
+            (tree_parallel.keep_tree(self._round, grower.tree), tree_parallel.THE_OUTPUT),
         ]
 
     def grow(self) -> list[Tree]:
         """Make every tree's draws first, in their usual order, and then grow the trees."""
-        round_, (grower, planter) = self._round, self._workers[0]
+        round_, (grower, row_sampler) = self._round, self._workers[0]
         for output in range(len(round_.choices)):
-            round_.choices[output] = planter.choose_rows(output)
+            round_.choices[output] = row_sampler.choose_rows(output)
             grower.sample_features()
             round_.feature_sets[output] = grower.tree.feature_sets[0]
-        self._team.run(self._job, len(round_.choices))
+        self._pool.run(self._job, len(round_.choices))
         for grower, _ in self._workers:
-            grower.team.raise_if_failed()
+            grower.pool.raise_if_failed()
         return [
             make_tree(round_.nodes[output, :n_nodes], round_.split_categories[output], output)
             for output, n_nodes in enumerate(round_.n_nodes.tolist())

@@ -1,6 +1,6 @@
 """Teams of ordinary threads that run kernels without the GIL.
 
-Each calling thread has its own team and a forked child starts with none, so fits are safe side by
+Each calling thread has its own pool and a forked child starts with none, so fits are safe side by
 side and after `fork`, which numba's own threading layers are not.
 """
 
@@ -15,25 +15,25 @@ from functools import cache
 
 import numpy as np
 
-from veriboost.native import board
+from veriboost.native import job_slot
 from veriboost.native.cgroups import cpu_limits
 from veriboost.native.kernel import Job
 from veriboost.native.layout import aligned_empty
 
-_teams = threading.local()
+_pools = threading.local()
 
 
-class Team:
+class ThreadPool:
     """The calling thread, which leads, and `size - 1` workers."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.board = aligned_empty(board.BOARD_SLOTS, np.int64)
-        self.board[:] = 0
-        self.board[board.SIZE] = size
-        self.board[board.YIELD] = _yield_address()
+        self.job_slot = aligned_empty(job_slot.N_WORDS, np.int64)
+        self.job_slot[:] = 0
+        self.job_slot[job_slot.SIZE] = size
+        self.job_slot[job_slot.YIELD] = _yield_address()
         self._posted = np.zeros(2, np.int64)
-        self._lead = board.lead(self.board, self._posted)
+        self._lead = job_slot.lead(self.job_slot, self._posted)
         self._workers: list[_Worker] = []
         weakref.finalize(self, _dismiss, self._workers)
 
@@ -46,27 +46,27 @@ class Team:
             self.direct(self._lead, n_tasks)
 
     def direct(self, leader: Job, task: int = 0) -> None:
-        """Run one task that itself shares jobs on this team's board."""
+        """Run one task that itself shares jobs on this pool's job_slot."""
         if len(self._workers) < self.size - 1:
             self._start_workers()
         try:
-            self.board[board.LEADING] = 1
+            self.job_slot[job_slot.LEADING] = 1
             for worker in self._workers:
                 worker.wake()
             leader.run(task)
         finally:
-            self.board[board.LEADING] = 0
+            self.job_slot[job_slot.LEADING] = 0
         self.raise_if_failed()
 
     def _start_workers(self) -> None:
-        serve = board.serve(self.board)
+        serve = job_slot.serve(self.job_slot)
         with suppress(RuntimeError):  # where no more threads may start, the others do the work
             for thread in range(len(self._workers) + 1, self.size):
                 self._workers.append(_Worker(serve, thread))
 
     def raise_if_failed(self) -> None:
-        if self.board[board.FAILED]:
-            self.board[board.FAILED] = 0
+        if self.job_slot[job_slot.FAILED]:
+            self.job_slot[job_slot.FAILED] = 0
             raise IndexError("a kernel went out of bounds, which is a bug in veriboost")
 
 
@@ -74,7 +74,7 @@ class _Worker:
     def __init__(self, serve: Job, thread: int) -> None:
         self.dismissed = False
         self._bell = threading.Lock()
-        # It starts asleep: if Ctrl-C keeps it off the team, another will get its scratch arrays.
+        # It starts asleep: if Ctrl-C keeps it off the pool, another will get its scratch arrays.
         self._bell.acquire()
         _thread.start_new_thread(self._live, (serve, thread))
 
@@ -93,22 +93,22 @@ def _dismiss(workers: list[_Worker]) -> None:
         worker.wake()
 
 
-def team_of(size: int) -> Team:
-    """Return the calling thread's team of this size."""
-    teams = vars(_teams)
+def get_pool(size: int) -> ThreadPool:
+    """Return the calling thread's pool of this size."""
+    pools = vars(_pools)
     key = f"{os.getpid()}:{size}"
-    if key not in teams:
-        teams[key] = Team(size)
-    return teams[key]
+    if key not in pools:
+        pools[key] = ThreadPool(size)
+    return pools[key]
 
 
 def count_shared_jobs() -> int:
     """Return how many jobs the calling thread has offered to workers."""
-    return sum(int(team.board[board.SHARED_JOBS]) for team in vars(_teams).values())
+    return sum(int(pool.job_slot[job_slot.SHARED_JOBS]) for pool in vars(_pools).values())
 
 
 def resolve_threads(nthread: int | None) -> int:
-    """Return the team size for an `nthread` parameter, where None, 0 and -1 mean every core."""
+    """Return the pool size for an `nthread` parameter, where None, 0 and -1 mean every core."""
     if nthread is None or nthread <= 0:
         # joblib sets this in its workers, so that they do not each take the whole machine.
         limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()

@@ -162,4 +162,4 @@ class SparseBins(Record):
             marks[i] = goes_left[code]
 
 
-Bins = DenseBins | SparseBins
+BinMatrix = DenseBins | SparseBins

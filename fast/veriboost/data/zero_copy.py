@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from veriboost.data.batches import Batches
-from veriboost.data.coded import Costly
+from veriboost.data.binned_batches import BinnedBatches
 from veriboost.kernels.readers import digest_words
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 from veriboost.settings.errors import XGBoostError
 
 LEAST_CELLS = 2**22  # a smaller copy does no harm
@@ -20,7 +20,7 @@ _DIGEST_TASKS = 128
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Borrowed(Costly):
+class ZeroCopyArray(BinnedBatches):
     """It has one batch, and numeric features only."""
 
     is_intact: Callable[[], bool]
@@ -29,7 +29,7 @@ class Borrowed(Costly):
         return self if self.is_intact() else self.from_bins()
 
 
-def borrow(table: np.ndarray, n_threads: int) -> Borrowed:
+def wrap_without_copy(table: np.ndarray, n_threads: int) -> ZeroCopyArray:
     """The caller fills in `n_present`, which sketching finds anyway."""
     digest = _digest(table, n_threads)
 
@@ -45,10 +45,10 @@ def borrow(table: np.ndarray, n_threads: int) -> Borrowed:
         return [table]
 
     n_present, largest = np.zeros((2, table.shape[1]), np.int64)
-    return Borrowed(table.shape, read, n_present, largest, is_intact=is_intact)
+    return ZeroCopyArray(table.shape, read, n_present, largest, is_intact=is_intact)
 
 
 def _digest(table: np.ndarray, n_threads: int) -> bytes:
     digests = np.empty(_DIGEST_TASKS, np.int64)
-    team_of(n_threads).run(digest_words(table.ravel("K").view(np.uint32), digests), len(digests))
+    get_pool(n_threads).run(digest_words(table.ravel("K").view(np.uint32), digests), len(digests))
     return digests.tobytes()

@@ -5,31 +5,31 @@ import numpy as np
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.batches import Shard
 from veriboost.kernels.growing import rows
-from veriboost.kernels.growing.state import Growth
+from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks, task_rows
 from veriboost.native.kernel import Job
-from veriboost.native.team import Team
+from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
 
 _ROWS_IN_CACHE = 2**17
 
 
-class Planter:
+class RowSampler:
     def __init__(
         self,
-        tree: Growth,
+        tree: GrowingTree,
         gradients: np.ndarray,
         leaves: np.ndarray,
         params: TreeParams,
         randomness: Randomness,
-        team: Team,
+        pool: ThreadPool,
         shard: Shard | None,
     ) -> None:
         """`leaves`, of shape (outputs, rows), is where `add_leaves` adds."""
         n_rows = len(tree.rows)
-        self._tree, self._randomness, self._team = tree, randomness, team
+        self._tree, self._randomness, self._pool = tree, randomness, pool
         self._subsample = float(np.float32(params.subsample))
-        self._peers = shard.peers if shard else None
+        self._communicator = shard.communicator if shard else None
         stretches = (
             _stretches(shard.sizes, shard.first_rows) if shard else _stretches([n_rows], [0])
         )
@@ -44,7 +44,7 @@ class Planter:
                 tree, randomness.master, self._subsample, self.choices, self._totals, self.kept
             )
         self._n_ranges = max(
-            1, min(n_rows // MIN_TASK_ROWS, max(team.size, n_rows // _ROWS_IN_CACHE))
+            1, min(n_rows // MIN_TASK_ROWS, max(pool.size, n_rows // _ROWS_IN_CACHE))
         )
         self._add = rows.add_leaves(tree, self._n_ranges, self.choices, leaves)
         self._in_place = np.may_share_memory(gradients, tree.gradients)
@@ -58,22 +58,22 @@ class Planter:
     def plant(self, output: int) -> None:
         """Sample the rows, and make the root from their gradients for this output."""
         self.choices[0] = self.choose_rows(output)
-        self._team.run(self._take, len(self._totals))
+        self._pool.run(self._take, len(self._totals))
         if self._drop:
             self._drop.run()
-        if self._peers:
-            self._totals[0], self._totals[1:] = self._peers.add(self._totals.sum(axis=0)), 0
+        if self._communicator:
+            self._totals[0], self._totals[1:] = self._communicator.sum(self._totals.sum(axis=0)), 0
         self._root.run()
 
     def replant(self) -> None:
         """Start another tree from the same rows, and the same samples of columns by level."""
         n_levels = self._tree.progress[0]["n_levels"]
-        self._team.run(self._take, len(self._totals))
+        self._pool.run(self._take, len(self._totals))
         self._root.run()
         self._tree.progress["n_levels"] = n_levels
 
     def add_leaves(self) -> None:
-        self._team.run(self._add, self._n_ranges)
+        self._pool.run(self._add, self._n_ranges)
 
     def planting(self) -> list[tuple[Job, int]]:
         """Return the jobs of `plant` under hist, each with its task, for a kernel to run."""

@@ -5,38 +5,38 @@ from dataclasses import replace
 import numpy as np
 
 from veriboost.data.batches import Batches, shard_of
+from veriboost.data.binned_batches import bin_batches, streamed_cuts
 from veriboost.data.bins import bin_dataset, is_very_sparse
 from veriboost.data.blocks import sorted_blocks
-from veriboost.data.borrowed import Borrowed
-from veriboost.data.coded import bin_batches, streamed_cuts
-from veriboost.data.cuts import Cuts, hist_cuts, sorted_cuts, streaming_cuts
+from veriboost.data.cuts import Cuts, plain_cuts, sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset, SparseRows
-from veriboost.data.quantiles import exact_cuts
-from veriboost.data.scan import row_weights
+from veriboost.data.quantiles import true_quantile_cuts
+from veriboost.data.reading import row_weights
+from veriboost.data.zero_copy import ZeroCopyArray
 from veriboost.growers.columns import ColumnSearch, binned_blocks
 from veriboost.growers.grower import Search
 from veriboost.growers.histograms import HistogramSearch
-from veriboost.kernels.growing.state import Growth
+from veriboost.kernels.growing.state import GrowingTree
 from veriboost.model.ensemble import Model
 from veriboost.model.tree import Tree
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.params import TreeParams
 
 
-def lasting_cuts(data: Dataset, params: TreeParams, dialect: Dialect, n_threads: int) -> Cuts:
+def hist_cuts(data: Dataset, params: TreeParams, dialect: Dialect, n_threads: int) -> Cuts:
     """Return the cuts that hist uses, which depend on the data alone."""
     if "imposed cuts" in data.derived:
         return data.derived["imposed cuts"]
     if not (params.order_free or isinstance(data.features, Batches)):
-        return hist_cuts(data, params.max_bin, dialect, n_threads)
+        return plain_cuts(data, params.max_bin, dialect, n_threads)
     key = ("lasting cuts", params.max_bin, None if params.order_free else dialect.name)
-    if key not in data.derived and isinstance(data.features, Borrowed):
+    if key not in data.derived and isinstance(data.features, ZeroCopyArray):
         (table,) = data.features.read()
-        data.derived[key] = lasting_cuts(replace(data, features=table), params, dialect, n_threads)
+        data.derived[key] = hist_cuts(replace(data, features=table), params, dialect, n_threads)
     if key not in data.derived:
         weights = row_weights(data, dialect)
         data.derived[key] = (
-            exact_cuts(data, weights, params.max_bin, n_threads)
+            true_quantile_cuts(data, weights, params.max_bin, n_threads)
             if params.order_free
             else streamed_cuts(data, weights, params.max_bin, dialect, n_threads)
         )
@@ -48,7 +48,7 @@ def impose_cuts(data: Dataset, cuts: Cuts) -> None:
     data.derived["imposed cuts"] = cuts
 
 
-def cut_by(params: TreeParams) -> tuple[str, int, bool]:
+def cut_parameters(params: TreeParams) -> tuple[str, int, bool]:
     """Return the parameters that decide the cuts."""
     return params.tree_method, params.max_bin, params.order_free
 
@@ -61,18 +61,18 @@ def remember_cuts(
     xgboost keeps them with the matrix, so training that goes on there does not sketch again.
     """
     if params.tree_method == "approx":
-        key = "approx cuts", cut_by(params), model.dialect.name
+        key = "approx cuts", cut_parameters(params), model.dialect.name
         data.derived[key] = len(model.trees), next_tree.nodes["value"].tobytes(), cuts
 
 
 def recall_cuts(data: Dataset, params: TreeParams, model: Model) -> Cuts | None:
-    key = "approx cuts", cut_by(params), model.dialect.name
+    key = "approx cuts", cut_parameters(params), model.dialect.name
     index, values, cuts = data.derived.get(key, (len(model.trees), None, None))
     has_tree = index < len(model.trees) and model.trees[index].nodes["value"].tobytes() == values
     return cuts if has_tree else None
 
 
-class Method:
+class TreeMethod:
     """Supplies each tree's search. `kept` marks the rows that exact has sampled."""
 
     def __init__(
@@ -86,20 +86,20 @@ class Method:
         self._data, self._params, self._dialect, self._n_threads = data, params, dialect, n_threads
         self.cuts = cuts  # that every tree uses
         if params.tree_method == "hist":
-            self.cuts = lasting_cuts(data, params, dialect, n_threads)
+            self.cuts = hist_cuts(data, params, dialect, n_threads)
 
     def count_categories(self) -> int:
         """Return the most codes that a categorical feature has."""
         data = self._data
         if data.categorical is None or not data.categorical.any():
             return 0
-        cuts = self.cuts or lasting_cuts(data, self._params, self._dialect, self._n_threads)
+        cuts = self.cuts or hist_cuts(data, self._params, self._dialect, self._n_threads)
         return int(np.diff(cuts.starts)[data.categorical].max())
 
     def sketches_again(self, constant_hessian: bool) -> bool:
         return self._params.tree_method == "approx" and not constant_hessian
 
-    def search(self, tree: Growth, kept: np.ndarray, constant_hessian: bool) -> Search:
+    def search(self, tree: GrowingTree, kept: np.ndarray, constant_hessian: bool) -> Search:
         """Return a search for a tree that has its gradients."""
         if self._params.tree_method == "exact":
             return ColumnSearch(tree, sorted_blocks(self._data, self._n_threads), kept, None)
@@ -108,17 +108,19 @@ class Method:
         self.cuts = self.cuts or self._sketch(tree, True)
         return self._search_bins(tree, kept, self.cuts, lasting=True)
 
-    def _sketch(self, tree: Growth, streaming: bool) -> Cuts:
+    def _sketch(self, tree: GrowingTree, streaming: bool) -> Cuts:
         """Weigh rows by hessian times weight, although the hessian holds the weight already."""
         weights, hessians = row_weights(self._data, self._dialect), tree.gradients[1::2]
         with np.errstate(over="ignore"):
             weights = hessians * weights if len(weights) else hessians.copy()
         if self._params.order_free:
-            return exact_cuts(self._data, weights, self._params.max_bin, self._n_threads)
+            return true_quantile_cuts(self._data, weights, self._params.max_bin, self._n_threads)
         sketch = streaming_cuts if streaming else sorted_cuts
         return sketch(self._data, weights, self._params.max_bin, self._dialect, self._n_threads)
 
-    def _search_bins(self, tree: Growth, kept: np.ndarray, cuts: Cuts, lasting: bool) -> Search:
+    def _search_bins(
+        self, tree: GrowingTree, kept: np.ndarray, cuts: Cuts, lasting: bool
+    ) -> Search:
         data, n_threads = self._data, self._n_threads
         if self._prefers_columns(cuts):
             blocks = binned_blocks(sorted_blocks(data, n_threads), cuts, n_threads)

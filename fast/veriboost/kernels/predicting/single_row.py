@@ -13,7 +13,7 @@ HOP = struct(feature=np.int32, threshold=np.float32, left=np.int32, if_missing=n
 _CATEGORICAL = -1
 
 
-def list_hops(trees: Trees) -> np.ndarray:
+def compact_nodes(trees: Trees) -> np.ndarray:
     """Return every node as a hop. A leaf leads to itself, so that a walk needs no branch."""
     nodes, starts = trees.nodes, trees.node_starts
     is_leaf, hops = nodes["left"] == NO_NODE, np.empty(len(nodes), HOP)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from veriboost.kernels.histograms.sources import BinLayout, SparseBins
+from veriboost.kernels.histograms.bin_matrix import BinLayout, SparseBins
 from veriboost.kernels.readers import Columns
 from veriboost.kernels.sorting import count_at_most
 from veriboost.kernels.tasks import ceil_divide
@@ -16,7 +16,7 @@ PADDED_CUTS = _FAN * _FAN + _FAN
 
 
 @kernel
-def code_values(
+def bin_values(
     task: int,
     thread: int,
     columns: Columns,

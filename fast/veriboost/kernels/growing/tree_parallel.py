@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from veriboost.kernels.growing.state import Growth
-from veriboost.native.board import FAILED
+from veriboost.kernels.growing.state import GrowingTree
+from veriboost.native.job_slot import FAILED
 from veriboost.native.kernel import kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import copy, run_task
@@ -22,23 +22,25 @@ class Round(Record):
 
 
 @kernel
-def run_program(output: int, thread: int, board: np.ndarray, programs: np.ndarray) -> None:
+def run_program(output: int, thread: int, job_slot: np.ndarray, programs: np.ndarray) -> None:
     """Run this thread's lines in turn. Each is a job's entry, its arguments, and one task."""
     lines = programs[thread]
     for i in range(len(lines)):
         task = output if lines[i, 2] == THE_OUTPUT else lines[i, 2]
         if run_task(lines[i, 0], lines[i, 1], task, 0):
-            board[FAILED] = 1
+            job_slot[FAILED] = 1
 
 
 @kernel
-def take_draws(output: int, _thread: int, round_: Round, tree: Growth, choices: np.ndarray) -> None:
+def take_draws(
+    output: int, _thread: int, round_: Round, tree: GrowingTree, choices: np.ndarray
+) -> None:
     choices[0] = round_.choices[output]
     copy(round_.feature_sets[output], tree.feature_sets[0])
 
 
 @kernel
-def keep_tree(output: int, _thread: int, round_: Round, tree: Growth) -> None:
+def keep_tree(output: int, _thread: int, round_: Round, tree: GrowingTree) -> None:
     n_nodes = round_.n_nodes[output] = tree.progress[0].n_nodes
     copy(tree.nodes[:n_nodes], round_.nodes[output])
     for node in range(n_nodes):

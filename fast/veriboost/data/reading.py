@@ -4,7 +4,7 @@ import numpy as np
 
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.kernels.readers import Columns, DenseColumns, SparseColumns, count_infinite
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
 
 _CELLS_PER_TASK = 2**18
@@ -21,7 +21,7 @@ def first_infinite(features: np.ndarray, n_threads: int) -> tuple[int, int] | No
     """Return the row and column of the first infinite cell, if there is one."""
     if features.size > _CELLS_PER_TASK:
         counts = np.empty(features.size // _CELLS_PER_TASK, np.int64)
-        team_of(n_threads).run(count_infinite(flatten(features)[0], counts), len(counts))
+        get_pool(n_threads).run(count_infinite(flatten(features)[0], counts), len(counts))
         if not counts.any():
             return None
     is_infinite = np.isinf(features)

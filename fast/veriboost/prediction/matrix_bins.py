@@ -5,12 +5,12 @@ import numpy as np
 from veriboost.data.batches import Batches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
-from veriboost.data.scan import categorical_flags
+from veriboost.data.reading import categorical_flags
 from veriboost.kernels.sorting import ordered
 from veriboost.model.tree import NO_NODE
 
 
-class Bins:
+class MatrixBins:
     """A matrix's bins. Moving thresholds to their edges spares rounding every value."""
 
     def __init__(self, data: Dataset, cuts: Cuts) -> None:

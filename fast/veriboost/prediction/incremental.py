@@ -13,7 +13,7 @@ from veriboost.prediction.forest import as_rows
 MOST_WALKS = 4096
 
 
-class Follower:
+class IncrementalPredictor:
     """A kernel bound once, to buffers that each round's trees are copied into."""
 
     def __init__(self, features: Features, margins: np.ndarray) -> None:

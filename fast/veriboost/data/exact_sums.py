@@ -9,7 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from veriboost.data.peers import Peers
+from veriboost.data.communicator import Communicator
 
 
 def grid_step(largest: np.ndarray, n_terms: int) -> np.ndarray:
@@ -17,9 +17,11 @@ def grid_step(largest: np.ndarray, n_terms: int) -> np.ndarray:
     return np.ldexp(1.0, np.frexp(largest)[1] + n_terms.bit_length() - 52)
 
 
-def exact_sums(groups: Iterable[np.ndarray], peers: Peers) -> np.ndarray:
+def exact_sums(groups: Iterable[np.ndarray], communicator: Communicator) -> np.ndarray:
     """Add up each group of terms, over all workers, and round the results once to float64."""
-    return peers.add(np.array([_exact_total(terms) for terms in groups], object)).astype(float)
+    return communicator.sum(np.array([_exact_total(terms) for terms in groups], object)).astype(
+        float
+    )
 
 
 def _exact_total(terms: np.ndarray) -> Fraction | float:

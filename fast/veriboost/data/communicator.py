@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 Part = TypeVar("Part")
 
 
-class Peers:
+class Communicator:
     """Every worker must make the same calls in the same order."""
 
-    def agree(
+    def allreduce(
         self,
         part: Part,
         merge: Callable[[Part, Part], Part],
@@ -22,8 +22,8 @@ class Peers:
         """
         return conclude(part)
 
-    def add(self, part: Part) -> Part:
-        return self.agree(part, operator.add)
+    def sum(self, part: Part) -> Part:
+        return self.allreduce(part, operator.add)
 
 
-ALONE = Peers()
+SINGLE_PROCESS = Communicator()

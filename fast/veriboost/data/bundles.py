@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from veriboost.kernels.bins import bundling
-from veriboost.kernels.histograms.sources import NONE
-from veriboost.native.team import team_of
+from veriboost.kernels.histograms.bin_matrix import NONE
+from veriboost.native.thread_pool import get_pool
 
 _LEAST_ROWS = 2048  # with fewer, scanning histograms costs more than building them
 
@@ -57,7 +57,7 @@ def _bundle(codes: np.ndarray, n_slots: np.ndarray, n_threads: int) -> bundling.
     bundles = bundling.Bundles(n_slots, lane, n_codes, cost, slot_of_code)
     scratch = np.empty((n_threads, (3 + most // 2) * most), np.uint16)
     job = bundling.bundle_columns(codes, bundles, scratch)
-    team_of(n_threads).run(job, -(-count // bundling.TASK_FEATURES))
+    get_pool(n_threads).run(job, -(-count // bundling.TASK_FEATURES))
     return bundles
 
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from veriboost.data.batches import Batches, count_all_rows, shard_of
-from veriboost.data.bins import Binned, code_type, code_values, dense_bins, describe_features
+from veriboost.data.bins import Binned, bin_values, code_type, dense_bins, describe_features
 from veriboost.data.cuts import Cuts, collect_cuts, make_results, make_streams
 from veriboost.data.dataset import Dataset, SparseRows
-from veriboost.data.scan import categorical_flags, read_columns
+from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.kernels.cuts import streaming
 from veriboost.kernels.growing.state import NO_NODE
-from veriboost.native.team import team_of
+from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
 
 _CELLS_DECODED_AT_ONCE = 2**20
@@ -28,7 +28,7 @@ class _Codes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Costly(Batches):
+class BinnedBatches(Batches):
     """Batches that are slow to read. The codes of their latest binning stand in where they can."""
 
     n_present: np.ndarray  # of each feature
@@ -72,7 +72,7 @@ def _decode(codes: _Codes) -> Iterator[np.ndarray]:
         yield values[codes.table[:, start : start + size] + starts[:-1, None]].T
 
 
-def count_codes(data: Dataset) -> np.ndarray:
+def count_categories(data: Dataset) -> np.ndarray:
     """Return one more than each categorical feature's largest code, and 0 for other features."""
     if data.categorical is None:
         return np.zeros(data.n_features, np.int64)
@@ -83,7 +83,7 @@ def count_codes(data: Dataset) -> np.ndarray:
 
 def _largest(data: Dataset) -> np.ndarray:
     features, largest = data.features, np.zeros(data.n_features, np.float32)
-    if isinstance(features, Costly):
+    if isinstance(features, BinnedBatches):
         return np.fmax(largest, features.largest)
     if isinstance(features, SparseRows):
         np.maximum.at(largest, features.columns, features.values)
@@ -107,7 +107,7 @@ def streamed_cuts(
     def run(stage: int, batch: np.ndarray, weights: np.ndarray) -> None:
         columns = read_columns(Dataset(batch))[0]
         job = streaming.sketch_columns(stage, columns, weights, streams, results)
-        team_of(n_threads).run(job, -(-data.n_features // group_size))
+        get_pool(n_threads).run(job, -(-data.n_features // group_size))
 
     for stage in (streaming.SURVEY, streaming.FEED):
         for rows, batch in batches:
@@ -117,18 +117,18 @@ def streamed_cuts(
     return collect_cuts(results)
 
 
-def code_batches(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
+def batch_codes(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
     """Return the code of every cell, by feature and then row."""
     batches = data.features
     assert isinstance(batches, Batches)
-    kept: list[_Codes] = batches.kept if isinstance(batches, Costly) else []
+    kept: list[_Codes] = batches.kept if isinstance(batches, BinnedBatches) else []
     for codes in kept[:]:
         if codes.cuts.values is cuts.values:
             return codes.table
     dtype = code_type(np.diff(cuts.starts) + _has_missing(data, cuts))
     table = np.empty(batches.shape[::-1], dtype)
     for rows, batch in batches:
-        table[:, rows] = code_values(Dataset(batch), cuts, dtype, n_threads).reshape(len(table), -1)
+        table[:, rows] = bin_values(Dataset(batch), cuts, dtype, n_threads).reshape(len(table), -1)
         del batch
     kept[:] = [_Codes(table, cuts, categorical_flags(data))]  # the old ones outlast a failure
     return table
@@ -136,11 +136,13 @@ def code_batches(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
 
 def bin_batches(data: Dataset, cuts: Cuts, n_threads: int) -> Binned:
     features = describe_features(cuts, _has_missing(data, cuts), categorical_flags(data))
-    codes = code_batches(data, cuts, n_threads)
+    codes = batch_codes(data, cuts, n_threads)
     # Workers must lay their histograms out alike, and each would find other bundles.
     return dense_bins(codes, features, cuts, n_threads, bundle=shard_of(data) is None)
 
 
 def _has_missing(data: Dataset, cuts: Cuts) -> np.ndarray:
-    n_present = data.features.n_present if isinstance(data.features, Costly) else cuts.n_present
+    n_present = (
+        data.features.n_present if isinstance(data.features, BinnedBatches) else cuts.n_present
+    )
     return np.full(data.n_features, True) if n_present is None else n_present < count_all_rows(data)

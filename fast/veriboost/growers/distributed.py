@@ -8,22 +8,27 @@ import operator
 
 import numpy as np
 
-from veriboost.data.peers import Peers
+from veriboost.data.communicator import Communicator
 from veriboost.growers.grower import Grower, Search, Steps
 from veriboost.growers.histograms import HistogramSearch
 from veriboost.kernels.growing.features import FeatureSampler
-from veriboost.kernels.growing.state import SEARCH, SPLIT, Growth
+from veriboost.kernels.growing.state import SEARCH, SPLIT, GrowingTree
 from veriboost.model.tree import Tree
-from veriboost.native.team import Team
+from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
 
 
-class SharedGrower(Grower):
+class DistributedGrower(Grower):
     def __init__(
-        self, tree: Growth, sampler: FeatureSampler, params: TreeParams, team: Team, peers: Peers
+        self,
+        tree: GrowingTree,
+        sampler: FeatureSampler,
+        params: TreeParams,
+        pool: ThreadPool,
+        communicator: Communicator,
     ) -> None:
-        super().__init__(tree, sampler, params, team)
-        self._peers = peers
+        super().__init__(tree, sampler, params, pool)
+        self._communicator = communicator
 
     def use(self, search: Search) -> None:
         assert isinstance(search, HistogramSearch)
@@ -31,7 +36,7 @@ class SharedGrower(Grower):
         self._histograms.chunks[:] = 0  # their padding is added up too
         middle = [kind for _, kind in phases].index(SEARCH)
         self._build, self._search, self._split = (
-            Steps(self.tree, part, self.team)
+            Steps(self.tree, part, self.pool)
             for part in (phases[:middle], phases[middle : middle + 1], phases[middle + 1 :])
         )
 
@@ -41,7 +46,7 @@ class SharedGrower(Grower):
             self._build.run()
             if len(built := self._first_chunks()):
                 own = histograms.chunks[built]
-                self._adopt(*self._peers.agree(own, operator.add, self._find_splits))
+                self._adopt(*self._communicator.allreduce(own, operator.add, self._find_splits))
             self._split.run()
         return self.finish(output)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from veriboost.kernels.cuts.ties import _sort_roughly
 from veriboost_conformance import oracle
-from veriboost_conformance.auditing.judging.defects import ENDED_TREE, OVERFLOWED_GAIN
+from veriboost_conformance.auditing.diagnosis.defects import ENDED_TREE, OVERFLOWED_GAIN
 from veriboost_conformance.suite import Problem, generated, replay
 from veriboost_conformance.suite.implementations import built_in
 from veriboost_conformance.suite.properties.agreement import agree

@@ -13,7 +13,7 @@ import pytest
 import veriboost
 import xgboost
 from veriboost_conformance.auditing import compiling
-from veriboost_conformance.auditing.judging import causes
+from veriboost_conformance.auditing.diagnosis import causes
 from veriboost_conformance.cli import main
 from veriboost_conformance.models import read_model
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import xgboost
 
-from .auditing import audit, conforms_on_a_second_look, model_sums_are_exact
+from .auditing import audit, conforms_with_known_defects, model_sums_are_exact
 from .comparing import compare
 from .dataset import Dataset
 from .report import Finding, Report
@@ -57,7 +57,7 @@ def audit_on(model: Any, data: Dataset, params: dict[str, Any], **keywords: Any)
 
 
 def follows_its_dialect(model: Any, data: Dataset, params: dict[str, Any]) -> bool:
-    return conforms_on_a_second_look(model, *_evidence(data, params), **data.extras)
+    return conforms_with_known_defects(model, *_evidence(data, params), **data.extras)
 
 
 def breaks_constraints(standard: Any, data: Dataset, params: dict[str, Any]) -> set[int | None]:

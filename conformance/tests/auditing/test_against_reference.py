@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from veriboost_conformance.auditing.derivation.computed_gains import computed_gains
 from veriboost_conformance.auditing.derivation.replay import replay
 from veriboost_conformance.auditing.derivation.split_kernels import DOUBTFUL, ERROR, GAIN, LEGAL
-from veriboost_conformance.auditing.inputs.case import open_case
+from veriboost_conformance.auditing.inputs.audit_inputs import read_inputs
 from veriboost_reference import booster
 from veriboost_reference.method import growing
 
@@ -43,26 +43,26 @@ def train_and_watch(problem, dialect):
         patch.object(growing, "best_split", watched_search),
     ):
         model = veriboost_reference.train(params, rows, labels, 3, **keywords)
-    return open_case(model, rows, labels, problem.params, **problem.extras), trees
+    return read_inputs(model, rows, labels, problem.params, **problem.extras), trees
 
 
-def assert_same_search(evidence, node, task, members, features, best):
+def assert_same_search(stats, node, task, members, features, best):
     pairs = [task.gradients[row] for row in members]
-    assert evidence.setting.terms[members, :2].tolist() == [[p.gradient, p.hessian] for p in pairs]
-    assert np.flatnonzero(evidence.sampled[node]).tolist() == features
-    for feature in np.flatnonzero(evidence.allowed[node]).tolist():
-        assert_same_candidates(evidence, node, feature, list(task.candidates(members, feature)))
+    assert stats.grown_from.terms[members, :2].tolist() == [[p.gradient, p.hessian] for p in pairs]
+    assert np.flatnonzero(stats.sampled[node]).tolist() == features
+    for feature in np.flatnonzero(stats.allowed[node]).tolist():
+        assert_same_candidates(stats, node, feature, list(task.candidates(members, feature)))
     if best:
         left = np.array([[best.left.gradient, best.left.hessian]])
-        least, most = computed_gains(evidence, np.array([node]), left)
+        least, most = computed_gains(stats, np.array([node]), left)
         assert not (best.gain < least[0] or best.gain > most[0])
-    gain, error = evidence.rivals[node, [GAIN, ERROR]]
+    gain, error = stats.rivals[node, [GAIN, ERROR]]
     assert gain - error <= (best.gain if best else 1e-6)
 
 
-def assert_same_candidates(evidence, node, feature, theirs):
-    ours = evidence.candidates(node, feature)
-    rules, total = evidence.rules, evidence.sums[node, :2]
+def assert_same_candidates(stats, node, feature, theirs):
+    ours = stats.candidates(node, feature)
+    rules, total = stats.rules, stats.sums[node, :2]
 
     def same(own, other):
         sides = np.array([own.left_sums, total - own.left_sums])
@@ -89,11 +89,11 @@ def assert_same_candidates(evidence, node, feature, theirs):
 def test_gradients_samples_and_candidates_are_the_references(dialect, seed):
     objectives = (*CORE_OBJECTIVES, "count:poisson", "reg:tweedie", "reg:pseudohubererror")
     case, trees = train_and_watch(mixture(seed, objectives, sizes=(3, 12, 30)), dialect)
-    for (evidence, _), searches in zip(replay(case), trees, strict=True):
-        nodes = {tuple(evidence.placement.rows_at(n)): n for n in evidence.tree.nodes[::-1]}
-        assert tuple(searches[0][1]) == tuple(evidence.placement.rows_at(0))
+    for (stats, _), searches in zip(replay(case), trees, strict=True):
+        nodes = {tuple(stats.partition.rows_at(n)): n for n in stats.tree.nodes[::-1]}
+        assert tuple(searches[0][1]) == tuple(stats.partition.rows_at(0))
         for search in searches:
             if (node := nodes.get(tuple(search[1]))) is not None:
-                assert_same_search(evidence, node, *search)
+                assert_same_search(stats, node, *search)
             else:
                 assert case.prunes_afterwards

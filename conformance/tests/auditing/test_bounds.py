@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from veriboost_conformance.auditing import model_sums_are_exact
 from veriboost_conformance.auditing.exactness import summation_error
-from veriboost_conformance.auditing.gradients.objectives import OBJECTIVES as KNOWN
-from veriboost_conformance.auditing.gradients.problem import Problem
-from veriboost_conformance.auditing.gradients.rounded import Rounded, bound
-from veriboost_conformance.auditing.inputs.case import open_case
+from veriboost_conformance.auditing.inputs.audit_inputs import read_inputs
+from veriboost_conformance.auditing.objectives.objective import LossInfo
+from veriboost_conformance.auditing.objectives.table import OBJECTIVES as KNOWN
+from veriboost_conformance.auditing.rounded import Rounded, bound
 
 TERMS = st.builds(lambda m, e: m * 2.0**e, st.integers(-(2**24), 2**24), st.integers(-45, 0))
 
@@ -33,11 +33,11 @@ def test_no_order_of_additions_exceeds_the_summation_bound(terms, random):
 @pytest.mark.parametrize("name", [name for name in OBJECTIVES if KNOWN[name].has_bound])
 def test_float64_gradients_at_shifted_margins_stay_within_the_bound(name):
     setup = replace(problem(name), rounds=1)
-    case = open_case(setup.saved(), setup.X, setup.y, setup.params)
+    case = read_inputs(setup.saved(), setup.X, setup.y, setup.params)
     random, shape = np.random.RandomState(0), (200, case.model.n_outputs)
     margins, shift = 2 * random.randn(*shape).astype(np.float32), np.full(shape, 1e-6)
-    narrow = KNOWN[name].gradients(Rounded(margins, shift), Problem.of(case, bounded=True))
-    float64 = Problem(case, False, Rounded(case.data.labels), Rounded(np.ones((200, 1))))
+    narrow = KNOWN[name].gradients(Rounded(margins, shift), LossInfo.of(case, bounded=True))
+    float64 = LossInfo(case, False, Rounded(case.data.labels), Rounded(np.ones((200, 1))))
     wide = KNOWN[name].gradients(Rounded(margins + shift * random.choice([-1, 1], shape)), float64)
     for ours, theirs in zip(narrow, wide, strict=True):
         assert (abs(ours.value - theirs.value) <= bound(ours) + 2.0**-24 * abs(ours.value)).all()

@@ -8,16 +8,16 @@ import numpy as np
 
 from ..report import Cause, Finding, Report, Verdict
 from . import scope
+from .checks.builds import check_either_build
+from .checks.results import MOST_FINDINGS, CheckResults, Progress, check_model
+from .checks.rounds import check_rounds_and_dialect
+from .checks.structure import structure_findings
 from .derivation.replay import Diverged, replay
 from .derivation.row_kernels import G, H
 from .derivation.rows import Columns
+from .diagnosis.causes import diagnose
 from .exactness import sums_are_exact
-from .inputs.case import Case, open_case
-from .judging.builds import examine_as_built
-from .judging.causes import diagnose
-from .judging.claims import judge_claims
-from .judging.examination import MOST_FINDINGS, Examination, Progress, examine
-from .judging.structure import structure_findings
+from .inputs.audit_inputs import AuditInputs, read_inputs
 
 NEGLIGIBLE_CHANCE = 1e-9
 
@@ -57,94 +57,98 @@ def audit(
         from .partitioned import audit_on_dask
 
         return audit_on_dask(model, X, params, rows, options)
-    return audit_case(open_case(model, X, params=params, **rows, **options), progress)
+    return run_audit(read_inputs(model, X, params=params, **rows, **options), progress)
 
 
-def audit_case(case: Case, progress: Progress | None = None) -> Report:
-    report = investigate(case, progress)[0]
-    return judge_claims(report, case) if report.ok else report
+def run_audit(inputs: AuditInputs, progress: Progress | None = None) -> Report:
+    report = investigate(inputs, progress)[0]
+    return check_rounds_and_dialect(report, inputs) if report.ok else report
 
 
-def investigate(case: Case, progress: Progress | None = None) -> tuple[Report, Case | None]:
+def investigate(
+    inputs: AuditInputs, progress: Progress | None = None
+) -> tuple[Report, AuditInputs | None]:
     """Return the report, and the case, this or a changed one, that the model was seen to fit."""
-    if reasons := scope.obstacles(case):
+    if reasons := scope.obstacles(inputs):
         cause = Cause("unsupported", f"Cannot audit: {'; '.join(reasons)}.")
-        return _without_data(case, cause), None
-    columns = Columns(case.data.features)
-    if case.samples_rows and not case.knows_samples:
-        return _unknown_rows(case, columns), None
-    examination = examine_as_built(case, columns, progress)
-    if case.samples_columns and not case.knows_samples:
-        examination.gaps.append("Rival splits on other columns: the column samples are unknown.")
-    if examination.findings:
-        return _failure(examination)
-    if examination.gaps:
-        cause = Cause("unchecked", f"Too little could be checked. {examination.gaps[0]}")
-        return _report(examination, Verdict.INCONCLUSIVE, cause), None
-    return _report(examination, Verdict.CONFORMS, None), examination.case
+        return _without_data(inputs, cause), None
+    columns = Columns(inputs.data.features)
+    if inputs.samples_rows and not inputs.knows_samples:
+        return _unknown_rows(inputs, columns), None
+    results = check_either_build(inputs, columns, progress)
+    if inputs.samples_columns and not inputs.knows_samples:
+        results.gaps.append("Rival splits on other columns: the column samples are unknown.")
+    if results.findings:
+        return _failure(results)
+    if results.gaps:
+        cause = Cause("unchecked", f"Too little could be checked. {results.gaps[0]}")
+        return _report(results, Verdict.INCONCLUSIVE, cause), None
+    return _report(results, Verdict.CONFORMS, None), results.inputs
 
 
-def _failure(examination: Examination) -> tuple[Report, Case | None]:
-    case, diagnosis = examination.case, diagnose(examination)
+def _failure(results: CheckResults) -> tuple[Report, AuditInputs | None]:
+    inputs, diagnosis = results.inputs, diagnose(results)
     verdict, cause = Verdict.VIOLATES, diagnosis.cause
-    if diagnosis.excused or not case.params.stated:
+    if diagnosis.excused or not inputs.params.stated:
         verdict = Verdict.INCONCLUSIVE
-        cause = cause or Cause("defaults", scope.assumed_defaults(case))
-    return _report(examination, verdict, cause), diagnosis.fitting
+        cause = cause or Cause("defaults", scope.assumed_defaults(inputs))
+    return _report(results, verdict, cause), diagnosis.fitting
 
 
-def _report(examination: Examination, verdict: Verdict, cause: Cause | None) -> Report:
+def _report(results: CheckResults, verdict: Verdict, cause: Cause | None) -> Report:
     return Report(
         verdict,
-        examination.findings[:MOST_FINDINGS],
+        results.findings[:MOST_FINDINGS],
         cause,
-        examination.trees,
-        examination.nodes,
-        examination.case.dialect.label,
-        scope.parameters_used(examination.case),
-        [note for note in scope.notes(examination) if not cause or note != cause.message],
-        scope.not_checked(examination),
+        results.trees,
+        results.nodes,
+        results.inputs.dialect.label,
+        scope.parameters_used(results.inputs),
+        [note for note in scope.notes(results) if not cause or note != cause.message],
+        scope.not_checked(results),
     )
 
 
-def _without_data(case: Case, cause: Cause) -> Report:
+def _without_data(inputs: AuditInputs, cause: Cause) -> Report:
     """The limits and constraints can still be proved from the trees."""
-    trees = range(len(case.model.trees))
-    findings = [finding for index in trees for finding in structure_findings(case, index)]
-    proved = findings and case.params.stated
+    trees = range(len(inputs.model.trees))
+    findings = [finding for index in trees for finding in structure_findings(inputs, index)]
+    proved = findings and inputs.params.stated
     return Report(
         Verdict.VIOLATES if proved else Verdict.INCONCLUSIVE,
         findings[:MOST_FINDINGS],
         None if proved else cause,
-        dialect=case.dialect.label,
-        parameters=scope.parameters_used(case),
+        dialect=inputs.dialect.label,
+        parameters=scope.parameters_used(inputs),
         not_checked=[f"Every number and every choice of split. {cause}"],
     )
 
 
-def _unknown_rows(case: Case, columns: Columns) -> Report:
+def _unknown_rows(inputs: AuditInputs, columns: Columns) -> Report:
     """Without the samples, the data can still show that there were none."""
-    rate, weights = case.params["subsample"], case.data.weights
-    rows = case.data.pooled(len(case.data) if weights is None else np.count_nonzero(weights))
-    if rows * len(case.model.trees) * math.log(rate) < math.log(NEGLIGIBLE_CHANCE):
-        whole = examine(case.with_params({"subsample": 1.0}), columns, to_first_failure=True)
+    rate, weights = inputs.params["subsample"], inputs.data.weights
+    rows = inputs.data.allreduce(len(inputs.data) if weights is None else np.count_nonzero(weights))
+    if rows * len(inputs.model.trees) * math.log(rate) < math.log(NEGLIGIBLE_CHANCE):
+        whole = check_model(inputs.with_params({"subsample": 1.0}), columns, to_first_failure=True)
         if not whole.findings and not whole.gaps:
             message = f"every tree was fitted to all the rows, but subsample is {rate}"
             whole = replace(
-                whole, case=case, findings=[Finding("subsample", message, 0, 0, 1, rate)]
+                whole, inputs=inputs, findings=[Finding("subsample", message, 0, 0, 1, rate)]
             )
             return _report(whole, Verdict.VIOLATES, Cause("subsample", "No row was left out."))
     message = "The rows were sampled by an unknown generator; an audit needs subsample = 1."
-    return _without_data(case, Cause("sample", message))
+    return _without_data(inputs, Cause("sample", message))
 
 
-def conforms_on_a_second_look(model: Any, X: Any, y: Any, params: Any, **keywords: Any) -> bool:
+def conforms_with_known_defects(model: Any, X: Any, y: Any, params: Any, **keywords: Any) -> bool:
     """Audit a model for following its dialect, where the plain audit cannot say that it does.
 
     A leaf that the allowance for summation swamps must hold the value of its own rows.
     A midpoint that the exact method rounded out of its gap is judged as the split of that gap.
     """
-    return audit_case(replace(open_case(model, X, y, params, **keywords), second_look=True)).ok
+    return run_audit(
+        replace(read_inputs(model, X, y, params, **keywords), allows_known_defects=True)
+    ).ok
 
 
 def model_sums_are_exact(
@@ -155,15 +159,15 @@ def model_sums_are_exact(
     Takes `audit`'s arguments. A training that the audit cannot follow counts as exact, as
     nothing shows that it is not.
     """
-    case = open_case(model, X, y, params, **keywords)
-    if scope.obstacles(case):
+    inputs = read_inputs(model, X, y, params, **keywords)
+    if scope.obstacles(inputs):
         return True
     try:
-        for evidence, _ in replay(case):
-            terms = evidence.setting.terms
-            if tree in (None, evidence.index) and not sums_are_exact(terms[:, G], terms[:, H]):
+        for stats, _ in replay(inputs):
+            terms = stats.grown_from.terms
+            if tree in (None, stats.index) and not sums_are_exact(terms[:, G], terms[:, H]):
                 return False
-            if tree == evidence.index:
+            if tree == stats.index:
                 break
     except Diverged:
         return False

@@ -22,7 +22,7 @@ def sums_are_exact(*columns: ArrayLike) -> bool:
 def summation_error(
     terms: np.ndarray,
     inexact: np.ndarray | bool = False,
-    pooled: Callable[[Any], Any] = lambda own: own,
+    allreduce: Callable[[Any], Any] = lambda own: own,
 ) -> float:
     """Bound the error of a float64 sum of any of these terms, each used once, in any order.
 
@@ -33,9 +33,9 @@ def summation_error(
     Terms marked `inexact` stand for float64 numbers, and count as off the grid.
     `pooled` adds what other workers find in their terms.
     """
-    magnitude = pooled(float(np.abs(terms).sum(dtype=np.float64)))
+    magnitude = allreduce(float(np.abs(terms).sum(dtype=np.float64)))
     if not math.isfinite(magnitude):
         return math.inf
     spacing = math.ulp(max(magnitude, 2.0**-149))
     steps = terms.astype(np.float64) / spacing
-    return 3 * spacing * pooled(int(np.count_nonzero((steps != np.rint(steps)) | inexact)))
+    return 3 * spacing * allreduce(int(np.count_nonzero((steps != np.rint(steps)) | inexact)))

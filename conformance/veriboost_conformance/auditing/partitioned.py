@@ -23,10 +23,10 @@ from veriboost.probe import (
 from ..errors import InputError
 from ..models import Model, read_model
 from ..report import Report
-from .audit import audit_case
-from .gradients.objectives import OBJECTIVES, objective_of
-from .inputs.case import Case, open_case
-from .inputs.data import Data, Spread, read_data
+from .audit import run_audit
+from .inputs.audit_inputs import AuditInputs, read_inputs
+from .inputs.data import Data, Shard, read_data
+from .objectives.table import OBJECTIVES, objective_of
 
 _ARRAYS = ("features", "labels", "weights", "base_margin")
 
@@ -67,13 +67,13 @@ def _audit_table(
     sizes: list[int] = []
 
     def prepare() -> None:
-        shares = group.run(_open_share, model, params, numbers, options)
+        shares = group.run(_read_shard, model, params, numbers, options)
         outlines = sorted(outline for share in shares for outline in share)
         group.require_same_rows(outlines)
         sizes[:] = [size for _, size, _ in outlines]
 
     with WorkerGroup(client, [[table[number] for number in numbers]]) as group:
-        return group.with_retries(prepare, lambda: group.run(_audit_share, sizes)[0])
+        return group.with_retries(prepare, lambda: group.run(_audit_shard, sizes)[0])
 
 
 def _check_supported(model: Model, X: Any, qid: Any) -> None:
@@ -93,16 +93,17 @@ def _count_rows(partition: dict[str, Any]) -> int:
     return max(piece.shape[0] for piece in partition.values())
 
 
-def _open_share(
+def _read_shard(
     context: WorkerContext, model: Model, params: Any, numbers: list[int], options: dict[str, Any]
 ) -> list[tuple[int, int, list[int]]]:
     """Read this worker's partitions, and return the index, size and checksums of each."""
     context.state = {
-        index: _open_partition(model, params, options, numbers[index], partition)
+        index: _read_partition(model, params, options, numbers[index], partition)
         for index, partition in context.tables[0].items()
     }
     return [
-        (i, len(case.data.features), _checksums(case.data)) for i, case in context.state.items()
+        (i, len(inputs.data.features), _checksums(inputs.data))
+        for i, inputs in context.state.items()
     ]
 
 
@@ -111,30 +112,30 @@ def _checksums(data: Data) -> list[int]:
     return [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays if array is not None]
 
 
-def _audit_share(context: WorkerContext, sizes: list[int]) -> Report:
-    own, cases = list(context.state), list(context.state.values())
+def _audit_shard(context: WorkerContext, sizes: list[int]) -> Report:
+    own, parts = list(context.state), list(context.state.values())
     *first_rows, n_rows = accumulate(sizes, initial=0)
-    spread = Spread(
+    shard = Shard(
         context.communicator, [first_rows[i] for i in own], [sizes[i] for i in own], n_rows
     )
-    data = _joined([case.data for case in cases], spread)
-    if data.weights is not None and not data.pooled(data.weights.astype(np.float32).any()):
+    data = _joined([inputs.data for inputs in parts], shard)
+    if data.weights is not None and not data.allreduce(data.weights.astype(np.float32).any()):
         raise InputError("Every weight is 0.")
     # xgboost's own sketch follows the rows in order, or else its own workers: neither is known.
-    knows_cuts = cases[0].knows_cuts and cases[0].params["order_free"]
-    return audit_case(replace(cases[0], data=data, knows_cuts=knows_cuts))
+    knows_cuts = parts[0].knows_cuts and parts[0].params["order_free"]
+    return run_audit(replace(parts[0], data=data, knows_cuts=knows_cuts))
 
 
-def _open_partition(
+def _read_partition(
     model: Model, params: Any, options: dict[str, Any], number: int, partition: dict[str, Any]
-) -> Case:
+) -> AuditInputs:
     def located(check: Any, *arguments: Any, **keywords: Any) -> Any:
         try:
             return check(*arguments, **keywords)
         except InputError as error:
             raise InputError(f"In partition {number}: {error}") from None
 
-    case = open_case(
+    inputs = read_inputs(
         model,
         partition["data"],
         partition.get("y"),
@@ -146,15 +147,15 @@ def _open_partition(
         **options,
     )
     if model.objective in OBJECTIVES:
-        located(objective_of, case)
-    return case
+        located(objective_of, inputs)
+    return inputs
 
 
-def _joined(parts: list[Data], spread: Spread) -> Data:
+def _joined(parts: list[Data], shard: Shard) -> Data:
     def join(name: str) -> Any:
         arrays = [getattr(part, name) for part in parts]
         return None if arrays[0] is None else np.concatenate(arrays)
 
     arrays = {name: join(name) for name in _ARRAYS}
-    one_query = np.array([0, sum(spread.sizes)])
-    return Data(**arrays, query_starts=one_query, notes=parts[0].notes, spread=spread)
+    one_query = np.array([0, sum(shard.sizes)])
+    return Data(**arrays, query_starts=one_query, notes=parts[0].notes, shard=shard)

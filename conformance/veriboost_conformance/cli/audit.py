@@ -10,7 +10,7 @@ from . import options as shared
 from .output import deliver, progress_bar
 
 if TYPE_CHECKING:
-    from ..auditing.inputs.case import Case
+    from ..auditing.inputs.audit_inputs import AuditInputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,27 +22,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    case = read_case(options)
+    inputs = load_inputs(options)
 
-    from ..auditing.audit import audit_case
+    from ..auditing.audit import run_audit
     from ..html.reports import audit_page
 
     with progress_bar("Auditing") as advance:
-        report = audit_case(case, advance)
-    return deliver(report, options, lambda origin: audit_page(report, case, origin))
+        report = run_audit(inputs, advance)
+    return deliver(report, options, lambda origin: audit_page(report, inputs, origin))
 
 
-def read_case(options: argparse.Namespace) -> Case:
+def load_inputs(options: argparse.Namespace) -> AuditInputs:
     """Read the quick files first, so that a mistake in one is told at once."""
     from ..models import read_model
 
     model = read_model(Path(options.model))
     params = shared.read_params(options)
 
-    from ..auditing.inputs.case import open_case
+    from ..auditing.inputs.audit_inputs import read_inputs
     from .datafiles import load_dataset, notes_on
 
     data = load_dataset(options, model)
     keywords = {"dialect": options.dialect, **data.extras}
-    case = open_case(model, data.features, data.labels, params, **keywords)
-    return case.with_data(notes=notes_on(data) + case.data.notes)
+    inputs = read_inputs(model, data.features, data.labels, params, **keywords)
+    return inputs.with_data(notes=notes_on(data) + inputs.data.notes)

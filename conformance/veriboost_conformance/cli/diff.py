@@ -47,10 +47,10 @@ def run(options: argparse.Namespace) -> int:
     report = replace(report, notes=notes + report.notes)
 
     def page(origin: Origin) -> str:
-        from ..auditing.inputs.case import open_case
+        from ..auditing.inputs.audit_inputs import read_inputs
         from ..html.reports import diff_page
 
-        case = open_case(first, **training) if training else None
-        return diff_page(report, (first, second), case, origin)
+        inputs = read_inputs(first, **training) if training else None
+        return diff_page(report, (first, second), inputs, origin)
 
     return deliver(report, options, page)

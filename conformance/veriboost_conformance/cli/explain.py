@@ -19,12 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.node is not None and options.tree is None:
         raise InputError("--node goes with --tree, not with --row.")
-    case = audit.read_case(options)
+    inputs = audit.load_inputs(options)
 
-    from ..explaining.explain import explain_case
+    from ..explaining.explain import run_explain
     from ..html.reports import explanation_page
 
-    explanation, study = explain_case(case, options.tree, options.node, options.row)
+    explanation, details = run_explain(inputs, options.tree, options.node, options.row)
     return deliver(
-        explanation, options, lambda origin: explanation_page(explanation, case, study, origin)
+        explanation, options, lambda origin: explanation_page(explanation, inputs, details, origin)
     )

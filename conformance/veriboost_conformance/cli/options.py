@@ -150,8 +150,8 @@ def read_params(options: argparse.Namespace) -> dict[str, Any] | None:
 
 def without_config(params: dict[str, Any]) -> dict[str, Any]:
     """Replace a `save_config()` among the parameters by the values that it sets."""
+    from ..auditing.inputs.parameter_table import PARAMETERS
     from ..auditing.inputs.parameters import read_config
-    from ..auditing.inputs.vocabulary import PARAMETERS
 
     if "learner" not in params:
         return params
@@ -166,7 +166,7 @@ def without_config(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _overridden(params: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-    from ..auditing.inputs.vocabulary import ALIASES
+    from ..auditing.inputs.parameter_table import ALIASES
 
     taken = {ALIASES.get(name, name) for name in overrides}
     return {k: v for k, v in params.items() if ALIASES.get(k, k) not in taken} | overrides

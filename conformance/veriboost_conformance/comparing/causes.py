@@ -8,12 +8,12 @@ from veriboost.probe import cached_property
 
 from ..auditing import scope
 from ..auditing.audit import investigate
-from ..auditing.derivation.evidence import Evidence
+from ..auditing.checks.numbers import intercept_findings
+from ..auditing.checks.results import Progress
 from ..auditing.derivation.replay import replay
 from ..auditing.derivation.split_kernels import ERROR, GAIN
-from ..auditing.inputs.case import Case
-from ..auditing.judging.examination import Progress
-from ..auditing.judging.numbers import intercept_findings
+from ..auditing.derivation.statistics import TreeStatistics
+from ..auditing.inputs.audit_inputs import AuditInputs
 from ..models.model import LEAF, Model
 from ..report import Cause, Finding, Report
 from .differences import NodeDifference
@@ -30,10 +30,10 @@ class Side:
     tree: int
     node: int
     report: Report
-    fitting: Case | None
+    fitting: AuditInputs | None
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def stats(self) -> TreeStatistics:
         assert self.fitting is not None
         return next(islice(replay(self.fitting), self.tree, None))[0]
 
@@ -44,13 +44,15 @@ class Side:
 
     def derived(self, field: str) -> tuple[float, float]:
         """Return what the data gives for one of the node's numbers, and its rounding bound."""
-        evidence = self.evidence
-        gains = evidence.splits[:, GAIN], evidence.splits[:, ERROR]
-        values, bounds = {"cover": evidence.covers, "gain": gains, "leaf": evidence.values}[field]
+        stats = self.stats
+        gains = stats.splits[:, GAIN], stats.splits[:, ERROR]
+        values, bounds = {"cover": stats.covers, "gain": gains, "leaf": stats.values}[field]
         return values[self.node], bounds[self.node]
 
 
-def cause_outside_the_trees(first: Case, second: Model, findings: list[Finding]) -> Cause | None:
+def cause_outside_the_trees(
+    first: AuditInputs, second: Model, findings: list[Finding]
+) -> Cause | None:
     """A difference in what the trees were fitted to comes before any between them."""
     basic = [finding for finding in findings if finding.check not in ("trees", "intercept")]
     if len(basic) > 1:  # where training stopped follows from the trees, so they explain more
@@ -66,27 +68,27 @@ def cause_outside_the_trees(first: Case, second: Model, findings: list[Finding])
     return None
 
 
-def _estimates_intercept(case: Case, model: Model) -> bool:
-    unvouched = replace(case.model, intercept=model.intercept, intercept_was_given=False)
-    dialect = replace(case.dialect, older_intercepts=False)
-    case = replace(case, model=unvouched, dialect=dialect)
-    return not scope.obstacles(case) and not any(intercept_findings(case))
+def _estimates_intercept(inputs: AuditInputs, model: Model) -> bool:
+    unvouched = replace(inputs.model, intercept=model.intercept, intercept_was_given=False)
+    dialect = replace(inputs.dialect, older_intercepts=False)
+    inputs = replace(inputs, model=unvouched, dialect=dialect)
+    return not scope.obstacles(inputs) and not any(intercept_findings(inputs))
 
 
 def cause_of(
-    difference: NodeDifference, first: Case, second: Case, progress: Progress | None
+    difference: NodeDifference, first: AuditInputs, second: AuditInputs, progress: Progress | None
 ) -> tuple[Cause, list[str]]:
     """Return the cause, and a note on each model's audit."""
     tree = difference.tree
     a = _side("first", first.up_to_tree(tree), tree, difference.node_a, _half(progress, 0))
     b = _side("second", second.up_to_tree(tree), tree, difference.node_b, _half(progress, 1))
     fit = a.fitting and b.fitting
-    cause = _between_sound(a, b, difference.field) if fit else _with_unsound(a, b)
+    cause = _between_conforming(a, b, difference.field) if fit else _with_failing(a, b)
     return cause, [_note(a), _note(b)]
 
 
-def _side(name: str, case: Case, tree: int, node: int, progress: Progress | None) -> Side:
-    return Side(name, case.model, tree, node, *investigate(case, progress))
+def _side(name: str, inputs: AuditInputs, tree: int, node: int, progress: Progress | None) -> Side:
+    return Side(name, inputs.model, tree, node, *investigate(inputs, progress))
 
 
 def _half(progress: Progress | None, half: int) -> Progress | None:
@@ -102,24 +104,24 @@ def _note(side: Side) -> str:
     return " ".join([f"The {side.name} model, audited this far: {report.verdict}.", *details])
 
 
-def _with_unsound(a: Side, b: Side) -> Cause:
-    unsound = [side for side in (a, b) if side.fitting is None]
-    names = {side.report.cause.name if side.report.cause else None for side in unsound}
+def _with_failing(a: Side, b: Side) -> Cause:
+    failing = [side for side in (a, b) if side.fitting is None]
+    names = {side.report.cause.name if side.report.cause else None for side in failing}
     covers = {side.model.trees[side.tree].cover[0] for side in (a, b)}
     fails_here = all(
-        side.report.findings and side.report.findings[0].tree == a.tree for side in unsound
+        side.report.findings and side.report.findings[0].tree == a.tree for side in failing
     )
-    if fails_here and names <= {"row_order", "sample"} and (len(unsound) == 1 or len(covers) > 1):
+    if fails_here and names <= {"row_order", "sample"} and (len(failing) == 1 or len(covers) > 1):
         return Cause("sample", "Another sample: the two trees were fitted to other rows.")
-    if fails_here and len(unsound) == 1:
-        message = f"the {unsound[0].name} model does not follow from the data, and the other does"
+    if fails_here and len(failing) == 1:
+        message = f"the {failing[0].name} model does not follow from the data, and the other does"
         return Cause("real", f"A real difference: {message}.")
     return Cause("unknown", "This data and these parameters do not account for the two models.")
 
 
-def _between_sound(a: Side, b: Side, field: str) -> Cause:
+def _between_conforming(a: Side, b: Side, field: str) -> Cause:
     """Each model follows from the data, so look for the freedom that they used differently."""
-    if (a.evidence.setting.kept != b.evidence.setting.kept).any():
+    if (a.stats.grown_from.kept != b.stats.grown_from.kept).any():
         return Cause("sample", "Another sample: the two trees were fitted to other rows.")
     settings = _other_settings(a, b)
     if field in NUMBERS and (_agree(a, b, field) or not settings):
@@ -134,7 +136,7 @@ def _between_sound(a: Side, b: Side, field: str) -> Cause:
 def _other_choice(a: Side, b: Side) -> Cause | None:
     tied = a.feature is not None and b.feature is not None and _agree(a, b, "gain")
     # A foreign model's cuts are only known in part, so a tie says more.
-    foreign = any(side.evidence.case.dialect.foreign for side in (a, b))
+    foreign = any(side.stats.inputs.dialect.foreign for side in (a, b))
     if not (tied and foreign) and (cause := _out_of_reach(a, b) or _out_of_reach(b, a)):
         return cause
     message = f"A tie: each split gains {a.derived('gain')[0]:.7g}, within rounding."
@@ -143,10 +145,10 @@ def _other_choice(a: Side, b: Side) -> Cause | None:
 
 def _out_of_reach(own: Side, other: Side) -> Cause | None:
     """Say why one model's split was not open to the other, though that searched the node."""
-    if own.feature is None or not other.evidence.allowed[other.node].any():
+    if own.feature is None or not other.stats.allowed[other.node].any():
         return None
     label = own.model.feature_label(own.feature)
-    if not other.evidence.sampled[other.node, own.feature]:
+    if not other.stats.sampled[other.node, own.feature]:
         return Cause("sample", f"Another sample: the {other.name} model did not draw {label}.")
     if not _has_cut(other, own):
         message = f"the {other.name} model could not split {label} where the {own.name} does"
@@ -156,11 +158,11 @@ def _out_of_reach(own: Side, other: Side) -> Cause | None:
 
 def _has_cut(side: Side, other: Side) -> bool:
     """Say whether the other model's threshold was open to this one."""
-    tree, cuts = other.model.trees[other.tree], side.evidence.setting.cuts
+    tree, cuts = other.model.trees[other.tree], side.stats.grown_from.cuts
     if other.node in tree.categories:
         return True
-    if side.evidence.case.method == "exact":
-        return other.evidence.case.method == "exact"
+    if side.stats.inputs.method == "exact":
+        return other.stats.inputs.method == "exact"
     return cuts.includes(tree.feature[other.node], tree.threshold[other.node])
 
 
@@ -171,7 +173,7 @@ def _agree(a: Side, b: Side, field: str) -> bool:
 
 def _other_settings(a: Side, b: Side) -> str:
     """List what differs between the two cases that fit."""
-    first, second = a.evidence.case, b.evidence.case
+    first, second = a.stats.inputs, b.stats.inputs
     values = {p.name: (p.value, second.params[p.name]) for p in scope.parameters_used(first)}
     values["dialect"] = first.dialect.name, second.dialect.name
     del values["base_score"]  # the intercepts are equal

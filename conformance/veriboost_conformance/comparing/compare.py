@@ -53,18 +53,18 @@ def compare(
         return report
 
     # Only now, as they bring numba.
-    from ..auditing.inputs.case import open_case
+    from ..auditing.inputs.audit_inputs import read_inputs
     from .causes import cause_of, cause_outside_the_trees
 
     if {a.library, b.library} != {"xgboost"}:
         raise InputError("Only for xgboost's models can data explain a difference: leave it out.")
-    first = open_case(a, X, y, params, **keywords)
+    first = read_inputs(a, X, y, params, **keywords)
     if report.ok:
         return report
     cause = cause_outside_the_trees(first, b, report.findings)
     if cause or difference is None:
         return replace(report, cause=cause)
-    second = open_case(b, X, y, params, **keywords)
+    second = read_inputs(b, X, y, params, **keywords)
     cause, notes = cause_of(difference, first, second, progress)
     return replace(report, cause=cause, notes=notes)
 

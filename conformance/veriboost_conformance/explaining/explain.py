@@ -9,22 +9,22 @@ from typing import Any
 import numpy as np
 
 from ..auditing import scope
-from ..auditing.audit import audit_case
-from ..auditing.derivation.evidence import Evidence
-from ..auditing.derivation.pruning import Regrowth
+from ..auditing.audit import run_audit
+from ..auditing.checks.builds import check_either_build, depends_on_build
+from ..auditing.checks.numbers import number_findings
+from ..auditing.checks.results import replay_any, tree_findings
+from ..auditing.checks.structure import model_findings
+from ..auditing.derivation.pruning import PrunedSplits
 from ..auditing.derivation.replay import Diverged
 from ..auditing.derivation.rows import Columns
-from ..auditing.inputs.case import Case, open_case
-from ..auditing.judging.builds import depends_on_build, examine_as_built
-from ..auditing.judging.examination import replay_any, tree_findings
-from ..auditing.judging.numbers import number_findings
-from ..auditing.judging.structure import model_findings
+from ..auditing.derivation.statistics import TreeStatistics
+from ..auditing.inputs.audit_inputs import AuditInputs, read_inputs
 from ..errors import InputError
 from ..models import Model
 from ..report import Cause, Finding, Verdict
 from . import node_text, row_text
-from .node import Study, stored_numbers
-from .paths import Path, predicted
+from .node import NodeDetails, stored_numbers
+from .paths import RowPath, predicted
 from .results import NodeExplanation, Number, RowExplanation, Step
 
 
@@ -51,7 +51,7 @@ def explain(
     """
     if (tree is None) == (row is None) or (tree is None and node is not None):
         raise InputError("Name what to explain: either a tree, with or without a node, or a row.")
-    case = open_case(
+    inputs = read_inputs(
         model,
         X,
         y,
@@ -63,15 +63,15 @@ def explain(
         missing=missing,
         dialect=dialect,
     )
-    return explain_case(case, tree, node, row)[0]
+    return run_explain(inputs, tree, node, row)[0]
 
 
-def explain_case(
-    case: Case, tree: Any, node: Any, row: Any
-) -> tuple[NodeExplanation | RowExplanation, Study | None]:
+def run_explain(
+    inputs: AuditInputs, tree: Any, node: Any, row: Any
+) -> tuple[NodeExplanation | RowExplanation, NodeDetails | None]:
     if row is not None:
-        return _explain_row(case, row), None
-    return _explain_node(case, *_checked_node(case.model, tree, node))
+        return _explain_row(inputs, row), None
+    return _explain_node(inputs, *_checked_node(inputs.model, tree, node))
 
 
 def _checked_node(model: Model, tree: Any, node: Any) -> tuple[int, int]:
@@ -91,34 +91,42 @@ def _checked_index(index: Any, noun: str, count: int, owner: str) -> int:
     return int(index)
 
 
-def study_node(case: Case, tree: int, node: int) -> Study | None:
+def node_details(inputs: AuditInputs, tree: int, node: int) -> NodeDetails | None:
     """Replay training up to a tree, if the audit can follow it that far."""
-    if depends_on_build(case) and not scope.obstacles(case):
-        so_far = examine_as_built(case.up_to_tree(tree), Columns(case.data.features))
-        case = replace(case, dialect=so_far.case.dialect)
-    for evidence, regrowth in _replayed(case):
-        if evidence.index == tree:
-            findings = [f for f in tree_findings(evidence, regrowth) if f.node == node]
-            return Study(evidence, node, findings)
+    if depends_on_build(inputs) and not scope.obstacles(inputs):
+        so_far = check_either_build(inputs.up_to_tree(tree), Columns(inputs.data.features))
+        inputs = replace(inputs, dialect=so_far.inputs.dialect)
+    for stats, pruned in _replayed(inputs):
+        if stats.index == tree:
+            findings = [f for f in tree_findings(stats, pruned) if f.node == node]
+            return NodeDetails(stats, node, findings)
     return None
 
 
-def _explain_node(case: Case, tree: int, node: int) -> tuple[NodeExplanation, Study | None]:
-    study = study_node(case, tree, node)
-    facts: dict[str, Any] = {"numbers": stored_numbers(case.model.trees[tree], node)}
-    sections = [node_text.place(case.model, tree, node)]
-    if study:
-        g, h = study.sums(node)
-        facts = {"numbers": study.numbers, "rows": study.rows, "splits": study.splits}
+def _explain_node(
+    inputs: AuditInputs, tree: int, node: int
+) -> tuple[NodeExplanation, NodeDetails | None]:
+    details = node_details(inputs, tree, node)
+    facts: dict[str, Any] = {"numbers": stored_numbers(inputs.model.trees[tree], node)}
+    sections = [node_text.place(inputs.model, tree, node)]
+    if details:
+        g, h = details.sums(node)
+        facts = {"numbers": details.numbers, "rows": details.rows, "splits": details.splits}
         facts |= {"gradient_sum": g, "hessian_sum": h}
-        sections += node_text.derivation(study)
+        sections += node_text.derivation(details)
     sections.append(node_text.comparison(facts["numbers"]))
-    judged = _judged(case, study.findings if study else [], list(facts["numbers"].values()))
-    if judged["verdict"] is Verdict.CONFORMS and case.samples_columns and not case.knows_samples:
+    fields = _report_fields(
+        inputs, details.findings if details else [], list(facts["numbers"].values())
+    )
+    if (
+        fields["verdict"] is Verdict.CONFORMS
+        and inputs.samples_columns
+        and not inputs.knows_samples
+    ):
         message = "The numbers follow, but the column samples, and so the rivals, are unknown."
-        judged |= {"verdict": Verdict.INCONCLUSIVE, "cause": Cause("unchecked", message)}
+        fields |= {"verdict": Verdict.INCONCLUSIVE, "cause": Cause("unchecked", message)}
     explanation = NodeExplanation(
-        **judged,
+        **fields,
         **facts,
         trees=1,
         nodes=1,
@@ -127,27 +135,27 @@ def _explain_node(case: Case, tree: int, node: int) -> tuple[NodeExplanation, St
         node=node,
         _sections=sections,
     )
-    return explanation, study
+    return explanation, details
 
 
-def _explain_row(case: Case, row: Any) -> RowExplanation:
-    path = Path(case, _checked_index(row, "row", len(case.data), "the data"))
-    trees = case.model.trees
+def _explain_row(inputs: AuditInputs, row: Any) -> RowExplanation:
+    path = RowPath(inputs, _checked_index(row, "row", len(inputs.data), "the data"))
+    trees = inputs.model.trees
     leaves = [Number(float(t.value[leaf])) for t, leaf in zip(trees, path.leaves, strict=True)]
     findings: list[Finding] = []
-    for evidence, _ in _replayed(case):
-        index = evidence.index
+    for stats, _ in _replayed(inputs):
+        index = stats.index
         leaf = path.leaves[index]
-        leaves[index] = Number(leaves[index].stored, *(float(a[leaf]) for a in evidence.values))
-        findings += [f for f in number_findings(evidence) if f.node == leaf]
+        leaves[index] = Number(leaves[index].stored, *(float(a[leaf]) for a in stats.values))
+        findings += [f for f in number_findings(stats) if f.node == leaf]
     margins = path.margins
     steps = [
         Step(index, path.leaves[index], leaf, float(margins[index + 1, trees[index].output]))
         for index, leaf in enumerate(leaves)
     ]
-    prediction = predicted(case, margins[-1])
+    prediction = predicted(inputs, margins[-1])
     return RowExplanation(
-        **_judged(case, findings, leaves),
+        **_report_fields(inputs, findings, leaves),
         trees=len(steps),
         nodes=len(steps),
         not_checked=["The intercept, the choice of splits, and the leaves that this row misses."],
@@ -160,28 +168,30 @@ def _explain_row(case: Case, row: Any) -> RowExplanation:
     )
 
 
-def _replayed(case: Case) -> Iterator[tuple[Evidence, Regrowth]]:
-    unknown_rows = case.samples_rows and not case.knows_samples
-    if not (unknown_rows or scope.obstacles(case) or any(model_findings(case))):
+def _replayed(inputs: AuditInputs) -> Iterator[tuple[TreeStatistics, PrunedSplits]]:
+    unknown_rows = inputs.samples_rows and not inputs.knows_samples
+    if not (unknown_rows or scope.obstacles(inputs) or any(model_findings(inputs))):
         with suppress(Diverged):
-            yield from replay_any(case)
+            yield from replay_any(inputs)
 
 
-def _judged(case: Case, findings: list[Finding], numbers: list[Number]) -> dict[str, Any]:
+def _report_fields(
+    inputs: AuditInputs, findings: list[Finding], numbers: list[Number]
+) -> dict[str, Any]:
     """Return the fields of a report. Only a whole audit can say who is to blame for a failure."""
     verdict, cause = Verdict.CONFORMS, None
     bounded = all(n.bound is not None and np.isfinite(n.bound) for n in numbers)
     if findings or not (numbers and bounded):
-        whole = audit_case(case)
+        whole = run_audit(inputs)
         findings = findings or [finding for finding in whole.findings if finding.tree is None]
         blamed = findings and whole.verdict is Verdict.VIOLATES
         verdict, cause = Verdict.VIOLATES if blamed else Verdict.INCONCLUSIVE, whole.cause
-    defaults = [] if case.params.stated else [scope.assumed_defaults(case)]
+    defaults = [] if inputs.params.stated else [scope.assumed_defaults(inputs)]
     return {
         "verdict": verdict,
         "findings": findings,
         "cause": cause,
-        "dialect": case.dialect.label,
-        "parameters": scope.parameters_used(case),
-        "notes": [note for note in case.data.notes + defaults if note != str(cause)],
+        "dialect": inputs.dialect.label,
+        "parameters": scope.parameters_used(inputs),
+        "notes": [note for note in inputs.data.notes + defaults if note != str(cause)],
     }

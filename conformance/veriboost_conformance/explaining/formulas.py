@@ -5,7 +5,7 @@ import numpy as np
 from ..auditing.derivation.split_kernels import GAIN
 from ..document import Block, Equation, Table
 from ..models.model import number
-from .node import Study
+from .node import NodeDetails
 
 
 def figure(value: float) -> str:
@@ -16,94 +16,94 @@ def _operand(value: float) -> str:
     return f"({figure(value)})" if value < 0 else figure(value)
 
 
-def _shrunk(study: Study, node: int) -> float:
+def _shrunk(details: NodeDetails, node: int) -> float:
     """T(G)."""
-    g = study.sums(node)[0]
-    return float(np.sign(g)) * max(abs(g) - study.evidence.rules.reg_alpha, 0.0)
+    g = details.sums(node)[0]
+    return float(np.sign(g)) * max(abs(g) - details.stats.rules.reg_alpha, 0.0)
 
 
-def _curvature(study: Study, node: int) -> str:
-    return f"({figure(study.sums(node)[1])} + {number(study.evidence.rules.reg_lambda)})"
+def _curvature(details: NodeDetails, node: int) -> str:
+    return f"({figure(details.sums(node)[1])} + {number(details.stats.rules.reg_lambda)})"
 
 
-def _free_weight(study: Study, node: int) -> float:
-    h = study.sums(node)[1]
-    return -_shrunk(study, node) / (h + study.evidence.rules.reg_lambda) if h > 0 else 0.0
+def _free_weight(details: NodeDetails, node: int) -> float:
+    h = details.sums(node)[1]
+    return -_shrunk(details, node) / (h + details.stats.rules.reg_lambda) if h > 0 else 0.0
 
 
-def _is_clipped(study: Study, node: int) -> bool:
-    low, high, _ = study.evidence.limits[node]
-    return not low <= _free_weight(study, node) <= high
+def _is_clipped(details: NodeDetails, node: int) -> bool:
+    low, high, _ = details.stats.limits[node]
+    return not low <= _free_weight(details, node) <= high
 
 
-def weight(study: Study) -> list[Block]:
-    node, evidence = study.node, study.evidence
-    (g, h), alpha = study.sums(node), evidence.rules.reg_alpha
+def weight(details: NodeDetails) -> list[Block]:
+    node, stats = details.node, details.stats
+    (g, h), alpha = details.sums(node), stats.rules.reg_alpha
     blocks: list[Block] = []
-    if study.is_weightless(node):
-        return [f"{evidence.case.model.library} works out no weight for this root."]
+    if details.is_weightless(node):
+        return [f"{stats.inputs.model.library} works out no weight for this root."]
     if h <= 0:
         blocks.append("H is not above 0, so the loss has no minimum to go to, and w = 0.")
     else:
-        shrunk = _shrunk(study, node)
+        shrunk = _shrunk(details, node)
         if alpha:
             filled = f"{np.sign(g):.0f} * max({figure(abs(g))} - {number(alpha)}, 0)"
             steps = ["sign(G) * max(|G| - alpha, 0)", filled, figure(shrunk)]
             blocks.append(Equation("T(G)", steps))
         formula = f"-{'T(G)' if alpha else 'G'} / (H + lambda)"
-        filled = f"{figure(-shrunk)} / {_curvature(study, node)}"
-        blocks.append(Equation("w", [formula, filled, figure(_free_weight(study, node))]))
-    w = figure(evidence.weights[0][node])
-    if _is_clipped(study, node):
-        low, high, _ = evidence.limits[node]
+        filled = f"{figure(-shrunk)} / {_curvature(details, node)}"
+        blocks.append(Equation("w", [formula, filled, figure(_free_weight(details, node))]))
+    w = figure(stats.weights[0][node])
+    if _is_clipped(details, node):
+        low, high, _ = stats.limits[node]
         rule = "max_delta_step" if low == -high else "A monotone constraint above this node"
         blocks.append(f"{rule} keeps it from {figure(low)} to {figure(high)}, so w = {w}.")
-    if study.is_leaf:
-        shared = evidence.case.params["num_parallel_tree"] > 1
+    if details.is_leaf:
+        shared = stats.inputs.params["num_parallel_tree"] > 1
         formula = "eta / num_parallel_tree * w" if shared else "eta * w"
-        filled = f"{number(evidence.case.step)} * {_operand(evidence.weights[0][node])}"
-        blocks.append(Equation("leaf", [formula, filled, figure(evidence.values[0][node])]))
+        filled = f"{number(stats.inputs.step)} * {_operand(stats.weights[0][node])}"
+        blocks.append(Equation("leaf", [formula, filled, figure(stats.values[0][node])]))
     return blocks
 
 
-def gain(study: Study) -> list[Block]:
-    evidence, node = study.evidence, study.node
-    rules, tree = evidence.rules, evidence.tree
+def gain(details: NodeDetails) -> list[Block]:
+    stats, node = details.stats, details.node
+    rules, tree = stats.rules, stats.tree
     sides = {"left": tree.left[node], "right": tree.right[node], "parent": node}
     rows = [
-        [name, str(own), f"{evidence.counts[own]:,}", *map(figure, study.sums(own))]
+        [name, str(own), f"{stats.counts[own]:,}", *map(figure, details.sums(own))]
         for name, own in sides.items()
     ]
     blocks: list[Block] = [Table(["", "node", "rows", "G", "H"], rows, numeric={1, 2, 3, 4})]
     omits_l1 = rules.score_alpha != rules.reg_alpha
     if omits_l1:
         blocks.append("This release leaves alpha out of a score once weights may be clipped.")
-    weighed = omits_l1 or any(_is_clipped(study, own) for own in sides.values())
+    weighed = omits_l1 or any(_is_clipped(details, own) for own in sides.values())
     write = _score_of_weight if weighed else _score_of_sums
-    equations = [write(study, own, f"S({name})") for name, own in sides.items()]
+    equations = [write(details, own, f"S({name})") for name, own in sides.items()]
     scores = [_operand(float(equation.steps[-1])) for equation in equations]
-    total = evidence.splits[node, GAIN]
+    total = stats.splits[node, GAIN]
     formula, filled = "S(left) + S(right) - S(parent)", "{} + {} - {}".format(*scores)
     return [*blocks, *equations, Equation("gain", [formula, filled, figure(total)])]
 
 
-def _score_of_sums(study: Study, node: int, name: str) -> Equation:
-    if study.sums(node)[1] <= 0 or study.is_weightless(node):
+def _score_of_sums(details: NodeDetails, node: int, name: str) -> Equation:
+    if details.sums(node)[1] <= 0 or details.is_weightless(node):
         return Equation(name, ["0"])
-    shrunk = _shrunk(study, node)
-    formula = f"{'T(G)' if study.evidence.rules.reg_alpha else 'G'}^2 / (H + lambda)"
-    filled = f"{_operand(shrunk)}^2 / {_curvature(study, node)}"
-    return Equation(name, [formula, filled, figure(-shrunk * _free_weight(study, node))])
+    shrunk = _shrunk(details, node)
+    formula = f"{'T(G)' if details.stats.rules.reg_alpha else 'G'}^2 / (H + lambda)"
+    filled = f"{_operand(shrunk)}^2 / {_curvature(details, node)}"
+    return Equation(name, [formula, filled, figure(-shrunk * _free_weight(details, node))])
 
 
-def _score_of_weight(study: Study, node: int, name: str) -> Equation:
+def _score_of_weight(details: NodeDetails, node: int, name: str) -> Equation:
     """The general form, which also holds for a weight that was clipped."""
-    (g, h), rules = study.sums(node), study.evidence.rules
+    (g, h), rules = details.sums(node), details.stats.rules
     if h <= 0:
         return Equation(name, ["0"])
-    w = study.evidence.weights[0][node]
+    w = details.stats.weights[0][node]
     formula = "2 * G * w + (H + lambda) * w^2"
-    filled = f"2 * {_operand(g)} * {_operand(w)} + {_curvature(study, node)} * {_operand(w)}^2"
+    filled = f"2 * {_operand(g)} * {_operand(w)} + {_curvature(details, node)} * {_operand(w)}^2"
     if rules.score_alpha:
         formula += " + 2 * alpha * |w|"
         filled += f" + 2 * {number(rules.score_alpha)} * {figure(abs(w))}"

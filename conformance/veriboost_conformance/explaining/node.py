@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from veriboost.probe import cached_property
 
-from ..auditing.derivation.evidence import Candidate, Evidence
 from ..auditing.derivation.row_kernels import G, H
 from ..auditing.derivation.split_kernels import (
     AGAINST_CONSTRAINT,
@@ -15,8 +14,9 @@ from ..auditing.derivation.split_kernels import (
     STATUS,
     TOO_LIGHT,
 )
-from ..auditing.relatives.evidence import RelativeEvidence
+from ..auditing.derivation.statistics import Candidate, TreeStatistics
 from ..auditing.relatives.search import DROPPED, TOO_FEW_ROWS
+from ..auditing.relatives.statistics import RelativeStatistics
 from ..models.model import LEAF, Tree
 from ..report import Finding
 from .results import Number, Split
@@ -39,36 +39,36 @@ def stored_numbers(tree: Tree, node: int) -> dict[str, Number]:
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    evidence: Evidence
+class NodeDetails:
+    stats: TreeStatistics
     node: int
     findings: list[Finding]  # the audit's, at this node
 
     @property
     def is_leaf(self) -> bool:
-        return self.evidence.tree.left[self.node] == LEAF
+        return self.stats.tree.left[self.node] == LEAF
 
     @cached_property
     def rows(self) -> np.ndarray:
-        return self.evidence.placement.rows_at(self.node)
+        return self.stats.partition.rows_at(self.node)
 
     def is_weightless(self, node: int) -> bool:
-        return isinstance(self.evidence, RelativeEvidence) and self.evidence.is_weightless(node)
+        return isinstance(self.stats, RelativeStatistics) and self.stats.is_weightless(node)
 
     def sums(self, node: int) -> tuple[float, float]:
-        return float(self.evidence.sums[node, G]), float(self.evidence.sums[node, H])
+        return float(self.stats.sums[node, G]), float(self.stats.sums[node, H])
 
     @cached_property
     def numbers(self) -> dict[str, Number]:
-        evidence, node, tree = self.evidence, self.node, self.evidence.tree
+        stats, node, tree = self.stats, self.node, self.stats.tree
         stored = stored_numbers(tree, node)
-        if not self.is_leaf and tree.weight is not None and not evidence.case.dialect.foreign:
+        if not self.is_leaf and tree.weight is not None and not stats.inputs.dialect.foreign:
             stored["weight"] = Number(float(tree.weight[node]))
         derived = {
-            "cover": evidence.covers,
-            "leaf": evidence.values,
-            "weight": evidence.weights,
-            "gain": (evidence.splits[:, GAIN], evidence.splits[:, ERROR]),
+            "cover": stats.covers,
+            "leaf": stats.values,
+            "weight": stats.weights,
+            "gain": (stats.splits[:, GAIN], stats.splits[:, ERROR]),
         }
         return {
             name: Number(number.stored, *(float(part[node]) for part in derived[name]))
@@ -78,29 +78,29 @@ class Study:
     @cached_property
     def candidates(self) -> list[list[Candidate]]:
         """By feature, every split of this node."""
-        features = range(self.evidence.case.model.n_features)
-        return [self.evidence.candidates(self.node, feature) for feature in features]
+        features = range(self.stats.inputs.model.n_features)
+        return [self.stats.candidates(self.node, feature) for feature in features]
 
     @cached_property
     def chosen(self) -> Candidate | None:
         """The stored split, with the gain that the data gives it."""
         if self.is_leaf:
             return None
-        tree, node = self.evidence.tree, self.node
-        gain, error, status = self.evidence.splits[node, [GAIN, ERROR, STATUS]].tolist()
+        tree, node = self.stats.tree, self.node
+        gain, error, status = self.stats.splits[node, [GAIN, ERROR, STATUS]].tolist()
         test = tree.categories.get(node, float(tree.threshold[node]))
         split = int(tree.feature[node]), test, bool(tree.default_left[node])
         return Candidate(*split, gain, error, int(status), self.sums(tree.left[node]))
 
     @cached_property
-    def twin(self) -> Candidate | None:
+    def matching_candidate(self) -> Candidate | None:
         """The candidate that parts the rows as the stored split does, perhaps side for side."""
         if self.chosen is None:
             return None
         own = self.candidates[self.chosen.feature]
         sums = np.array([candidate.left_sums for candidate in own]).reshape(-1, 2)
-        slack = self.evidence.rules.g_slack, self.evidence.rules.h_slack
-        for child in (self.evidence.tree.left[self.node], self.evidence.tree.right[self.node]):
+        slack = self.stats.rules.g_slack, self.stats.rules.h_slack
+        for child in (self.stats.tree.left[self.node], self.stats.tree.right[self.node]):
             same = np.flatnonzero((np.abs(sums - self.sums(child)) <= slack).all(axis=1))
             if len(same):
                 return own[same[0]]
@@ -129,12 +129,12 @@ class Study:
 
     def barred_by(self, candidate: Candidate) -> str | None:
         """Name the rule that bars a split. A node that was never searched drew no columns."""
-        evidence, place = self.evidence, (self.node, candidate.feature)
-        shallow = evidence.tree.depths[self.node] < evidence.case.max_depth
-        if shallow and evidence.sampled[self.node].any():
-            if not evidence.sampled[place]:
+        stats, place = self.stats, (self.node, candidate.feature)
+        shallow = stats.tree.depths[self.node] < stats.inputs.max_depth
+        if shallow and stats.sampled[self.node].any():
+            if not stats.sampled[place]:
                 return "colsample"
-            if not evidence.allowed[place]:
+            if not stats.allowed[place]:
                 return "interaction_constraints"
         if candidate.status == LEGAL:
             return None
@@ -142,9 +142,10 @@ class Study:
 
     def _is_stored(self, candidate: Candidate) -> bool:
         """Sets that differ only in categories that no row here has are one split."""
-        twin = self.twin
-        return twin is not None and (
-            (candidate.feature, candidate.left_sums) == (twin.feature, twin.left_sums)
+        matching_candidate = self.matching_candidate
+        return matching_candidate is not None and (
+            (candidate.feature, candidate.left_sums)
+            == (matching_candidate.feature, matching_candidate.left_sums)
         )
 
     def _outcome(self, candidate: Candidate) -> str:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ..auditing.derivation.evidence import Candidate
 from ..auditing.derivation.split_kernels import ERROR, GAIN
-from ..auditing.inputs.case import Case
+from ..auditing.derivation.statistics import Candidate
+from ..auditing.inputs.audit_inputs import AuditInputs
 from ..document import Block, Section, Table, counted
 from ..models.model import Model, number
 from . import formulas
 from .formulas import figure
-from .node import Study
-from .paths import Path, conditions
+from .node import NodeDetails
+from .paths import RowPath, conditions
 from .results import Number
 
 ROWS_LISTED = 5
@@ -48,15 +48,15 @@ def way_to(model: Model, index: int, node: int) -> list[Block]:
     return [Table(["from node", "a row comes this way if"], rows, numeric={0})] if rows else []
 
 
-def derivation(study: Study) -> list[Section]:
-    sections = [Section("Rows", _rows(study)), Section("Weight", formulas.weight(study))]
-    if study.chosen is None:
-        return [*sections, Section("Why it is a leaf", [_why_a_leaf(study), *_ranking(study)])]
+def derivation(details: NodeDetails) -> list[Section]:
+    sections = [Section("Rows", _rows(details)), Section("Weight", formulas.weight(details))]
+    if details.chosen is None:
+        return [*sections, Section("Why it is a leaf", [_why_a_leaf(details), *_ranking(details)])]
     return [
         *sections,
-        Section("Gain", [*formulas.gain(study), _gain_convention(study.evidence.case)]),
-        Section("Rivals", [_field(study), *_ranking(study)]),
-        Section("Missing values", [_missing_values(study, study.chosen)]),
+        Section("Gain", [*formulas.gain(details), _gain_convention(details.stats.inputs)]),
+        Section("Rivals", [_field(details), *_ranking(details)]),
+        Section("Missing values", [_missing_values(details, details.chosen)]),
     ]
 
 
@@ -74,97 +74,105 @@ def beside(own: Number) -> list[str]:
     return [number(own.stored), figure(own.derived), f"{apart:.2g}", f"{own.bound:.2g}"]
 
 
-def _rows(study: Study) -> list[Block]:
-    case, kept = study.evidence.case, study.evidence.setting.kept
+def _rows(details: NodeDetails) -> list[Block]:
+    inputs, kept = details.stats.inputs, details.stats.grown_from.kept
     pool = counted(int(kept.sum()), "row")
     if not kept.all():
         pool += f" that this tree drew from {len(kept):,}"
     derivatives = _DERIVATIVES.get(
-        case.model.objective, f"a gradient g and a hessian h under {case.model.objective}"
+        inputs.model.objective, f"a gradient g and a hessian h under {inputs.model.objective}"
     )
-    weighed = case.data.weights is not None or case.params["scale_pos_weight"] != 1
-    g, h = study.sums(study.node)
-    cover = "the number of rows" if case.model.library == "scikit-learn" else "H"
+    weighed = inputs.data.weights is not None or inputs.params["scale_pos_weight"] != 1
+    g, h = details.sums(details.node)
+    cover = "the number of rows" if inputs.model.library == "scikit-learn" else "H"
     return [
-        f"It holds {len(study.rows):,} of the {pool}. At the margin that the earlier rounds give "
+        f"It holds {len(details.rows):,} of the {pool}. At the margin that the earlier rounds give "
         f"it, each has {derivatives}{', times its weight' if weighed else ''}. "
         f"These add up to G = {figure(g)} and H = {figure(h)}. The cover is {cover}.",
-        *([_first_rows(study)] if len(study.rows) else []),
+        *([_first_rows(details)] if len(details.rows) else []),
     ]
 
 
-def _first_rows(study: Study) -> Table:
-    evidence, case = study.evidence, study.evidence.case
-    first_tree = max(start for start in case.model.round_starts if start <= evidence.index)
-    output, rows = evidence.tree.output, []
-    for row in study.rows[:ROWS_LISTED].tolist():
-        labels = case.data.labels[row]
-        own = labels[[output]] if len(labels) == case.model.n_outputs else labels
-        margin = Path(case, row).margins[first_tree, output]
-        numbers = map(number, [margin, *evidence.setting.terms[row, :2]])
+def _first_rows(details: NodeDetails) -> Table:
+    stats, inputs = details.stats, details.stats.inputs
+    first_tree = max(start for start in inputs.model.round_starts if start <= stats.index)
+    output, rows = stats.tree.output, []
+    for row in details.rows[:ROWS_LISTED].tolist():
+        labels = inputs.data.labels[row]
+        own = labels[[output]] if len(labels) == inputs.model.n_outputs else labels
+        margin = RowPath(inputs, row).margins[first_tree, output]
+        numbers = map(number, [margin, *stats.grown_from.terms[row, :2]])
         rows.append([str(row), " to ".join(map(figure, own)), *numbers])
-    if len(study.rows) > ROWS_LISTED:
+    if len(details.rows) > ROWS_LISTED:
         rows.append(["..."] * 5)
     return Table(["row", "label", "margin", "g", "h"], rows, numeric=range(5))
 
 
-def _gain_convention(case: Case) -> str:
+def _gain_convention(inputs: AuditInputs) -> str:
     return (
         "This is twice the paper's gain, with no eta in it. gamma "
-        f"({case.params['gamma']}) is compared with it, and not subtracted."
+        f"({inputs.params['gamma']}) is compared with it, and not subtracted."
     )
 
 
-def _field(study: Study) -> str:
-    count = sum(map(len, study.candidates))
+def _field(details: NodeDetails) -> str:
+    count = sum(map(len, details.candidates))
     return (
         f"This node has {counted(count, 'candidate split')}. Listed are the best other "
         "split on each of the strongest features, and barred splits that would gain more."
     )
 
 
-def _ranking(study: Study) -> list[Block]:
-    model = study.evidence.case.model
+def _ranking(details: NodeDetails) -> list[Block]:
+    model = details.stats.inputs.model
     rows = [
-        [model.describe_split(c.feature, c.test, c.default_left), figure(c.gain), _why(study, c, o)]
-        for c, o in study.ranking
+        [
+            model.describe_split(c.feature, c.test, c.default_left),
+            figure(c.gain),
+            _why(details, c, o),
+        ]
+        for c, o in details.ranking
     ]
     return [Table(["split", "gain", "outcome"], rows, numeric={1})] if rows else []
 
 
-def _why(study: Study, candidate: Candidate, outcome: str) -> str:
-    if study.chosen and outcome in ("lower", "higher"):
-        lead = f"{abs(study.chosen.gain - candidate.gain):.4g}"
+def _why(details: NodeDetails, candidate: Candidate, outcome: str) -> str:
+    if details.chosen and outcome in ("lower", "higher"):
+        lead = f"{abs(details.chosen.gain - candidate.gain):.4g}"
         return f"gains {lead} less" if outcome == "lower" else f"gains {lead} MORE"
     if outcome == "min_child_weight":
         left = candidate.left_sums[1]
-        lighter = min(left, study.sums(study.node)[1] - left)
+        lighter = min(left, details.sums(details.node)[1] - left)
         return f"a child's H of {lighter:.4g} is below min_child_weight"
-    if outcome == "colsample" and not study.evidence.case.knows_samples:
+    if outcome == "colsample" and not details.stats.inputs.knows_samples:
         return "may not have been in the column sample"
     return _OUTCOMES[outcome]
 
 
-def _missing_values(study: Study, chosen: Candidate) -> str:
-    case = study.evidence.case
-    label = case.model.feature_label(chosen.feature)
+def _missing_values(details: NodeDetails, chosen: Candidate) -> str:
+    inputs = details.stats.inputs
+    label = inputs.model.feature_label(chosen.feature)
     side, other = ("left", "right") if chosen.default_left else ("right", "left")
-    lacking = int(np.isnan(case.data.features[study.rows, chosen.feature]).sum())
+    lacking = int(np.isnan(inputs.data.features[details.rows, chosen.feature]).sum())
     if not lacking:
         return (
             f"No row here lacks {label}, so both directions gain the same. That missing values "
             f"go {side} is the library's convention, and was not learnt from any."
         )
     opening = f"{label} is missing in {counted(lacking, 'row')} here"
-    tree, counts = study.evidence.tree, study.evidence.counts
-    if lacking == counts[(tree.left if chosen.default_left else tree.right)[study.node]]:
+    tree, counts = details.stats.tree, details.stats.counts
+    if lacking == counts[(tree.left if chosen.default_left else tree.right)[details.node]]:
         warning = " The threshold is an artefact: a new value beyond it goes with them."
         finite = isinstance(chosen.test, float) and abs(chosen.test) < 1e300
         return f"{opening}, and the split sets just those apart.{warning if finite else ''}"
-    for rival in study.candidates[chosen.feature]:
-        if study.twin and rival.test == study.twin.test and rival is not study.twin:
-            rule = study.barred_by(rival)
-            remark = f" ({_why(study, rival, rule)})" if rule else ""
+    for rival in details.candidates[chosen.feature]:
+        if (
+            details.matching_candidate
+            and rival.test == details.matching_candidate.test
+            and rival is not details.matching_candidate
+        ):
+            rule = details.barred_by(rival)
+            remark = f" ({_why(details, rival, rule)})" if rule else ""
             return (
                 f"{opening}. Sent {side}, the split gains {figure(chosen.gain)}; "
                 f"sent {other}, it would gain {figure(rival.gain)}{remark}."
@@ -172,31 +180,31 @@ def _missing_values(study: Study, chosen: Candidate) -> str:
     return f"{opening}, sent {side}. The same split with them sent {other} is no candidate."
 
 
-def _why_a_leaf(study: Study) -> str:
-    evidence, case, node = study.evidence, study.evidence.case, study.node
-    for finding in study.findings:
+def _why_a_leaf(details: NodeDetails) -> str:
+    stats, inputs, node = details.stats, details.stats.inputs, details.node
+    for finding in details.findings:
         if finding.check in ("unsplit", "order"):
             return f"It should not be one: {finding.message}."
-    if evidence.tree.depths[node] >= case.max_depth:
-        return f"It lies at max_depth ({case.max_depth}), so no split of it was tried."
-    if not any(study.candidates):
+    if stats.tree.depths[node] >= inputs.max_depth:
+        return f"It lies at max_depth ({inputs.max_depth}), so no split of it was tried."
+    if not any(details.candidates):
         return "No candidate threshold parts its rows."
-    if case.samples_columns and not case.knows_samples:
+    if inputs.samples_columns and not inputs.knows_samples:
         return "That is unknown, as the columns that it could be split on are."
-    best, error = evidence.rivals[node, [GAIN, ERROR]]
-    if best - error < case.params.real("gamma") and best - error > case.dialect.gain_floor:
-        pruned = " It was split, and then pruned." if case.method == "exact" else ""
+    best, error = stats.rivals[node, [GAIN, ERROR]]
+    if best - error < inputs.params.real("gamma") and best - error > inputs.dialect.gain_floor:
+        pruned = " It was split, and then pruned." if inputs.method == "exact" else ""
         return (
             f"Its best split gains {figure(best)}, which is not above gamma "
-            f"({case.params['gamma']}).{pruned}"
+            f"({inputs.params['gamma']}).{pruned}"
         )
-    if len(evidence.tree.leaves) >= case.max_leaves:
-        return f"The tree had used up max_leaves ({case.max_leaves})."
+    if len(stats.tree.leaves) >= inputs.max_leaves:
+        return f"The tree had used up max_leaves ({inputs.max_leaves})."
     if np.isneginf(best):
         return "Every way to split it is barred."
-    if best - error <= case.dialect.gain_floor:
+    if best - error <= inputs.dialect.gain_floor:
         return (
             f"Its best split gains {figure(best)}, and has to gain more than "
-            f"{case.dialect.gain_floor:g}, give or take a rounding of {error:.2g}."
+            f"{inputs.dialect.gain_floor:g}, give or take a rounding of {error:.2g}."
         )
     return "This release ends a tree once the splits that it had queued all fall short of gamma."

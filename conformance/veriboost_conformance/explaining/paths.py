@@ -8,9 +8,9 @@ from scipy.special import expit, softmax
 from veriboost.probe import cached_property
 
 from ..auditing.derivation.replay import starting_margins
-from ..auditing.gradients.objectives import OBJECTIVES
-from ..auditing.gradients.problem import Problem
-from ..auditing.inputs.case import Case
+from ..auditing.inputs.audit_inputs import AuditInputs
+from ..auditing.objectives.objective import LossInfo
+from ..auditing.objectives.table import OBJECTIVES
 from ..auditing.relatives.replay import starting_margins as relative_margins
 from ..errors import InputError
 from ..models.model import LEAF, Model, Tree, number
@@ -35,24 +35,24 @@ _LINKS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
-    case: Case
+class RowPath:
+    inputs: AuditInputs
     row: int
 
     @cached_property
     def leaves(self) -> list[int]:
-        return [self._leaf(tree) for tree in self.case.model.trees]
+        return [self._leaf(tree) for tree in self.inputs.model.trees]
 
     @cached_property
     def margins(self) -> np.ndarray:
         """By tree and output: the margins before each tree, and last those after them all."""
-        model = self.case.model
+        model = self.inputs.model
         if model.objective not in OBJECTIVES:
             raise InputError(f"The objective {model.objective} is unknown, and so is its link.")
-        if self.case.relative:
-            start = relative_margins(self.case)[self.row]
+        if self.inputs.relative:
+            start = relative_margins(self.inputs)[self.row]
         else:
-            start = starting_margins(Problem.of(self.case, bounded=False)).value[self.row]
+            start = starting_margins(LossInfo.of(self.inputs, bounded=False)).value[self.row]
         steps = np.zeros((len(model.trees) + 1, len(start)), start.dtype)
         steps[0] = start
         with np.errstate(all="ignore"):
@@ -61,7 +61,7 @@ class Path:
             return np.cumsum(steps, axis=0)
 
     def _leaf(self, tree: Tree) -> int:
-        values, node = self.case.data.features[self.row], 0
+        values, node = self.inputs.data.features[self.row], 0
         while tree.left[node] != LEAF:
             value, threshold = values[tree.feature[node]], tree.threshold[node]
             if np.isnan(value):
@@ -69,24 +69,26 @@ class Path:
             elif node in tree.categories:
                 left = value not in tree.categories[node]
             else:
-                left = value <= threshold if self.case.model.equal_goes_left else value < threshold
+                left = (
+                    value <= threshold if self.inputs.model.equal_goes_left else value < threshold
+                )
             node = int(tree.left[node] if left else tree.right[node])
         return node
 
 
-def link_in_words(case: Case) -> str:
-    return _link(case)[0]
+def link_in_words(inputs: AuditInputs) -> str:
+    return _link(inputs)[0]
 
 
-def predicted(case: Case, margins: np.ndarray) -> list[float]:
+def predicted(inputs: AuditInputs, margins: np.ndarray) -> list[float]:
     with np.errstate(all="ignore"):
-        return np.ravel(_link(case)[1](margins)).astype(margins.dtype).tolist()
+        return np.ravel(_link(inputs)[1](margins)).astype(margins.dtype).tolist()
 
 
-def _link(case: Case) -> tuple:
-    if case.model.objective == "reg:quantileerror" and case.dialect.refits_quantile_leaves:
+def _link(inputs: AuditInputs) -> tuple:
+    if inputs.model.objective == "reg:quantileerror" and inputs.dialect.refits_quantile_leaves:
         return _UNCHANGED
-    return next((v for names, v in _LINKS.items() if case.model.objective in names), _UNCHANGED)
+    return next((v for names, v in _LINKS.items() if inputs.model.objective in names), _UNCHANGED)
 
 
 def conditions(model: Model, tree: Tree, node: int) -> list[tuple[int, str]]:

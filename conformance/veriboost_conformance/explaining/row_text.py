@@ -5,26 +5,26 @@ import numpy as np
 from ..document import Block, Section, Table, counted
 from ..models.model import listed, number
 from .node_text import beside, way_to
-from .paths import Path, link_in_words, predicted
+from .paths import RowPath, link_in_words, predicted
 from .results import Step
 
 PATHS_LISTED = 3
 
 
-def sections(path: Path, steps: list[Step], prediction: list[float]) -> list[Section]:
+def sections(path: RowPath, steps: list[Step], prediction: list[float]) -> list[Section]:
     found = [Section(f"Row {path.row}", [_values(path)])]
     if steps:
         found += [Section("Trees", _trees(path, steps)), _largest_steps(path, steps)]
     return [*found, _prediction(path, prediction)]
 
 
-def _values(path: Path) -> Block:
+def _values(path: RowPath) -> Block:
     """Only the features that the model splits on matter, and a wide table may have few."""
-    model = path.case.model
+    model = path.inputs.model
     used = {int(feature) for tree in model.trees for feature in tree.feature[tree.splits]}
     rows = []
     for feature in sorted(used):
-        value = path.case.data.features[path.row, feature]
+        value = path.inputs.data.features[path.row, feature]
         text = "missing" if np.isnan(value) else number(value)
         if feature in model.categorical and not np.isnan(value):
             text = repr(model.categories(feature, [int(value)])[0])
@@ -32,10 +32,10 @@ def _values(path: Path) -> Block:
     return Table(["feature", "value"], rows) if rows else "The model splits on no feature."
 
 
-def _trees(path: Path, steps: list[Step]) -> list[Block]:
-    model = path.case.model
+def _trees(path: RowPath, steps: list[Step]) -> list[Block]:
+    model = path.inputs.model
     origin = "its base margin"
-    if path.case.data.base_margin is None:
+    if path.inputs.data.base_margin is None:
         origin = "the intercept"
         if not np.array_equal(model.intercept, path.margins[0]):
             origin += f" {listed(model.intercept)} as a margin"
@@ -52,8 +52,8 @@ def _trees(path: Path, steps: list[Step]) -> list[Block]:
     ]
 
 
-def _largest_steps(path: Path, steps: list[Step]) -> Section:
-    model = path.case.model
+def _largest_steps(path: RowPath, steps: list[Step]) -> Section:
+    model = path.inputs.model
     blocks: list[Block] = []
     for step in sorted(steps, key=lambda step: -abs(step.leaf.stored))[:PATHS_LISTED]:
         blocks.append(f"Tree {step.tree} gives {number(step.leaf.stored)}, from node {step.node}.")
@@ -61,22 +61,23 @@ def _largest_steps(path: Path, steps: list[Step]) -> Section:
     return Section("The largest steps", blocks)
 
 
-def _prediction(path: Path, prediction: list[float]) -> Section:
-    model = path.case.model
+def _prediction(path: RowPath, prediction: list[float]) -> Section:
+    model = path.inputs.model
     text = (
         f"After {counted(len(model.trees), 'tree')} the margin is {listed(path.margins[-1])}. "
-        f"Under {model.objective} the prediction is {link_in_words(path.case)}: "
+        f"Under {model.objective} the prediction is {link_in_words(path.inputs)}: "
         f"{listed(prediction)}."
     )
     return Section("Prediction", [text, *_early_stop(path)])
 
 
-def _early_stop(path: Path) -> list[Block]:
-    model = path.case.model
+def _early_stop(path: RowPath) -> list[Block]:
+    model = path.inputs.model
     if model.n_rounds_used >= model.n_rounds:
         return []
     used = model.round_starts[model.n_rounds_used]
     return [
         f"An estimator stops at best_iteration {model.best_iteration}, after "
-        f"{counted(used, 'tree')}, and predicts {listed(predicted(path.case, path.margins[used]))}."
+        f"{counted(used, 'tree')}, and predicts "
+        f"{listed(predicted(path.inputs, path.margins[used]))}."
     ]

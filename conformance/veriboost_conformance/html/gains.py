@@ -5,8 +5,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..auditing.derivation.evidence import Candidate
-from ..explaining.node import Study
+from ..auditing.derivation.statistics import Candidate
+from ..explaining.node import NodeDetails
 from .elements import drawing, shortened, tag
 
 PANELS = 6
@@ -26,12 +26,12 @@ class _Axis:
         return round(self.start + float(np.clip(share, 0, 1)) * (self.end - self.start), 1)
 
 
-def gain_figure(study: Study) -> Element | None:
-    categorical = study.evidence.case.model.categorical
-    ranked = [study.chosen] if study.chosen else []
-    ranked += [candidate for candidate, _ in study.rivals]
+def gain_figure(details: NodeDetails) -> Element | None:
+    categorical = details.stats.inputs.model.categorical
+    ranked = [details.chosen] if details.chosen else []
+    ranked += [candidate for candidate, _ in details.rivals]
     features = dict.fromkeys(c.feature for c in ranked if c.feature not in categorical)
-    curves = {f: [c for c in study.candidates[f] if np.isfinite(c.gain)] for f in features}
+    curves = {f: [c for c in details.candidates[f] if np.isfinite(c.gain)] for f in features}
     shown = [feature for feature, curve in curves.items() if curve][:PANELS]
     if not shown:
         return None
@@ -39,21 +39,21 @@ def gain_figure(study: Study) -> Element | None:
     gains += [c.gain for feature in shown for c in curves[feature]]
     y = _Axis(min(0.0, *gains), max(gains), BOTTOM, TOP)
     caption = (
-        f"Every candidate at node {study.node} on the strongest numeric features, on one scale. "
+        f"Every candidate at node {details.node} on the strongest numeric features, on one scale. "
         "Blue is legal and grey is barred."
     )
-    if study.chosen:
+    if details.chosen:
         caption += " The ring is the model's split, and the dashed line its gain."
-    panels = [_panel(study, feature, curves[feature], y) for feature in shown]
+    panels = [_panel(details, feature, curves[feature], y) for feature in shown]
     return tag("figure", [tag("figcaption", caption), *panels])
 
 
-def _panel(study: Study, feature: int, curve: list[Candidate], y: _Axis) -> Element:
-    case, chosen = study.evidence.case, study.chosen
+def _panel(details: NodeDetails, feature: int, curve: list[Candidate], y: _Axis) -> Element:
+    inputs, chosen = details.stats.inputs, details.chosen
     # The values set the range, as a threshold that sets the missing apart may lie far beyond.
-    values = case.data.features[study.rows, feature]
+    values = inputs.data.features[details.rows, feature]
     x = _Axis(float(np.nanmin(values)), float(np.nanmax(values)), LEFT, RIGHT)
-    label = case.model.feature_label(feature)
+    label = inputs.model.feature_label(feature)
     shapes = [
         tag("text", shortened(label, 38), x=LEFT, y=TOP - 12, kind="heading"),
         tag("path", d=f"M{LEFT},{TOP} V{BOTTOM} H{RIGHT}", kind="edge"),
@@ -65,7 +65,7 @@ def _panel(study: Study, feature: int, curve: list[Candidate], y: _Axis) -> Elem
         tag("text", f"{x.high:.6g}", x=RIGHT, y=BOTTOM + 15, kind="id"),
     ]
     for kind, barred in (("barred", True), ("legal", False)):
-        own = [c for c in curve if bool(study.barred_by(c)) == barred]
+        own = [c for c in curve if bool(details.barred_by(c)) == barred]
         # One dot to a pixel keeps the file small, however many candidates there are.
         dots = {(round(x(_threshold(c))), round(y(c.gain))) for c in own}
         shapes.append(tag("path", d="".join(f"M{a},{b}h0" for a, b in sorted(dots)), kind=kind))

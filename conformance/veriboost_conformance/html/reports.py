@@ -4,11 +4,11 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from ..auditing import scope
-from ..auditing.inputs.case import Case
+from ..auditing.inputs.audit_inputs import AuditInputs
 from ..comparing.differences import first_node_difference
 from ..explaining import node_text
-from ..explaining.explain import study_node
-from ..explaining.node import Study
+from ..explaining.explain import node_details
+from ..explaining.node import NodeDetails
 from ..explaining.results import NodeExplanation, RowExplanation
 from ..models.model import Model, listed
 from ..report import Report
@@ -22,37 +22,37 @@ _COMPARED_ONLY = "Whether the models follow from their data: that takes an audit
 _FIRST_ONLY = "Everything after the first node that differs."
 
 
-def audit_page(report: Report, case: Case, origin: Origin) -> str:
+def audit_page(report: Report, inputs: AuditInputs, origin: Origin) -> str:
     """Work out the first node with a finding, or else the first root, as an example."""
     parts = [*page.findings(report), *page.limits(report)]
-    if case.model.trees:
+    if inputs.model.trees:
         places = _places(report)
         tree, node = places[0] if places else (0, 0)
         faulty = {own for index, own in places if index == tree}
         title = "The first tree with a finding" if places else "The first tree, as an example"
-        parts.append(part(title, [tree_figure(case.model, tree, node, faulty)]))
-        parts += _worked_out(study_node(case, tree, node))
-    parts += [*page.parameters(report.parameters), _provenance(origin, case)]
+        parts.append(part(title, [tree_figure(inputs.model, tree, node, faulty)]))
+        parts += _worked_out(node_details(inputs, tree, node))
+    parts += [*page.parameters(report.parameters), _provenance(origin, inputs)]
     model, data = origin.sources[:2]
     title = f"Audit of {model.name} against {data.name}."
     return page.page(title, report.verdict, page.summary(report), parts)
 
 
 def diff_page(
-    report: Report, models: tuple[Model, Model], case: Case | None, origin: Origin
+    report: Report, models: tuple[Model, Model], inputs: AuditInputs | None, origin: Origin
 ) -> str:
     """`case` is the first model's, if there is data."""
     places = _places(report)
     unchecked = [_FIRST_ONLY] if places else []
-    if not (case and places):  # or else each was audited that far
+    if not (inputs and places):  # or else each was audited that far
         unchecked.append(_COMPARED_ONLY)
     report = replace(report, not_checked=report.not_checked + unchecked)
     named = {"the first model": models[0], "the second model": models[1]}
     parts = [*page.findings(report), *page.limits(report), *parting_trees(named)]
-    if case:
+    if inputs:
         for tree, node in places:
-            parts += _worked_out(study_node(case, tree, node), " of the first model")
-        parts += page.parameters(scope.parameters_used(case))
+            parts += _worked_out(node_details(inputs, tree, node), " of the first model")
+        parts += page.parameters(scope.parameters_used(inputs))
     parts.append(page.provenance(origin, {name: _maker(model) for name, model in named.items()}))
     first, second = origin.sources[:2]
     title = f"Comparison of {first.name} with {second.name}."
@@ -73,7 +73,10 @@ def parting_trees(models: dict[str, Model]) -> list[Element]:
 
 
 def explanation_page(
-    report: NodeExplanation | RowExplanation, case: Case, study: Study | None, origin: Origin
+    report: NodeExplanation | RowExplanation,
+    inputs: AuditInputs,
+    details: NodeDetails | None,
+    origin: Origin,
 ) -> str:
     faulty, summary = _places(report), page.summary(report)
     if isinstance(report, NodeExplanation):
@@ -82,11 +85,15 @@ def explanation_page(
         steps = sorted(report.steps, key=lambda step: -abs(step.leaf.stored))
         subject, drawn = f"Row {report.row}", faulty or [(step.tree, step.node) for step in steps]
         summary.append(f"Prediction, from every tree: {listed(report.prediction)}.")
-    parts = [*page.findings(report), *map(section, report._sections), *_gain_plot(study)]
+    parts = [*page.findings(report), *map(section, report._sections), *_gain_plot(details)]
     for tree, node in drawn[:1]:
-        figure = tree_figure(case.model, tree, node, {node} if faulty else ())
+        figure = tree_figure(inputs.model, tree, node, {node} if faulty else ())
         parts.append(part(f"The way through tree {tree}", [figure]))
-    parts += [*page.limits(report), *page.parameters(report.parameters), _provenance(origin, case)]
+    parts += [
+        *page.limits(report),
+        *page.parameters(report.parameters),
+        _provenance(origin, inputs),
+    ]
     model, data = origin.sources[:2]
     title = f"{subject} under {model.name}, worked out from {data.name}."
     return page.page(title, report.verdict, summary, parts)
@@ -96,22 +103,24 @@ def _places(report: Report) -> list[tuple[int, int]]:
     return [(f.tree, f.node) for f in report.findings if f.tree is not None and f.node is not None]
 
 
-def _worked_out(study: Study | None, whose: str = "") -> list[Element]:
-    if study is None:
+def _worked_out(details: NodeDetails | None, whose: str = "") -> list[Element]:
+    if details is None:
         return []
-    place = node_text.place(study.evidence.case.model, study.evidence.index, study.node)
+    place = node_text.place(details.stats.inputs.model, details.stats.index, details.node)
     opening = replace(place, title=f"{place.title}{whose}, worked out")
-    sections = [opening, node_text.comparison(study.numbers), *node_text.derivation(study)]
-    return [*map(section, sections), *_gain_plot(study)]
+    sections = [opening, node_text.comparison(details.numbers), *node_text.derivation(details)]
+    return [*map(section, sections), *_gain_plot(details)]
 
 
-def _gain_plot(study: Study | None) -> list[Element]:
-    figure = gain_figure(study) if study else None
+def _gain_plot(details: NodeDetails | None) -> list[Element]:
+    figure = gain_figure(details) if details else None
     return [] if figure is None else [part("Gain against threshold", [figure])]
 
 
-def _provenance(origin: Origin, case: Case) -> Element:
-    return page.provenance(origin, {"the model": _maker(case.model), "dialect": case.dialect.label})
+def _provenance(origin: Origin, inputs: AuditInputs) -> Element:
+    return page.provenance(
+        origin, {"the model": _maker(inputs.model), "dialect": inputs.dialect.label}
+    )
 
 
 def _maker(model: Model) -> str:

@@ -8,74 +8,76 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs.case import Case
-from .evidence import Evidence
+from ..inputs.audit_inputs import AuditInputs
 from .row_kernels import G, H
+from .statistics import TreeStatistics
 
 CORNERS = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
 FLOAT64_NOISE = 2.0**-48  # of a score: sixteen roundings on each side
 
 
 def computed_gains(
-    evidence: Evidence, nodes: np.ndarray, left: np.ndarray
+    stats: TreeStatistics, nodes: np.ndarray, left: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the least and the most that training found, given G and H left of each split.
 
     They are equal if sums are exact and scores float32. NaN says that there is no telling.
     """
-    case, whole = evidence.case, evidence.sums[nodes][:, [G, H]]
-    if not _can_be_followed(evidence):
+    inputs, whole = stats.inputs, stats.sums[nodes][:, [G, H]]
+    if not _can_be_followed(stats):
         return np.full(len(nodes), np.nan), np.full(len(nodes), np.nan)
     with np.errstate(all="ignore"):
-        a, b, parent = (_scores(evidence, nodes, sums) for sums in (left, whole - left, whole))
+        a, b, parent = (_scores(stats, nodes, sums) for sums in (left, whole - left, whole))
         after = a.min(axis=1) + b.min(axis=1), a.max(axis=1) + b.max(axis=1)
-        noise = FLOAT64_NOISE * np.abs(after[1]) if _scores_are_float64(case) else 0
+        noise = FLOAT64_NOISE * np.abs(after[1]) if _scores_are_float64(inputs) else 0
         least = (after[0] - parent.max(axis=1) - noise).astype(np.float32)
         most = (after[1] - parent.min(axis=1) + noise).astype(np.float32)
-        if case.dialect.relative_gain_floor:  # a gain within the last bit of the score counts as 0
+        if (
+            inputs.dialect.relative_gain_floor
+        ):  # a gain within the last bit of the score counts as 0
             least[least <= np.finfo(parent.dtype).eps * np.abs(parent).max(axis=1)] = 0
     return np.where(np.isfinite(least), least, np.nan), most
 
 
-def _can_be_followed(evidence: Evidence) -> bool:
-    case = evidence.case
-    drifted = map(case.params.may_have_drifted, ("lambda", "alpha", "gamma", "max_delta_step"))
-    return case.dialect.certain and not any(drifted) and not evidence.sums[0, 2:].any()
+def _can_be_followed(stats: TreeStatistics) -> bool:
+    inputs = stats.inputs
+    drifted = map(inputs.params.may_have_drifted, ("lambda", "alpha", "gamma", "max_delta_step"))
+    return inputs.dialect.certain and not any(drifted) and not stats.sums[0, 2:].any()
 
 
-def _scores_are_float64(case: Case) -> bool:
-    return case.dialect.float64_scores and case.method != "exact"
+def _scores_are_float64(inputs: AuditInputs) -> bool:
+    return inputs.dialect.float64_scores and inputs.method != "exact"
 
 
-def _scores(evidence: Evidence, nodes: np.ndarray, sums: np.ndarray) -> np.ndarray:
+def _scores(stats: TreeStatistics, nodes: np.ndarray, sums: np.ndarray) -> np.ndarray:
     """Score each node's sums at the four corners of what summation may have made of them.
 
     While the rounded weight stays the same, a score is monotone in G and in H.
     """
-    rules = evidence.rules
+    rules = stats.rules
     g, h = np.moveaxis(sums[:, None] + CORNERS * (rules.g_slack, rules.h_slack), 2, 0)
     shrunk = np.sign(g) * np.maximum(np.abs(g) - rules.reg_alpha, 0)
     w = np.clip(-shrunk / (h + rules.reg_lambda), -rules.max_step, rules.max_step)
     rounded = w.astype(np.float32)
     # A monotone constraint's limits are known only within their error.
-    low, high, error = evidence.limits[nodes].T[:, :, None]
+    low, high, error = stats.limits[nodes].T[:, :, None]
     free = (low == -rules.max_step) | (rounded > low + error)
     free &= (high == rules.max_step) | (rounded < high - error)
-    scores = _score(evidence, g, h, shrunk, w)
+    scores = _score(stats, g, h, shrunk, w)
     scores[~(free & (h > 0) & (rounded == rounded[:, :1])).all(axis=1)] = np.nan
     return scores
 
 
-def _score(evidence: Evidence, g: Any, h: Any, shrunk: Any, w: Any) -> Any:
-    case, rules, narrow = evidence.case, evidence.rules, np.float32
-    if case.dialect.float32_scores:
-        if rules.max_step == np.inf and not case.params["monotone_constraints"]:
+def _score(stats: TreeStatistics, g: Any, h: Any, shrunk: Any, w: Any) -> Any:
+    inputs, rules, narrow = stats.inputs, stats.rules, np.float32
+    if inputs.dialect.float32_scores:
+        if rules.max_step == np.inf and not inputs.params["monotone_constraints"]:
             return narrow(shrunk * shrunk) / narrow(h + rules.reg_lambda)
         g, h, w = narrow(g), narrow(h), narrow(w)
         return -(2 * g * w + (h + narrow(rules.reg_lambda)) * (w * w))
-    in_float64 = _scores_are_float64(case)
+    in_float64 = _scores_are_float64(inputs)
     square = w * w
-    if not in_float64 or case.directions.any():
+    if not in_float64 or inputs.directions.any():
         w, square = narrow(w).astype(np.float64), narrow(w) * narrow(w)
     score = -(2 * g * w + (h + rules.reg_lambda) * square + 2 * rules.reg_alpha * np.abs(w))
     return score if in_float64 else score.astype(narrow)

@@ -8,7 +8,7 @@ import numpy as np
 from veriboost.probe import cached_property
 
 from ...models import Tree
-from ..inputs.case import Case
+from ..inputs.audit_inputs import AuditInputs
 from .rows import Columns, strict
 
 EVERY_GAP = np.empty(0)
@@ -48,37 +48,37 @@ class Cuts:
 class Binning:
     """Gives each tree's cuts in turn."""
 
-    def __init__(self, case: Case, columns: Columns) -> None:
-        self.case, self.columns = case, columns
+    def __init__(self, inputs: AuditInputs, columns: Columns) -> None:
+        self.inputs, self.columns = inputs, columns
         self._lasting: Cuts | None = None
 
     def cuts_for(self, tree: Tree, hessians: np.ndarray) -> Cuts:
         """`hessians` are 0 for rows left out of the tree's sample."""
-        case = self.case
+        inputs = self.inputs
         if self._lasting:
             return self._lasting
-        weights = _sketch_weights(case)
-        if case.method == "exact":
-            cuts = Cuts([EVERY_GAP] * case.model.n_features)
-        elif not case.knows_cuts:
-            cuts = self._from_thresholds(case.model.trees if case.method == "hist" else [tree])
-        elif case.method == "hist":
+        weights = _sketch_weights(inputs)
+        if inputs.method == "exact":
+            cuts = Cuts([EVERY_GAP] * inputs.model.n_features)
+        elif not inputs.knows_cuts:
+            cuts = self._from_thresholds(inputs.model.trees if inputs.method == "hist" else [tree])
+        elif inputs.method == "hist":
             cuts = self._from_sketch(*self._sketch(weights, streaming=True))
         else:
             weights = hessians if weights is None else hessians * weights
-            if case.model.objective == "reg:squarederror":  # its hessian never changes
+            if inputs.model.objective == "reg:squarederror":  # its hessian never changes
                 self._lasting = self._from_sketch(*self._sketch(weights, streaming=True))
             cuts = self._lasting or self._from_sketch(*self._sketch(weights, streaming=False))
-        if case.method != "approx":
+        if inputs.method != "approx":
             self._lasting = cuts
         return cuts
 
     def _sketch(self, weights: np.ndarray | None, streaming: bool) -> tuple[np.ndarray, np.ndarray]:
         from veriboost.probe import order_free_cuts
 
-        data, params = self.case.data, self.case.params
+        data, params = self.inputs.data, self.inputs.params
         if params["order_free"]:
-            among = (data.spread.communicator, data.spread.n_rows) if data.spread else None
+            among = (data.shard.communicator, data.shard.n_rows) if data.shard else None
             return order_free_cuts(data.features, weights, params["max_bin"], among)
         return self._sketcher.streaming(weights) if streaming else self._sketcher.sorted(weights)
 
@@ -86,13 +86,13 @@ class Binning:
     def _sketcher(self) -> Any:
         from veriboost.probe import Sketcher
 
-        case = self.case
-        return Sketcher(case.data.features, case.params["max_bin"], case.dialect.name)
+        inputs = self.inputs
+        return Sketcher(inputs.data.features, inputs.params["max_bin"], inputs.dialect.name)
 
     def _from_sketch(self, indptr: np.ndarray, values: np.ndarray) -> Cuts:
         values = np.minimum(values.astype(np.float64), ABOVE_ALL)
         cuts = [values[start + 1 : end] for start, end in pairwise(indptr.tolist())]
-        for feature in self.case.model.categorical:
+        for feature in self.inputs.model.categorical:
             cuts[feature] = EVERY_GAP
         return Cuts(cuts, values[indptr[:-1]])
 
@@ -100,35 +100,35 @@ class Binning:
         """Under a foreign binning only the model's own thresholds are known to be cuts."""
         features = np.concatenate([tree.feature[tree.splits] for tree in trees])
         thresholds = np.concatenate([tree.threshold[tree.splits] for tree in trees])
-        thresholds = strict(thresholds, self.case)
-        cuts = [EVERY_GAP] * self.case.model.n_features
-        for feature in coarse_features(self.case, self.columns):
+        thresholds = strict(thresholds, self.inputs)
+        cuts = [EVERY_GAP] * self.inputs.model.n_features
+        for feature in coarse_features(self.inputs, self.columns):
             own = thresholds[(features == feature) & (np.abs(thresholds) < ABOVE_ALL)]
             cuts[feature] = np.append(np.unique(own), ABOVE_ALL)
         return Cuts(cuts)
 
 
-def _sketch_weights(case: Case) -> np.ndarray | None:
-    weights, n_queries = case.data.weights, len(case.data.query_starts) - 1
+def _sketch_weights(inputs: AuditInputs) -> np.ndarray | None:
+    weights, n_queries = inputs.data.weights, len(inputs.data.query_starts) - 1
     if weights is None:
         return None
-    ranks = case.model.objective.startswith("rank:")
-    if ranks and case.dialect.query_weights_lag and n_queries < len(weights):
+    ranks = inputs.model.objective.startswith("rank:")
+    if ranks and inputs.dialect.late_query_weights and n_queries < len(weights):
         weights = np.append(weights[0], weights[:-1])
     return weights.astype(np.float32)
 
 
-def coarse_features(case: Case, columns: Columns) -> list[int]:
+def coarse_features(inputs: AuditInputs, columns: Columns) -> list[int]:
     """Return the numeric features that have more values than bins."""
-    if case.method == "exact":
+    if inputs.method == "exact":
         return []
-    too_many = case.params["max_bin"] + 1
-    lowest = case.data.pooled(
-        [columns[feature].distinct[:too_many] for feature in range(case.model.n_features)],
+    too_many = inputs.params["max_bin"] + 1
+    lowest = inputs.data.allreduce(
+        [columns[feature].distinct[:too_many] for feature in range(inputs.model.n_features)],
         lambda ours, theirs: [union[:too_many] for union in map(np.union1d, ours, theirs)],
     )
     return [
         feature
         for feature, values in enumerate(lowest)
-        if len(values) == too_many and feature not in case.model.categorical
+        if len(values) == too_many and feature not in inputs.model.categorical
     ]

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...models.model import LEAF, Tree
-from .evidence import Evidence
 from .sampling import Sampler
 from .split_kernels import ABOVE, BELOW, DOUBTFUL, ERROR, FEATURE, GAIN, MISSING_LEFT, RUNNER_UP
+from .statistics import TreeStatistics
 
 MOST_TRIALS = 100  # each is a pass over the rows
 
@@ -19,50 +19,50 @@ Gap = tuple[float, float, float]  # a feature, and its values on either side of 
 
 
 @dataclass
-class Regrowth:
+class PrunedSplits:
     """By leaf of the stored tree: a gain found below it, or a tie that hides what lay below."""
 
-    buried_gains: dict[int, float] = field(default_factory=dict)
+    gains_below: dict[int, float] = field(default_factory=dict)
     tied: set[int] = field(default_factory=set)
     failed_midpoints: set[int] = field(default_factory=set)  # which may have misled xgboost
 
 
-def regrow(evidence: Evidence, sampler: Sampler) -> Regrowth:
+def regrow(stats: TreeStatistics, sampler: Sampler) -> PrunedSplits:
     """This also spends the draws for the levels that pruning removed."""
-    case = evidence.case
-    if not case.prunes_afterwards or (case.samples_columns and not case.knows_samples):
-        return Regrowth()
-    deepest = case.max_depth - 1
-    if (known := evidence.tree.depth_before_pruning) is not None and case.knows_samples:
+    inputs = stats.inputs
+    if not inputs.prunes_afterwards or (inputs.samples_columns and not inputs.knows_samples):
+        return PrunedSplits()
+    deepest = inputs.max_depth - 1
+    if (known := stats.tree.depth_before_pruning) is not None and inputs.knows_samples:
         for depth in range(int(min(known, deepest)) + 1):
             sampler.node_columns(depth)
-        if case.params["colsample_bylevel"] < 1:
+        if inputs.params["colsample_bylevel"] < 1:
             deepest = min(known, deepest)
-    found = _by_best_splits(evidence, sampler, deepest)
-    for leaf in found.tied & set(found.buried_gains):
+    found = _by_best_splits(stats, sampler, deepest)
+    for leaf in found.tied & set(found.gains_below):
         tried: list[Gap] = []
-        if _buried_past_every_tie(evidence, leaf, sampler, deepest, tried):
+        if _reaches_gamma_past_ties(stats, leaf, sampler, deepest, tried):
             found.tied.remove(leaf)
-            if any(_midpoint_may_fail(evidence, gap) for gap in tried):
+            if any(_midpoint_may_fail(stats, gap) for gap in tried):
                 found.failed_midpoints.add(leaf)
         else:
-            del found.buried_gains[leaf]
+            del found.gains_below[leaf]
     return found
 
 
-def _may_grow(evidence: Evidence, node: int, deepest: float) -> bool:
+def _may_grow(stats: TreeStatistics, node: int, deepest: float) -> bool:
     """Say whether a node's best split would have been made, and then pruned if nothing held it."""
-    case, least = evidence.case, evidence.rivals[node, GAIN] - evidence.rivals[node, ERROR]
-    weak = case.dialect.gain_floor < least < case.params.real("gamma")
-    return weak and evidence.tree.depths[node] < deepest
+    inputs, least = stats.inputs, stats.rivals[node, GAIN] - stats.rivals[node, ERROR]
+    weak = inputs.dialect.gain_floor < least < inputs.params.real("gamma")
+    return weak and stats.tree.depths[node] < deepest
 
 
-def _holds(evidence: Evidence, node: int) -> bool:
-    gain, error = evidence.rivals[node, [GAIN, ERROR]]
-    return gain - error >= evidence.case.params.real("gamma")
+def _holds(stats: TreeStatistics, node: int) -> bool:
+    gain, error = stats.rivals[node, [GAIN, ERROR]]
+    return gain - error >= stats.inputs.params.real("gamma")
 
 
-def _midpoint_may_fail(evidence: Evidence, gap: Gap) -> bool:
+def _midpoint_may_fail(stats: TreeStatistics, gap: Gap) -> bool:
     """It overflows, or between adjacent floats fails a scan upward, made for missing values."""
     feature, (below, above) = int(gap[0]), np.array(gap[1:], np.float32)
     if not np.isfinite([below, above]).all():
@@ -70,55 +70,59 @@ def _midpoint_may_fail(evidence: Evidence, gap: Gap) -> bool:
     with np.errstate(over="ignore"):
         middle = (below + above) * 0.5
     if middle in (below, above):
-        return bool(np.isnan(evidence.case.data.features[:, feature]).any())
+        return bool(np.isnan(stats.inputs.data.features[:, feature]).any())
     return bool(np.isinf(middle))
 
 
-def _by_best_splits(evidence: Evidence, sampler: Sampler, deepest: float) -> Regrowth:
+def _by_best_splits(stats: TreeStatistics, sampler: Sampler, deepest: float) -> PrunedSplits:
     """Grow below all the leaves at once, taking any one of the splits that tie."""
-    found = Regrowth()
-    origins = {leaf: leaf for leaf in evidence.tree.leaves.tolist()}
-    while growing := [node for node in origins if _may_grow(evidence, node, deepest)]:
-        best, first_child = evidence.rivals[growing], len(evidence.tree.left)
+    found = PrunedSplits()
+    origins = {leaf: leaf for leaf in stats.tree.leaves.tolist()}
+    while growing := [node for node in origins if _may_grow(stats, node, deepest)]:
+        best, first_child = stats.rivals[growing], len(stats.tree.left)
         ties = best[:, RUNNER_UP] >= best[:, GAIN] - best[:, ERROR]
         found.tied.update(origins[node] for node, tie in zip(growing, ties, strict=True) if tie)
         for node, gap in zip(growing, best[:, [FEATURE, BELOW, ABOVE]], strict=True):
-            if _midpoint_may_fail(evidence, gap):
+            if _midpoint_may_fail(stats, gap):
                 found.failed_midpoints.add(origins[node])
         origins = {first_child + i: origins[growing[i // 2]] for i in range(2 * len(growing))}
-        thresholds = best[:, BELOW] if evidence.case.model.equal_goes_left else best[:, ABOVE]
+        thresholds = best[:, BELOW] if stats.inputs.model.equal_goes_left else best[:, ABOVE]
         splits = best[:, FEATURE], thresholds, best[:, MISSING_LEFT]
-        evidence = _grown(evidence, growing, splits, sampler)
+        stats = _grown(stats, growing, splits, sampler)
         for node, leaf in origins.items():
-            if _holds(evidence, node):
-                found.buried_gains.setdefault(leaf, evidence.rivals[node, GAIN])
+            if _holds(stats, node):
+                found.gains_below.setdefault(leaf, stats.rivals[node, GAIN])
     return found
 
 
-def _buried_past_every_tie(
-    evidence: Evidence, node: int, sampler: Sampler, deepest: float, tried: list[Gap]
+def _reaches_gamma_past_ties(
+    stats: TreeStatistics, node: int, sampler: Sampler, deepest: float, tried: list[Gap]
 ) -> bool:
     """Say whether a gain that reaches gamma lies at or below a node, however ties are broken."""
-    if not _may_grow(evidence, node, deepest):
-        return _holds(evidence, node)
-    least = evidence.rivals[node, GAIN] - evidence.rivals[node, ERROR]
-    children = range(len(evidence.tree.left), len(evidence.tree.left) + 2)
-    for feature in np.flatnonzero(evidence.allowed[node]).tolist():
-        for split in evidence.candidates(node, feature):
+    if not _may_grow(stats, node, deepest):
+        return _holds(stats, node)
+    least = stats.rivals[node, GAIN] - stats.rivals[node, ERROR]
+    children = range(len(stats.tree.left), len(stats.tree.left) + 2)
+    for feature in np.flatnonzero(stats.allowed[node]).tolist():
+        for split in stats.candidates(node, feature):
             if split.status < DOUBTFUL or split.gain + split.error < least:
                 continue
             if len(tried) == MOST_TRIALS:
                 return False
-            tried.append((feature, *evidence.gap(node, split)))
-            grown = _grown(evidence, [node], (feature, split.test, split.default_left), sampler)
-            if not any(_buried_past_every_tie(grown, c, sampler, deepest, tried) for c in children):
+            tried.append((feature, *stats.gap(node, split)))
+            grown = _grown(stats, [node], (feature, split.test, split.default_left), sampler)
+            if not any(
+                _reaches_gamma_past_ties(grown, c, sampler, deepest, tried) for c in children
+            ):
                 return False
     return True
 
 
-def _grown(evidence: Evidence, leaves: list[int], splits: tuple, sampler: Sampler) -> Evidence:
+def _grown(
+    stats: TreeStatistics, leaves: list[int], splits: tuple, sampler: Sampler
+) -> TreeStatistics:
     """Split leaves at these features, thresholds and defaults, and search only their children."""
-    old, (features, thresholds, defaults) = evidence.tree, splits
+    old, (features, thresholds, defaults) = stats.tree, splits
     size, extra = len(old.left), 2 * len(leaves)
 
     def extended(array: np.ndarray, at_leaves: np.ndarray, filler: int = 0) -> np.ndarray:
@@ -135,7 +139,7 @@ def _grown(evidence: Evidence, leaves: list[int], splits: tuple, sampler: Sample
         threshold=extended(old.threshold, thresholds),
         default_left=extended(old.default_left, defaults),
     )
-    sampled = np.zeros((size + extra, evidence.case.model.n_features), bool)
+    sampled = np.zeros((size + extra, stats.inputs.model.n_features), bool)
     for node in sorted(range(size, size + extra), key=tree.depths.__getitem__):
         sampled[node, sampler.node_columns(tree.depths[node])] = True
-    return replace(evidence, placement=evidence.setting.place(tree), sampled=sampled)
+    return replace(stats, partition=stats.grown_from.partition_rows(tree), sampled=sampled)

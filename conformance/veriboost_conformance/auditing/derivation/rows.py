@@ -6,7 +6,7 @@ import numpy as np
 from veriboost.probe import cached_property
 
 from ...models.model import LEAF, Tree
-from ..inputs.case import Case
+from ..inputs.audit_inputs import AuditInputs
 from ..inputs.data import Data
 from . import row_kernels
 
@@ -58,7 +58,7 @@ class Layout:
         self.post_order = np.array(reverse[::-1])
         self.leaf_order = self.post_order[tree.left[self.post_order] == LEAF]
 
-    def route(self, case: Case, thresholds: np.ndarray) -> np.ndarray:
+    def route(self, inputs: AuditInputs, thresholds: np.ndarray) -> np.ndarray:
         """Return each row's leaf."""
         tree = self.tree
         codes: list[int] = []
@@ -67,23 +67,23 @@ class Layout:
             set_bounds[node] = len(codes), len(codes) + len(members)
             codes += members
         return row_kernels.route(
-            case.data.features,
+            inputs.data.features,
             self.children,
             tree.feature,
-            strict(thresholds, case),
+            strict(thresholds, inputs),
             tree.default_left,
             set_bounds,
             np.array(codes, np.int64),
         )
 
 
-def strict(thresholds: np.ndarray, case: Case) -> np.ndarray:
+def strict(thresholds: np.ndarray, inputs: AuditInputs) -> np.ndarray:
     """Return thresholds for the test `<`, whichever test the model uses."""
-    return np.nextafter(thresholds, np.inf) if case.model.equal_goes_left else thresholds
+    return np.nextafter(thresholds, np.inf) if inputs.model.equal_goes_left else thresholds
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class RowPartition:
     """Where the rows fall in one tree."""
 
     data: Data
@@ -100,12 +100,12 @@ class Placement:
         own = row_kernels.node_sums(
             self.sampled_leaves, self.terms, layout.children, layout.post_order
         )
-        return self.data.pooled(own, lambda a, b: (a[0] + b[0], a[1] + b[1]))
+        return self.data.allreduce(own, lambda a, b: (a[0] + b[0], a[1] + b[1]))
 
     def histograms(self, feature: int, cuts: np.ndarray) -> tuple:
         """Sum a feature's rows by leaf and key."""
         own = self._own_histograms(feature, cuts)
-        return _pool_histograms(own, self.layout.leaf_order, self.data) if self.data.spread else own
+        return _pool_histograms(own, self.layout.leaf_order, self.data) if self.data.shard else own
 
     def _own_histograms(self, feature: int, cuts: np.ndarray) -> tuple:
         column, leaf_order = self.columns[feature], self.layout.leaf_order
@@ -130,7 +130,7 @@ def _pool_histograms(own: tuple, leaf_order: np.ndarray, data: Data) -> tuple:
     groups, starts, ends = own
     filled = np.concatenate([groups[starts[leaf] : ends[leaf]] for leaf in leaf_order])
     places = np.arange(len(leaf_order)).repeat((ends - starts)[leaf_order])
-    places, groups = data.pooled((places, filled), _merge_groups)
+    places, groups = data.allreduce((places, filled), _merge_groups)
     bounds = places.searchsorted(np.arange(len(leaf_order) + 1))
     starts[leaf_order], ends[leaf_order] = bounds[:-1], bounds[1:]
     return groups.copy(), starts, ends

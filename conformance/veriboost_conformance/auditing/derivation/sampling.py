@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..compiling import compiled
-from ..gradients.intercepts import log
-from ..gradients.rounded import Rounded
-from ..inputs.case import Case
+from ..inputs.audit_inputs import AuditInputs
+from ..objectives.intercepts import log
+from ..rounded import Rounded
 
 WORD = 2**32
 
 
-class Twister:
+class MersenneTwister:
     """The 32-bit Mersenne Twister, drawn from as libstdc++ does."""
 
     def __init__(self, seed: int, draws_by_division: bool) -> None:
@@ -62,30 +62,30 @@ def sample_size(count: int, rate: float) -> int:
 class Sampler:
     """Hands out samples. They must be asked for in the order in which training draws them."""
 
-    def __init__(self, case: Case) -> None:
-        self.case = case
-        self.master = self._generator(case.params["seed"])
-        self._lasting: Twister | None = None
-        self._tree_columns = np.arange(case.model.n_features)
+    def __init__(self, inputs: AuditInputs) -> None:
+        self.inputs = inputs
+        self.master = self._generator(inputs.params["seed"])
+        self._lasting: MersenneTwister | None = None
+        self._tree_columns = np.arange(inputs.model.n_features)
         self._level_columns: dict[int, np.ndarray] = {}
 
     def start_round(self, index: int) -> None:
-        if self.case.params["seed_per_iteration"]:
-            self.master = self._generator(127 * self.case.params["seed"] + index)
+        if self.inputs.params["seed_per_iteration"]:
+            self.master = self._generator(127 * self.inputs.params["seed"] + index)
 
     def start_tree(self, hessians: np.ndarray) -> np.ndarray:
         """Draw the tree's rows and columns. Return which rows are kept."""
-        case, method = self.case, self.case.method
+        inputs, method = self.inputs, self.inputs.method
         # exact leaves out rows of negative hessian, and spends no draw on them.
         kept = hessians >= 0 if method == "exact" else np.ones(len(hessians), bool)
-        if not (case.knows_samples and (case.samples_rows or case.samples_columns)):
+        if not (inputs.knows_samples and (inputs.samples_rows or inputs.samples_columns)):
             return kept
-        seeds_late = method == "exact" and not case.dialect.exact_seeds_columns_first
+        seeds_late = method == "exact" and not inputs.dialect.exact_seeds_columns_first
         if not seeds_late:
             self._seed_columns()
         if method == "approx":
             self._draw_tree_columns()
-        if case.samples_rows:
+        if inputs.samples_rows:
             kept[kept] = self._draw_rows(int(kept.sum()))
         if seeds_late:
             self._seed_columns()
@@ -99,24 +99,22 @@ class Sampler:
             self._level_columns[depth] = self._subset(self._tree_columns, "colsample_bylevel")
         return self._subset(self._level_columns[depth], "colsample_bynode")
 
-    def _generator(self, seed: int) -> Twister:
-        return Twister(seed, self.case.dialect.draws_by_division)
+    def _generator(self, seed: int) -> MersenneTwister:
+        return MersenneTwister(seed, self.inputs.dialect.draws_by_division)
 
     def _seed_columns(self) -> None:
         """Up to 3.2 columns have a generator of their own, which exact renews for each tree."""
-        dialect, method = self.case.dialect, self.case.method
+        dialect, method = self.inputs.dialect, self.inputs.method
         if dialect.lasting_column_generator and (self._lasting is None or method == "exact"):
             self._lasting = self._generator(self.master.word())
             if method == "hist" and dialect.hist_discards_columns:
                 self._draw_tree_columns()
 
     def _draw_rows(self, count: int) -> np.ndarray:
-        rate, method = self.case.params.real("subsample"), self.case.method
-        if method == "hist" or (method == "approx" and not self.case.dialect.approx_like_exact):
-            spread, seed = self.case.data.spread, max(self.master.word(), 1)
-            stretches = (
-                zip(spread.sizes, spread.first_rows, strict=True) if spread else [(count, 0)]
-            )
+        rate, method = self.inputs.params.real("subsample"), self.inputs.method
+        if method == "hist" or (method == "approx" and not self.inputs.dialect.approx_like_exact):
+            shard, seed = self.inputs.data.shard, max(self.master.word(), 1)
+            stretches = zip(shard.sizes, shard.first_rows, strict=True) if shard else [(count, 0)]
             return np.concatenate(
                 [
                     _coin_flips(n, rate, seed * pow(16807, row, 2**63) % 2**63)
@@ -127,12 +125,12 @@ class Sampler:
         return (words[::2] + words[1::2] * WORD) / WORD**2 < rate
 
     def _draw_tree_columns(self) -> None:
-        everything = np.arange(self.case.model.n_features)
+        everything = np.arange(self.inputs.model.n_features)
         self._tree_columns, self._level_columns = self._subset(everything, "colsample_bytree"), {}
 
     def _subset(self, columns: np.ndarray, rate_name: str) -> np.ndarray:
-        rate, weights = self.case.params[rate_name], self.case.params["feature_weights"]
-        if rate == 1 or not self.case.knows_samples:
+        rate, weights = self.inputs.params[rate_name], self.inputs.params["feature_weights"]
+        if rate == 1 or not self.inputs.knows_samples:
             return columns
         generator = self._lasting or self._generator(self.master.word())
         if weights is None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiling import compiled
-from ..gradients.rounded import PARSING, TINY, UNIT
+from ..rounded import PARSING, TINY, UNIT
 from .row_kernels import G_ERROR, H_ERROR, KEY, MISSING, G, H
 
 # Columns of a candidate. BELOW and ABOVE are the keys on either side of a numeric gap. On a
@@ -17,7 +17,7 @@ GAIN, ERROR, STATUS, BELOW, ABOVE, MISSING_LEFT, G_LEFT, H_LEFT = range(8)
 # A node's best candidate has more: the most that any other could gain (if asked for), that any on
 # a categorical split's feature could, and that one with a child of no hessian could at a leaf.
 # Last come the keys on either side of the stored threshold.
-FEATURE, RUNNER_UP, CEILING, HOLLOW, STORED_BELOW, STORED_ABOVE = range(8, 14)
+FEATURE, RUNNER_UP, CEILING, WEIGHTLESS, STORED_BELOW, STORED_ABOVE = range(8, 14)
 TOO_LIGHT, AGAINST_CONSTRAINT, DOUBTFUL, LEGAL = range(4)
 
 kernel = compiled(error_model="numpy")
@@ -38,8 +38,8 @@ class Rules(NamedTuple):
     h_slack: float
     max_cat_to_onehot: float
     max_cat_threshold: float
-    light_category_is_zero: float
-    categories_unpenalised: float
+    zeroes_light_nodes: float
+    sorts_categories_by_ratio: float
 
 
 @kernel
@@ -86,7 +86,7 @@ def _weight_and_score(sums: Sums, limits: Limits, rules: Rules) -> Sums:
 
 
 @kernel
-def _judge(
+def _evaluate(
     left: Sums, right: Sums, parent: Sums, direction: int, limits: Limits, rules: Rules
 ) -> tuple[float, float, int]:
     """Return a split's gain, its error and its status. `parent` is from `_weight_and_score`."""
@@ -106,7 +106,7 @@ def _judge(
 
 
 @kernel
-def judge_splits(
+def evaluate_splits(
     lefts: np.ndarray, nodes: np.ndarray, sums: np.ndarray, limits: np.ndarray, rules: Rules
 ) -> np.ndarray:
     """Return GAIN, ERROR and STATUS of unconstrained splits, given their nodes and left sums."""
@@ -114,7 +114,7 @@ def judge_splits(
     for row, node in enumerate(nodes):
         own, total = (limits[node, 0], limits[node, 1], limits[node, 2]), _sums(sums, node)
         left, parent = _sums(lefts, row), _weight_and_score(total, own, rules)
-        gain, error, status = _judge(left, _plus(total, left, -1.0), parent, 0, own, rules)
+        gain, error, status = _evaluate(left, _plus(total, left, -1.0), parent, 0, own, rules)
         table[row, GAIN], table[row, ERROR], table[row, STATUS] = gain, error, status
     return table
 
@@ -135,7 +135,7 @@ def stored_nodes(
         if left < 0:
             continue
         sides = _sums(sums, left), _sums(sums, right)
-        gain, error, status = _judge(sides[0], sides[1], parent, directions[node], own, rules)
+        gain, error, status = _evaluate(sides[0], sides[1], parent, directions[node], own, rules)
         splits[node] = gain, error, float(status)
         limits[left] = limits[right] = own
         if directions[node]:
@@ -157,14 +157,14 @@ def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
             continue
         code = int(groups[group, KEY])
         sums[code] = own = _sums(groups, group)
-        if rules.categories_unpenalised:
+        if rules.sorts_categories_by_ratio:
             plain = Rules(
                 0.0, 0.0, 0.0, 0.0, np.inf, rules.g_slack, rules.h_slack, 0.0, 0.0, 0.0, 0.0
             )
             key, error = _weight_and_score(own, (-np.inf, np.inf, 0.0), plain)[:2]
         else:
             key, error = _weight_and_score(own, (-rules.max_step, rules.max_step, 0.0), rules)[:2]
-        if rules.light_category_is_zero:
+        if rules.zeroes_light_nodes:
             margin, h_error = own[H] - rules.min_child_weight, own[H_ERROR] + rules.h_slack
             if margin < -h_error:
                 key = error = 0.0
@@ -199,7 +199,9 @@ def _record(
     table: np.ndarray, row: int, left: Sums, place: tuple, context: tuple, rules: Rules
 ) -> int:
     total, parent, direction, limits = context
-    gain, error, status = _judge(left, _plus(total, left, -1.0), parent, direction, limits, rules)
+    gain, error, status = _evaluate(
+        left, _plus(total, left, -1.0), parent, direction, limits, rules
+    )
     table[row, GAIN], table[row, ERROR], table[row, STATUS] = gain, error, status
     table[row, BELOW], table[row, ABOVE], table[row, MISSING_LEFT] = place
     table[row, G_LEFT], table[row, H_LEFT] = left[G], left[H]
@@ -299,7 +301,7 @@ def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: boo
 
 
 @kernel
-def _hollow_gain(table: np.ndarray, total: Sums, limits: Limits, rules: Rules) -> float:
+def _weightless_child_gain(table: np.ndarray, total: Sums, limits: Limits, rules: Rules) -> float:
     """Return the most that a candidate gains if one child's H comes out as 0, and so its score."""
     most, h_error = -np.inf, abs(total[H_ERROR]) + rules.h_slack
     parent = _weight_and_score(total, limits, rules)
@@ -347,8 +349,8 @@ def search_feature(
         is_stored = left >= 0 and stored_feature[node] == feature
         _keep_best(best[node], table[:count], feature, is_stored)
         if left < 0 and rules.min_child_weight == 0:
-            gain = _hollow_gain(table[:count], total, bounds, rules)
-            best[node, HOLLOW] = max(best[node, HOLLOW], gain)
+            gain = _weightless_child_gain(table[:count], total, bounds, rules)
+            best[node, WEIGHTLESS] = max(best[node, WEIGHTLESS], gain)
         if is_stored:
             place = np.sum(own[:, KEY] < stored_threshold[node])
             best[node, STORED_BELOW] = own[place - 1, KEY] if place else -np.inf

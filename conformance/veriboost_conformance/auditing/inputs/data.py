@@ -10,11 +10,11 @@ import numpy as np
 from ...errors import InputError
 from ...models import Model
 from .features import numbers, read_features
-from .vocabulary import FLOAT32_MAX
+from .parameter_table import FLOAT32_MAX
 
 
 @dataclass(frozen=True)
-class Spread:
+class Shard:
     """Where one Dask worker's partitions lie in the whole table."""
 
     communicator: Any  # the engine's link to the other workers
@@ -33,18 +33,18 @@ class Data:
     base_margin: np.ndarray | None  # (n, outputs)
     query_starts: np.ndarray  # query q owns the rows query_starts[q] : query_starts[q + 1]
     notes: list[str]
-    spread: Spread | None = None  # if these are only some of the rows
+    shard: Shard | None = None  # if these are only some of the rows
 
     def __len__(self) -> int:
         return len(self.features)
 
     @property
     def n_rows_in_all(self) -> int:
-        return self.spread.n_rows if self.spread else len(self)
+        return self.shard.n_rows if self.shard else len(self)
 
-    def pooled(self, own: Any, merge: Callable[[Any, Any], Any] = operator.add) -> Any:
+    def allreduce(self, own: Any, merge: Callable[[Any, Any], Any] = operator.add) -> Any:
         """Merge a summary of these rows with those of the other workers, which all ask in turn."""
-        return self.spread.communicator.allreduce(own, merge) if self.spread else own
+        return self.shard.communicator.allreduce(own, merge) if self.shard else own
 
 
 def read_data(

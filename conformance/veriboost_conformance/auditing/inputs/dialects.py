@@ -22,7 +22,7 @@ class Dialect:
     relative_gain_floor: bool = False
     float32_scores: bool = False  # every step of a score is float32
     float64_scores: bool = False  # hist and approx round only the finished gain
-    light_weight_is_zero: bool = False  # when H < min_child_weight
+    zeroes_light_nodes: bool = False  # when H < min_child_weight
     clipped_score_omits_l1: bool = False
     lasting_column_generator: bool = False
     draws_by_division: bool = True  # how the wheel's libstdc++ scales a draw to a range
@@ -30,15 +30,15 @@ class Dialect:
     approx_like_exact: bool = False  # in how it draws rows
     hist_discards_columns: bool = False  # one sample, before the first tree
     exact_seeds_columns_first: bool = False  # before it draws the rows
-    pairs_ignore_seed: bool = False
-    query_weights_lag: bool = False  # the sketch gives a query's first row the weight before
+    seeds_pairs_by_round: bool = False
+    late_query_weights: bool = False  # the sketch gives a query's first row the weight before
     refits_quantile_leaves: bool = False
     stops_at_empty_step: bool = True
-    hollow_winner_ends_lossguide: bool = False  # a split with a child of no hessian
-    skips_light_children: bool = False
-    sorts_categories_unpenalised: bool = False
-    base_margin_routes_by_value: bool = False
-    forests_route_by_value: bool = False
+    allows_weightless_child: bool = False  # a split with a child of no hessian
+    skips_light_siblings: bool = False
+    sorts_categories_by_ratio: bool = False
+    repredicts_with_base_margin: bool = False
+    repredicts_forests: bool = False
     revised_objectives: bool = False  # 3.5's hessians and intercepts
     max_cat_to_onehot: int = 4
 
@@ -63,14 +63,14 @@ DIALECTS = {
         "3.2",
         (3, 2),
         float32_scores=True,
-        light_weight_is_zero=True,
+        zeroes_light_nodes=True,
         clipped_score_omits_l1=True,
-        hollow_winner_ends_lossguide=True,
+        allows_weightless_child=True,
         lasting_column_generator=True,
         hist_discards_columns=True,
-        pairs_ignore_seed=True,
-        query_weights_lag=True,
-        forests_route_by_value=True,
+        seeds_pairs_by_round=True,
+        late_query_weights=True,
+        repredicts_forests=True,
         refits_quantile_leaves=True,
     ),
     "3.4": Dialect("3.4", (3, 4)),
@@ -83,9 +83,9 @@ DIALECTS = {
         draws_by_division=False,
         root_features_limited_by_rows=False,
         stops_at_empty_step=False,
-        skips_light_children=True,
-        sorts_categories_unpenalised=True,
-        base_margin_routes_by_value=True,
+        skips_light_siblings=True,
+        sorts_categories_by_ratio=True,
+        repredicts_with_base_margin=True,
         revised_objectives=True,
         max_cat_to_onehot=2**32 - 1,
     ),
@@ -127,11 +127,11 @@ def _nearest(model: Model) -> Dialect:
         return replace(
             DIALECTS["3.4"],
             certain=False,
-            light_weight_is_zero=True,
+            zeroes_light_nodes=True,
             clipped_score_omits_l1=True,
-            hollow_winner_ends_lossguide=True,
-            pairs_ignore_seed=True,
-            forests_route_by_value=True,
+            allows_weightless_child=True,
+            seeds_pairs_by_round=True,
+            repredicts_forests=True,
             refits_quantile_leaves=True,
         )
     return replace(DIALECTS["3.5"], certain=False)

@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...models import Model
 from ...report import Parameter
 from .dialects import Dialect
-from .vocabulary import ALIASES, PARAMETERS, TREE_PARAMETERS, WITHOUT_EFFECT
+from .parameter_table import ALIASES, PARAMETERS, TREE_PARAMETERS, WITHOUT_EFFECT
 
 CONFIG_DEPTH = 5
 IN_THE_FILE = ("objective", "num_parallel_tree", "max_delta_step")

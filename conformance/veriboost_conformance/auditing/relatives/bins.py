@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from veriboost.probe import cached_property
 
-from ..inputs.case import Case
-from .opening import LIGHTGBM_ZERO
+from ..inputs.audit_inputs import AuditInputs
+from .reading import LIGHTGBM_ZERO
 from .settings import Settings
 
 LOPSIDED = 0.7
@@ -29,14 +29,14 @@ class Bins:
         return self.cuts.searchsorted(values).astype(np.int32)  # NaN sorts past infinity
 
 
-def bins_of(case: Case, settings: Settings) -> list[Bins]:
-    columns = case.data.features.T
-    if case.model.cuts is not None:
+def bins_of(inputs: AuditInputs, settings: Settings) -> list[Bins]:
+    columns = inputs.data.features.T
+    if inputs.model.cuts is not None:
         return [
             Bins(np.append(cuts, np.inf), values, bool(np.isnan(values).any()))
-            for cuts, values in zip(case.model.cuts, columns, strict=True)
+            for cuts, values in zip(inputs.model.cuts, columns, strict=True)
         ]
-    rows = sampled_rows(len(case.data), settings)
+    rows = sampled_rows(len(inputs.data), settings)
     return [_lightgbm_bins(values, rows, settings) for values in columns]
 
 

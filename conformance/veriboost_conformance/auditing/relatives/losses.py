@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from ...models import Model
-from ..gradients.rounded import TINY, UNIT
 from ..inputs.data import Data
+from ..rounded import TINY, UNIT
 from .settings import Settings
 
 DOUBLE = 2.0**-52  # one float64 rounding of theirs, and one of ours

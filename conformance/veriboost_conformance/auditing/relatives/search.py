@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..derivation.evidence import Evidence
 from ..derivation.row_kernels import H_ERROR, KEY, H
-from ..derivation.split_kernels import DOUBTFUL, ERROR, GAIN, LEGAL, STATUS, judge_splits
+from ..derivation.split_kernels import DOUBTFUL, ERROR, GAIN, LEGAL, STATUS, evaluate_splits
+from ..derivation.statistics import TreeStatistics
 from .bins import Bins
 from .settings import PRINTED, Settings
 
@@ -26,42 +26,42 @@ class Search:
     status: np.ndarray  # the same with every rule, or REPEAT if there is no new way to part rows
 
 
-def search(evidence: Evidence, bins: Bins, settings: Settings) -> Search:
-    histograms = _histograms(evidence, bins)
+def search(stats: TreeStatistics, bins: Bins, settings: Settings) -> Search:
+    histograms = _histograms(stats, bins)
     left = _left_sides(histograms, bins)
-    rows = evidence.counts[:, None, None]
+    rows = stats.counts[:, None, None]
     new = (histograms[:, None, :-1, ROWS] > 0) | (np.arange(len(bins.cuts)) == 0)
     new = new & (left[..., ROWS] > 0) & (left[..., ROWS] < rows)
     verdicts = np.zeros((*new.shape, STATUS + 1))
-    verdicts[new] = judge_splits(
-        left[new], np.nonzero(new)[0], evidence.sums, evidence.limits, evidence.rules
+    verdicts[new] = evaluate_splits(
+        left[new], np.nonzero(new)[0], stats.sums, stats.limits, stats.rules
     )
-    gains, errors = as_reported(evidence, settings, verdicts[..., GAIN], verdicts[..., ERROR])
-    permission = _row_rule(evidence, histograms, left, bins, settings)
+    gains, errors = as_reported(stats, settings, verdicts[..., GAIN], verdicts[..., ERROR])
+    permission = _row_rule(stats, histograms, left, bins, settings)
     status = np.where(new, np.minimum(verdicts[..., STATUS], permission), REPEAT)
     if settings.is_lightgbm:
-        ceilings = _still_searched(evidence, bins, gains, errors, status)[:, None, None]
+        ceilings = _still_searched(stats, bins, gains, errors, status)[:, None, None]
         permission, status = np.minimum(permission, ceilings), np.minimum(status, ceilings)
     return Search(left, gains, errors, permission, status)
 
 
 def as_reported(
-    evidence: Evidence, settings: Settings, gains: np.ndarray, errors: np.ndarray
+    stats: TreeStatistics, settings: Settings, gains: np.ndarray, errors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """LightGBM prints its gains short. scikit-learn's at a root lack the root's own score."""
     if settings.is_lightgbm:
         return gains, errors + PRINTED * np.abs(gains)
-    g, h = evidence.sums[0, :2]
+    g, h = stats.sums[0, :2]
     gains = gains.copy()
-    gains[0] += g * g / (h + evidence.rules.reg_lambda) if h > 0 else 0.0
+    gains[0] += g * g / (h + stats.rules.reg_lambda) if h > 0 else 0.0
     return gains, errors
 
 
-def _histograms(evidence: Evidence, bins: Bins) -> np.ndarray:
-    tree, placement, width = evidence.tree, evidence.placement, len(bins.cuts) + 1
-    cells = placement.leaves.astype(np.int64) * width + bins.of_rows
+def _histograms(stats: TreeStatistics, bins: Bins) -> np.ndarray:
+    tree, partition, width = stats.tree, stats.partition, len(bins.cuts) + 1
+    cells = partition.leaves.astype(np.int64) * width + bins.of_rows
     parts = [
-        np.bincount(cells, part, len(tree.left) * width) for part in (*placement.terms.T, None)
+        np.bincount(cells, part, len(tree.left) * width) for part in (*partition.terms.T, None)
     ]
     histograms = np.stack(parts, axis=1).reshape(len(tree.left), width, ROWS + 1)
     for node in tree.splits[::-1]:
@@ -78,29 +78,29 @@ def _left_sides(histograms: np.ndarray, bins: Bins) -> np.ndarray:
 
 
 def _row_rule(
-    evidence: Evidence, histograms: np.ndarray, left: np.ndarray, bins: Bins, settings: Settings
+    stats: TreeStatistics, histograms: np.ndarray, left: np.ndarray, bins: Bins, settings: Settings
 ) -> np.ndarray:
     fewest = most = left[..., ROWS]
     if settings.is_lightgbm:
-        fewest, most = _estimated_rows(evidence, histograms, bins)
-    rows, needed = evidence.counts[:, None, None], settings[settings.row_rule]
+        fewest, most = _estimated_rows(stats, histograms, bins)
+    rows, needed = stats.counts[:, None, None], settings[settings.row_rule]
     surely = np.minimum(fewest, rows - most) >= needed
     perhaps = np.minimum(most, rows - fewest) >= needed
     return np.where(surely, LEGAL, np.where(perhaps, DOUBTFUL, TOO_FEW_ROWS))
 
 
 def _estimated_rows(
-    evidence: Evidence, histograms: np.ndarray, bins: Bins
+    stats: TreeStatistics, histograms: np.ndarray, bins: Bins
 ) -> tuple[np.ndarray, np.ndarray]:
     """Bound LightGBM's guess of the rows on one side: its histograms hold no counts.
 
     A bin is given the node's rows times its share of the node's H, rounded. One side adds up its
     bins, and the other gets the rest. The rule treats the two alike, so either will do.
     """
-    slack = evidence.rules.h_slack
-    total, total_error = evidence.sums[:, [H]], evidence.sums[:, [H_ERROR]] + slack
+    slack = stats.rules.h_slack
+    total, total_error = stats.sums[:, [H]], stats.sums[:, [H_ERROR]] + slack
     own, own_error = histograms[..., H], histograms[..., H_ERROR] + slack
-    rows = evidence.counts[:, None]
+    rows = stats.counts[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         low = np.maximum(own - own_error, 0) / (total + total_error)
         high = np.fmin((own + own_error) / np.maximum(total - total_error, 0), 1)
@@ -119,10 +119,10 @@ def _counted_side(guesses: np.ndarray, bins: Bins) -> np.ndarray:
 
 
 def _still_searched(
-    evidence: Evidence, bins: Bins, gains: np.ndarray, errors: np.ndarray, status: np.ndarray
+    stats: TreeStatistics, bins: Bins, gains: np.ndarray, errors: np.ndarray, status: np.ndarray
 ) -> np.ndarray:
     """LightGBM drops a feature below any node at which it had no split worth making."""
-    tree, gamma = evidence.tree, evidence.case.params.real("gamma")
+    tree, gamma = stats.tree, stats.inputs.params.real("gamma")
     surely = ((status == LEGAL) & (gains - errors > gamma)).any(axis=(1, 2))
     perhaps = ((status >= DOUBTFUL) & (gains + errors >= gamma)).any(axis=(1, 2))
     useful = np.where(surely, LEGAL, np.where(perhaps, DOUBTFUL, DROPPED))

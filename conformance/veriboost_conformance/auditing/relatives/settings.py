@@ -8,8 +8,8 @@ from typing import Any
 from ...errors import InputError
 from ...models import Model
 from ...report import Parameter
+from ..inputs.parameter_table import FLOAT32_MAX, PARAMETERS
 from ..inputs.parameters import Parameters
-from ..inputs.vocabulary import FLOAT32_MAX, PARAMETERS
 
 PRINTED = 5e-6  # LightGBM writes gains, inner covers and parameters with six digits
 

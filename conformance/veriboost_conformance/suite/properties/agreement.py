@@ -6,13 +6,13 @@ import numpy as np
 from hypothesis import reject
 
 from ... import oracle
-from ...auditing.judging.defects import (
+from ...auditing.checks.results import ROWLESS, SWAMPED
+from ...auditing.diagnosis.defects import (
     CARRIED_CONSTRAINTS,
     ENDED_TREE,
     FAILED_MIDPOINT,
     OVERFLOWED_GAIN,
 )
-from ...auditing.judging.examination import ROWLESS, SWAMPED
 from ...ledger import defects, quirks
 from ...ledger.entry import Example
 from ...models import Model

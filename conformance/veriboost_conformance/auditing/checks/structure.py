@@ -6,14 +6,14 @@ import numpy as np
 
 from ...models.model import Tree, number
 from ...report import Finding
-from ..derivation.permissions import interacting_columns
+from ..derivation.allowed_features import interacting_columns
 from ..derivation.sampling import sample_size
-from ..inputs.case import Case
+from ..inputs.audit_inputs import AuditInputs
 
 
-def model_findings(case: Case) -> Iterator[Finding]:
+def model_findings(inputs: AuditInputs) -> Iterator[Finding]:
     """Hold what the file says about the whole model against the parameters."""
-    model, params = case.model, case.params
+    model, params = inputs.model, inputs.params
     stated: list[tuple[str, object]] = [("objective", model.objective)]
     if params["num_class"] and model.objective.startswith("multi:"):
         stated.append(("num_class", model.n_outputs))
@@ -29,36 +29,36 @@ def model_findings(case: Case) -> Iterator[Finding]:
         yield Finding("rounds", f"a round does not hold {parallel} tree(s) for each output in turn")
 
 
-def structure_findings(case: Case, index: int) -> Iterator[Finding]:
-    tree = case.model.trees[index]
-    for node in tree.splits[tree.depths[tree.splits] == case.max_depth][:1].tolist():
+def structure_findings(inputs: AuditInputs, index: int) -> Iterator[Finding]:
+    tree = inputs.model.trees[index]
+    for node in tree.splits[tree.depths[tree.splits] == inputs.max_depth][:1].tolist():
         depth = len(tree.levels) - 1
-        message = f"the tree reaches depth {depth}, but max_depth is {case.max_depth}"
-        yield Finding("depth", message, index, node, depth, case.max_depth)
-    if len(tree.leaves) > case.max_leaves:
-        message = f"the tree has {len(tree.leaves)} leaves, but max_leaves is {case.max_leaves}"
-        yield Finding("leaves", message, index, 0, len(tree.leaves), case.max_leaves)
-    if case.params["interaction_constraints"] is not None:
-        yield from _interaction_findings(case, index, tree)
-    if case.params["monotone_constraints"]:
-        yield from _monotone_findings(case, index, tree)
-    if case.samples_columns and not case.knows_samples:
-        yield from _column_count_findings(case, index, tree)
+        message = f"the tree reaches depth {depth}, but max_depth is {inputs.max_depth}"
+        yield Finding("depth", message, index, node, depth, inputs.max_depth)
+    if len(tree.leaves) > inputs.max_leaves:
+        message = f"the tree has {len(tree.leaves)} leaves, but max_leaves is {inputs.max_leaves}"
+        yield Finding("leaves", message, index, 0, len(tree.leaves), inputs.max_leaves)
+    if inputs.params["interaction_constraints"] is not None:
+        yield from _interaction_findings(inputs, index, tree)
+    if inputs.params["monotone_constraints"]:
+        yield from _monotone_findings(inputs, index, tree)
+    if inputs.samples_columns and not inputs.knows_samples:
+        yield from _column_count_findings(inputs, index, tree)
 
 
-def _interaction_findings(case: Case, index: int, tree: Tree) -> Iterator[Finding]:
-    allowed = interacting_columns(case, tree)[tree.splits, tree.feature[tree.splits]]
+def _interaction_findings(inputs: AuditInputs, index: int, tree: Tree) -> Iterator[Finding]:
+    allowed = interacting_columns(inputs, tree)[tree.splits, tree.feature[tree.splits]]
     for node in tree.splits[~allowed].tolist():
-        label = case.model.feature_label(tree.feature[node])
+        label = inputs.model.feature_label(tree.feature[node])
         message = f"{label} shares no interaction group with all the features above it"
         yield Finding("interaction", message, index, node, tree.feature[node].item())
 
 
-def _monotone_findings(case: Case, index: int, tree: Tree) -> Iterator[Finding]:
+def _monotone_findings(inputs: AuditInputs, index: int, tree: Tree) -> Iterator[Finding]:
     """Two inputs that differ in one feature part at a split on it. So if at each such split
     every leaf on one side is at most every leaf on the other, the tree is monotone in it."""
     lowest, highest = tree.value.tolist(), tree.value.tolist()
-    directions = case.directions
+    directions = inputs.directions
     for node in tree.splits[::-1].tolist():
         left, right = tree.left[node], tree.right[node]
         lowest[node] = min(lowest[left], lowest[right])
@@ -68,16 +68,16 @@ def _monotone_findings(case: Case, index: int, tree: Tree) -> Iterator[Finding]:
         if direction and highest[lower] > lowest[upper]:
             message = (
                 f"the model must {'rise' if direction > 0 else 'fall'} with "
-                f"{case.model.feature_label(tree.feature[node])}, but a leaf on the lower side is "
-                f"{number(highest[lower])} and one on the upper side {number(lowest[upper])}"
+                f"{inputs.model.feature_label(tree.feature[node])}, but a leaf on the lower side "
+                f"is {number(highest[lower])} and one on the upper side {number(lowest[upper])}"
             )
             yield Finding("monotone", message, index, node, highest[lower], lowest[upper])
 
 
-def _column_count_findings(case: Case, index: int, tree: Tree) -> Iterator[Finding]:
+def _column_count_findings(inputs: AuditInputs, index: int, tree: Tree) -> Iterator[Finding]:
     """Whatever the generator, a sample has a known size."""
-    per_tree = sample_size(case.model.n_features, case.params["colsample_bytree"])
-    per_level = sample_size(per_tree, case.params["colsample_bylevel"])
+    per_tree = sample_size(inputs.model.n_features, inputs.params["colsample_bytree"])
+    per_level = sample_size(per_tree, inputs.params["colsample_bylevel"])
     scopes = [("tree", tree.splits, per_tree)]
     scopes += [("level", np.intersect1d(level, tree.splits), per_level) for level in tree.levels]
     for scope, splits, most in scopes:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...report import Finding
-from ..derivation.evidence import Candidate, Evidence
 from ..derivation.split_kernels import DOUBTFUL
-from ..inputs.vocabulary import FLOAT32_MAX
+from ..derivation.statistics import Candidate, TreeStatistics
+from ..inputs.parameter_table import FLOAT32_MAX
 from .splits import winning_gains
 
 # These judge a split by the rows that its threshold parts, and not by the gap that was chosen.
@@ -20,43 +20,43 @@ _CHECKS_OF_THE_PARTING = {
 }
 
 
-def midpoint_failed(evidence: Evidence, node: int | None) -> bool:
+def midpoint_failed(stats: TreeStatistics, node: int | None) -> bool:
     """Say whether a threshold is a float32 midpoint that overflowed or fell on its lower end."""
-    if node is None or node not in evidence.tree.splits:
+    if node is None or node not in stats.tree.splits:
         return False
-    values = evidence.setting.columns[evidence.tree.feature[node]].distinct
-    threshold = np.float32(evidence.tree.threshold[node])
+    values = stats.grown_from.columns[stats.tree.feature[node]].distinct
+    threshold = np.float32(stats.tree.threshold[node])
     if np.isinf(threshold):
         return bool(np.count_nonzero(values * np.sign(threshold) > FLOAT32_MAX / 4) > 1)
     return threshold in values and np.nextafter(threshold, np.float32(np.inf)) in values
 
 
-def only_the_midpoint_is_wrong(evidence: Evidence, finding: Finding) -> bool:
+def only_the_midpoint_is_wrong(stats: TreeStatistics, finding: Finding) -> bool:
     """Say whether a finding's split would pass, had its threshold stayed in its gap."""
     node = finding.node
     if node is None or finding.check not in _CHECKS_OF_THE_PARTING:
         return False
-    if evidence.case.method != "exact" or not midpoint_failed(evidence, node):
+    if stats.inputs.method != "exact" or not midpoint_failed(stats, node):
         return False
-    splits = evidence.candidates(node, evidence.tree.feature[node])
-    return any(_is_stored(evidence, node, s) and _would_pass(evidence, node, s) for s in splits)
+    splits = stats.candidates(node, stats.tree.feature[node])
+    return any(_is_stored(stats, node, s) and _would_pass(stats, node, s) for s in splits)
 
 
-def _is_stored(evidence: Evidence, node: int, split: Candidate) -> bool:
+def _is_stored(stats: TreeStatistics, node: int, split: Candidate) -> bool:
     """Say whether the exact method would store a candidate as this node's split."""
-    default_left, rows = evidence.tree.default_left[node], evidence.placement.rows_at(node)
-    has_missing = np.isnan(evidence.case.data.features[rows, split.feature]).any()
+    default_left, rows = stats.tree.default_left[node], stats.partition.rows_at(node)
+    has_missing = np.isnan(stats.inputs.data.features[rows, split.feature]).any()
     if has_missing and split.default_left != default_left:
         return False
-    gap = np.array(evidence.gap(node, split), np.float32)
+    gap = np.array(stats.gap(node, split), np.float32)
     passed, following = gap[::-1] if default_left else gap
     with np.errstate(over="ignore"):
         middle = (passed + following) * 0.5
     stored = passed if middle == following else middle
-    return bool(np.isfinite(gap).all()) and stored == evidence.tree.threshold[node]
+    return bool(np.isfinite(gap).all()) and stored == stats.tree.threshold[node]
 
 
-def _would_pass(evidence: Evidence, node: int, split: Candidate) -> bool:
-    (needed,) = winning_gains(evidence, np.array([node]))
-    has_its_gain = abs(evidence.tree.gain[node] - split.gain) <= split.error < np.inf
+def _would_pass(stats: TreeStatistics, node: int, split: Candidate) -> bool:
+    (needed,) = winning_gains(stats, np.array([node]))
+    has_its_gain = abs(stats.tree.gain[node] - split.gain) <= split.error < np.inf
     return split.status >= DOUBTFUL and has_its_gain and split.gain + split.error >= needed

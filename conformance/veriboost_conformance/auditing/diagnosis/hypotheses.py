@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ...report import Cause
-from ..derivation.evidence import Evidence
+from ..checks.numbers import agrees, estimated_intercept
+from ..checks.results import CheckResults
 from ..derivation.row_kernels import G, H
 from ..derivation.rows import strict
-from ..inputs.case import Case
+from ..derivation.statistics import TreeStatistics
+from ..inputs.audit_inputs import AuditInputs
 from ..inputs.parameters import stored_parameters
-from .examination import Examination
-from .numbers import agrees, estimated_intercept
 
 USUAL_BINS = (16, 32, 63, 64, 100, 127, 128, 255, 256, 512, 1024)
 USUAL_SEEDS = (0, 1, 42, 123)
@@ -25,63 +25,67 @@ class Hypothesis:
     """`unstated` says that it only changes defaults which nobody had vouched for."""
 
     cause: Cause
-    case: Case
+    inputs: AuditInputs
     unstated: bool = False
 
 
-def hypotheses(failed: Examination) -> Iterator[Hypothesis]:
+def hypotheses(failed: CheckResults) -> Iterator[Hypothesis]:
     """Yield what could explain the first failing tree, the likeliest first."""
-    case, evidence = failed.case, failed.first_failure
+    inputs, stats = failed.inputs, failed.first_failure
     checks = {finding.check for finding in failed.first_findings}
-    if evidence is None:
+    if stats is None:
         return
     changes: list[Mapping[str, Any]] = []
     if checks & {"cover", "routing"}:
-        yield from _other_data(evidence)
-        changes += _other_row_samples(evidence)
+        yield from _other_data(stats)
+        changes += _other_row_samples(stats)
     if checks & {"cover", "leaf", "weight", "gain"}:
-        yield from _other_intercepts(case)
-        changes += [{name: value} for name, value in stored_parameters(case.model).items()]
-        changes += solved_from_leaves(evidence)
-    changes += _other_growth(case, checks)
+        yield from _other_intercepts(inputs)
+        changes += [{name: value} for name, value in stored_parameters(inputs.model).items()]
+        changes += solved_from_leaves(stats)
+    changes += _other_growth(inputs, checks)
     for change in changes:
-        change = {name: value for name, value in change.items() if value != case.params[name]}
+        change = {name: value for name, value in change.items() if value != inputs.params[name]}
         if change:
-            yield _with_params(case, change)
+            yield _with_params(inputs, change)
 
 
-def _with_params(case: Case, change: Mapping[str, Any]) -> Hypothesis:
-    clauses = [f"{name} = {value} instead of {case.params[name]}" for name, value in change.items()]
-    unstated = all(case.params.is_assumed(name) for name in change)
+def _with_params(inputs: AuditInputs, change: Mapping[str, Any]) -> Hypothesis:
+    clauses = [
+        f"{name} = {value} instead of {inputs.params[name]}" for name, value in change.items()
+    ]
+    unstated = all(inputs.params.is_assumed(name) for name in change)
     cause = Cause(next(iter(change)), " and ".join(clauses))
-    return Hypothesis(cause, case.with_params(change), unstated)
+    return Hypothesis(cause, inputs.with_params(change), unstated)
 
 
-def _other_data(evidence: Evidence) -> Iterator[Hypothesis]:
-    case = evidence.case
-    features = case.data.features
-    if case.data.pooled((features == 0).any()):
+def _other_data(stats: TreeStatistics) -> Iterator[Hypothesis]:
+    inputs = stats.inputs
+    features = inputs.data.features
+    if inputs.data.allreduce((features == 0).any()):
         cause = Cause("zeros", "zeros read as missing values, as a sparse matrix would give them")
-        yield Hypothesis(cause, case.with_data(features=np.where(features == 0, np.nan, features)))
-    if case.data.pooled(np.isnan(features).any()):
+        yield Hypothesis(
+            cause, inputs.with_data(features=np.where(features == 0, np.nan, features))
+        )
+    if inputs.data.allreduce(np.isnan(features).any()):
         cause = Cause("zeros", "missing values read as zeros, as a dense matrix would give them")
-        yield Hypothesis(cause, case.with_data(features=np.nan_to_num(features)))
-    if case.data.weights is not None:
-        yield Hypothesis(Cause("weights", "no sample weights"), case.with_data(weights=None))
-    order = _column_order(evidence)
+        yield Hypothesis(cause, inputs.with_data(features=np.nan_to_num(features)))
+    if inputs.data.weights is not None:
+        yield Hypothesis(Cause("weights", "no sample weights"), inputs.with_data(weights=None))
+    order = _column_order(stats)
     moved = [
-        f"{case.model.feature_label(f)} from column {c}" for f, c in enumerate(order) if f != c
+        f"{inputs.model.feature_label(f)} from column {c}" for f, c in enumerate(order) if f != c
     ]
     if moved:
         cause = Cause("columns", f"the columns in another order ({', '.join(moved)})")
-        yield Hypothesis(cause, case.with_data(features=np.ascontiguousarray(features[:, order])))
+        yield Hypothesis(cause, inputs.with_data(features=np.ascontiguousarray(features[:, order])))
 
 
-def _column_order(evidence: Evidence) -> list[int]:
+def _column_order(stats: TreeStatistics) -> list[int]:
     """Going down the tree, find for each feature the column that gives its children's covers."""
-    case, tree, h = evidence.case, evidence.tree, evidence.setting.terms[:, H].astype(np.float64)
-    features = case.data.features
-    order, settled = list(range(case.model.n_features)), set(case.model.categorical)
+    inputs, tree, h = stats.inputs, stats.tree, stats.grown_from.terms[:, H].astype(np.float64)
+    features = inputs.data.features
+    order, settled = list(range(inputs.model.n_features)), set(inputs.model.categorical)
     rows = {0: np.arange(len(h))}
     for node in tree.splits.tolist():
         here, feature, left = rows.pop(node, None), int(tree.feature[node]), tree.left[node]
@@ -90,10 +94,10 @@ def _column_order(evidence: Evidence) -> list[int]:
         others = [] if feature in settled else sorted(set(order) - settled - {feature})
         for other in (feature, *others):
             values = features[here, order[other]]
-            below = values < strict(tree.threshold[node], case)
+            below = values < strict(tree.threshold[node], inputs)
             goes_left = np.where(np.isnan(values), tree.default_left[node], below)
-            cover = case.data.pooled(h[here[goes_left]].sum())
-            if agrees(tree.cover[left], cover, evidence.covers[1][0]):
+            cover = inputs.data.allreduce(h[here[goes_left]].sum())
+            if agrees(tree.cover[left], cover, stats.covers[1][0]):
                 order[feature], order[other] = order[other], order[feature]
                 settled.add(feature)
                 rows[left], rows[tree.right[node]] = here[goes_left], here[~goes_left]
@@ -101,41 +105,41 @@ def _column_order(evidence: Evidence) -> list[int]:
     return order
 
 
-def _other_intercepts(case: Case) -> Iterator[Hypothesis]:
-    if case.data.base_margin is not None:
-        yield Hypothesis(Cause("base_margin", "no base margin"), case.with_data(base_margin=None))
+def _other_intercepts(inputs: AuditInputs) -> Iterator[Hypothesis]:
+    if inputs.data.base_margin is not None:
+        yield Hypothesis(Cause("base_margin", "no base margin"), inputs.with_data(base_margin=None))
         return
-    stated = case.params["base_score"]
-    for values in (*([stated] if stated else []), estimated_intercept(case).value, 0.5, 0.0):
-        intercept = np.resize(np.float32(values), case.model.n_outputs).astype(np.float64)
-        if (intercept != case.model.intercept).any():
-            changed = replace(case, model=replace(case.model, intercept=intercept))
+    stated = inputs.params["base_score"]
+    for values in (*([stated] if stated else []), estimated_intercept(inputs).value, 0.5, 0.0):
+        intercept = np.resize(np.float32(values), inputs.model.n_outputs).astype(np.float64)
+        if (intercept != inputs.model.intercept).any():
+            changed = replace(inputs, model=replace(inputs.model, intercept=intercept))
             message = f"the intercept {np.float32(intercept[0])!s} instead of the one in the model"
             yield Hypothesis(
                 Cause("intercept", message), changed.with_params({"base_score": tuple(intercept)})
             )
 
 
-def _other_row_samples(evidence: Evidence) -> list[Mapping[str, Any]]:
-    case, derived = evidence.case, evidence.covers[0][0]
-    if not case.knows_samples or derived <= 0:
+def _other_row_samples(stats: TreeStatistics) -> list[Mapping[str, Any]]:
+    inputs, derived = stats.inputs, stats.covers[0][0]
+    if not inputs.knows_samples or derived <= 0:
         return []
-    share = case.params["subsample"] * evidence.tree.cover[0] / derived
+    share = inputs.params["subsample"] * stats.tree.cover[0] / derived
     nearest = sorted(np.arange(1, 21) / 20, key=lambda rate: abs(rate - share))[:3]
-    return [*({"subsample": float(rate)} for rate in nearest), *_other_seeds(case)]
+    return [*({"subsample": float(rate)} for rate in nearest), *_other_seeds(inputs)]
 
 
-def _other_seeds(case: Case) -> list[Mapping[str, Any]]:
-    samples = case.knows_samples and (case.samples_rows or case.samples_columns)
+def _other_seeds(inputs: AuditInputs) -> list[Mapping[str, Any]]:
+    samples = inputs.knows_samples and (inputs.samples_rows or inputs.samples_columns)
     return [{"seed": seed} for seed in USUAL_SEEDS if samples]
 
 
-def solved_from_leaves(evidence: Evidence) -> Iterator[Mapping[str, Any]]:
+def solved_from_leaves(stats: TreeStatistics) -> Iterator[Mapping[str, Any]]:
     """Solve v·(H + λ) = −η·(G − α·sign G), which is linear in η, λ and η·α, by least squares."""
-    params, tree = evidence.case.params, evidence.tree
+    params, tree = stats.inputs.params, stats.tree
     leaves = tree.leaves[np.isfinite(tree.value[tree.leaves]) & (tree.value[tree.leaves] != 0)]
-    g, h, v = evidence.sums[leaves, G], evidence.sums[leaves, H], tree.value[leaves]
-    known = np.array([evidence.case.step, params["lambda"], evidence.case.step * params["alpha"]])
+    g, h, v = stats.sums[leaves, G], stats.sums[leaves, H], tree.value[leaves]
+    known = np.array([stats.inputs.step, params["lambda"], stats.inputs.step * params["alpha"]])
     shrunk = g - params["alpha"] * np.sign(g)
     for free in ([0], [1], [2], [0, 1], [0, 1, 2]):
         if len(leaves) <= len(free):
@@ -159,14 +163,14 @@ def _tidy(value: float, digits: int) -> float:
     return float(f"{max(round(value, digits), 0.0):.{digits}g}")
 
 
-def _other_growth(case: Case, checks: set[str]) -> Iterator[Mapping[str, Any]]:
+def _other_growth(inputs: AuditInputs, checks: set[str]) -> Iterator[Mapping[str, Any]]:
     """Read limits off the model itself: its depth, its leaves, its weakest split."""
-    trees, params = case.model.trees, case.params
+    trees, params = inputs.model.trees, inputs.params
     if "threshold" in checks:
         yield {"order_free": not params["order_free"]}
-        methods = ("hist", "approx") if case.data.spread else ("hist", "exact", "approx")
+        methods = ("hist", "approx") if inputs.data.shard else ("hist", "exact", "approx")
         yield from ({"tree_method": method} for method in methods)
-        if case.method != "exact":
+        if inputs.method != "exact":
             yield from ({"max_bin": bins} for bins in USUAL_BINS)
     if checks & {"depth", "unsplit"}:
         yield {"max_depth": max(max(len(tree.levels) for tree in trees) - 1, 1)}
@@ -180,9 +184,9 @@ def _other_growth(case: Case, checks: set[str]) -> Iterator[Mapping[str, Any]]:
     for name, values in (("min_child_weight", covers), ("gamma", gains)):
         if len(values) and 0 < values.min() < np.inf:
             yield from ({name: _rounded_down(values.min(), digits)} for digits in (1, 2, 6))
-    if case.knows_samples and checks & {"best_split", "column"}:
+    if inputs.knows_samples and checks & {"best_split", "column"}:
         yield from ({"colsample_bytree": share} for share in USUAL_SHARES)
-        yield from _other_seeds(case)
+        yield from _other_seeds(inputs)
     if params["tree_method"] != "exact" and "threshold" not in checks and "best_split" in checks:
         yield from ({"max_bin": bins} for bins in USUAL_BINS if bins < params["max_bin"])
 

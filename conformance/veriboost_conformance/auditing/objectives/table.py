@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
-from ..inputs.case import Case
+from ..inputs.audit_inputs import AuditInputs
 from ..inputs.data import refuse_rows
+from ..rounded import exp
 from . import intercepts, pointwise, ranking, survival
-from .problem import Objective
-from .rounded import exp
+from .objective import Objective
 
 _SCALED = ("scale_pos_weight",)
 _PROBABILITY = (lambda y: (y >= 0) & (y <= 1), "from 0 to 1")
@@ -94,20 +94,20 @@ OBJECTIVES = {
 }
 
 
-def objective_of(case: Case) -> Objective:
+def objective_of(inputs: AuditInputs) -> Objective:
     """Return the model's objective, once the labels and outputs are known to suit it."""
-    name, n_outputs = case.model.objective, case.model.n_outputs
+    name, n_outputs = inputs.model.objective, inputs.model.n_outputs
     objective = OBJECTIVES[name]
     accepts, requirement = objective.labels
-    labels = case.data.labels.astype(np.float32)
+    labels = inputs.data.labels.astype(np.float32)
     refuse_rows(~accepts(labels), labels, "The label", f"{requirement} under {name}")
     if objective is _SOFTMAX:
         strays = ~np.isin(labels, np.arange(n_outputs))
         refuse_rows(strays, labels, "The label", f"a class from 0 to {n_outputs - 1}")
-    alphas = [case.params[p] for p in objective.parameters if p.endswith("_alpha")]
+    alphas = [inputs.params[p] for p in objective.parameters if p.endswith("_alpha")]
     needed = len(alphas[0]) if alphas else n_outputs if objective.has_bound else 1
     if needed != n_outputs:
         raise InputError(f"The model has {n_outputs} outputs, but its objective has {needed}.")
-    if case.dialect.revised_objectives and objective.link is intercepts.log:
+    if inputs.dialect.revised_objectives and objective.link is intercepts.log:
         return replace(objective, link=intercepts.floored_log)
     return objective

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiling import compiled
-from ..inputs.case import Case
-from .problem import Pair, Problem
-from .rounded import UNIT, Rounded
+from ..inputs.audit_inputs import AuditInputs
+from ..rounded import UNIT, Rounded
+from .objective import LossInfo, Pair
 
 PAIRWISE, NDCG, MAP = range(3)
 NOT_SET = 2**32 - 1
@@ -26,37 +26,37 @@ class Ranking(NamedTuple):
     normalise_scores: bool
 
 
-def samples_pairs(case: Case) -> bool:
-    ranks = case.model.objective.startswith("rank:")
-    return ranks and case.params["lambdarank_pair_method"] == "mean"
+def samples_pairs(inputs: AuditInputs) -> bool:
+    ranks = inputs.model.objective.startswith("rank:")
+    return ranks and inputs.params["lambdarank_pair_method"] == "mean"
 
 
-def lambda_rank(m: Rounded, problem: Problem) -> Pair:
-    case, params = problem.case, problem.case.params
-    sampled, k = samples_pairs(case), params["lambdarank_num_pair_per_sample"]
+def lambda_rank(m: Rounded, info: LossInfo) -> Pair:
+    inputs, params = info.inputs, info.inputs.params
+    sampled, k = samples_pairs(inputs), params["lambdarank_num_pair_per_sample"]
     rules = Ranking(
-        ("rank:pairwise", "rank:ndcg", "rank:map").index(case.model.objective),
+        ("rank:pairwise", "rank:ndcg", "rank:map").index(inputs.model.objective),
         sampled,
         k if k != NOT_SET else 1 if sampled else 32,
         params["ndcg_exp_gain"],
         params["lambdarank_normalization"],
         params["lambdarank_score_normalization"],
     )
-    starts, u = case.data.query_starts, problem.u.value
-    g, h = _all_queries(m.value[:, 0], problem.y.value[:, 0], starts, rules, problem.pair_seed)
+    starts, u = inputs.data.query_starts, info.u.value
+    g, h = _all_queries(m.value[:, 0], info.y.value[:, 0], starts, rules, info.pair_seed)
     mean_to_one = np.float32((len(starts) - 1) / np.cumsum(u[starts[:-1]], dtype=np.float64)[-1])
     g, h = g[:, None] * u * mean_to_one, h[:, None] * u * mean_to_one
     return Rounded(g), Rounded(h)
 
 
-def cancelling_sum(objective: object, problem: Problem) -> Rounded:
+def cancelling_sum(objective: object, info: LossInfo) -> Rounded:
     """The intercept: each pair's gradients cancel, so only the rounding of their sums is left.
 
     At margin 0 a pair's |g| equals its h, and a row's sum takes one rounding per pair.
     """
-    pairs = np.diff(problem.case.data.query_starts).max()
-    k = problem.case.params["lambdarank_num_pair_per_sample"]
-    pairs *= k if samples_pairs(problem.case) and k != NOT_SET else 1
+    pairs = np.diff(info.inputs.data.query_starts).max()
+    k = info.inputs.params["lambdarank_num_pair_per_sample"]
+    pairs *= k if samples_pairs(info.inputs) and k != NOT_SET else 1
     return Rounded(np.zeros((1, 1)), np.full((1, 1), (pairs + 4) * UNIT))
 
 

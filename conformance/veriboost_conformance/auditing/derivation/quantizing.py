@@ -6,9 +6,9 @@ from ..inputs.data import Data
 from .row_kernels import G_ERROR, H_ERROR, G, H
 
 
-def round_to_grid(terms: np.ndarray, data: Data, bounded: bool) -> None:
+def quantize(terms: np.ndarray, data: Data, bounded: bool) -> None:
     """Round g and h, in place, each to the power of two of which no sum reaches 2**52 times."""
-    largest = data.pooled(np.abs(terms[:, [G, H]]).max(axis=0), np.maximum)
+    largest = data.allreduce(np.abs(terms[:, [G, H]]).max(axis=0), np.maximum)
     steps = 2.0 ** (np.frexp(largest)[1] + data.n_rows_in_all.bit_length() - 52)
     counts = np.round(terms[:, [G, H]] / steps)
     counts[(terms[:, H] > 0) & (counts[:, H] == 0), H] = 1  # a hessian does not vanish

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...models import Model, read_model
-from ..relatives.opening import open_relative
+from ..relatives.reading import read_relative
 from ..relatives.settings import Settings, restated
 from .data import Data, read_data
 from .dialects import Dialect, choose_dialect
@@ -20,7 +20,7 @@ COLUMN_RATES = ("colsample_bytree", "colsample_bylevel", "colsample_bynode")
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class AuditInputs:
     """The two flags say whether the dialect's own cuts and column samples may be relied on."""
 
     model: Model
@@ -30,15 +30,15 @@ class Case:
     knows_cuts: bool
     knows_samples: bool
     relative: Settings | None = None  # LightGBM's or scikit-learn's own parameters
-    second_look: bool = False  # see `conforms_on_a_second_look`
+    allows_known_defects: bool = False  # see `conforms_on_a_second_look`
 
-    def with_params(self, changes: Mapping[str, Any]) -> "Case":
+    def with_params(self, changes: Mapping[str, Any]) -> "AuditInputs":
         return replace(self, params=self.params.changed(changes))
 
-    def with_data(self, **changes: Any) -> "Case":
+    def with_data(self, **changes: Any) -> "AuditInputs":
         return replace(self, data=replace(self.data, **changes))
 
-    def up_to_tree(self, index: int) -> "Case":
+    def up_to_tree(self, index: int) -> "AuditInputs":
         """Drop the rounds after the one that holds this tree."""
         starts = self.model.round_starts
         starts = starts[: bisect_right(starts, index) + 1]
@@ -81,7 +81,7 @@ class Case:
         return np.array([*given, *[0] * (self.model.n_features - len(given))], np.int64)
 
 
-def open_case(
+def read_inputs(
     source: Any,
     X: Any,
     y: Any,
@@ -90,7 +90,7 @@ def open_case(
     dialect: str | None = None,
     read: Callable[..., Data] = read_data,
     **arrays: Any,
-) -> Case:
+) -> AuditInputs:
     """Validate the arguments of `audit`."""
     model = read_model(source)
     try:
@@ -106,17 +106,19 @@ def open_case(
     parameters = gather_parameters(model, params, chosen)
     data = read(model, X, y, **arrays)
     known = not chosen.foreign
-    return Case(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)
+    return AuditInputs(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)
 
 
 def _of_relative(
     model: Model, X: Any, y: Any, params: Any, dialect: str | None, arrays: dict[str, Any]
-) -> Case:
+) -> AuditInputs:
     if dialect not in (None, "foreign"):
         raise InputError(
             f"The dialect {dialect} is xgboost's, and this is a {model.library} model."
         )
-    model, data, own = open_relative(model, X, y, params, arrays)
+    model, data, own = read_relative(model, X, y, params, arrays)
     rules = replace(choose_dialect(model, None), gain_floor=0.0)
     parameters = restated(own, model)
-    return Case(model, data, parameters, rules, knows_cuts=True, knows_samples=False, relative=own)
+    return AuditInputs(
+        model, data, parameters, rules, knows_cuts=True, knows_samples=False, relative=own
+    )

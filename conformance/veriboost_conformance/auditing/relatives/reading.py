@@ -17,7 +17,7 @@ LIGHTGBM_ZERO = float(np.float32(1e-35))  # it reads anything this small as 0
 OBJECTIVES = ("reg:squarederror", "binary:logistic", "multi:softprob")
 
 
-def open_relative(
+def read_relative(
     model: Model, X: Any, y: Any, params: Mapping | None, arrays: dict[str, Any]
 ) -> tuple[Model, Data, Settings]:
     is_lightgbm = model.library == "LightGBM"

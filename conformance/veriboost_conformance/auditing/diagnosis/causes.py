@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...report import Cause
+from ..checks.numbers import agrees
+from ..checks.results import MOST_LEVELS, CheckResults, check_model, tree_findings
 from ..derivation.cuts import coarse_features
-from ..derivation.pruning import Regrowth
+from ..derivation.pruning import PrunedSplits
 from ..derivation.rows import Columns
-from ..gradients.objectives import objective_of
-from ..inputs.case import Case
+from ..inputs.audit_inputs import AuditInputs
+from ..objectives.table import objective_of
 from ..relatives import checks as relative_checks
 from .defects import CHOICES, known_defect
-from .examination import MOST_LEVELS, Examination, examine, tree_findings
 from .hypotheses import Hypothesis, hypotheses, solved_from_leaves
-from .numbers import agrees
 
 EARLY_ROUNDS = 3
 MOST_CHANGES = 8
@@ -30,16 +30,16 @@ class Diagnosis:
 
     cause: Cause | None
     excused: bool = False
-    fitting: Case | None = None
+    fitting: AuditInputs | None = None
 
 
-def diagnose(failed: Examination) -> Diagnosis:
+def diagnose(failed: CheckResults) -> Diagnosis:
     if failed.first_failure is None:
         return Diagnosis(_other_intercept(failed))
     if len(failed.first_failure.tree.levels) > MOST_LEVELS:
         return Diagnosis(None)
-    if failed.case.relative:
-        excuse = relative_checks.excuse(failed.case, failed.findings, failed.first_findings)
+    if failed.inputs.relative:
+        excuse = relative_checks.excuse(failed.inputs, failed.findings, failed.first_findings)
         return Diagnosis(excuse or _other_data(failed), excused=excuse is not None)
     if defect := known_defect(failed):
         return Diagnosis(defect)
@@ -48,7 +48,7 @@ def diagnose(failed: Examination) -> Diagnosis:
     excused = any(change.unstated for change in changes)
     if changes and not last.findings:
         cause = Cause(changes[0].cause.name, f"The model conforms with {clauses}.")
-        return Diagnosis(cause, all(change.unstated for change in changes), last.case)
+        return Diagnosis(cause, all(change.unstated for change in changes), last.inputs)
     for explain in (_unknown_release, _other_columns, _other_cuts, _other_rows, _other_rounding):
         if diagnosis := explain(failed):
             return diagnosis
@@ -59,13 +59,13 @@ def diagnose(failed: Examination) -> Diagnosis:
     return Diagnosis(_other_data(failed) or _later_change(failed))
 
 
-def _retry(failed: Examination, case: Case) -> Examination:
-    same = case.data.features is failed.columns.features
-    columns = failed.columns if same else Columns(case.data.features)
-    return examine(case, columns, to_first_failure=True)
+def _retry(failed: CheckResults, inputs: AuditInputs) -> CheckResults:
+    same = inputs.data.features is failed.columns.features
+    columns = failed.columns if same else Columns(inputs.data.features)
+    return check_model(inputs, columns, to_first_failure=True)
 
 
-def _search(failed: Examination) -> tuple[list[Hypothesis], Examination]:
+def _search(failed: CheckResults) -> tuple[list[Hypothesis], CheckResults]:
     """Keep making the change that gets furthest, as several things can be wrong at once."""
     changes: list[Hypothesis] = []
     # Some parameter can be bent to fit any single node, which would explain nothing.
@@ -74,7 +74,7 @@ def _search(failed: Examination) -> tuple[list[Hypothesis], Examination]:
     while failed.first_failure and len(changes) < MOST_CHANGES:
         best, furthest = None, failed
         for hypothesis in hypotheses(failed):
-            attempt = _retry(failed, hypothesis.case)
+            attempt = _retry(failed, hypothesis.inputs)
             if not attempt.gaps and attempt.reach > furthest.reach:
                 best, furthest = hypothesis, attempt
                 if not attempt.findings:
@@ -86,165 +86,169 @@ def _search(failed: Examination) -> tuple[list[Hypothesis], Examination]:
     return changes, failed
 
 
-def _if_it_fits(failed: Examination, case: Case, cause: Cause, excused: bool) -> Diagnosis | None:
-    attempt = _retry(failed, case)
-    return None if attempt.findings or attempt.gaps else Diagnosis(cause, excused, case)
+def _if_it_fits(
+    failed: CheckResults, inputs: AuditInputs, cause: Cause, excused: bool
+) -> Diagnosis | None:
+    attempt = _retry(failed, inputs)
+    return None if attempt.findings or attempt.gaps else Diagnosis(cause, excused, inputs)
 
 
-def _other_intercept(failed: Examination) -> Cause | None:
+def _other_intercept(failed: CheckResults) -> Cause | None:
     if failed.findings[0].check != "intercept":
         return None
     return Cause("intercept", "The trees follow from the stored intercept, which is another one.")
 
 
-def _unknown_release(failed: Examination) -> Diagnosis | None:
-    case = failed.case
-    if case.dialect.certain:
+def _unknown_release(failed: CheckResults) -> Diagnosis | None:
+    inputs = failed.inputs
+    if inputs.dialect.certain:
         return None
-    if not objective_of(case).has_bound:
-        message = f"{case.model.objective} can only be replayed bit for bit, for a known release."
+    if not objective_of(inputs).has_bound:
+        message = f"{inputs.model.objective} can only be replayed bit for bit, for a known release."
         return Diagnosis(Cause("release", message), excused=True)
-    if case.dialect.foreign:
+    if inputs.dialect.foreign:
         return None
-    if case.samples_rows and _root_sums_fail(failed):
+    if inputs.samples_rows and _root_sums_fail(failed):
         message = "This release may sample rows in another way, so its trees' rows are unknown."
         return Diagnosis(Cause("sample", message), excused=True)
     if not {finding.check for finding in failed.first_findings} <= CHOICES:
         return None
     cause = Cause("cuts", "The stored numbers follow; this release may have other candidates.")
-    unsure = replace(case, knows_cuts=False, knows_samples=case.samples_rows)
+    unsure = replace(inputs, knows_cuts=False, knows_samples=inputs.samples_rows)
     # Which columns were drawn, or which values approx's sketch kept, cannot be tried out.
     untried = (
-        Diagnosis(cause, excused=True) if case.samples_columns or case.method == "approx" else None
+        Diagnosis(cause, excused=True)
+        if inputs.samples_columns or inputs.method == "approx"
+        else None
     )
     return _if_it_fits(failed, unsure, cause, excused=True) or untried
 
 
-def _root_sums_fail(failed: Examination) -> bool:
+def _root_sums_fail(failed: CheckResults) -> bool:
     return any(
         f.node == 0 and f.check in ("cover", "weight", "leaf") for f in failed.first_findings
     )
 
 
-def _other_columns(failed: Examination) -> Diagnosis | None:
-    case = failed.case
+def _other_columns(failed: CheckResults) -> Diagnosis | None:
+    inputs = failed.inputs
     strays = sum(finding.check == "column" for finding in failed.findings)
-    if strays < 2 or not case.knows_samples or case.samples_rows:
+    if strays < 2 or not inputs.knows_samples or inputs.samples_rows:
         return None
     message = (
-        f"Every stored number follows, but not from the columns of seed {case.params['seed']}."
+        f"Every stored number follows, but not from the columns of seed {inputs.params['seed']}."
     )
-    unsure = replace(case, knows_samples=False)
-    return _if_it_fits(failed, unsure, Cause("seed", message), case.params.is_assumed("seed"))
+    unsure = replace(inputs, knows_samples=False)
+    return _if_it_fits(failed, unsure, Cause("seed", message), inputs.params.is_assumed("seed"))
 
 
-def _other_cuts(failed: Examination) -> Diagnosis | None:
+def _other_cuts(failed: CheckResults) -> Diagnosis | None:
     """A sketch of many values depends on their order. Its cuts are still values of the data."""
-    case, trees = failed.case, failed.case.model.trees
+    inputs, trees = failed.inputs, failed.inputs.model.trees
     strays = [
         (int(trees[finding.tree].feature[finding.node]), finding.stored)
         for finding in failed.findings
         if finding.check == "threshold" and finding.tree is not None
     ]
-    coarse = coarse_features(case, failed.columns)
+    coarse = coarse_features(inputs, failed.columns)
     if (
-        case.params["order_free"]
+        inputs.params["order_free"]
         or not strays
         or not all(feature in coarse for feature, _ in strays)
     ):
         return None
     if not all(value in failed.columns[feature].distinct for feature, value in strays):
         return None
-    if len(case.data) <= 4 * case.params["max_bin"]:  # too few rows for the sketch to merge
+    if len(inputs.data) <= 4 * inputs.params["max_bin"]:  # too few rows for the sketch to merge
         return None
     message = (
         "Every stored number follows, but the cuts are other ones: the rows were probably in "
         "another order, or max_bin was another. Give them as they were in training."
     )
-    unsure = replace(case, knows_cuts=False)
+    unsure = replace(inputs, knows_cuts=False)
     return _if_it_fits(failed, unsure, Cause("row_order", message), excused=True)
 
 
-def _covers_fit(failed: Examination) -> np.ndarray:
+def _covers_fit(failed: CheckResults) -> np.ndarray:
     """For the first failing tree, root first, which covers follow from the data."""
     assert failed.first_failure is not None
     tree = failed.first_failure.tree
     return agrees(tree.cover, *failed.first_failure.covers)[tree.nodes]
 
 
-def _other_rows(failed: Examination) -> Diagnosis | None:
+def _other_rows(failed: CheckResults) -> Diagnosis | None:
     """From the very first root on, the sums are those of some other sample of a likely size."""
-    case, evidence = failed.case, failed.first_failure
-    if evidence is None or evidence.index > 0 or not case.samples_rows or not case.knows_samples:
+    inputs, stats = failed.inputs, failed.first_failure
+    if stats is None or stats.index > 0 or not inputs.samples_rows or not inputs.knows_samples:
         return None
     fits = _covers_fit(failed)
     if not _root_sums_fail(failed) or (len(fits) > 1 and fits[1:].all()):
         return None
-    h = evidence.setting.terms[:, 1].astype(np.float64)
-    squares = case.data.pooled(h @ h) + case.data.pooled(h.max(), max) ** 2
+    h = stats.grown_from.terms[:, 1].astype(np.float64)
+    squares = inputs.data.allreduce(h @ h) + inputs.data.allreduce(h.max(), max) ** 2
     deviation, whole = (
-        np.sqrt(2 * (1 - case.params["subsample"]) * squares),
-        case.data.pooled(h.sum()),
+        np.sqrt(2 * (1 - inputs.params["subsample"]) * squares),
+        inputs.data.allreduce(h.sum()),
     )
     if failed.findings[0].check == "intercept" or not (
-        abs(evidence.tree.cover[0] - whole) <= SAMPLE_DEVIATIONS * deviation
+        abs(stats.tree.cover[0] - whole) <= SAMPLE_DEVIATIONS * deviation
     ):
         return None
     message = (
-        f"The first tree saw other rows than seed {case.params['seed']} draws: either the seed "
+        f"The first tree saw other rows than seed {inputs.params['seed']} draws: either the seed "
         "was another, or the rows were in another order. Give both as they were in training."
     )
     return Diagnosis(Cause("row_order", message), excused=True)
 
 
-def _other_rounding(failed: Examination) -> Diagnosis | None:
+def _other_rounding(failed: CheckResults) -> Diagnosis | None:
     """Another library's rounding shows from the start. Another platform's can show late."""
-    case, evidence = failed.case, failed.first_failure
-    if case.dialect.foreign or evidence is None:
+    inputs, stats = failed.inputs, failed.first_failure
+    if inputs.dialect.foreign or stats is None:
         return None
-    if evidence.index < case.model.round_starts[min(EARLY_ROUNDS, case.model.n_rounds)]:
-        wider = replace(case, dialect=case.dialect.as_foreign(), knows_cuts=False)
+    if stats.index < inputs.model.round_starts[min(EARLY_ROUNDS, inputs.model.n_rounds)]:
+        wider = replace(inputs, dialect=inputs.dialect.as_foreign(), knows_cuts=False)
     else:
-        wider = replace(case, dialect=replace(case.dialect, certain=False))
+        wider = replace(inputs, dialect=replace(inputs.dialect, certain=False))
     message = (
-        f"The model is not what xgboost {case.dialect.name} computes on Linux, but lies within "
+        f"The model is not what xgboost {inputs.dialect.name} computes on Linux, but lies within "
         "the wider bound that the dialect 'foreign' allows other implementations and platforms."
     )
     return _if_it_fits(failed, wider, Cause("rounding", message), excused=False)
 
 
-def _later_change(failed: Examination) -> Cause | None:
+def _later_change(failed: CheckResults) -> Cause | None:
     """After trees that follow, a whole tree does not: training changed course there."""
-    case, evidence = failed.case, failed.first_failure
-    if evidence is None or evidence.index == 0:
+    inputs, stats = failed.inputs, failed.first_failure
+    if stats is None or stats.index == 0:
         return None
     if sum(finding.check == "leaf" for finding in failed.first_findings) < 2:
         return None
-    for change in solved_from_leaves(evidence):
-        setting = replace(evidence.setting, case=case.with_params(change))
-        if not tree_findings(replace(evidence, setting=setting), Regrowth()):
+    for change in solved_from_leaves(stats):
+        grown_from = replace(stats.grown_from, inputs=inputs.with_params(change))
+        if not tree_findings(replace(stats, grown_from=grown_from), PrunedSplits()):
             values = " and ".join(f"{name} = {value}" for name, value in change.items())
-            message = f"Tree {evidence.index} conforms with {values}, unlike those before it."
+            message = f"Tree {stats.index} conforms with {values}, unlike those before it."
             return Cause("schedule", message)
-    if case.samples_rows and _root_sums_fail(failed):
-        message = f"Tree {evidence.index} saw other rows than the seed draws. Was training resumed?"
+    if inputs.samples_rows and _root_sums_fail(failed):
+        message = f"Tree {stats.index} saw other rows than the seed draws. Was training resumed?"
         return Cause("sample", message)
     return None
 
 
-def _other_data(failed: Examination) -> Cause | None:
+def _other_data(failed: CheckResults) -> Cause | None:
     """Say which input is suspect when most of the first tree fails. This cannot be tried out."""
-    case, evidence = failed.case, failed.first_failure
-    if evidence is None or evidence.index > 0:
+    inputs, stats = failed.inputs, failed.first_failure
+    if stats is None or stats.index > 0:
         return None
-    one_query = case.model.objective.startswith("rank:") and len(case.data.query_starts) == 2
+    one_query = inputs.model.objective.startswith("rank:") and len(inputs.data.query_starts) == 2
     if one_query and _root_sums_fail(failed):
         return Cause("qid", "The rows were taken as one query: give the qid of each.")
-    fits, leaves = _covers_fit(failed), evidence.tree.leaves
+    fits, leaves = _covers_fit(failed), stats.tree.leaves
     if not fits[0] and fits.mean() < 0.5:
-        given = "other weights" if case.data.weights is not None else "sample weights"
-        ratio = evidence.tree.cover[0] / evidence.covers[0][0] if evidence.covers[0][0] else np.inf
-        if ratio < 1 and case.params.is_assumed("subsample"):
+        given = "other weights" if inputs.data.weights is not None else "sample weights"
+        ratio = stats.tree.cover[0] / stats.covers[0][0] if stats.covers[0][0] else np.inf
+        if ratio < 1 and inputs.params.is_assumed("subsample"):
             given = f"a subsample, {given}"
         return Cause(
             "weights",

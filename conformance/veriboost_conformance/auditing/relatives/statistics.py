@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from veriboost.probe import cached_property
 
-from ..derivation.evidence import Candidate, Evidence
 from ..derivation.row_kernels import G, H
 from ..derivation.split_kernels import (
     ABOVE,
@@ -13,12 +12,13 @@ from ..derivation.split_kernels import (
     ERROR,
     FEATURE,
     GAIN,
-    HOLLOW,
     LEGAL,
     MISSING_LEFT,
     STORED_ABOVE,
+    WEIGHTLESS,
     Rules,
 )
+from ..derivation.statistics import Candidate, TreeStatistics
 from .bins import Bins
 from .search import REPEAT, ROWS, Search, as_reported, search
 from .settings import PRINTED, Settings
@@ -27,7 +27,7 @@ HESSIAN_PADDING = 4e-15  # both libraries keep a denominator from 0
 
 
 @dataclass(frozen=True, eq=False)
-class RelativeEvidence(Evidence):
+class RelativeStatistics(TreeStatistics):
     settings: Settings
     bins: list[Bins]
     intercept: tuple[float, float]  # what the leaves still hold of it, and its error
@@ -88,7 +88,7 @@ class RelativeEvidence(Evidence):
     def _searched(self) -> tuple[np.ndarray, np.ndarray]:
         tree = self.tree
         best = np.zeros((len(tree.left), STORED_ABOVE + 1))
-        best[:, [GAIN, HOLLOW]] = -np.inf
+        best[:, [GAIN, WEIGHTLESS]] = -np.inf
         permissions = np.full(len(tree.left), LEGAL)
         for feature in np.flatnonzero(self.allowed.any(axis=0)).tolist():
             bins = self.bins[feature]
@@ -120,9 +120,9 @@ class RelativeEvidence(Evidence):
         bins = self.bins[feature]
         if bins.has_missing:
             return bool(direction)
-        return self.habitual_direction(node, bins.cuts[cut], found.left[place][ROWS])
+        return self.default_without_missing(node, bins.cuts[cut], found.left[place][ROWS])
 
-    def habitual_direction(self, node: int, threshold: float, rows_left: float) -> bool:
+    def default_without_missing(self, node: int, threshold: float, rows_left: float) -> bool:
         """Say whether missing values go left on a feature that had none in training."""
         return bool(
             threshold >= 0 if self.settings.is_lightgbm else 2 * rows_left > self.counts[node]

@@ -7,21 +7,21 @@ from veriboost.probe import cached_property
 
 from ...models import Tree
 from ..exactness import summation_error
-from ..gradients.rounded import PARSING, TINY, UNIT
-from ..inputs.case import Case
+from ..inputs.audit_inputs import AuditInputs
+from ..rounded import PARSING, TINY, UNIT
 from . import split_kernels as kernels
+from .allowed_features import interacting_columns
 from .cuts import Cuts
-from .permissions import interacting_columns
 from .row_kernels import G_ERROR, H_ERROR, UNSAMPLED, G, H
-from .rows import Columns, Layout, Placement
-from .split_kernels import CEILING, GAIN, HOLLOW, RUNNER_UP, STORED_ABOVE, STORED_BELOW, Rules
+from .rows import Columns, Layout, RowPartition
+from .split_kernels import CEILING, GAIN, RUNNER_UP, STORED_ABOVE, STORED_BELOW, WEIGHTLESS, Rules
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class GrowthInputs:
     """What a tree was grown from."""
 
-    case: Case
+    inputs: AuditInputs
     columns: Columns
     terms: np.ndarray  # g, h and their errors, float32; 0 where a row was not kept
     kept: np.ndarray
@@ -33,14 +33,16 @@ class Setting:
         if self.held_to_exact_sums:
             return 0.0, 0.0
         g, h, g_error, h_error = self.terms.T
-        pooled = self.case.data.pooled
-        return summation_error(g, g_error > 0, pooled), summation_error(h, h_error > 0, pooled)
+        allreduce = self.inputs.data.allreduce
+        return summation_error(g, g_error > 0, allreduce), summation_error(
+            h, h_error > 0, allreduce
+        )
 
-    def place(self, tree: Tree) -> Placement:
+    def partition_rows(self, tree: Tree) -> RowPartition:
         layout = Layout(tree)
-        leaves = layout.route(self.case, self.cuts.training_thresholds(tree))
+        leaves = layout.route(self.inputs, self.cuts.training_thresholds(tree))
         sampled = np.where(self.kept, leaves, UNSAMPLED)
-        return Placement(self.case.data, layout, self.columns, self.terms, leaves, sampled)
+        return RowPartition(self.inputs.data, layout, self.columns, self.terms, leaves, sampled)
 
     def missing_apart(self, feature: int) -> tuple[bool, bool]:
         """Say whether the search puts the missing values alone on the left, and on the right.
@@ -48,16 +50,18 @@ class Setting:
         The two are one split, unless a monotone constraint tells them apart. exact only tries
         the left if the feature has a single value.
         """
-        if not self.case.params["monotone_constraints"] or not self.case.directions[feature]:
+        if not self.inputs.params["monotone_constraints"] or not self.inputs.directions[feature]:
             return False, True
-        single = self.case.method == "exact" and len(self.columns[feature].distinct) == 1
-        return self.case.knows_cuts, not single
+        single = self.inputs.method == "exact" and len(self.columns[feature].distinct) == 1
+        return self.inputs.knows_cuts, not single
 
     def n_codes(self, feature: int) -> int:
         """Return a categorical feature's number of bins, or 0."""
-        if feature not in self.case.model.categorical:
+        if feature not in self.inputs.model.categorical:
             return 0
-        return self.case.data.pooled(int(self.columns[feature].distinct.max(initial=0)), max) + 1
+        return (
+            self.inputs.data.allreduce(int(self.columns[feature].distinct.max(initial=0)), max) + 1
+        )
 
 
 @dataclass(frozen=True)
@@ -74,39 +78,39 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TreeStatistics:
     """Arrays are indexed by node id. Each part is worked out when it is first asked for."""
 
     index: int
-    setting: Setting
-    placement: Placement
+    grown_from: GrowthInputs
+    partition: RowPartition
     sampled: np.ndarray  # by node and feature: the column samples
 
     @property
-    def case(self) -> Case:
-        return self.setting.case
+    def inputs(self) -> AuditInputs:
+        return self.grown_from.inputs
 
     @property
     def tree(self) -> Tree:
-        return self.placement.layout.tree
+        return self.partition.layout.tree
 
     @property
     def sums(self) -> np.ndarray:
         """G, H and the errors that their terms carry."""
-        return self.placement.totals[0]
+        return self.partition.totals[0]
 
     @property
     def counts(self) -> np.ndarray:
-        return self.placement.totals[1]
+        return self.partition.totals[1]
 
     @cached_property
     def rules(self) -> Rules:
-        params, dialect = self.case.params, self.case.dialect
+        params, dialect = self.inputs.params, self.inputs.dialect
         alpha = params.real("alpha")
         clipped = params["max_delta_step"] or params["monotone_constraints"]
         # A sum found by subtraction uses a row up to twice per level; ours uses it twice more.
         uses = 2 * len(self.tree.levels) + 4
-        g_slack, h_slack = (uses * error for error in self.setting.summation_errors)
+        g_slack, h_slack = (uses * error for error in self.grown_from.summation_errors)
         drifted = params.may_have_drifted("min_child_weight")
         return Rules(
             params.real("lambda"),
@@ -118,16 +122,16 @@ class Evidence:
             h_slack + PARSING * drifted * params["min_child_weight"],
             float(params["max_cat_to_onehot"]),
             float(params["max_cat_threshold"]),
-            float(dialect.light_weight_is_zero),
-            float(dialect.sorts_categories_unpenalised),
+            float(dialect.zeroes_light_nodes),
+            float(dialect.sorts_categories_by_ratio),
         )
 
     @cached_property
     def _stored(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         tree = self.tree
         directions = np.zeros(len(tree.left), np.int64)
-        directions[tree.splits] = self.case.directions[tree.feature[tree.splits]]
-        children = self.placement.layout.children
+        directions[tree.splits] = self.inputs.directions[tree.feature[tree.splits]]
+        children = self.partition.layout.children
         return kernels.stored_nodes(self.sums, children, tree.nodes, directions, self.rules)
 
     @property
@@ -153,50 +157,50 @@ class Evidence:
 
     @cached_property
     def values(self) -> tuple[np.ndarray, np.ndarray]:
-        (w, error), step = self.weights, self.case.step
+        (w, error), step = self.weights, self.inputs.step
         if step == 0:  # the leaves are 0, even where a weight has no finite bound
             return np.zeros(len(w)), np.full(len(w), TINY)
         return step * w, step * (error + (2 * UNIT + PARSING) * (np.abs(w) + error)) + TINY
 
     @cached_property
     def interacting(self) -> np.ndarray:
-        return interacting_columns(self.case, self.tree)
+        return interacting_columns(self.inputs, self.tree)
 
     @cached_property
     def allowed(self) -> np.ndarray:
         """By node and feature: where a split could have been made."""
-        shallow = self.tree.depths < self.case.max_depth
+        shallow = self.tree.depths < self.inputs.max_depth
         return self.sampled & self.interacting & shallow[:, None]
 
     @cached_property
     def rivals(self) -> np.ndarray:
         """Each node's best legal split, in the columns that `split_kernels` names."""
-        tree, layout, directions = self.tree, self.placement.layout, self.case.directions
+        tree, layout, directions = self.tree, self.partition.layout, self.inputs.directions
         best = np.zeros((len(tree.left), STORED_ABOVE + 1))
-        best[:, [GAIN, RUNNER_UP, CEILING, HOLLOW]] = -np.inf
+        best[:, [GAIN, RUNNER_UP, CEILING, WEIGHTLESS]] = -np.inf
         best[:, [STORED_BELOW, STORED_ABOVE]] = np.nan
         shape = layout.children, layout.post_order, tree.feature, tree.threshold
         searched = np.ascontiguousarray(self.allowed.T)
         for feature in np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist():
             kernels.search_feature(
                 best,
-                self.placement.histograms(feature, self.setting.cuts.of_feature[feature]),
+                self.partition.histograms(feature, self.grown_from.cuts.of_feature[feature]),
                 feature,
-                self.setting.n_codes(feature),
+                self.grown_from.n_codes(feature),
                 directions[feature],
                 searched[feature],
                 shape,
                 self.sums,
                 self.limits,
                 self.rules,
-                self.case.prunes_afterwards,
-                self.setting.missing_apart(feature),
+                self.inputs.prunes_afterwards,
+                self.grown_from.missing_apart(feature),
             )
         return best
 
     def threshold(self, feature: int, below: float, above: float) -> float:
         """Return a threshold that lies between two keys of a feature."""
-        if len(self.setting.cuts.of_feature[feature]):
+        if len(self.grown_from.cuts.of_feature[feature]):
             return below
         with np.errstate(over="ignore"):
             middle = float(np.float32((below + above) / 2))
@@ -204,24 +208,24 @@ class Evidence:
 
     def gap(self, node: int, split: Candidate) -> tuple[float, float]:
         """Return the node's values on either side of a numeric split, or ±inf if there is none."""
-        values = self.case.data.features[self.placement.rows_at(node), split.feature]
+        values = self.inputs.data.features[self.partition.rows_at(node), split.feature]
         below = values[values < split.test].max(initial=-np.inf)
         above = values[values >= split.test].min(initial=np.inf)
         return float(below), float(above)
 
     def candidates(self, node: int, feature: int) -> list[Candidate]:
         """List every split of one node on one feature, legal or not, in the order of the keys."""
-        inside = np.full(len(self.case.data), UNSAMPLED, np.int32)
-        leaf = self.placement.leaves[rows := self.placement.rows_at(node)][:1]
+        inside = np.full(len(self.inputs.data), UNSAMPLED, np.int32)
+        leaf = self.partition.leaves[rows := self.partition.rows_at(node)][:1]
         inside[rows] = leaf  # pooled into one leaf, the node's rows give its histogram
-        groups, starts, ends = replace(self.placement, sampled_leaves=inside).histograms(
-            feature, self.setting.cuts.of_feature[feature]
+        groups, starts, ends = replace(self.partition, sampled_leaves=inside).histograms(
+            feature, self.grown_from.cuts.of_feature[feature]
         )
-        pooled = (ends - starts).argmax()
-        groups, n_codes = groups[starts[pooled] : ends[pooled]], self.setting.n_codes(feature)
+        leaf = (ends - starts).argmax()
+        groups, n_codes = groups[starts[leaf] : ends[leaf]], self.grown_from.n_codes(feature)
         table = np.empty((2 * max(len(groups), n_codes), kernels.FEATURE))
         total = tuple(self.sums[node, [G, H, G_ERROR, H_ERROR]])
-        direction, limits = self.case.directions[feature], tuple(self.limits[node])
+        direction, limits = self.inputs.directions[feature], tuple(self.limits[node])
         count = kernels.list_candidates(
             table,
             groups,
@@ -231,7 +235,7 @@ class Evidence:
             limits,
             self.rules,
             -np.inf,
-            self.setting.missing_apart(feature),
+            self.grown_from.missing_apart(feature),
         )
         order = kernels.category_order(groups, n_codes, self.rules)[0].tolist() if n_codes else []
         found = []

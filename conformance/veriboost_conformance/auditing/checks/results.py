@@ -8,14 +8,14 @@ from itertools import islice
 import numpy as np
 
 from ...report import Finding
-from ..derivation.evidence import Evidence
-from ..derivation.pruning import Regrowth
+from ..derivation.pruning import PrunedSplits
 from ..derivation.replay import Diverged, replay
 from ..derivation.rows import Columns
-from ..inputs.case import Case
+from ..derivation.statistics import TreeStatistics
+from ..inputs.audit_inputs import AuditInputs
 from ..relatives import checks as relative_checks
-from ..relatives.evidence import RelativeEvidence
 from ..relatives.replay import replay as replay_relative
+from ..relatives.statistics import RelativeStatistics
 from .light_leaves import true_leaves
 from .midpoints import only_the_midpoint_is_wrong
 from .numbers import intercept_findings, number_findings
@@ -31,12 +31,12 @@ Progress = Callable[[int, int], object]
 
 
 @dataclass
-class Examination:
-    case: Case
+class CheckResults:
+    inputs: AuditInputs
     columns: Columns
     findings: list[Finding] = field(default_factory=list)
-    first_failure: Evidence | None = None
-    first_regrowth: Regrowth = field(default_factory=Regrowth)  # in that same tree
+    first_failure: TreeStatistics | None = None
+    first_pruned: PrunedSplits = field(default_factory=PrunedSplits)  # in that same tree
     gaps: list[str] = field(default_factory=list)  # what could not be checked, and bars a pass
     trees: int = 0
     nodes: int = 0
@@ -57,26 +57,29 @@ class Examination:
         return self.first_failure.index, -len(self.first_findings)
 
 
-def examine(
-    case: Case, columns: Columns, progress: Progress | None = None, to_first_failure: bool = False
-) -> Examination:
-    result = Examination(case, columns, list(model_findings(case)))
+def check_model(
+    inputs: AuditInputs,
+    columns: Columns,
+    progress: Progress | None = None,
+    to_first_failure: bool = False,
+) -> CheckResults:
+    result = CheckResults(inputs, columns, list(model_findings(inputs)))
     if result.findings:
         return result
     result.findings += (
-        relative_checks.intercept_findings if case.relative else intercept_findings
-    )(case)
+        relative_checks.intercept_findings if inputs.relative else intercept_findings
+    )(inputs)
     unbounded: Counter[str] = Counter()
     try:
-        for evidence, regrowth in replay_any(case, columns):
-            is_chain = len(evidence.tree.levels) > MOST_LEVELS and not case.second_look
-            findings = tree_findings(evidence, regrowth, MOST_FINDINGS if is_chain else None)
+        for stats, pruned in replay_any(inputs, columns):
+            is_chain = len(stats.tree.levels) > MOST_LEVELS and not inputs.allows_known_defects
+            findings = tree_findings(stats, pruned, MOST_FINDINGS if is_chain else None)
             result.findings += findings
             if findings and not result.first_failure:
-                result.first_failure, result.first_regrowth = evidence, regrowth
-            unbounded += _tally(result, evidence, regrowth)
+                result.first_failure, result.first_pruned = stats, pruned
+            unbounded += _tally(result, stats, pruned)
             if progress:
-                progress(result.trees, len(case.model.trees))
+                progress(result.trees, len(inputs.model.trees))
             if len(result.findings) >= MOST_FINDINGS or (findings and to_first_failure):
                 break
     except Diverged as reason:
@@ -85,44 +88,48 @@ def examine(
     return result
 
 
-def replay_any(case: Case, columns: Columns | None = None) -> Iterator[tuple[Evidence, Regrowth]]:
-    return (replay_relative if case.relative else replay)(case, columns)
+def replay_any(
+    inputs: AuditInputs, columns: Columns | None = None
+) -> Iterator[tuple[TreeStatistics, PrunedSplits]]:
+    return (replay_relative if inputs.relative else replay)(inputs, columns)
 
 
-def tree_findings(evidence: Evidence, regrowth: Regrowth, most: int | None = None) -> list[Finding]:
+def tree_findings(
+    stats: TreeStatistics, pruned: PrunedSplits, most: int | None = None
+) -> list[Finding]:
     """Parents come before children, so that a fault is listed before what follows from it.
 
     `most` limits the findings on numbers, and those on splits.
     """
     with np.errstate(invalid="ignore"):
-        kinds = number_findings(evidence), split_findings(evidence, regrowth)
+        kinds = number_findings(stats), split_findings(stats, pruned)
         findings = [finding for kind in kinds for finding in islice(kind, most)]
-        if isinstance(evidence, RelativeEvidence):
-            findings += relative_checks.tree_findings(evidence)
-    if evidence.case.second_look:
-        findings = [each for each in findings if not only_the_midpoint_is_wrong(evidence, each)]
-    structural = list(structure_findings(evidence.case, evidence.index))
+        if isinstance(stats, RelativeStatistics):
+            findings += relative_checks.tree_findings(stats)
+    if stats.inputs.allows_known_defects:
+        findings = [each for each in findings if not only_the_midpoint_is_wrong(stats, each)]
+    structural = list(structure_findings(stats.inputs, stats.index))
     if not findings and not structural:
         return []
-    places = {node: place for place, node in enumerate(evidence.tree.nodes.tolist())}
+    places = {node: place for place, node in enumerate(stats.tree.nodes.tolist())}
     # A fault anywhere in a tree can upset the order in which its leaves should have been split.
     return sorted(findings, key=lambda f: (f.check == "order", places[f.node])) + structural
 
 
-def _tally(result: Examination, evidence: Evidence, regrowth: Regrowth) -> Counter[str]:
+def _tally(result: CheckResults, stats: TreeStatistics, pruned: PrunedSplits) -> Counter[str]:
     """Count a tree in, and return how many of its leaves had no finite bound, by reason."""
-    values, allowed = (part[evidence.tree.leaves] for part in evidence.values)
+    values, allowed = (part[stats.tree.leaves] for part in stats.values)
     result.trees += 1
-    result.nodes += len(evidence.tree.nodes)
-    result.tied_prunings += len(regrowth.tied)
+    result.nodes += len(stats.tree.nodes)
+    result.tied_prunings += len(pruned.tied)
     result.leaf_bounds.append(allowed[values != 0] / np.abs(values[values != 0]))
-    unbounded = _unbounded_leaves(evidence)
-    return Counter(SWAMPED if evidence.counts[leaf] else ROWLESS for leaf in unbounded)
+    unbounded = _unbounded_leaves(stats)
+    return Counter(SWAMPED if stats.counts[leaf] else ROWLESS for leaf in unbounded)
 
 
-def _unbounded_leaves(evidence: Evidence) -> set[int]:
-    leaves = evidence.tree.leaves
-    unbounded = set(leaves[~np.isfinite(evidence.weights[1][leaves])].tolist())
-    if unbounded and evidence.case.second_look:
-        return unbounded - true_leaves(evidence)
+def _unbounded_leaves(stats: TreeStatistics) -> set[int]:
+    leaves = stats.tree.leaves
+    unbounded = set(leaves[~np.isfinite(stats.weights[1][leaves])].tolist())
+    if unbounded and stats.inputs.allows_known_defects:
+        return unbounded - true_leaves(stats)
     return unbounded

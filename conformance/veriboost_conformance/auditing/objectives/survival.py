@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..compiling import compiled
-from .problem import Pair, Problem
-from .rounded import Rounded
+from ..rounded import Rounded
+from .objective import LossInfo, Pair
 
 NORMAL, LOGISTIC, EXTREME = range(3)
 LIMIT = 15.0
@@ -15,9 +15,9 @@ LEAST_HESSIAN = 1e-16
 kernel = compiled(error_model="numpy")
 
 
-def cox(m: Rounded, problem: Problem) -> Pair:
-    y = problem.y.value[:, 0]
-    g, h = _cox(m.value[:, 0], y, problem.u.value[:, 0], np.argsort(np.abs(y), kind="stable"))
+def cox(m: Rounded, info: LossInfo) -> Pair:
+    y = info.y.value[:, 0]
+    g, h = _cox(m.value[:, 0], y, info.u.value[:, 0], np.argsort(np.abs(y), kind="stable"))
     return Rounded(g[:, None]), Rounded(h[:, None])
 
 
@@ -42,12 +42,12 @@ def _cox(m: np.ndarray, y: np.ndarray, u: np.ndarray, order: np.ndarray) -> tupl
     return g, h
 
 
-def accelerated_failure_time(m: Rounded, problem: Problem) -> Pair:
-    params = problem.case.params
+def accelerated_failure_time(m: Rounded, info: LossInfo) -> Pair:
+    params = info.inputs.params
     family = ("normal", "logistic", "extreme").index(params["aft_loss_distribution"])
     scale = params.real("aft_loss_distribution_scale")
-    g, h = _aft(m.wide().value[:, 0], problem.y.wide().value, family, scale)
-    return Rounded(g[:, None] * problem.u.value), Rounded(h[:, None] * problem.u.value)
+    g, h = _aft(m.wide().value[:, 0], info.y.wide().value, family, scale)
+    return Rounded(g[:, None] * info.u.value), Rounded(h[:, None] * info.u.value)
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiling import compiled
+from .compiling import compiled
 
 UNIT = 2.0**-24  # the largest relative error of one float32 rounding
 PARSING = 4 * UNIT  # xgboost reads a parameter's digits to within two ulps

@@ -1,0 +1,1 @@
+"""Find out why a model failed its checks."""

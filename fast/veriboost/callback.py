@@ -1,6 +1,6 @@
 """Hooks that run around each round of training."""
 
-from veriboost.api.callbacks import (
+from veriboost.api.training.callbacks import (
     EarlyStopping,
     EvaluationMonitor,
     LearningRateScheduler,

@@ -1,9 +1,9 @@
 """Boosters, their data and defaults, and the error that bad input raises."""
 
-from veriboost.api.booster import Booster
-from veriboost.api.data_iter import DataIter
-from veriboost.api.dmatrix import DMatrix
-from veriboost.api.quantile_dmatrix import QuantileDMatrix
+from veriboost.api.booster.booster import Booster
+from veriboost.api.matrices.data_iter import DataIter
+from veriboost.api.matrices.dmatrix import DMatrix
+from veriboost.api.matrices.quantile_dmatrix import QuantileDMatrix
 from veriboost.settings.config import config_context, get_config, set_config
 from veriboost.settings.errors import XGBoostError
 

@@ -19,8 +19,8 @@ from veriboost.data.cuts import sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset
 from veriboost.data.quantiles import true_quantile_cuts
 from veriboost.model.files import json_text, ubjson
+from veriboost.model.files.atomic import write_atomically
 from veriboost.model.files.fields import MAX_FILE_BYTES, too_deep
-from veriboost.model.files.storage import write_atomically
 from veriboost.native.caching import cached_property
 from veriboost.native.thread_pool import count_shared_jobs, resolve_threads
 from veriboost.settings.decimals import read_decimal

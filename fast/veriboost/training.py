@@ -1,6 +1,6 @@
 """Training and cross-validation."""
 
-from veriboost.api.cross_validation import cv
-from veriboost.api.training import train
+from veriboost.api.training.cross_validation import cv
+from veriboost.api.training.train import train
 
 __all__ = ["cv", "train"]

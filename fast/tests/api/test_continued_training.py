@@ -151,7 +151,7 @@ def test_the_default_dialect_is_asked_for_only_if_none_is_stated_or_recorded(tab
     older = json.dumps(json.loads(booster.save_raw("json")) | {"version": [2, 1, 4]}).encode()
     with veriboost.config_context(dialect="3.4"):
         assert veriboost.Booster(model_file=older)._dialect.name == "3.4"
-    monkeypatch.setattr("veriboost.api.booster.default_dialect", pytest.fail)
+    monkeypatch.setattr("veriboost.api.booster.booster.default_dialect", pytest.fail)
     stated = veriboost.Booster({"dialect": "3.2"})
     stated.load_model(older)
     for each in (

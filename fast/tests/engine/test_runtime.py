@@ -18,13 +18,13 @@ import numpy as np
 import pytest
 import veriboost
 from joblib import Parallel, delayed
-from veriboost.boosting.objectives.core import Logistic
 from veriboost.kernels.readers import count_infinite
 from veriboost.native import job_slot
 from veriboost.native.caching import cached_property
 from veriboost.native.cgroups import cpu_limits
 from veriboost.native.guard import run_guarded
 from veriboost.native.thread_pool import ThreadPool, _Worker
+from veriboost.objectives import make_objective
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.params import ObjectiveParams
 
@@ -171,7 +171,7 @@ def test_the_vector_exponential_is_the_c_librarys():
     rng = np.random.default_rng(0)
     margins = (rng.normal(size=200_001) * rng.choice([0.01, 3, 20], 200_001)).astype(np.float32)
     expected = 1 / (np.array([expf(min(-x, 88.7)) for x in margins.tolist()], np.float32) + 1)
-    logistic = Logistic(ObjectiveParams(name="binary:logistic"), DIALECTS["3.4"])
+    logistic = make_objective(ObjectiveParams(name="binary:logistic"), DIALECTS["3.4"])
     assert np.array_equal(logistic.predict(margins[:, None], 2).ravel(), expected)
 
 

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 from veriboost.core import XGBoostError
-from veriboost.model.files.storage import write_atomically
+from veriboost.model.files.atomic import write_atomically
 
 LOCKED_FOLDER, MOUNTED_FILE = ("open", errno.EACCES), ("replace", errno.EBUSY)
 

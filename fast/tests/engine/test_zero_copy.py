@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import veriboost as xgb
 import xgboost
-from veriboost.api import quantile_dmatrix
+from veriboost.api.matrices import quantile_dmatrix
 from veriboost.core import XGBoostError
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from veriboost.boosting import tree_parallel
-from veriboost.boosting.objectives import Objective
 from veriboost.boosting.quantizer import GradientQuantizer
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.row_sampling import RowSampler
@@ -21,6 +20,7 @@ from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty
 from veriboost.native.thread_pool import ThreadPool, get_pool
+from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings.dialects import Dialect

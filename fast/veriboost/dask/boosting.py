@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from veriboost.api import evaluation
-from veriboost.api.booster import Booster, CustomObjective
-from veriboost.api.dmatrix import DMatrix
+from veriboost.api.booster import evaluation
+from veriboost.api.booster.booster import Booster, CustomObjective
+from veriboost.api.booster.learner import Learner
 from veriboost.api.inputs.batches import Outline, located, row_data
-from veriboost.api.learner import Learner
-from veriboost.api.training import boost_and_score
+from veriboost.api.matrices.dmatrix import DMatrix
+from veriboost.api.training.train import boost_and_score
 from veriboost.boosting.randomness import Randomness
 from veriboost.dask.cluster.actor import WorkerContext
 from veriboost.dask.shards import Pieces, Plan, read_partitions, shard_matrix

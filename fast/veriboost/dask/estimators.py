@@ -10,7 +10,7 @@ from distributed import Client
 from sklearn.base import is_classifier
 from sklearn.metrics import accuracy_score, r2_score
 
-from veriboost.api.booster import Booster
+from veriboost.api.booster.booster import Booster
 from veriboost.api.estimators import classes
 from veriboost.api.estimators.base import XGBModel
 from veriboost.api.estimators.classifier import XGBClassifier

@@ -8,9 +8,9 @@ import dask.array
 import numpy as np
 from distributed import Client, Future
 
-from veriboost.api.booster import Booster
-from veriboost.api.dmatrix import DMatrix
+from veriboost.api.booster.booster import Booster
 from veriboost.api.inputs.batches import located
+from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.dask.cluster.partitions import (
     client_or_default,
     in_rows,

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api.batched_matrix import read_batch
-from veriboost.api.dmatrix import DMatrix
 from veriboost.api.inputs.batches import Outline, check_alike, join_row_data
+from veriboost.api.matrices.batch import read_batch
+from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.dask.cluster.actor import Partitions
 from veriboost.data.batches import Shard
 from veriboost.data.communicator import Communicator

@@ -5,12 +5,12 @@ from typing import Any
 
 from distributed import Client
 
-from veriboost.api import evaluation
-from veriboost.api.booster import Booster, CustomObjective
-from veriboost.api.callbacks import EvalsLog, TrainingCallback
-from veriboost.api.checks import warn_of_divergence
-from veriboost.api.learner import Learner
-from veriboost.api.rounds import gather_callbacks, run_rounds
+from veriboost.api.booster import evaluation
+from veriboost.api.booster.booster import Booster, CustomObjective
+from veriboost.api.booster.checks import warn_of_divergence
+from veriboost.api.booster.learner import Learner
+from veriboost.api.training.callbacks import EvalsLog, TrainingCallback
+from veriboost.api.training.rounds import gather_callbacks, run_rounds
 from veriboost.dask import boosting
 from veriboost.dask.cluster.group import WorkerGroup, WorkerGroupLost
 from veriboost.dask.cluster.partitions import client_or_default

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api.booster import CustomObjective
-from veriboost.api.dmatrix import DMatrix
-from veriboost.api.evaluation import CustomMetric
+from veriboost.api.booster.booster import CustomObjective
+from veriboost.api.booster.evaluation import CustomMetric
+from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.values import invalid, is_pair, listed

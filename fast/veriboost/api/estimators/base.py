@@ -6,16 +6,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from veriboost.api.booster import Booster
-from veriboost.api.callbacks import EvalsLog
-from veriboost.api.dmatrix import BorrowedMatrix, DMatrix
+from veriboost.api.booster.booster import Booster
+from veriboost.api.booster.predictor import read_range
 from veriboost.api.estimators import adapters, saving
 from veriboost.api.estimators.parameters import Parameters
 from veriboost.api.inputs import columns
 from veriboost.api.inputs.batches import located
-from veriboost.api.predictor import read_range
-from veriboost.api.quantile_dmatrix import BorrowedQuantileMatrix
-from veriboost.api.training import train
+from veriboost.api.matrices.dmatrix import BorrowedMatrix, DMatrix
+from veriboost.api.matrices.quantile_dmatrix import BorrowedQuantileMatrix
+from veriboost.api.training.callbacks import EvalsLog
+from veriboost.api.training.train import train
 from veriboost.model.files import storage
 from veriboost.model.importance import importances
 from veriboost.settings import values

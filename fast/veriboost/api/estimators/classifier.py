@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
-from veriboost.api.booster import Booster
+from veriboost.api.booster.booster import Booster
 from veriboost.api.estimators import classes
 from veriboost.api.estimators.base import XGBModel
-from veriboost.boosting.objectives import OBJECTIVES
+from veriboost.objectives import OBJECTIVES
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.parsing import READERS
 

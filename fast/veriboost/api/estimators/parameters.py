@@ -8,7 +8,7 @@ from typing import Any, Self, cast
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from veriboost.api.callbacks import TrainingCallback
+from veriboost.api.training.callbacks import TrainingCallback
 from veriboost.settings import parsing, values
 
 _DEFAULT_ROUNDS = 100

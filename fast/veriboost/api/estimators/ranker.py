@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from veriboost.api.booster import Booster
-from veriboost.api.dmatrix import BorrowedMatrix
+from veriboost.api.booster.booster import Booster
+from veriboost.api.booster.evaluation import built_in_scores, custom_scores
 from veriboost.api.estimators import adapters
 from veriboost.api.estimators.base import XGBModel
-from veriboost.api.evaluation import built_in_scores, custom_scores
 from veriboost.api.inputs.frames import as_frame
+from veriboost.api.matrices.dmatrix import BorrowedMatrix
 from veriboost.model.files.storage import Source
 from veriboost.settings.errors import XGBoostError
 

@@ -8,7 +8,7 @@ import json
 import math
 from typing import Any
 
-from veriboost.api.booster import Booster
+from veriboost.api.booster.booster import Booster
 from veriboost.settings.errors import XGBoostError
 
 _ATTRIBUTE = "scikit_learn"

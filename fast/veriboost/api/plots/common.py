@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from veriboost.api.booster import Booster
+from veriboost.api.booster.booster import Booster
 from veriboost.settings.values import invalid
 
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from veriboost.api.callbacks import ProgressBar, TrainingCallback
-from veriboost.api.evaluation import Score
+from veriboost.api.booster.evaluation import Score
+from veriboost.api.training.callbacks import ProgressBar, TrainingCallback
 from veriboost.native.notice import in_notebook
 
 _SECONDS_BETWEEN_DRAWINGS = 0.2

@@ -5,7 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from veriboost.boosting.objectives.base import (
+from veriboost.boosting.randomness import Randomness
+from veriboost.data.batches import communicator_of
+from veriboost.data.dataset import Dataset
+from veriboost.data.exact_sums import exact_sums
+from veriboost.kernels import gradients as kernels
+from veriboost.native.kernel import Kernel
+from veriboost.native.layout import aligned_empty
+from veriboost.native.thread_pool import get_pool
+from veriboost.objectives.base import (
     LEAST_TOTAL,
     Objective,
     count_tasks,
@@ -16,14 +24,6 @@ from veriboost.boosting.objectives.base import (
     transform,
     weights_of,
 )
-from veriboost.boosting.randomness import Randomness
-from veriboost.data.batches import communicator_of
-from veriboost.data.dataset import Dataset
-from veriboost.data.exact_sums import exact_sums
-from veriboost.kernels import gradients as kernels
-from veriboost.native.kernel import Kernel
-from veriboost.native.layout import aligned_empty
-from veriboost.native.thread_pool import get_pool
 from veriboost.settings.errors import XGBoostError
 
 _LEAST_SHARE = np.float32(1e-6)

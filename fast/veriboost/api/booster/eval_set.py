@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from veriboost.api.predictor import Predictor
+from veriboost.api.booster.predictor import Predictor
 from veriboost.data.batches import Batches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
@@ -12,7 +12,7 @@ from veriboost.prediction.incremental import MOST_WALKS, IncrementalPredictor
 from veriboost.prediction.matrix_bins import MatrixBins
 
 
-class Watched:
+class EvalSet:
     def __init__(
         self,
         source: Dataset,

@@ -5,7 +5,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from veriboost.boosting.objectives.base import (
+from veriboost.boosting.randomness import Randomness
+from veriboost.data.dataset import Dataset
+from veriboost.kernels.losses import quantiles as losses
+from veriboost.kernels.losses.links import apply_expm1
+from veriboost.kernels.losses.pointwise import Loss
+from veriboost.kernels.losses.problem import Problem
+from veriboost.objectives.base import (
     LEAST_TOTAL,
     add_in_order,
     applied,
@@ -13,13 +19,7 @@ from veriboost.boosting.objectives.base import (
     logf,
     runner,
 )
-from veriboost.boosting.objectives.further import Further, Step, pointwise_step
-from veriboost.boosting.randomness import Randomness
-from veriboost.data.dataset import Dataset
-from veriboost.kernels.losses import quantiles as losses
-from veriboost.kernels.losses.links import apply_expm1
-from veriboost.kernels.losses.pointwise import Loss
-from veriboost.kernels.losses.problem import Problem
+from veriboost.objectives.further import Further, Step, pointwise_step
 from veriboost.settings.errors import XGBoostError
 
 _CACHE_LINE = 16  # float32 values

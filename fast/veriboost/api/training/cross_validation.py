@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api import evaluation
-from veriboost.api.booster import Booster, CustomObjective
-from veriboost.api.callbacks import TrainingCallback, TrainingCheckPoint
-from veriboost.api.checks import warn_of_divergence
-from veriboost.api.dmatrix import DMatrix, require_matrix
-from veriboost.api.folds import split_matrix
-from veriboost.api.rounds import gather_callbacks, run_rounds
-from veriboost.api.training import boost_and_score
+from veriboost.api.booster import evaluation
+from veriboost.api.booster.booster import Booster, CustomObjective
+from veriboost.api.booster.checks import warn_of_divergence
+from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
+from veriboost.api.training.callbacks import TrainingCallback, TrainingCheckPoint
+from veriboost.api.training.folds import split_matrix
+from veriboost.api.training.rounds import gather_callbacks, run_rounds
+from veriboost.api.training.train import boost_and_score
 from veriboost.settings import values
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.parsing import Params, read_pairs

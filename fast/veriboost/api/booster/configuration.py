@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from veriboost.api.learner import configured
-from veriboost.api.snapshot import Snapshot
+from veriboost.api.booster.learner import configured
+from veriboost.api.booster.snapshot import Snapshot
 from veriboost.boosting.randomness import Randomness
 from veriboost.model.files import json_text
 from veriboost.model.files.fields import Fields

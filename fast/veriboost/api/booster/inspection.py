@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from veriboost.api.booster.learner import Learner
 from veriboost.api.inputs import columns
-from veriboost.api.learner import Learner
 from veriboost.model import dump, table
 from veriboost.model.files import storage
 from veriboost.model.importance import importances

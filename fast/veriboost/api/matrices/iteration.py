@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from veriboost.api.batched_matrix import read_batch
-from veriboost.api.data_iter import DataIter
 from veriboost.api.inputs import rows
 from veriboost.api.inputs.batches import Outline, check_alike, join_row_data
 from veriboost.api.inputs.numbers import as_array
+from veriboost.api.matrices.batch import read_batch
+from veriboost.api.matrices.data_iter import DataIter
 from veriboost.data.binned_batches import BinnedBatches
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema

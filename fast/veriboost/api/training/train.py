@@ -2,12 +2,12 @@
 
 from collections.abc import MutableMapping, Sequence
 
-from veriboost.api import evaluation
-from veriboost.api.booster import Booster, CustomObjective
-from veriboost.api.callbacks import EvalsLog, TrainingCallback
-from veriboost.api.checks import warn_of_divergence
-from veriboost.api.dmatrix import DMatrix, require_matrix
-from veriboost.api.rounds import gather_callbacks, run_rounds
+from veriboost.api.booster import evaluation
+from veriboost.api.booster.booster import Booster, CustomObjective
+from veriboost.api.booster.checks import warn_of_divergence
+from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
+from veriboost.api.training.callbacks import EvalsLog, TrainingCallback
+from veriboost.api.training.rounds import gather_callbacks, run_rounds
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
 from veriboost.model.files.storage import Source
 from veriboost.settings.parsing import Params

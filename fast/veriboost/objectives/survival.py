@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from veriboost.boosting.objectives.base import runner, weights_of
-from veriboost.boosting.objectives.further import LogLinked, Pointwise, Step
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
 from veriboost.kernels.losses import survival as losses
 from veriboost.kernels.losses.pointwise import Loss
 from veriboost.kernels.losses.problem import Problem
+from veriboost.objectives.base import runner, weights_of
+from veriboost.objectives.further import LogLinked, Pointwise, Step
 from veriboost.settings.errors import XGBoostError
 
 

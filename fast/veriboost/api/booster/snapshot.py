@@ -11,14 +11,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from veriboost.api import checks
-from veriboost.api.dmatrix import DMatrix
+from veriboost.api.booster import checks
+from veriboost.api.booster.eval_set import EvalSet
+from veriboost.api.booster.predictor import Predictor
 from veriboost.api.inputs import columns
-from veriboost.api.predictor import Predictor
-from veriboost.api.quantile_dmatrix import QuantileDMatrix
+from veriboost.api.matrices.dmatrix import DMatrix
+from veriboost.api.matrices.quantile_dmatrix import QuantileDMatrix
 from veriboost.api.threads import thread_count
-from veriboost.api.watching import Watched
-from veriboost.boosting.objectives import Objective, make_objective
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.data.cuts import Cuts
@@ -27,6 +26,7 @@ from veriboost.metrics import make_metric
 from veriboost.model.ensemble import Model
 from veriboost.model.tree import Tree
 from veriboost.native.caching import cached_property
+from veriboost.objectives import Objective, make_objective
 from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings import resolving
 from veriboost.settings.errors import XGBoostError
@@ -57,7 +57,7 @@ class Snapshot:
         self.params = params
         self.randomness = randomness  # None until the first draw, when the seed decides
         self.training: Training | None = None
-        self._watched: WeakKeyDictionary[DMatrix, Watched] = WeakKeyDictionary()
+        self._eval_sets: WeakKeyDictionary[DMatrix, EvalSet] = WeakKeyDictionary()
 
     @cached_property
     def objective(self) -> Objective:
@@ -117,41 +117,45 @@ class Snapshot:
             return None
         if training.data is data:
             return training.margins.copy() if training.by_value else None
-        watched = self._watched.pop(matrix, None)
-        if watched is None:
+        eval_set = self._eval_sets.pop(matrix, None)
+        if eval_set is None:
             return None
-        fits = watched.data is data and watched.n_rounds <= self.model.n_rounds
-        margins = self._margins(watched).copy() if fits else None
-        by_value, self._watched[matrix] = watched.by_value, watched
+        fits = eval_set.data is data and eval_set.n_rounds <= self.model.n_rounds
+        margins = self._margins(eval_set).copy() if fits else None
+        by_value, self._eval_sets[matrix] = eval_set.by_value, eval_set
         return margins if by_value else None
 
     def margins_of(self, matrix: DMatrix, name: str) -> np.ndarray:
         """A copy of an evaluation set's margins."""
-        watched = self._take_watched(matrix, name)
-        margins = self._margins(watched).copy()
-        self._watched[matrix] = watched
+        eval_set = self._take_eval_set(matrix, name)
+        margins = self._margins(eval_set).copy()
+        self._eval_sets[matrix] = eval_set
         return margins
 
     def evaluate(self, matrix: DMatrix, name: str) -> list[tuple[str, float]]:
         """Each built-in metric's value on an evaluation set."""
-        watched = self._take_watched(matrix, name)
-        scores = watched.scores(self.predictor, self._margins(watched))
-        self._watched[matrix] = watched
+        eval_set = self._take_eval_set(matrix, name)
+        scores = eval_set.scores(self.predictor, self._margins(eval_set))
+        self._eval_sets[matrix] = eval_set
         return scores
 
-    def _margins(self, watched: Watched) -> np.ndarray:
+    def _margins(self, eval_set: EvalSet) -> np.ndarray:
         training = self.training
         if training is None:
-            return watched.margins(self.predictor, None)
-        if training.source is watched.source:
+            return eval_set.margins(self.predictor, None)
+        if training.source is eval_set.source:
             return training.margins
-        grown_on = training.cuts if training.first_round <= watched.n_rounds else None
-        return watched.margins(self.predictor, grown_on)
+        grown_on = training.cuts if training.first_round <= eval_set.n_rounds else None
+        return eval_set.margins(self.predictor, grown_on)
 
-    def _take_watched(self, matrix: DMatrix, name: str) -> Watched:
-        watched = self._watched.pop(matrix, None)
-        if watched and watched.source is matrix._data and watched.n_rounds <= self.model.n_rounds:
-            return watched
+    def _take_eval_set(self, matrix: DMatrix, name: str) -> EvalSet:
+        eval_set = self._eval_sets.pop(matrix, None)
+        if (
+            eval_set
+            and eval_set.source is matrix._data
+            and eval_set.n_rounds <= self.model.n_rounds
+        ):
+            return eval_set
         predictor, model, is_default = self.predictor, self.model, "eval_metric" not in self.params
         try:
             data = matrix._as_evaluated(self.data_of(matrix), model.dialect)
@@ -161,6 +165,6 @@ class Snapshot:
                 bind = make_metric(metric, model.objective, model.dialect, is_default)
                 scorers[metric] = bind(data, model.n_outputs, predictor.n_threads)
             margins = predictor.starting_margins(data.n_rows, data.base_margin)
-            return Watched(matrix._data, data, self.bins_of(matrix, data), margins, scorers)
+            return EvalSet(matrix._data, data, self.bins_of(matrix, data), margins, scorers)
         except XGBoostError as error:
             raise XGBoostError(f"Cannot evaluate {name!r}. {error}") from None

@@ -5,7 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from veriboost.boosting.objectives.base import (
+from veriboost.boosting.randomness import Randomness
+from veriboost.data.dataset import Dataset
+from veriboost.kernels.losses.links import apply_exp
+from veriboost.kernels.losses.pointwise import Loss, pointwise_gradients
+from veriboost.kernels.losses.problem import Problem
+from veriboost.native.layout import aligned_empty
+from veriboost.objectives.base import (
     Objective,
     count_tasks,
     labels_of,
@@ -13,12 +19,6 @@ from veriboost.boosting.objectives.base import (
     runner,
     weights_of,
 )
-from veriboost.boosting.randomness import Randomness
-from veriboost.data.dataset import Dataset
-from veriboost.kernels.losses.links import apply_exp
-from veriboost.kernels.losses.pointwise import Loss, pointwise_gradients
-from veriboost.kernels.losses.problem import Problem
-from veriboost.native.layout import aligned_empty
 from veriboost.settings.errors import XGBoostError, warn
 
 Step = Callable[[], None]

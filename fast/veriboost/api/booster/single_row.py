@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from veriboost.boosting.objectives import Objective
 from veriboost.kernels.predicting.single_row import compact_nodes, predict_row
+from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 
 # Types whose values all pass through a float64 unchanged.

@@ -6,15 +6,15 @@ from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from veriboost.api import configuration, evaluation
-from veriboost.api.dmatrix import DMatrix, require_matrix
+from veriboost.api.booster import configuration, evaluation
+from veriboost.api.booster.inspection import Inspectable
+from veriboost.api.booster.learner import Learner
+from veriboost.api.booster.single_row import ROW_TYPES
+from veriboost.api.booster.snapshot import Snapshot
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
 from veriboost.api.inputs.numbers import as_array
-from veriboost.api.inspection import Inspectable
-from veriboost.api.learner import Learner
-from veriboost.api.single_row import ROW_TYPES
-from veriboost.api.snapshot import Snapshot
+from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
 from veriboost.boosting.randomness import Randomness
 from veriboost.model.ensemble import Model
 from veriboost.model.files import storage

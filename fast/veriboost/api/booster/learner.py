@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api import checks
-from veriboost.api.dmatrix import DMatrix
+from veriboost.api.booster import checks
+from veriboost.api.booster.snapshot import Snapshot, Training
 from veriboost.api.inputs import columns
-from veriboost.api.snapshot import Snapshot, Training
-from veriboost.boosting.objectives import Objective, make_objective
+from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.boosting.tree_methods import cut_parameters, recall_cuts, remember_cuts
 from veriboost.metrics import make_metric
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
+from veriboost.objectives import Objective, make_objective
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import XGBoostError

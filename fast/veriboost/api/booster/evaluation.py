@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api.dmatrix import DMatrix, require_matrix
-from veriboost.api.snapshot import Snapshot
+from veriboost.api.booster.snapshot import Snapshot
+from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
 from veriboost.settings.values import invalid, is_pair, listed
 
 Evals = Iterable[tuple[DMatrix, str]]

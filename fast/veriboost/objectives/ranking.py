@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from veriboost.boosting.objectives.base import add_in_order, labels_of, runner
-from veriboost.boosting.objectives.further import Further, Step
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
 from veriboost.kernels.losses import swaps
@@ -13,6 +11,8 @@ from veriboost.kernels.losses.problem import Problem
 from veriboost.kernels.losses.queries import LANES, Queries
 from veriboost.kernels.losses.ranking import RandomPairs, TopPairs, ranking_gradients
 from veriboost.kernels.sorting import SORT_COUNTERS
+from veriboost.objectives.base import add_in_order, labels_of, runner
+from veriboost.objectives.further import Further, Step
 from veriboost.settings.errors import XGBoostError
 
 _TOP_BY_DEFAULT = 32

@@ -6,12 +6,12 @@ import numpy as np
 
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.numbers import as_array, as_float32
-from veriboost.boosting.objectives import Objective
 from veriboost.data.batches import Batches, shard_of
 from veriboost.data.dataset import Dataset
 from veriboost.model.ensemble import Model
 from veriboost.model.schema import Schema
 from veriboost.model.tree import NO_NODE
+from veriboost.objectives import Objective
 from veriboost.settings.errors import XGBoostError, warn
 from veriboost.settings.params import TreeParams
 from veriboost.settings.values import FLOAT32_MAX

@@ -1,7 +1,7 @@
 """The objectives, by name."""
 
-from veriboost.boosting.objectives import core, pointwise, quantiles, ranking, survival
-from veriboost.boosting.objectives.base import Objective
+from veriboost.objectives import core, pointwise, quantiles, ranking, survival
+from veriboost.objectives.base import Objective
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import unknown_choice
 from veriboost.settings.params import ObjectiveParams

@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from veriboost.api.dmatrix import BorrowedMatrix, DMatrix
 from veriboost.api.inputs import columns
 from veriboost.api.inputs.batches import Outline, located, outline
+from veriboost.api.matrices.dmatrix import BorrowedMatrix, DMatrix
 from veriboost.data.dataset import Dataset
 from veriboost.settings.errors import XGBoostError
 

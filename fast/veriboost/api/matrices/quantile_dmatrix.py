@@ -5,10 +5,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from veriboost.api.data_iter import DataIter
-from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.inputs import columns, rows
-from veriboost.api.iteration import read_iterator
+from veriboost.api.matrices.data_iter import DataIter
+from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
+from veriboost.api.matrices.iteration import read_iterator
 from veriboost.boosting.tree_methods import hist_cuts, impose_cuts
 from veriboost.data.batches import Batches
 from veriboost.data.binned_batches import BinnedBatches, batch_codes, count_categories

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api.single_row import RowPredictor
-from veriboost.boosting.objectives import Objective
+from veriboost.api.booster.single_row import RowPredictor
 from veriboost.data.batches import in_one_array
 from veriboost.data.dataset import Features
 from veriboost.model.ensemble import Model, VectorTree
 from veriboost.model.tree import Tree
+from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings.errors import XGBoostError

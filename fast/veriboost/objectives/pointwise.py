@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from veriboost.boosting.objectives.base import applied, labels_of, reweights
-from veriboost.boosting.objectives.further import LogLinked, Pointwise
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
 from veriboost.kernels.losses import pointwise as losses
 from veriboost.kernels.losses.links import apply_log1p
+from veriboost.objectives.base import applied, labels_of, reweights
+from veriboost.objectives.further import LogLinked, Pointwise
 from veriboost.settings.errors import XGBoostError
 
 

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from veriboost.api.data_iter import DataIter
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
 from veriboost.api.inputs.text import read_text
+from veriboost.api.matrices.data_iter import DataIter
 from veriboost.api.threads import thread_count
 from veriboost.boosting.tree_methods import hist_cuts
 from veriboost.data.batches import in_one_array

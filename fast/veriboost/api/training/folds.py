@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api.dmatrix import DMatrix, require_matrix
 from veriboost.api.inputs.rows import check_weights
+from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
 from veriboost.settings import values
 from veriboost.settings.errors import XGBoostError
 

@@ -4,9 +4,14 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from veriboost.api.callbacks import EarlyStopping, EvalsLog, EvaluationMonitor, TrainingCallback
-from veriboost.api.evaluation import Score
-from veriboost.api.progress import showing_progress
+from veriboost.api.booster.evaluation import Score
+from veriboost.api.training.callbacks import (
+    EarlyStopping,
+    EvalsLog,
+    EvaluationMonitor,
+    TrainingCallback,
+)
+from veriboost.api.training.progress import showing_progress
 from veriboost.settings import values
 
 

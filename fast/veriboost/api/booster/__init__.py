@@ -1,0 +1,9 @@
+"""`Booster`, and the state behind it.
+
+booster, inspection, configuration    its public methods
+learner                               the changes it goes through, such as a round of training
+snapshot                              its state at one moment
+predictor, single_row                 predictions from a snapshot
+evaluation, eval_set                  scores from a snapshot
+checks                                whether this model can be trained on this data
+"""

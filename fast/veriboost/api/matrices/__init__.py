@@ -1,0 +1,1 @@
+"""The matrices: `DMatrix`, `QuantileDMatrix`, and the `DataIter` that feeds one in batches."""

@@ -25,7 +25,7 @@ from veriboost.native.caching import cached_property
 from veriboost.native.thread_pool import count_shared_jobs, resolve_threads
 from veriboost.settings.decimals import read_decimal
 from veriboost.settings.dialects import DIALECTS
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import DivergedError, XGBoostError
 from veriboost.settings.parsing import MAX_OUTPUTS
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ __all__ = [
     "MAX_FILE_BYTES",
     "MAX_OUTPUTS",
     "PATHS",
+    "DivergedError",
     "Sketcher",
     "WorkerContext",
     "WorkerGroup",

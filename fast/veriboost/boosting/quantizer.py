@@ -8,7 +8,7 @@ from veriboost.data.exact_sums import grid_step
 from veriboost.kernels import quantizing
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.native.thread_pool import ThreadPool
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import DivergedError
 
 
 class GradientQuantizer:
@@ -25,7 +25,7 @@ class GradientQuantizer:
         own = self._largest.reshape(len(self._steps), -1, 2).max(axis=1)
         largest = self._communicator.allreduce(own, np.maximum).view(np.float32)
         if not np.isfinite(largest).all():
-            raise XGBoostError(
+            raise DivergedError(
                 "A gradient is not finite, so no sum can be exact; rescale the labels or weights."
             )
         self._steps[:] = grid_step(largest, self._n_terms)

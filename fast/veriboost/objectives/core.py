@@ -24,7 +24,7 @@ from veriboost.objectives.base import (
     transform,
     weights_of,
 )
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import DivergedError, XGBoostError
 
 _LEAST_SHARE = np.float32(1e-6)
 
@@ -154,7 +154,7 @@ class Softprob(Objective):
             get_pool(n_threads).run(job, n_tasks)
             if has_diverged[0]:
                 row = np.isnan(gradients[0, :, 0]).argmax()
-                raise XGBoostError(
+                raise DivergedError(
                     f"{self.params.name} has diverged: row {row} has no probabilities, as its "
                     f"largest margin is {margins[row].max():g}; try a smaller eta, or a "
                     "base_margin nearer 0."

@@ -19,7 +19,7 @@ from veriboost.objectives.base import (
     runner,
     weights_of,
 )
-from veriboost.settings.errors import XGBoostError, warn
+from veriboost.settings.errors import DivergedError, XGBoostError, warn
 
 Step = Callable[[], None]
 
@@ -56,7 +56,7 @@ class Further(Objective):
                 step()
             if has_diverged[0]:
                 output, row, _ = np.argwhere(~np.isfinite(gradients))[0]
-                raise XGBoostError(
+                raise DivergedError(
                     f"{self.params.name} has diverged: the gradient of row {row} is not finite at "
                     f"margin {margins[row, output]:g}; try a smaller eta or max_delta_step."
                 )

@@ -15,6 +15,10 @@ class XGBoostError(ValueError):
     __module__ = "veriboost.core"
 
 
+class DivergedError(XGBoostError):
+    """Training cannot go on, because a gradient is no longer finite."""
+
+
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's own code that led here."""
     frame, level = sys._getframe(), 1

@@ -20,6 +20,18 @@ class Verdict(StrEnum):
     INCONCLUSIVE = "inconclusive"
 
 
+class Obstacle(StrEnum):
+    """A kind of thing that keeps an audit from passing a model."""
+
+    # A leaf whose H + lambda is within rounding of 0, so that any value would fit. It has no rows,
+    # or it holds what exact sums of its rows give, or neither.
+    EMPTY_LEAF = "empty leaf"
+    LIGHT_LEAF = "light leaf"
+    UNBOUNDED_LEAF = "unbounded leaf"
+    MIDPOINT = "midpoint"  # a split of exact's that would pass, had its threshold stayed in its gap
+    OTHER = "other"
+
+
 @dataclass(frozen=True)
 class Finding:
     """One thing that is not as it should be.
@@ -78,6 +90,12 @@ class Report:
     parameters: list[Parameter] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
+    _obstacles: frozenset[Obstacle] = field(default=frozenset(), repr=False, compare=False)
+
+    @property
+    def obstacles(self) -> frozenset[Obstacle]:
+        """The kinds of thing that bar a pass. It is empty exactly if the report is `ok`."""
+        return frozenset() if self.ok else self._obstacles or frozenset({Obstacle.OTHER})
 
     @property
     def ok(self) -> bool:

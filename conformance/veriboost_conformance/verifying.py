@@ -89,7 +89,12 @@ def verify(job: Job, threads: int, on_compile: Callable[[], None]) -> Verificati
     standard = _train_oracle(job)
     _, xgboost_seconds = _timed(xgboost, job.data, {**job.params, "nthread": threads}, job.rounds)
     small = _cut_down(job)
-    reference = train_reference(small.data, small.params, small.rounds, oracle.DIALECT)
+    try:
+        reference = train_reference(small.data, small.params, small.rounds, oracle.DIALECT)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"The reference refuses this job: {error}") from error
     small_standard = _train_oracle(small)
     return Verification(
         job,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..report import Cause, Finding, Report, Verdict
+from ..report import Cause, Finding, Obstacle, Report, Verdict
 from . import scope
 from .checks.builds import check_either_build
 from .checks.results import MOST_FINDINGS, CheckResults, Progress, check_model
@@ -62,7 +62,12 @@ def audit(
 
 def run_audit(inputs: AuditInputs, progress: Progress | None = None) -> Report:
     report = investigate(inputs, progress)[0]
-    return check_rounds_and_dialect(report, inputs) if report.ok else report
+    whole = check_rounds_and_dialect(
+        replace(report, verdict=Verdict.CONFORMS, _obstacles=frozenset()), inputs
+    )
+    if report.ok:
+        return whole
+    return replace(report, _obstacles=report.obstacles | whole.obstacles)
 
 
 def investigate(
@@ -78,6 +83,7 @@ def investigate(
     results = check_either_build(inputs, columns, progress)
     if inputs.samples_columns and not inputs.knows_samples:
         results.gaps.append("Rival splits on other columns: the column samples are unknown.")
+        results.obstacles.add(Obstacle.OTHER)
     if results.findings:
         return _failure(results)
     if results.gaps:
@@ -106,6 +112,7 @@ def _report(results: CheckResults, verdict: Verdict, cause: Cause | None) -> Rep
         scope.parameters_used(results.inputs),
         [note for note in scope.notes(results) if not cause or note != cause.message],
         scope.not_checked(results),
+        frozenset(results.obstacles),
     )
 
 
@@ -146,9 +153,10 @@ def conforms_with_known_defects(model: Any, X: Any, y: Any, params: Any, **keywo
     A leaf that the allowance for summation swamps must hold the value of its own rows.
     A midpoint that the exact method rounded out of its gap is judged as the split of that gap.
     """
-    return run_audit(
-        replace(read_inputs(model, X, y, params, **keywords), allows_known_defects=True)
-    ).ok
+    return audit(model, X, y, params, **keywords).obstacles <= {
+        Obstacle.LIGHT_LEAF,
+        Obstacle.MIDPOINT,
+    }
 
 
 def model_sums_are_exact(

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from ...report import Finding
+from ...report import Finding, Obstacle
 from ..derivation.pruning import PrunedSplits
 from ..derivation.replay import Diverged, replay
 from ..derivation.rows import Columns
@@ -38,6 +38,7 @@ class CheckResults:
     first_failure: TreeStatistics | None = None
     first_pruned: PrunedSplits = field(default_factory=PrunedSplits)  # in that same tree
     gaps: list[str] = field(default_factory=list)  # what could not be checked, and bars a pass
+    obstacles: set[Obstacle] = field(default_factory=set)
     trees: int = 0
     nodes: int = 0
     tied_prunings: int = 0
@@ -69,12 +70,19 @@ def check_model(
     result.findings += (
         relative_checks.intercept_findings if inputs.relative else intercept_findings
     )(inputs)
+    if result.findings:
+        result.obstacles.add(Obstacle.OTHER)
     unbounded: Counter[str] = Counter()
     try:
         for stats, pruned in replay_any(inputs, columns):
-            is_chain = len(stats.tree.levels) > MOST_LEVELS and not inputs.allows_known_defects
+            is_chain = len(stats.tree.levels) > MOST_LEVELS
             findings = tree_findings(stats, pruned, MOST_FINDINGS if is_chain else None)
             result.findings += findings
+            if findings and Obstacle.OTHER not in result.obstacles:
+                midpoints = all(only_the_midpoint_is_wrong(stats, each) for each in findings)
+                is_cut_short = len(result.findings) >= MOST_FINDINGS
+                kind = Obstacle.MIDPOINT if midpoints and not is_cut_short else Obstacle.OTHER
+                result.obstacles.add(kind)
             if findings and not result.first_failure:
                 result.first_failure, result.first_pruned = stats, pruned
             unbounded += _tally(result, stats, pruned)
@@ -84,6 +92,7 @@ def check_model(
                 break
     except Diverged as reason:
         result.gaps.append(str(reason))
+        result.obstacles.add(Obstacle.OTHER)
     result.gaps += [f"{count:,} leaves: {reason}" for reason, count in unbounded.items()]
     return result
 
@@ -106,8 +115,6 @@ def tree_findings(
         findings = [finding for kind in kinds for finding in islice(kind, most)]
         if isinstance(stats, RelativeStatistics):
             findings += relative_checks.tree_findings(stats)
-    if stats.inputs.allows_known_defects:
-        findings = [each for each in findings if not only_the_midpoint_is_wrong(stats, each)]
     structural = list(structure_findings(stats.inputs, stats.index))
     if not findings and not structural:
         return []
@@ -123,13 +130,10 @@ def _tally(result: CheckResults, stats: TreeStatistics, pruned: PrunedSplits) ->
     result.nodes += len(stats.tree.nodes)
     result.tied_prunings += len(pruned.tied)
     result.leaf_bounds.append(allowed[values != 0] / np.abs(values[values != 0]))
-    unbounded = _unbounded_leaves(stats)
-    return Counter(SWAMPED if stats.counts[leaf] else ROWLESS for leaf in unbounded)
-
-
-def _unbounded_leaves(stats: TreeStatistics) -> set[int]:
     leaves = stats.tree.leaves
-    unbounded = set(leaves[~np.isfinite(stats.weights[1][leaves])].tolist())
-    if unbounded and stats.inputs.allows_known_defects:
-        return unbounded - true_leaves(stats)
-    return unbounded
+    unbounded = leaves[~np.isfinite(stats.weights[1][leaves])].tolist()
+    true = true_leaves(stats) if unbounded else set()
+    for leaf in unbounded:
+        kind = Obstacle.LIGHT_LEAF if leaf in true else Obstacle.UNBOUNDED_LEAF
+        result.obstacles.add(kind if stats.counts[leaf] else Obstacle.EMPTY_LEAF)
+    return Counter(SWAMPED if stats.counts[leaf] else ROWLESS for leaf in unbounded)

@@ -30,7 +30,6 @@ class AuditInputs:
     knows_cuts: bool
     knows_samples: bool
     relative: Settings | None = None  # LightGBM's or scikit-learn's own parameters
-    allows_known_defects: bool = False  # see `conforms_on_a_second_look`
 
     def with_params(self, changes: Mapping[str, Any]) -> "AuditInputs":
         return replace(self, params=self.params.changed(changes))

@@ -26,7 +26,7 @@ from veriboost.native.thread_pool import count_shared_jobs, resolve_threads
 from veriboost.settings.decimals import read_decimal
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import DivergedError, XGBoostError
-from veriboost.settings.parsing import MAX_OUTPUTS
+from veriboost.settings.params import MAX_OUTPUTS
 
 if TYPE_CHECKING:
     from veriboost.dask.cluster.actor import WorkerContext

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 import veriboost as xgb
 import xgboost
-from veriboost.metrics import METRICS
-from veriboost.objectives import OBJECTIVES
+from veriboost.objectives import METRICS, OBJECTIVES
 from veriboost.settings import parsing
 
 PAGE = (Path(__file__).parents[3] / "docs" / "api.md").read_text(encoding="utf-8")

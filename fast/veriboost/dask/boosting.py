@@ -17,9 +17,9 @@ from veriboost.dask.cluster.actor import WorkerContext
 from veriboost.dask.shards import Pieces, Plan, read_partitions, shard_matrix
 from veriboost.data.batches import shard_of
 from veriboost.data.dataset import Dataset
-from veriboost.metrics import is_mean, make_metric
-from veriboost.metrics.gathering import Score, on_one_worker
 from veriboost.model.ensemble import Model
+from veriboost.objectives import find_metric, make_metric
+from veriboost.objectives.base.gathering import Score, on_one_worker
 
 
 class Task(NamedTuple):
@@ -111,7 +111,7 @@ def _check_labels(work: _Work, learner: Learner) -> None:
     for table, _ in work.task.evals:
         for data, outline in work.tables[table].values():
             with located(outline.name):
-                for name in filter(is_mean, learner.metric_names()):
+                for name in (name for name in learner.metric_names() if find_metric(name).is_mean):
                     make_metric(name, model.objective, model.dialect)(data, model.n_outputs, 1)
 
 

@@ -7,7 +7,7 @@ from distributed import Client
 
 from veriboost.api.booster import evaluation
 from veriboost.api.booster.booster import Booster, CustomObjective
-from veriboost.api.booster.checks import warn_of_divergence
+from veriboost.api.booster.checks import warn_of_divergence, warn_of_unused
 from veriboost.api.booster.learner import Learner
 from veriboost.api.training.callbacks import EvalsLog, TrainingCallback
 from veriboost.api.training.rounds import gather_callbacks, run_rounds
@@ -19,7 +19,7 @@ from veriboost.dask.shards import Plan, plan_table, shard_matrix
 from veriboost.data.communicator import SINGLE_PROCESS
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
 from veriboost.model.files.storage import Source
-from veriboost.settings import parsing, resolving
+from veriboost.settings import parsing
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
 from veriboost.settings.values import check_functions
@@ -103,7 +103,7 @@ class _Run:
         self._with_retries(booster, lambda: None)
         learner = booster._learner
         learner.meet(shard_matrix(self._plans[0], {}, SINGLE_PROCESS))
-        resolving.warn_of_unused(learner.params, learner.model.objective, learner.tree_params())
+        warn_of_unused(learner.params, learner.objective, learner.tree_params())
 
     def boost(self, booster: Booster, epoch: int) -> list[evaluation.Score]:
         learner = booster._learner

@@ -1,41 +1,50 @@
-"""Absolute, quantile and expectile error: medians and their relatives."""
+"""Medians and other quantiles: absolute error and the pinball loss.
 
-from abc import abstractmethod
+Both losses have a corner, which is rounded off over a width that follows the residuals.
+"""
+
+import math
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 
-from veriboost.boosting.randomness import Randomness
 from veriboost.data.dataset import Dataset
-from veriboost.kernels.losses import quantiles as losses
-from veriboost.kernels.losses.links import apply_expm1
-from veriboost.kernels.losses.pointwise import Loss
-from veriboost.kernels.losses.problem import Problem
-from veriboost.objectives.base import (
-    LEAST_TOTAL,
-    add_in_order,
-    applied,
-    labels_of,
-    logf,
-    runner,
+from veriboost.kernels.tasks import ceil_divide
+from veriboost.native.kernel import inlined, kernel
+from veriboost.objectives.base.gradients import (
+    ONE,
+    TWO,
+    ZERO,
+    Derivatives,
+    Loss,
+    Point,
+    Problem,
+    hypotenuse,
 )
-from veriboost.objectives.further import Further, Step, pointwise_step
+from veriboost.objectives.base.means import Term, mean_of, mean_scorer
+from veriboost.objectives.base.metric import Metric, Request, Scorer
+from veriboost.objectives.base.objective import (
+    LEAST_TOTAL,
+    Draws,
+    Objective,
+    Setup,
+    Step,
+    add_in_order,
+    labels_of,
+    pointwise_step,
+)
 from veriboost.settings.errors import XGBoostError
+from veriboost.settings.params import Block
 
-_CACHE_LINE = 16  # float32 values
+_CORNER = np.float32(0.04)  # of the pinball loss, as a share of the width
+_MOST_CURVATURE = np.float32(12.5)
+_LEAST_CURVATURE_SHARE = np.float32(3e-4)
+_TANH_IS_ONE = 10  # from here on, in float32
 
 
-class _Asymmetric(Further):
-    """Any dialect predicts with these, but 3.2 trains them by another algorithm or not at all."""
-
-    alpha_name = ""  # the parameter that lists the outputs, if one does
-
-    @property
-    def alphas(self) -> np.ndarray:
-        return np.array(getattr(self.params, self.alpha_name), np.float32)
-
-    def n_outputs(self, data: Dataset) -> int:
-        return len(self.alphas) if self.alpha_name else super().n_outputs(data)
+class Asymmetric(Objective):
+    """An objective that predicts in any dialect, and trains only where it `smooths_quantiles`."""
 
     def check(self, data: Dataset) -> None:
         name = self.params.name
@@ -54,6 +63,51 @@ class _Asymmetric(Further):
                     raise XGBoostError(
                         f"{self.alpha_name} must rise, but {above:g} follows {below:g}."
                     )
+
+
+@kernel
+def _add_root_errors(
+    task: int, thread: int, problem: Problem, block_rows: int, totals: np.ndarray
+) -> None:
+    """Add up weight · √|residual| for one block of rows and one output.
+
+    Writes `totals`. Reference: `objectives.quantiles.residuals_and_width`.
+    """
+    block, output = divmod(task, totals.shape[1])
+    total = 0.0
+    for row in range(block * block_rows, min((block + 1) * block_rows, len(problem.margins))):
+        residual = problem.margins[row, output] - problem.label_of(row, output)
+        total += float(problem.weight_of(row) * np.float32(math.sqrt(abs(residual))))
+    totals[block, output] = total
+
+
+class _Cornered(Asymmetric):
+    """An objective whose corner is rounded off, over the square of the mean of √|residual|."""
+
+    is_rowwise = False
+
+    def loss_for(self, widths: np.ndarray) -> Loss:
+        """Return the loss, which must read `widths` anew in each round."""
+        raise NotImplementedError
+
+    def check(self, data: Dataset) -> None:
+        super().check(data)
+        if (total := self.total_weight(data)) < LEAST_TOTAL:
+            raise XGBoostError(
+                f"{self.params.name} needs weights that add up to 1e-06 or more, not {total:g}."
+            )
+
+    def steps(self, setup: Setup) -> list[Step]:
+        data = setup.data
+        block_rows = self.dialect.mean_block_rows or data.n_rows
+        totals = np.empty((ceil_divide(data.n_rows, block_rows), self.n_outputs(data)))
+        widths, total_weight = np.empty(totals.shape[1], np.float32), self.total_weight(data)
+
+        def set_widths() -> None:
+            widths[:] = np.square(add_in_order(totals) / total_weight)
+
+        add = setup.step(_add_root_errors(setup.problem, block_rows, totals), totals.size)
+        return [add, set_widths, pointwise_step(setup, self.loss_for(widths))]
 
     def label_quantiles(self, data: Dataset, alphas: np.ndarray) -> np.ndarray:
         """Return the quantiles of each column of labels, one column after another."""
@@ -95,60 +149,63 @@ def _least_loss_quantiles(
     return _weighted_quantiles(values[weighty], weights[weighty].astype(float), alphas)
 
 
-class _Cornered(_Asymmetric):
-    """A loss whose corner is rounded off, over the square of the mean of √|residual|."""
+class AbsoluteLoss(Loss):
+    """The derivatives of absolute error. Reference: `objectives.quantiles.absolute_derivatives`."""
 
-    is_rowwise = False
+    widths: np.ndarray  # by output
 
-    @abstractmethod
-    def loss(self, widths: np.ndarray) -> Loss: ...
-
-    def check(self, data: Dataset) -> None:
-        super().check(data)
-        if (total := _total_weight(data)) < LEAST_TOTAL:
-            raise XGBoostError(
-                f"{self.params.name} needs weights that add up to 1e-06 or more, not {total:g}."
-            )
-
-    def steps(
-        self, problem: Problem, data: Dataset, randomness: Randomness, n_threads: int
-    ) -> list[Step]:
-        block_rows = self.dialect.mean_block_rows or data.n_rows
-        totals = np.empty((-(-data.n_rows // block_rows), self.n_outputs(data)))
-        widths, total_weight = np.empty(totals.shape[1], np.float32), _total_weight(data)
-
-        def set_widths() -> None:
-            widths[:] = np.square(add_in_order(totals) / total_weight)
-
-        add = runner(losses.add_root_errors(problem, block_rows, totals), totals.size, n_threads)
-        return [add, set_widths, pointwise_step(problem, self.loss(widths), n_threads)]
+    @inlined
+    def derivatives(self, at: Point) -> Derivatives:
+        width, residual = self.widths[at.output], at.margin - at.label
+        length = hypotenuse(width, residual)
+        curvature = width / length if length > 0 else ONE
+        return at.weight * residual * curvature, at.weight * curvature
 
 
-def _total_weight(data: Dataset) -> float:
-    return data.n_rows if data.weights is None else float(add_in_order(data.weights))
+class AbsoluteError(_Cornered):
+    """`reg:absoluteerror`, which predicts the median."""
 
-
-class Absolute(_Cornered):
     default_metric = "mae"
 
-    def loss(self, widths: np.ndarray) -> Loss:
-        return losses.Absolute(widths)
+    def loss_for(self, widths: np.ndarray) -> Loss:
+        return AbsoluteLoss(widths)
 
-    def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
+    def estimate_base_score(self, data: Dataset, draws: Draws) -> np.ndarray:
         if self.dialect.fits_intercepts_to_losses:
             return self.label_quantiles(data, np.array([0.5], np.float32))
         mean = self.label_mean(data)
-        return mean + self.newton_step(data, randomness, mean)
+        return mean + self.newton_step(data, draws, mean)
 
 
-class Quantile(_Cornered):
+class PinballLoss(Loss):
+    """The pinball loss's derivatives. Reference: `objectives.quantiles.pinball_derivatives`."""
+
+    widths: np.ndarray
+    alphas: np.ndarray
+
+    @inlined
+    def derivatives(self, at: Point) -> Derivatives:
+        width = self.widths[at.output]
+        if width == 0:
+            return ZERO, ZERO
+        x = (at.margin - at.label) / (_CORNER * width)
+        step = np.float32(math.copysign(ONE, x) if abs(x) >= _TANH_IS_ONE else math.tanh(x))
+        share = max(step / x, _LEAST_CURVATURE_SHARE) if x != 0 else ONE
+        gradient = width / TWO * (step + ONE - TWO * self.alphas[at.output])
+        return gradient * at.weight, _MOST_CURVATURE * share * at.weight
+
+
+class QuantileError(_Cornered):
+    """`reg:quantileerror`, which has an output for each `quantile_alpha`."""
+
     default_metric = "quantile"
     alpha_name = "quantile_alpha"
+    block = Block("quantile_loss_param", (alpha_name,))
 
-    def loss(self, widths: np.ndarray) -> Loss:
-        return losses.Quantile(widths, self.alphas)
+    def loss_for(self, widths: np.ndarray) -> Loss:
+        return PinballLoss(widths, self.alphas)
 
-    def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
+    def estimate_base_score(self, data: Dataset, draws: Draws) -> np.ndarray:
         return self.label_quantiles(data, self.alphas)
 
     def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
@@ -158,28 +215,42 @@ class Quantile(_Cornered):
         return margins
 
 
-class Expectile(_Asymmetric):
-    default_metric = "expectile"
-    alpha_name = "expectile_alpha"
-    output_kernel = losses.apply_expectiles
+class AbsoluteTerm(Term):
+    """The term of `mae`. Reference: `objectives.quantiles.MeanAbsoluteError`."""
 
-    def steps(
-        self, problem: Problem, data: Dataset, randomness: Randomness, n_threads: int
-    ) -> list[Step]:
-        scratch = np.empty((n_threads, len(self.alphas) + _CACHE_LINE), np.float32)
-        job = losses.expectile_gradients(problem, self.alphas, scratch)
-        return [runner(job, problem.n_tasks, n_threads)]
+    @inlined
+    def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
+        return abs(y - p[k])
 
-    def estimate_base_score(self, data: Dataset, randomness: Randomness) -> np.ndarray:
-        """Take one Newton step from the mean for each α, and let none fall below the one before."""
-        mean = self.label_mean(data)
-        residuals = mean - labels_of(data)
-        weights = 1 if data.weights is None else data.weights[:, None]
-        prices = np.where(residuals < 0, self.alphas, 1 - self.alphas)
-        steps = self.unpenalised_step(prices * residuals * weights, prices * weights, data)
-        return np.maximum.accumulate(mean + steps)
 
-    def base_margin(self, base_score: np.ndarray) -> np.ndarray:
-        """Undo `predict`, by the inverse of softplus."""
-        gaps = np.maximum(np.diff(base_score) - losses.LEAST_GAP, losses.LEAST_GAP)
-        return np.append(base_score[0], gaps + logf(-applied(apply_expm1, -gaps)))
+class PinballTerm(Term):
+    """The term of the metric `quantile`. Reference: `objectives.quantiles.PinballLoss`."""
+
+    alphas: np.ndarray
+
+    @inlined
+    def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
+        error = y - p[k]
+        return (self.alphas[k] if error >= 0 else self.alphas[k] - ONE) * error
+
+
+def mean_over_alphas(term: Callable[[np.ndarray], Term], objective: type[Objective]) -> Metric:
+    """Return a metric that holds each of an objective's outputs to the one label, at its own α."""
+
+    def scorer(request: Request) -> Scorer:
+        alphas = objective(request.params, request.dialect).alphas
+        if len(alphas) != request.n_outputs:
+            raise XGBoostError(
+                f"The metric {request.name} needs a {objective.alpha_name} for each of the model's "
+                f"{request.n_outputs} output(s), but there are {len(alphas)}."
+            )
+        return mean_scorer(request, term(alphas), request.labels(1), len(alphas))
+
+    return Metric(scorer, is_mean=True, block=objective.block)
+
+
+OBJECTIVES = {"reg:absoluteerror": AbsoluteError, "reg:quantileerror": QuantileError}
+METRICS = {
+    "mae": mean_of(lambda _: AbsoluteTerm()),
+    "quantile": mean_over_alphas(PinballTerm, QuantileError),
+}

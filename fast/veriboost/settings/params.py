@@ -1,50 +1,178 @@
-"""Training parameters, after aliases are resolved and values checked."""
+"""The one table of training parameters: each one's default, valid values and meaning.
 
-from dataclasses import dataclass
+Parsing, `help(veriboost.train)` and the estimators' docstrings all read it. To add a parameter,
+add a field to one of the three classes.
+"""
+
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, NamedTuple
+
+from veriboost.settings import config
+from veriboost.settings import values as v
+
+MAX_OUTPUTS = 2**16
+PAIRS_NOT_SET = 2**32 - 1  # how xgboost spells it for lambdarank_num_pair_per_sample
+
+
+def parameter(default: Any, read: v.Reader, meaning: str) -> Any:
+    """Return a dataclass field for a parameter, whose values `read` checks and converts."""
+    return field(default=default, metadata={"read": read, "meaning": meaning})
 
 
 @dataclass(frozen=True)
 class TreeParams:
     """How trees are grown. None of this is stored in a model file."""
 
-    tree_method: str = "hist"  # hist, approx or exact
-    eta: float = 0.3
-    reg_lambda: float = 1.0
-    reg_alpha: float = 0.0
-    gamma: float = 0.0
-    min_child_weight: float = 1.0
-    max_delta_step: float = 0.0
-    max_depth: int = 6
-    max_leaves: int = 0
-    grow_policy: str = "depthwise"
-    max_bin: int = 256
-    subsample: float = 1.0
-    colsample_bytree: float = 1.0
-    colsample_bylevel: float = 1.0
-    colsample_bynode: float = 1.0
-    monotone_constraints: tuple[int, ...] = ()  # empty, or -1, 0 or 1 for every feature
-    interaction_constraints: tuple[tuple[int, ...], ...] = ()
-    max_cat_to_onehot: int = 4
-    max_cat_threshold: int = 64
-    order_free: bool = False
+    tree_method: str = parameter(
+        "hist",
+        v.choice("auto", "hist", "approx", "exact"),
+        "Where thresholds are tried: at quantiles found once (hist or auto), at quantiles found "
+        "for each tree (approx), or between all values (exact).",
+    )
+    eta: float = parameter(
+        0.3,
+        v.non_negative,
+        "The factor on each new tree's leaves. A smaller one needs more rounds.",
+    )
+    reg_lambda: float = parameter(1.0, v.non_negative, "The L2 penalty on leaf values.")
+    reg_alpha: float = parameter(0.0, v.non_negative, "The L1 penalty on leaf values.")
+    gamma: float = parameter(0.0, v.non_negative, "The least gain for which a split is made.")
+    min_child_weight: float = parameter(
+        1.0, v.non_negative, "The least sum of hessians in a leaf; under squared error, of weights."
+    )
+    max_delta_step: float = parameter(
+        0.0, v.non_negative, "The largest size of a leaf value before eta; 0 for no limit."
+    )
+    max_depth: int = parameter(6, v.whole(0), "The most levels of splits; 0 for no limit.")
+    max_leaves: int = parameter(0, v.whole(0), "The most leaves in a tree; 0 for no limit.")
+    grow_policy: str = parameter(
+        "depthwise",
+        v.choice("depthwise", "lossguide"),
+        "Split the shallowest leaves first (depthwise), or the one that gains most (lossguide).",
+    )
+    max_bin: int = parameter(256, v.whole(2), "The most bins of a feature, under hist and approx.")
+    subsample: float = parameter(1.0, v.positive_fraction, "The share of rows for each tree.")
+    colsample_bytree: float = parameter(1.0, v.fraction, "The share of features for each tree.")
+    colsample_bylevel: float = parameter(1.0, v.fraction, "The share of a tree's for each level.")
+    colsample_bynode: float = parameter(1.0, v.fraction, "The share of a level's for each node.")
+    monotone_constraints: tuple[int, ...] = parameter(
+        (),
+        v.directions,
+        "For each feature, 1 if predictions may only rise with it, -1 if only fall, or else 0. A "
+        "dict gives them by feature name.",
+    )
+    interaction_constraints: tuple[tuple[int, ...], ...] = parameter(
+        (), v.feature_groups, "Lists of the features that may share a path from root to leaf."
+    )
+    max_cat_to_onehot: int = parameter(
+        4,
+        v.whole(1, 2**32 - 1),
+        "A feature with fewer categories than this splits one from the rest, and any other "
+        "splits into two sets. From dialect 3.5 there is no limit by default.",
+    )
+    max_cat_threshold: int = parameter(64, v.whole(1), "A limit on the size of such a set.")
+    order_free: bool = parameter(
+        False,
+        v.flag,
+        "Use exact quantiles and sums, so that the order of the rows does not matter. The model "
+        "is then that of veriboost.dask, and not xgboost's.",
+    )
 
 
 @dataclass(frozen=True)
 class ObjectiveParams:
     """The loss and its own parameters, which a model file does store."""
 
-    name: str = "reg:squarederror"
-    num_class: int = 0
-    scale_pos_weight: float = 1.0
-    max_delta_step: float = 0.7  # Poisson's, which enlarges its hessian
-    tweedie_variance_power: float = 1.5
-    huber_slope: float = 1.0
-    quantile_alpha: tuple[float, ...] = ()
-    expectile_alpha: tuple[float, ...] = ()
-    aft_loss_distribution: str = "normal"
-    aft_loss_distribution_scale: float = 1.0
-    lambdarank_pair_method: str = "topk"
-    lambdarank_num_pair_per_sample: int | None = None
-    lambdarank_normalization: bool = True
-    lambdarank_score_normalization: bool = True
-    ndcg_exp_gain: bool = True
+    name: str = "reg:squarederror"  # the parameter `objective`
+    max_delta_step: float = 0.7  # Poisson's, which the trees' parameter of this name also sets
+    num_class: int = parameter(0, v.whole(0, MAX_OUTPUTS), "How many classes a multi: loss has.")
+    scale_pos_weight: float = parameter(
+        1.0, v.non_negative, "A factor on the weight of rows whose label is 1, for a rare class."
+    )
+    tweedie_variance_power: float = parameter(
+        1.5,
+        v.real("at least 1 and below 2", lambda x: 1 <= x < 2),
+        "For reg:tweedie: from 1, which is Poisson regression, to below 2, which would be gamma.",
+    )
+    huber_slope: float = parameter(
+        1.0, v.positive, "For reg:pseudohubererror: the residual at which the loss turns linear."
+    )
+    quantile_alpha: tuple[float, ...] = parameter(
+        (), v.fractions, "For reg:quantileerror: the quantiles to predict, in rising order."
+    )
+    expectile_alpha: tuple[float, ...] = parameter(
+        (), v.fractions, "For reg:expectileerror: the expectiles to predict, in rising order."
+    )
+    aft_loss_distribution: str = parameter(
+        "normal",
+        v.choice("normal", "logistic", "extreme"),
+        "For survival:aft: the noise in the logarithm of a time: normal, logistic or extreme.",
+    )
+    aft_loss_distribution_scale: float = parameter(1.0, v.positive, "The spread of that noise.")
+    lambdarank_pair_method: str = parameter(
+        "topk",
+        v.choice("topk", "mean"),
+        "For ranking: pair each top row with all below it (topk), or draw pairs at random (mean).",
+    )
+    lambdarank_num_pair_per_sample: int = parameter(
+        PAIRS_NOT_SET,
+        v.whole(1, 2**32 - 1),
+        "How many rows count as top (32 unless set), or how many pairs each row draws (1).",
+    )
+    lambdarank_normalization: bool = parameter(
+        True, v.flag, "Damp the gradients of queries that have many pairs."
+    )
+    lambdarank_score_normalization: bool = parameter(
+        True, v.flag, "Give more weight to pairs whose scores are close."
+    )
+    ndcg_exp_gain: bool = parameter(True, v.flag, "In NDCG, take 2**label - 1 as a row's gain.")
+
+
+@dataclass(frozen=True)
+class GeneralParams:
+    """The other parameters. A booster keeps only those that were given, so this has no instance."""
+
+    objective: str = parameter(ObjectiveParams.name, v.text, "The loss to minimise, by name.")
+    eval_metric: tuple[str, ...] = parameter(
+        (), v.names, "The metrics for evaluation sets, by name; by default the objective's own."
+    )
+    disable_default_eval_metric: bool = parameter(False, v.flag, "Leave out the objective's own.")
+    base_score: tuple[float, ...] = parameter(
+        (), v.finite_numbers, "The prediction before any tree, for all outputs or for each."
+    )
+    boost_from_average: bool = parameter(True, v.flag, "Estimate base_score if it is not given.")
+    num_target: int = parameter(
+        1, v.whole(1, MAX_OUTPUTS), "The number of outputs, if the labels' columns do not tell it."
+    )
+    num_parallel_tree: int = parameter(
+        1, v.whole(1), "How many trees each round grows for each output, as in a random forest."
+    )
+    seed: int = parameter(0, v.whole(-(2**63), 2**63), "The seed of all random draws.")
+    seed_per_iteration: bool = parameter(False, v.flag, "Seed each round afresh, from its number.")
+    nthread: int = parameter(0, config.READERS["nthread"], "How many threads; 0 for one a core.")
+    dialect: str | None = parameter(
+        None,
+        config.READERS["dialect"],
+        "The xgboost release to follow, such as '3.5'; by default the one that is installed.",
+    )
+    verbosity: int = parameter(1, config.READERS["verbosity"], "From 0 to 3. It has no effect.")
+
+
+def parameters_of(group: type) -> dict[str, Field[Any]]:
+    return {each.name: each for each in fields(group) if each.metadata}
+
+
+TREE = parameters_of(TreeParams)
+OBJECTIVE = parameters_of(ObjectiveParams) | {"max_delta_step": TREE["max_delta_step"]}
+PARAMETERS = parameters_of(GeneralParams) | TREE | OBJECTIVE
+
+
+class Block(NamedTuple):
+    """Some of `ObjectiveParams`, as a model file or a configuration groups them."""
+
+    key: str = ""
+    names: tuple[str, ...] = ()
+
+    def write(self, params: ObjectiveParams) -> dict[str, Any]:
+        spelt = {name: v.spell(getattr(params, name)) for name in self.names}
+        return {self.key: spelt} if spelt else {}

@@ -4,66 +4,11 @@ import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from veriboost.settings import config
 from veriboost.settings import values as v
 from veriboost.settings.errors import XGBoostError, warn
+from veriboost.settings.params import OBJECTIVE, PARAMETERS, TREE
 
 Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
-
-MAX_OUTPUTS = 2**16
-
-TREE: dict[str, v.Reader] = {
-    "tree_method": v.choice("auto", "hist", "approx", "exact"),
-    "eta": v.non_negative,
-    "reg_lambda": v.non_negative,
-    "reg_alpha": v.non_negative,
-    "gamma": v.non_negative,
-    "min_child_weight": v.non_negative,
-    "max_delta_step": v.non_negative,
-    "max_depth": v.whole(0),
-    "max_leaves": v.whole(0),
-    "grow_policy": v.choice("depthwise", "lossguide"),
-    "max_bin": v.whole(2),
-    "subsample": v.real("above 0 and at most 1", lambda x: 0 < x <= 1),
-    "colsample_bytree": v.fraction,
-    "colsample_bylevel": v.fraction,
-    "colsample_bynode": v.fraction,
-    "monotone_constraints": v.directions,
-    "interaction_constraints": v.feature_groups,
-    "max_cat_to_onehot": v.whole(1, 2**32 - 1),
-    "max_cat_threshold": v.whole(1),
-    "order_free": v.flag,
-}
-
-OBJECTIVE: dict[str, v.Reader] = {
-    "num_class": v.whole(0, MAX_OUTPUTS),
-    "scale_pos_weight": v.non_negative,
-    "max_delta_step": v.non_negative,
-    "tweedie_variance_power": v.real("at least 1 and below 2", lambda x: 1 <= x < 2),
-    "huber_slope": v.positive,
-    "quantile_alpha": v.fractions,
-    "expectile_alpha": v.fractions,
-    "aft_loss_distribution": v.choice("normal", "logistic", "extreme"),
-    "aft_loss_distribution_scale": v.positive,
-    "lambdarank_pair_method": v.choice("topk", "mean"),
-    "lambdarank_num_pair_per_sample": v.whole(1, 2**32 - 1),
-    "lambdarank_normalization": v.flag,
-    "lambdarank_score_normalization": v.flag,
-    "ndcg_exp_gain": v.flag,
-}
-
-GENERAL: dict[str, v.Reader] = {
-    **config.READERS,
-    "objective": v.text,
-    "base_score": v.finite_numbers,
-    "boost_from_average": v.flag,
-    "num_target": v.whole(1, MAX_OUTPUTS),
-    "num_parallel_tree": v.whole(1),
-    "eval_metric": v.names,
-    "disable_default_eval_metric": v.flag,
-    "seed": v.whole(-(2**63), 2**63),
-    "seed_per_iteration": v.flag,
-}
 
 # These steer xgboost's own speed and checks, and cannot change a model.
 WITHOUT_EFFECT: dict[str, v.Reader] = {
@@ -108,7 +53,7 @@ ALIASES = {
     "random_state": "seed",
 }
 
-READERS = TREE | OBJECTIVE | GENERAL | WITHOUT_EFFECT
+READERS = {name: entry.metadata["read"] for name, entry in PARAMETERS.items()} | WITHOUT_EFFECT
 NAMES = {*READERS, *ALIASES, *ONLY_VALUE}
 GROWTH_ONLY = TREE.keys() - OBJECTIVE.keys()  # these can change without a new start
 

@@ -1,7 +1,7 @@
-"""Readers of single parameter values, which may come as numbers or as xgboost's strings.
+"""Reading and spelling single parameter values, which come as numbers or as xgboost's strings.
 
-A reader takes the parameter's name and what the user gave. It returns a value of built-in types,
-so that parameters can be pickled as they are.
+A reader takes the parameter's name and what the user gave. It returns a value of built-in types, so
+that parameters can be pickled as they are.
 """
 
 import json
@@ -49,7 +49,7 @@ def check_functions(**arguments: Any) -> None:
             raise invalid(name, "a function", value)
 
 
-def _as_float(value: Any) -> float:
+def as_float(value: Any) -> float:
     """NaN for anything that is not a number, so that every range check then fails."""
     try:
         return float(value)
@@ -61,7 +61,7 @@ def real(wanted: str, allows: Callable[[float], bool], *, nearest: bool = False)
     """A reader of float32 values. xgboost rounds to the `nearest` only the items of a list."""
 
     def read(name: str, value: Any) -> float:
-        number = _as_float(value)
+        number = as_float(value)
         if abs(number) <= FLOAT32_MAX:
             parsed = None if nearest else read_decimal(str(value))
             number = float(np.float32(number)) if parsed is None else parsed
@@ -74,7 +74,7 @@ def real(wanted: str, allows: Callable[[float], bool], *, nearest: bool = False)
 
 def whole(low: int, high: int = INT32_MAX) -> Reader:
     def read(name: str, value: Any) -> int:
-        number = _as_float(value)
+        number = as_float(value)
         if not (number.is_integer() and low <= number <= high):
             raise invalid(name, f"a whole number from {low} to {high}", value)
         try:
@@ -159,3 +159,23 @@ fractions = several(real("from 0 to 1", lambda x: 0 <= x <= 1, nearest=True))
 non_negative = real("a finite number, 0 or more", lambda x: x >= 0)
 positive = real("a finite number above 0", lambda x: x > 0)
 fraction = real("from 0 to 1", lambda x: 0 <= x <= 1)
+positive_fraction = real("above 0 and at most 1", lambda x: 0 < x <= 1)
+
+
+def spell(value: Any) -> str:
+    """A parameter's value as the string that xgboost would store."""
+    if isinstance(value, bool):
+        return str(int(value))
+    if isinstance(value, float):
+        # Without an exponent, a small number comes back exactly through `read_decimal`.
+        small = 1e-10 < value < 1e-4
+        return f"{value:.19f}" if small else f"{float(np.float32(value)):.9g}"
+    if isinstance(value, tuple):
+        return f"[{','.join(map(shortest, value))}]"
+    return str(value)
+
+
+def shortest(number: float) -> str:
+    """Return the fewest digits that give this float32, in xgboost's scientific notation."""
+    digits = np.format_float_scientific(np.float32(number), trim="-", exp_digits=1)
+    return digits.replace("e+", "E").replace("e", "E")

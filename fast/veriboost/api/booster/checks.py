@@ -1,5 +1,6 @@
 """Whether this model can be trained on this data. Kernels run only after these pass."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,10 @@ from veriboost.data.dataset import Dataset
 from veriboost.model.ensemble import Model
 from veriboost.model.schema import Schema
 from veriboost.model.tree import NO_NODE
-from veriboost.objectives import Objective
+from veriboost.objectives import OBJECTIVES, Objective, find_metric
 from veriboost.settings.errors import XGBoostError, warn
-from veriboost.settings.params import TreeParams
-from veriboost.settings.values import FLOAT32_MAX
+from veriboost.settings.params import OBJECTIVE, ObjectiveParams, TreeParams
 
-_NO_OVERFLOW_BELOW = 1e12  # squared and summed over 2**31 rows, this still fits a float32
 _LEAST_SQUARES = 1e-3  # below it, a gain of 1e-6 is over a thousandth of all there is to gain
 
 
@@ -47,21 +46,16 @@ def check_growth(data: Dataset, params: TreeParams) -> None:
         raise XGBoostError("tree_method='exact' does not support categorical features.")
 
 
-def count_targets(model: Model, data: Dataset) -> int:
+def count_targets(model: Model, objective: Objective, data: Dataset) -> int:
     """The `num_target` of a model that starts on this data."""
-    objective = model.objective
-    alphas = {
-        "reg:quantileerror": objective.quantile_alpha,
-        "reg:expectileerror": objective.expectile_alpha,
-    }.get(objective.name, ())
     n_columns = 1 if data.labels is None else data.labels.shape[1]
-    if n_columns > 1 and objective.num_class > 1:
+    if n_columns > 1 and model.objective.num_class > 1:
         raise XGBoostError(f"With num_class, labels need one column, but there are {n_columns}.")
-    found = len(alphas) or n_columns
+    found = len(objective.alphas) or n_columns
     if model.n_targets not in (1, found) and found > 1:
         raise XGBoostError(f"num_target is {model.n_targets}, but the data calls for {found}.")
     n_targets = max(found, model.n_targets)
-    check_base_score(model, max(n_targets, objective.num_class))
+    check_base_score(model, max(n_targets, model.objective.num_class))
     return n_targets
 
 
@@ -82,45 +76,14 @@ def check_objective(model: Model, objective: Objective, data: Dataset) -> None:
             f"but the model's {cause} is {model.n_outputs}."
         )
     per_query = data.weights is not None and len(data.weights) != data.n_rows
-    if per_query and not name.startswith("rank:"):
+    if per_query and not objective.weighs_queries:
         raise XGBoostError(f"{name} needs a weight for each row, not for each query.")
-
-
-def check_scale(model: Model, data: Dataset) -> None:
-    """Speak up where xgboost's arithmetic, which veriboost follows, silently fails to fit."""
-    objective, labels = model.objective, data.labels
-    if labels is None or not len(labels):
-        return
-    if objective.name == "reg:squarederror":
-        _check_gains_fit(
-            labels, model.intercepts() if data.base_margin is None else data.base_margin
-        )
-    if objective.name in ("reg:squarederror", "reg:gamma") and objective.scale_pos_weight != 1:
-        warn(f"scale_pos_weight is for classification; with {objective.name}, use weights instead.")
-    if objective.name == "reg:pseudohubererror" and model.boost_from_average and not model.trees:
-        low, high = labels.min(axis=0), labels.max(axis=0)
-        margin = high - low + objective.huber_slope
-        if ((model.intercepts() < low - margin) | (model.intercepts() > high + margin)).any():
-            warn(
-                f"The estimated intercept, {model.base_score[0]:.6g}, is far from every label, so "
-                "the fit is likely to diverge; set base_score to the labels' median."
-            )
-
-
-def _check_gains_fit(labels: np.ndarray, margins: np.ndarray) -> None:
-    largest = max(labels.max(), -labels.min())
-    if largest > _NO_OVERFLOW_BELOW and margins.shape[-1] == labels.shape[1]:
-        errors = labels.astype(np.float64) - margins
-        if np.square(errors).sum(axis=0).max() > FLOAT32_MAX:
-            raise XGBoostError(
-                f"Labels as large as {largest:.3g} overflow the float32 gains; rescale them."
-            )
 
 
 def warn_of_tiny_labels(model: Model, data: Dataset, outputs: list[int]) -> None:
     """Say so if these outputs' trees found no split because of the labels' scale."""
     name, labels = model.objective.name, data.labels
-    follows_scale = name.startswith(("reg:", "count:")) and name != "reg:gamma"
+    follows_scale = name.startswith(("reg:", "count:")) and not OBJECTIVES[name].is_scale_free
     if model.dialect.relative_gain_floor or not follows_scale or labels is None or shard_of(data):
         return
     targets = labels[:, outputs if labels.shape[1] > 1 else [0]].astype(np.float64)
@@ -156,3 +119,17 @@ def read_gradients(pair: Any, shape: tuple[int, ...], iteration: int) -> list[np
         message = f"In round {iteration}, the {what} of row {{row}} is {{value}}."
         rows.refuse_rows(~np.isfinite(arrays[-1]), arrays[-1], message)
     return arrays
+
+
+def warn_of_unused(params: Mapping[str, Any], objective: Objective, tree: TreeParams) -> None:
+    """Tell the user of real parameters that this objective or tree method never reads."""
+    used = {"num_class", "max_delta_step", *objective.block.names}
+    for metric in params.get("eval_metric", ()):
+        used.update(find_metric(metric).block.names)
+    for name in sorted(params.keys() & OBJECTIVE.keys() - used):
+        if params[name] != getattr(ObjectiveParams, name):
+            warn(f"The parameter {name!r} is not used by {objective.params.name}.")
+    if tree.tree_method == "exact":
+        for name in ("grow_policy", "max_leaves", "max_bin"):
+            if getattr(tree, name) != getattr(TreeParams, name):
+                warn(f"The parameter {name!r} is not used by tree_method='exact'.")

@@ -11,11 +11,13 @@ from veriboost.boosting.randomness import Randomness
 from veriboost.model.files import json_text
 from veriboost.model.files.fields import Fields
 from veriboost.model.files.reading import read_dialect
-from veriboost.model.files.writing import spell, write_objective, write_sizes, write_tree_counts
+from veriboost.model.files.writing import write_sizes, write_tree_counts
+from veriboost.objectives import find_metric
 from veriboost.settings import parsing
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.params import ObjectiveParams
-from veriboost.settings.resolving import metric_block, objective_params
+from veriboost.settings.params import PARAMETERS
+from veriboost.settings.resolving import objective_params
+from veriboost.settings.values import spell
 
 _UPDATERS = {
     "hist": "grow_quantile_histmaker",
@@ -30,7 +32,7 @@ _UPDATER_BLOCKS = {
     "grow_colmaker": {"colmaker_train_param": {"default_direction": "learn"}},
     "prune": {},
 }
-_GENERIC_DEFAULTS = {"device": "cpu", "nthread": 0, "seed": 0, "seed_per_iteration": False}
+_GENERIC = ("nthread", "seed", "seed_per_iteration")
 _POISSON_BLOCK = "poisson_regression_param"  # its max_delta_step need not be that of the trees
 # These belong to the model, follow from tree_method, or are read separately.
 _SKIPPED = (
@@ -54,9 +56,9 @@ def write_config(now: Snapshot) -> str:
     tree["sampling_method"] = "uniform"
     if not tree["order_free"]:
         del tree["order_free"]  # veriboost's own, so it appears only when it matters
-    generic = _block({key: params.get(key, x) for key, x in _GENERIC_DEFAULTS.items()})
+    generic = _block({name: params.get(name, PARAMETERS[name].default) for name in _GENERIC})
     sections = {
-        "generic_param": generic | {"rng_state": now.next_draws().to_text()},
+        "generic_param": generic | {"device": "cpu", "rng_state": now.next_draws().to_text()},
         "gradient_booster": {
             "name": "gbtree",
             "gbtree_model_param": write_tree_counts(model),
@@ -79,17 +81,14 @@ def write_config(now: Snapshot) -> str:
             "multi_strategy": "one_output_per_tree",
             "objective": model.objective.name,
         },
-        "metrics": [_write_metric(name, model.objective) for name in params.get("eval_metric", ())],
-        "objective": write_objective(model.objective),
+        "metrics": [
+            {"name": name} | find_metric(name).block.write(model.objective)
+            for name in params.get("eval_metric", ())
+        ],
+        "objective": now.objective.saved(),
     }
     document = {"learner": sections, "version": model.dialect.version}
     return json.dumps(document, sort_keys=True, separators=(",", ":"))
-
-
-def _write_metric(metric: str, objective: ObjectiveParams) -> dict[str, Any]:
-    key, names = metric_block(metric)
-    block = {name: spell(getattr(objective, name)) for name in names}
-    return {"name": metric, key: block} if block else {"name": metric}
 
 
 def _block(params: dict[str, Any]) -> dict[str, str]:
@@ -123,7 +122,7 @@ def _section(parent: Fields, key: str) -> Fields:
 def _read_metric(entry: Any) -> list[tuple[str, Any]]:
     fields = Fields(entry, "a metric")
     metric = fields.get("name", str)
-    key, names = metric_block(metric)
+    key, names = find_metric(metric).block
     block = fields.get(key, dict, {})
     return [("eval_metric", metric), *[(name, block.get(name)) for name in names]]
 

@@ -6,8 +6,8 @@ from veriboost.api.booster.predictor import Predictor
 from veriboost.data.batches import Batches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
-from veriboost.metrics import Scorer
 from veriboost.model.tree import Tree
+from veriboost.objectives.base.metric import Scorer
 from veriboost.prediction.incremental import MOST_WALKS, IncrementalPredictor
 from veriboost.prediction.matrix_bins import MatrixBins
 

@@ -13,17 +13,16 @@ from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.boosting.tree_methods import cut_parameters, recall_cuts, remember_cuts
-from veriboost.metrics import make_metric
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
-from veriboost.objectives import Objective, make_objective
+from veriboost.objectives import Objective, make_metric, make_objective
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.params import TreeParams
+from veriboost.settings.params import TREE, TreeParams
 
 # Parameters that a model stores. Once set, the model alone holds them.
 _STORED = {"base_score", "boost_from_average", "dialect", "num_parallel_tree", "num_target"}
-_RESET_BY_LOADING = parsing.TREE.keys() - {"order_free"}
+_RESET_BY_LOADING = TREE.keys() - {"order_free"}
 
 
 class Learner:
@@ -177,7 +176,7 @@ def _having_met(now: Snapshot, matrix: DMatrix) -> Snapshot:
             types=columns.read_types(known.types, matrix.num_col()) or found.types,
         )
         model.n_features = matrix.num_col()
-    model.n_targets = checks.count_targets(model, matrix._data)
+    model.n_targets = checks.count_targets(model, now.objective, matrix._data)
     return Snapshot(model, now.params, now.randomness)
 
 
@@ -200,16 +199,17 @@ def _started(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snaps
     checks.check_training_data(data, model.schema)
     checks.check_growth(data, tree)
     matrix._prepare_training(data, tree, model.dialect)
-    resolving.warn_of_unused(now.params, model.objective, tree)
+    checks.warn_of_unused(now.params, now.objective, tree)
     if own_objective:
         objective = now.objective.order_free() if tree.order_free else now.objective
         checks.check_objective(model, objective, data)
-        if model.boost_from_average and not model.trees:
+        if is_estimated := model.boost_from_average and not model.trees:
             randomness = now.next_draws()
             estimate = objective.estimate_base_score(data, randomness)
             model = replace(model, base_score=tuple(estimate.tolist()))
             now = Snapshot(model, now.params, randomness)
-        checks.check_scale(model, data)
+        if data.n_rows:  # a Dask worker may have none
+            objective.check_start(data, model.intercepts(), is_estimated)
     bins = now.bins_of(matrix, data) if model.trees else None
     margins = now.predictor.starting_margins(data.n_rows, data.base_margin)
     now.predictor.add_margins(data.features, margins, (0, model.n_rounds), bins)

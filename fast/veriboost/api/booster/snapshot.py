@@ -22,11 +22,10 @@ from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
-from veriboost.metrics import make_metric
 from veriboost.model.ensemble import Model
 from veriboost.model.tree import Tree
 from veriboost.native.caching import cached_property
-from veriboost.objectives import Objective, make_objective
+from veriboost.objectives import OBJECTIVES, Objective, make_metric, make_objective
 from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings import resolving
 from veriboost.settings.errors import XGBoostError
@@ -87,10 +86,10 @@ class Snapshot:
         return self.randomness.copy() if self.randomness else Randomness(self.params.get("seed", 0))
 
     def tree_params(self) -> TreeParams:
-        model = self.model
-        return resolving.tree_params(
-            self.params, model.dialect, model.n_features, model.schema.names
-        )
+        # As in xgboost, an objective that came with a loaded model changes no default.
+        model, named = self.model, OBJECTIVES.get(self.params.get("objective", ""), Objective)
+        params = named.tree_defaults(model.dialect) | self.params
+        return resolving.tree_params(params, model.dialect, model.n_features, model.schema.names)
 
     def metric_names(self) -> tuple[str, ...]:
         default = not self.params.get("disable_default_eval_metric")

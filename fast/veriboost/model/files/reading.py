@@ -10,12 +10,13 @@ from veriboost.model.files.fields import Fields
 from veriboost.model.files.structure import read_structures
 from veriboost.model.files.trees import read_tree
 from veriboost.model.schema import FEATURE_TYPES, Schema
+from veriboost.objectives import OBJECTIVES, Objective
 from veriboost.settings import values
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import ObjectiveParams
 from veriboost.settings.parsing import READERS
-from veriboost.settings.resolving import OBJECTIVE_BLOCKS, objective_params
+from veriboost.settings.resolving import objective_params
 
 
 def read_model(document: Any, default_dialect: Dialect) -> Model:
@@ -58,7 +59,7 @@ def read_dialect(top: Fields) -> Dialect | None:
 
 def _read_objective(objective: Fields, sizes: Fields) -> ObjectiveParams:
     params = {"objective": objective.get("name", str)}
-    key, names = OBJECTIVE_BLOCKS.get(params["objective"], ("", ()))
+    key, names = OBJECTIVES.get(params["objective"], Objective).block
     if key in objective:
         block = objective.child(key)
         params |= {name: block.parameter(name, READERS[name]) for name in names if name in block}

@@ -8,14 +8,14 @@ import math
 import numpy as np
 
 from veriboost.kernels.exponential import exponentiate
-from veriboost.kernels.losses.problem import LARGEST_EXPONENT, ONE, ZERO, Problem
-from veriboost.kernels.losses.queries import LANES, Queries, Query, sort_falling
-from veriboost.kernels.losses.swaps import Swaps
 from veriboost.kernels.sorting import entry_key, entry_payload
 from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import Vector, convert, load, splat, store, where
+from veriboost.objectives.base.gradients import LARGEST_EXPONENT, ONE, ZERO, Problem
+from veriboost.objectives.lambdamart.queries import LANES, Queries, Query, sort_falling
+from veriboost.objectives.lambdamart.swaps import Swaps
 
 _LEAST_CURVATURE = 1e-16
 _LEAST_DISTANCE = 0.01
@@ -23,6 +23,11 @@ _MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # of C++'s minstd_rand
 
 
 class Pairing(Record):
+    """A way to choose the pairs of a query, with the formula for one pair's gradients.
+
+    Reference: `objectives.ranking.pair_derivatives`.
+    """
+
     swaps: Swaps
     count: int  # lambdarank_num_pair_per_sample
     favours_near_ties: bool  # lambdarank_score_normalization
@@ -62,7 +67,10 @@ def _log_odds(query: Query, upper: int, lower: int) -> Vector:
 
 
 class TopPairs(Pairing):
-    """Each of the top `count` rows with every row below it."""
+    """Pairs each of the top `count` rows with every row below it.
+
+    Reference: `objectives.ranking.top_pairs`.
+    """
 
     @inlined
     def add_pulls(self, query: Query, whole: float) -> float:
@@ -90,7 +98,10 @@ class TopPairs(Pairing):
 
 
 class RandomPairs(Pairing):
-    """Each row with `count` partners, drawn from the rows of other labels."""
+    """Pairs each row with `count` partners, drawn from the rows of other labels.
+
+    Reference: `objectives.ranking.random_pairs`.
+    """
 
     @inlined
     def add_pulls(self, query: Query, whole: float) -> float:
@@ -139,6 +150,11 @@ def ranking_gradients(
     pairing: Pairing,
     weight_scale: np.float32,
 ) -> None:
+    """Find the gradients of one task's queries.
+
+    Writes `problem.gradients`, `problem.has_diverged`, the scratch arrays of `queries` and
+    `NdcgSwaps.inverse_ideals`. Reference: `objectives.ranking.PairwiseRanking`.
+    """
     first, last = queries.task_starts[task], queries.task_starts[task + 1]
     for number in range(first, last):
         query = queries.ranked(problem, number, thread)

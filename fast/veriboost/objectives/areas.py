@@ -1,17 +1,19 @@
 """Metrics that lower a threshold through the scores: auc, aucpr and ams."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 from veriboost.kernels.sorting import entry_key, entry_payload
-from veriboost.metrics.ordering import Measure, measurer
-from veriboost.metrics.request import Request, Scorer
 from veriboost.native.kernel import inlined
+from veriboost.objectives.base.gradients import ONE
+from veriboost.objectives.base.metric import Argument, Metric, Request, Scorer
+from veriboost.objectives.base.objective import kernel_weights, query_starts_of
+from veriboost.objectives.base.ordering import Measure, measurer
 from veriboost.settings.errors import warn
 
 _AMS_REGULARISER = 10.0
-_ONE = np.float32(1)
 
 
 class Curve(Measure):
@@ -22,7 +24,7 @@ class Curve(Measure):
 
     @inlined
     def weight(self, row: int) -> np.float32:
-        return self.weights[row] if len(self.weights) else _ONE
+        return self.weights[row] if len(self.weights) else ONE
 
     @inlined
     def strip(self, true: float, false: float, next_true: float, next_false: float) -> float:
@@ -46,12 +48,14 @@ class Curve(Measure):
                 last_true, last_false = true, false
             row = entry_payload(ranked[i])
             true += labels[row] * self.weight(row)
-            false += (_ONE - labels[row]) * self.weight(row)
+            false += (ONE - labels[row]) * self.weight(row)
         area += self.strip(last_true, last_false, true, false)
         return area / self.scale(true, false) if true > 0 and false > 0 else math.nan
 
 
 class Roc(Curve):
+    """The ROC curve, for `auc`. Reference: `objectives.areas.auc`."""
+
     @inlined
     def strip(self, true: float, false: float, next_true: float, next_false: float) -> float:
         return (next_false - false) * (true + next_true) / 2
@@ -62,6 +66,8 @@ class Roc(Curve):
 
 
 class PrecisionRecall(Curve):
+    """The precision-recall curve, for `aucpr`. Reference: `objectives.areas.aucpr`."""
+
     @inlined
     def strip(self, true: float, false: float, next_true: float, next_false: float) -> float:
         """The exact integral of precision, taking both weights to grow linearly."""
@@ -79,7 +85,10 @@ class PrecisionRecall(Curve):
 
 
 class Concordance(Measure):
-    """The share of pairs whose higher label, or else earlier row, scores higher. A tie is half."""
+    """The share of pairs whose higher label, or else earlier row, scores higher. A tie is half.
+
+    Reference: `objectives.areas.concordance`.
+    """
 
     labels: np.ndarray
 
@@ -96,7 +105,7 @@ class Concordance(Measure):
         return halves / (len(ranked) * (len(ranked) - 1)) if len(ranked) >= 3 else math.nan
 
 
-def area_under(curve: type[Curve], request: Request) -> Scorer:
+def _area_under(curve: type[Curve], request: Request) -> Scorer:
     if request.data.query_starts is not None:
         return _by_query(curve, request)
     multi_class = request.params.num_class > 1
@@ -104,13 +113,15 @@ def area_under(curve: type[Curve], request: Request) -> Scorer:
         labels = (request.classes() == np.arange(request.n_outputs)[:, None]).astype(np.float32)
     else:
         labels = np.ascontiguousarray(_fractions(request).T)
-    weights = request.kernel_weights()
-    weighted = weights if len(weights) else _ONE
+    weights = kernel_weights(request.row_weights())
+    weighted = weights if len(weights) else ONE
     positives = (labels * weighted).sum(axis=1, dtype=np.float64)
     if not (positives.all() and ((1 - labels) * weighted).any(axis=1).all()):
         warn(f"{request.name} is NaN, because a class is absent from the evaluation set.")
     shares = positives if multi_class and curve is Roc else np.ones(len(labels))
-    areas = measurer(curve(labels, weights), request.query_starts(), len(labels), request.n_threads)
+    areas = measurer(
+        curve(labels, weights), query_starts_of(request.data), len(labels), request.n_threads
+    )
     return lambda predictions: float((areas(predictions) * shares).sum() / shares.sum())
 
 
@@ -128,7 +139,7 @@ def _by_query(curve: type[Curve], request: Request) -> Scorer:
     measure: Measure = Concordance(request.sole_label())
     if curve is not Roc:
         measure = curve(_fractions(request).T, np.empty(0, np.float32))
-    areas = measurer(measure, request.query_starts(), 1, request.n_threads)
+    areas = measurer(measure, query_starts_of(request.data), 1, request.n_threads)
 
     def score(predictions: np.ndarray) -> float:
         found = areas(predictions) * factors
@@ -138,7 +149,7 @@ def _by_query(curve: type[Curve], request: Request) -> Scorer:
     return score
 
 
-def median_significance(request: Request) -> Scorer:
+def _median_significance(request: Request) -> Scorer:
     """The Higgs challenge's measure for the top fraction of rows; for 0 or 1, its best value."""
     signal, n = request.sole_label() > 0.5, request.data.n_rows
     weights = request.row_weights()
@@ -156,3 +167,13 @@ def median_significance(request: Request) -> Scorer:
         return float(significance[np.diff(predictions[order, 0]) != 0].max(initial=0))
 
     return score
+
+
+METRICS = {
+    "auc": Metric(partial(_area_under, Roc)),
+    "aucpr": Metric(partial(_area_under, PrecisionRecall)),
+    "ams": Metric(
+        _median_significance,
+        argument=Argument("a fraction of the rows", lambda share: 0 <= share <= 1, True),
+    ),
+}

@@ -6,13 +6,14 @@ import numpy as np
 
 from veriboost.kernels.sorting import SORT_COUNTERS, key_of, make_entry, sort_entries
 from veriboost.kernels.tasks import count_row_tasks, part
-from veriboost.metrics.request import bound_once
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
-from veriboost.native.thread_pool import get_pool
+from veriboost.objectives.base.metric import bound_once
 
 
 class Measure(Record):
+    """A number that follows from the order of a query's rows: a record with one formula."""
+
     @inlined
     def of(self, ranked: np.ndarray, output: int) -> float:
         """The value for one query, whose rows come as sort entries from the highest score down."""
@@ -20,7 +21,7 @@ class Measure(Record):
 
 
 @kernel
-def measure_queries(
+def _measure_queries(
     task: int,
     thread: int,
     n_tasks: int,
@@ -31,7 +32,10 @@ def measure_queries(
     counters: np.ndarray,
     values: np.ndarray,
 ) -> None:
-    """Write a value for each query and output. Tied rows stay in row order."""
+    """Sort each query by each output's scores, with ties in row order, and measure it.
+
+    Writes `values`, `scratch` and `counters`. Reference: `objectives.ranking.RankingMetric`.
+    """
     n_outputs = scores.shape[1]
     first, stop = part(len(values), n_tasks, task)
     for index in range(first, stop):
@@ -54,12 +58,16 @@ def measurer(
     scratch = np.empty((2 * n_threads, np.diff(starts).max()), np.int64)
     counters = np.empty((n_threads, SORT_COUNTERS), np.uint32)
     values = np.empty(n_values)
-    job_for = bound_once(
-        lambda scores: measure_queries(n_tasks, measure, scores, starts, scratch, counters, values)
+    run = bound_once(
+        lambda scores: _measure_queries(
+            n_tasks, measure, scores, starts, scratch, counters, values
+        ),
+        n_tasks,
+        n_threads,
     )
 
     def measure_all(scores: np.ndarray) -> np.ndarray:
-        get_pool(n_threads).run(job_for(scores), n_tasks)
+        run(scores)
         return values.copy()
 
     return measure_all

@@ -1,15 +1,19 @@
-"""One metric on one evaluation set. Whatever depends on the labels alone is done once."""
+"""What a metric provides, and what it is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from veriboost.data.dataset import Dataset
 from veriboost.native.kernel import Job
+from veriboost.native.thread_pool import get_pool
+from veriboost.objectives.base.objective import is_whole_below
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.params import ObjectiveParams
+from veriboost.settings.params import Block, ObjectiveParams
+from veriboost.settings.values import as_float
 
 # From float32 predictions of shape (rows, outputs), which it must not change, to the metric.
 Scorer = Callable[[np.ndarray], float]
@@ -17,6 +21,8 @@ Scorer = Callable[[np.ndarray], float]
 
 @dataclass(frozen=True)
 class Request:
+    """One metric on one evaluation set, with the checks that metrics make of its labels."""
+
     name: str
     argument: float | None  # the number after "@"
     minus: bool  # whether a query with nothing relevant scores 0 instead of 1
@@ -25,6 +31,11 @@ class Request:
     data: Dataset
     n_outputs: int
     n_threads: int
+
+    @property
+    def one(self) -> float | np.float32:
+        """The number 1, in the precision of the terms of mphe and poisson-nloglik."""
+        return 1.0 if self.dialect.float64_losses else np.float32(1)
 
     def labels(self, n_columns: int) -> np.ndarray:
         labels = self.data.labels
@@ -52,7 +63,7 @@ class Request:
                 f"The metric {self.name} is for multi-class models; use logloss or error."
             )
         labels = self.labels(1).ravel()
-        wrong = (labels < 0) | (labels >= self.n_outputs) | (labels != np.floor(labels))
+        wrong = ~is_whole_below(labels, self.n_outputs)
         self.refuse_labels(wrong, f"a class from 0 to {self.n_outputs - 1}")
         return labels
 
@@ -68,24 +79,49 @@ class Request:
         weights, starts = self.data.weights, self.data.query_starts
         return weights if weights is None or starts is None else weights.repeat(np.diff(starts))
 
-    def kernel_weights(self) -> np.ndarray:
-        """The rows' weights as kernels take them: empty if they are all 1."""
-        weights = self.row_weights()
-        return np.empty(0, np.float32) if weights is None else weights
 
-    def query_starts(self) -> np.ndarray:
-        starts = self.data.query_starts
-        return np.array([0, self.data.n_rows]) if starts is None else starts
+class Argument(NamedTuple):
+    """The number that may follow "@" in a metric's name."""
+
+    wanted: str  # how a message describes it
+    allows: Callable[[float], bool]
+    is_required: bool = False
 
 
-def bound_once(bind: Callable[[np.ndarray], Job]) -> Callable[[np.ndarray], Job]:
-    """Keep the job for as long as each round brings its predictions in the same array."""
+class Metric(NamedTuple):
+    """A value of `eval_metric`."""
+
+    scorer: Callable[[Request], Scorer]  # does at once whatever depends on the labels alone
+    is_mean: bool = False  # of a term for each row, so that Dask workers can add up their own
+    block: Block = Block()  # the parameters that it reads
+    argument: Argument | None = None
+    takes_minus: bool = False  # at the end of its name
+
+    def read_suffix(self, name: str) -> tuple[float | None, bool]:
+        """Return the number after "@" in a name, if any, and whether the name ends in "-"."""
+        minus = self.takes_minus and name.endswith("-")
+        family, at, spelt = name.removesuffix("-" * minus).partition("@")
+        if not (at or (self.argument and self.argument.is_required)):
+            return None, minus
+        if self.argument is None:
+            raise XGBoostError(
+                f"The metric {family} takes nothing after '@', but is given {name!r}."
+            )
+        if not self.argument.allows(number := as_float(spelt)):
+            raise XGBoostError(f"The metric {name!r} needs '@' and {self.argument.wanted}.")
+        return number, minus
+
+
+def bound_once(
+    bind: Callable[[np.ndarray], Job], n_tasks: int = 1, n_threads: int = 1
+) -> Callable[[np.ndarray], None]:
+    """Return a function that runs `bind(predictions)`, and binds again only for another array."""
     last: tuple[np.ndarray, Job] | None = None
 
-    def job_for(predictions: np.ndarray) -> Job:
+    def run(predictions: np.ndarray) -> None:
         nonlocal last
         if last is None or last[0] is not predictions:
             last = predictions, bind(predictions)
-        return last[1]
+        get_pool(n_threads).run(last[1], n_tasks)
 
-    return job_for
+    return run

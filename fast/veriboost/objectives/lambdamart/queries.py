@@ -4,18 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veriboost.kernels.losses.problem import Problem
 from veriboost.kernels.sorting import entry_payload, key_of, make_entry, sort_entries
 from veriboost.native.kernel import compiled, inlined
 from veriboost.native.layout import Record
 from veriboost.native.primitives import view
+from veriboost.objectives.base.gradients import Problem
 
 LANES = 16  # pairs worked on at once
 _NO_LABEL = np.float32(np.nan)  # neither better nor worse than any other
 
 
 class Query(NamedTuple):
-    """Arrays are by rank, and go on for `LANES` places after the last."""
+    """One query's rows, best first. Arrays are by rank, and go on `LANES` places past the last."""
 
     number: int
     size: int

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from veriboost.kernels.losses.queries import LANES, Query, sort_falling
 from veriboost.kernels.sorting import entry_payload
 from veriboost.native.kernel import inlined
 from veriboost.native.layout import Record
 from veriboost.native.primitives import Vector, load, splat
+from veriboost.objectives.lambdamart.queries import LANES, Query, sort_falling
 
 
 class Swaps(Record):
+    """The changes in one metric, as a record with two compiled formulas."""
+
     def prepare(self, query: Query) -> float:
         """Fill `query.terms`, and return the number that `changes` needs for the whole query."""
         raise NotImplementedError
@@ -20,6 +22,8 @@ class Swaps(Record):
 
 
 class PairwiseSwaps(Swaps):
+    """Changes that are all 1, so that every pair counts alike."""
+
     @inlined
     def prepare(self, query: Query) -> float:
         return 1.0
@@ -30,6 +34,8 @@ class PairwiseSwaps(Swaps):
 
 
 class NdcgSwaps(Swaps):
+    """The changes in NDCG. Reference: `objectives.ranking.NDCGRanking`."""
+
     is_exponential: bool
     top: int  # only the ideal order is cut short
     discounts: np.ndarray  # by rank
@@ -57,7 +63,10 @@ class NdcgSwaps(Swaps):
 
 
 class PrecisionSwaps(Swaps):
-    """The row that moves has another precision, and so has each relevant row that it passes."""
+    """The changes in mean average precision. Reference: `objectives.ranking.MAPRanking`.
+
+    The row that moves has another precision, and so has each relevant row that it passes.
+    """
 
     @inlined
     def prepare(self, query: Query) -> float:

@@ -1,1 +1,0 @@
-"""Gradients of the further objectives, in xgboost's precision and order of operations."""

@@ -1,0 +1,10 @@
+"""What the families of objectives share.
+
+objective    what an objective provides, with the sums for its intercept
+gradients    the arrays of a gradient kernel, and the kernel for losses that go row by row
+libm         the C library's float32 functions, on whole arrays
+metric       what a metric provides, and what it is given
+means        the kernel for metrics that are a weighted mean
+ordering     the kernel for metrics that depend on the order of the scores
+gathering    metrics of an evaluation set that lies on several Dask workers
+"""

@@ -1,0 +1,65 @@
+"""The C library's float32 functions on whole arrays. numpy's own versions round otherwise."""
+
+import math
+
+import numpy as np
+
+from veriboost.kernels.exponential import exponentiate, take_logarithms
+from veriboost.kernels.tasks import part
+from veriboost.native.kernel import Kernel, inlined, kernel
+from veriboost.native.primitives import view
+from veriboost.native.thread_pool import get_pool
+
+_VALUES_PER_TASK = 4096
+_MOST_TASKS = 256
+
+
+def count_tasks(margins: np.ndarray) -> int:
+    return max(1, min(margins.size // _VALUES_PER_TASK, _MOST_TASKS))
+
+
+def transform(kernel: Kernel, margins: np.ndarray, n_threads: int) -> np.ndarray:
+    """Run `kernel(n_tasks, margins)`, which works in place."""
+    n_tasks = count_tasks(margins)
+    if n_tasks == 1:
+        kernel(1, margins).run()
+    else:
+        get_pool(n_threads).run(kernel(n_tasks, margins), n_tasks)
+    return margins
+
+
+def applied(kernel: Kernel, values: np.ndarray) -> np.ndarray:
+    """Like `transform`, on a float32 copy."""
+    return transform(kernel, np.array(values, np.float32), 1)
+
+
+def logf(values: np.ndarray) -> np.ndarray:
+    return applied(take_logarithms, values)
+
+
+@inlined
+def _values_of(table: np.ndarray, n_tasks: int, task: int) -> np.ndarray:
+    start, stop = part(len(table), n_tasks, task)
+    return view(table[start:stop], np.float32)
+
+
+@kernel
+def apply_exp(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
+    """Replace each x by exp(x). Writes `table`. Reference: `arithmetic.libm.exp`."""
+    exponentiate(_values_of(table, n_tasks, task))
+
+
+@kernel
+def apply_log1p(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
+    """Replace each x by log(1 + x). Writes `table`. Reference: `arithmetic.libm.log1p`."""
+    values = _values_of(table, n_tasks, task)
+    for i in range(len(values)):
+        values[i] = math.log1p(values[i])
+
+
+@kernel
+def apply_expm1(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
+    """Replace each x by exp(x) − 1. Writes `table`. Reference: `arithmetic.libm.expm1`."""
+    values = _values_of(table, n_tasks, task)
+    for i in range(len(values)):
+        values[i] = math.expm1(values[i])

@@ -20,9 +20,9 @@ those listed before it:
     relatives     four other tree methods, built from the same parts
 """
 
+from .arithmetic.overflow import DivergedError
 from .method.data import Dataset
 from .model import Model
-from .objectives.base import DivergedError
 from .training import train
 
 __all__ = ["Dataset", "DivergedError", "Model", "train"]

@@ -4,6 +4,7 @@ None of it is part of the method. Read it when you want to know why a number has
 
     float32       single precision
     libm          the C library's `exp`, `log` and their kin
+    overflow      the error that ends a run whose gradients are no longer finite
     decimals      how xgboost parses a parameter
     generators    the C++ library's random numbers
     sorting       the order in which the C++ library's sort leaves ties

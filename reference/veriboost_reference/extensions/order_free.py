@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 from ..arithmetic.float32 import f32
+from ..arithmetic.overflow import DivergedError
 from ..method.data import Dataset
 from ..method.objective import Sums
 from ..method.sketch import WeightedValue, summarise
@@ -24,7 +25,7 @@ def grid_step(terms: Sequence[float]) -> float:
     True
     """
     if not all(map(math.isfinite, terms)):
-        raise ValueError("A gradient is not finite, so no sum can be exact.")
+        raise DivergedError("A gradient is not finite, so no sum can be exact.")
     _, exponent = math.frexp(max(map(abs, terms)))
     return 2.0 ** (exponent + len(terms).bit_length() - 52)
 

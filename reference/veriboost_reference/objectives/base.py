@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..arithmetic.float32 import f32, widened
+from ..arithmetic.overflow import DivergedError
 from ..extensions.dialect import Dialect
 from ..extensions.order_free import exact_mean, exact_total
 from ..extensions.sampling import ExtendedSampler
@@ -23,10 +24,6 @@ Blocks = dict[str, dict[str, str]]  # parameters as a model file keeps them
 Labels = Literal["numbers", "one number", "classes", "intervals", "ranking"]
 
 NOT_SET = 2**32 - 1
-
-
-class DivergedError(ValueError):
-    """Training has moved the margins to where a gradient is not finite."""
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from ..arithmetic.float32 import Float32
 from ..arithmetic.libm import exp, log
+from ..arithmetic.overflow import DivergedError
 from ..method.data import Dataset, add_up, weighted_mean
 from ..method.losses import Derivatives, softmax, softmax_derivatives
 from ..method.objective import Sums
-from .base import Blocks, DivergedError, Objective, Table, times
+from .base import Blocks, Objective, Table, times
 from .binary import LEAST_HESSIAN, LEAST_NORMAL, LEAST_SHARE, LogLoss
 from .metric import Metric
 

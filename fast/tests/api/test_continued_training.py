@@ -115,7 +115,8 @@ def test_load_model_keeps_the_parameters_that_xgboost_keeps(both, same_model, ta
     def script(xgb):
         matrix = xgb.DMatrix(table.X, table.y)
         raw = xgb.train({}, matrix, 2).save_raw()
-        booster = xgb.Booster({"eta": 0.1, "max_depth": 2, "seed": 4, "tree_method": "approx"})
+        params = {"eta": 0.1, "max_depth": 2, "seed": 4, "tree_method": "approx"}
+        booster = xgb.Booster(params, [matrix] if rounds else [])  # 3.2 cannot update without it
         for index in range(rounds):
             booster.update(matrix, index)
         booster.load_model(raw)

@@ -17,11 +17,12 @@ _ROUNDING = "it allows 1e-7, and weighted rows round otherwise in float32, as in
 EXCEPTIONS = {
     "XGBRegressor": {"check_regressor_multioutput": "predictions are float32, as in xgboost"},
     "XGBClassifier": {
-        "check_sample_weight_equivalence_on_dense_data": _ROUNDING,
-        "check_sample_weight_equivalence_on_sparse_data": _ROUNDING,
         "check_classifiers_multilabel_output_format_predict": "they are float64, as in xgboost",
     },
 }
+if xgb.get_config()["dialect"] != "3.5":  # whose rounding stays within the limit on this data
+    for kind in ("dense", "sparse"):
+        EXCEPTIONS["XGBClassifier"][f"check_sample_weight_equivalence_on_{kind}_data"] = _ROUNDING
 
 
 @parametrize_with_checks(

@@ -80,8 +80,9 @@ def test_the_intercept_is_the_true_mean():
 @pytest.mark.parametrize(
     "params",
     [
-        {"colsample_bynode": 0.5},
-        {"tree_method": "approx"},
+        # At 256 bins, 3.2 sorts all the 8,100 rows that have weight before it prunes its sketch.
+        {"colsample_bynode": 0.5, "max_bin": 32},
+        {"tree_method": "approx", "max_bin": 32},
         {"tree_method": "exact"},
         {"objective": "multi:softprob", "num_class": 3},
     ],

@@ -14,6 +14,9 @@ from veriboost.data.dataset import Dataset, Features
 class Batches:
     shape: tuple[int, int]
     read: Callable[[], Iterable[np.ndarray]]  # dense features, the same at every call
+    # Bundling copies the codes, which an iterator's table may have no room for. And workers must
+    # lay their histograms out alike, but each would find other bundles.
+    allows_bundles = False
 
     def __iter__(self) -> Iterator[tuple[slice, np.ndarray]]:
         """Yield each batch, after the rows that it stands for."""

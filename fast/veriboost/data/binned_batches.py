@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from veriboost.data.batches import Batches, count_all_rows, shard_of
+from veriboost.data.batches import Batches, count_all_rows
 from veriboost.data.bins import Binned, bin_values, code_type, dense_bins, describe_features
 from veriboost.data.cuts import Cuts, collect_cuts, make_results, make_streams
 from veriboost.data.dataset import Dataset, SparseRows
@@ -137,8 +137,8 @@ def batch_codes(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
 def bin_batches(data: Dataset, cuts: Cuts, n_threads: int) -> Binned:
     features = describe_features(cuts, _has_missing(data, cuts), categorical_flags(data))
     codes = batch_codes(data, cuts, n_threads)
-    # Workers must lay their histograms out alike, and each would find other bundles.
-    return dense_bins(codes, features, cuts, n_threads, bundle=shard_of(data) is None)
+    bundle = isinstance(data.features, Batches) and data.features.allows_bundles
+    return dense_bins(codes, features, cuts, n_threads, bundle)
 
 
 def _has_missing(data: Dataset, cuts: Cuts) -> np.ndarray:

@@ -24,6 +24,7 @@ class ZeroCopyArray(BinnedBatches):
     """It has one batch, and numeric features only."""
 
     is_intact: Callable[[], bool]
+    allows_bundles = True
 
     def for_trees(self, nodes: np.ndarray) -> Batches:
         return self if self.is_intact() else self.from_bins()

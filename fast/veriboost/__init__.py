@@ -1,30 +1,18 @@
 """xgboost's Python API on a faster engine that gives the same model: `import veriboost as xgb`."""
 
+# Type checkers learn the names from the star imports, which never run.
+# ruff: noqa: F403, F405
+
 import importlib
 from typing import TYPE_CHECKING, Any
 
 from veriboost.native import guard as _guard  # noqa: F401 (makes `fork` wait for lazy imports)
 
 if TYPE_CHECKING:
-    from veriboost.core import (
-        Booster,
-        DataIter,
-        DMatrix,
-        QuantileDMatrix,
-        config_context,
-        get_config,
-        set_config,
-    )
-    from veriboost.plotting import plot_importance, plot_learning_curve, plot_tree, to_graphviz
-    from veriboost.sklearn import (
-        XGBClassifier,
-        XGBModel,
-        XGBRanker,
-        XGBRegressor,
-        XGBRFClassifier,
-        XGBRFRegressor,
-    )
-    from veriboost.training import cv, train
+    from veriboost.core import *
+    from veriboost.plotting import *
+    from veriboost.sklearn import *
+    from veriboost.training import *
 
 __all__ = [
     "Booster",

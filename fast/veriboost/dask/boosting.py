@@ -9,12 +9,13 @@ import numpy as np
 from veriboost.api.booster import evaluation
 from veriboost.api.booster.booster import Booster, CustomObjective
 from veriboost.api.booster.learner import Learner
-from veriboost.api.inputs.batches import Outline, located, row_data
+from veriboost.api.booster.snapshot import Snapshot
+from veriboost.api.inputs.batches import BatchInfo, located, row_data
 from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.api.training.train import boost_and_score
 from veriboost.boosting.randomness import Randomness
 from veriboost.dask.cluster.actor import WorkerContext
-from veriboost.dask.shards import Pieces, Plan, read_partitions, shard_matrix
+from veriboost.dask.shards import Pieces, TableLayout, read_partitions, shard_matrix
 from veriboost.data.batches import shard_of
 from veriboost.data.dataset import Dataset
 from veriboost.model.ensemble import Model
@@ -38,7 +39,7 @@ class Round(NamedTuple):
 
 
 @dataclass
-class _Work:
+class _WorkerState:
     tables: list[Pieces]
     matrices: list[DMatrix] = field(default_factory=list)
     task: Task = field(default=Task([], None, None))
@@ -47,9 +48,9 @@ class _Work:
 
 def read_tables(
     context: WorkerContext, tables: list[tuple[str, dict[str, Any]]]
-) -> list[dict[int, Outline]]:
-    """Convert the partitions, given each table's name and options, and return their outlines."""
-    context.state = _Work(
+) -> list[dict[int, BatchInfo]]:
+    """Convert the partitions, given each table's name and options, and return their infos."""
+    context.state = _WorkerState(
         [
             read_partitions(partitions, name, options | {"nthread": context.n_threads})
             for partitions, (name, options) in zip(context.tables, tables, strict=True)
@@ -58,42 +59,40 @@ def read_tables(
     return [{index: piece[1] for index, piece in table.items()} for table in context.state.tables]
 
 
-def take_task(context: WorkerContext, plans: list[Plan], task: Task) -> None:
-    work: _Work = context.state
-    work.matrices = [
-        shard_matrix(plan, pieces, context.communicator)
-        for plan, pieces in zip(plans, work.tables, strict=True)
+def set_task(context: WorkerContext, layouts: list[TableLayout], task: Task) -> None:
+    state: _WorkerState = context.state
+    state.matrices = [
+        shard_matrix(layout, pieces, context.communicator)
+        for layout, pieces in zip(layouts, state.tables, strict=True)
     ]
-    work.task = task._replace(
+    state.task = task._replace(
         objective=task.objective and _skipping_empty(task.objective),
         metric=task.metric and _on_all_rows(task.metric),
     )
 
 
-def take_model(
+def set_model(
     context: WorkerContext, model: Model, params: dict[str, Any], randomness: Randomness | None
 ) -> None:
-    work: _Work = context.state
-    learner = work.booster._learner = Learner(model, _with_threads(params, context))
-    learner.randomness = randomness
-    _check_labels(work, learner)
+    state: _WorkerState = context.state
+    state.booster._learner = Learner(model, _with_threads(params, context), randomness)
+    _check_labels(state, state.booster._learner.now)
 
 
 def boost(context: WorkerContext, epoch: int, params: dict[str, Any]) -> Round | None:
     """Add a round. Since the last one, `params` may have changed only in how trees grow."""
-    work: _Work = context.state
-    learner, task, params = work.booster._learner, work.task, _with_threads(params, context)
-    if params != learner.params and learner._training:
-        learner._retune(learner._training, params)
-    evals = [(work.matrices[table], name) for table, name in task.evals]
+    state: _WorkerState = context.state
+    learner, task = state.booster._learner, state.task
+    learner.retune(_with_threads(params, context))
+    evals = [(state.matrices[table], name) for table, name in task.evals]
     scores = boost_and_score(
-        work.booster, work.matrices[0], epoch, evals, task.objective, task.metric
+        state.booster, state.matrices[0], epoch, evals, task.objective, task.metric
     )
     if context.communicator.rank > 0:
         return None
     model = learner.model
     return Round(
-        model.trees[model.round_starts[-2] :], scores, model.base_score, learner.randomness
+        model.trees[model.round_starts[-2] :], scores, model.base_score, learner.now.randomness
     )
 
 
@@ -102,16 +101,16 @@ def _with_threads(params: dict[str, Any], context: WorkerContext) -> dict[str, A
     return params | {"nthread": asked if asked > 0 else context.n_threads}
 
 
-def _check_labels(work: _Work, learner: Learner) -> None:
+def _check_labels(state: _WorkerState, now: Snapshot) -> None:
     """Check partition by partition, where a row's number still means something to the user."""
-    model = learner.model
-    for data, outline in work.tables[0].values() if work.task.objective is None else ():
-        with located(outline.name):
-            learner.objective.check(data)
-    for table, _ in work.task.evals:
-        for data, outline in work.tables[table].values():
-            with located(outline.name):
-                for name in (name for name in learner.metric_names() if find_metric(name).is_mean):
+    model = now.model
+    for data, info in state.tables[0].values() if state.task.objective is None else ():
+        with located(info.name):
+            now.objective.check(data)
+    for table, _ in state.task.evals:
+        for data, info in state.tables[table].values():
+            with located(info.name):
+                for name in (name for name in now.metric_names() if find_metric(name).is_mean):
                     make_metric(name, model.objective, model.dialect)(data, model.n_outputs, 1)
 
 

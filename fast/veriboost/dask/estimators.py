@@ -1,7 +1,9 @@
 """The scikit-learn estimators, fitted to Dask collections and predicting lazily."""
 
 import copy
-from functools import partial
+import inspect
+from collections.abc import Callable
+from functools import partial, wraps
 from typing import Any
 
 import dask
@@ -12,8 +14,9 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from veriboost.api.booster.booster import Booster
 from veriboost.api.estimators import classes
-from veriboost.api.estimators.base import XGBModel
+from veriboost.api.estimators.base import FitInputs, XGBModel
 from veriboost.api.estimators.classifier import XGBClassifier
+from veriboost.api.estimators.parameters import with_parameter_docs
 from veriboost.api.estimators.regressor import XGBRegressor
 from veriboost.api.inputs.batches import located
 from veriboost.dask.cluster.partitions import client_or_default, in_rows, is_frame, release, split
@@ -22,9 +25,34 @@ from veriboost.dask.prediction import map_model
 from veriboost.dask.training import train
 
 
+def _lazy(method: Callable[..., np.ndarray]) -> Any:
+    """Turn an estimator's method into one that gives a Dask array, partition by partition."""
+
+    @wraps(method)
+    def lazy(self: "_OnDask", *arguments: Any, **keywords: Any) -> Any:
+        given = inspect.signature(method).bind(self, *arguments, **keywords).arguments
+        _, X, base_margin = (given.pop(name, None) for name in ("self", "X", "base_margin"))
+        local = self._local(missing=self.missing, n_jobs=1)
+        function = partial(_call_local, local, method.__name__, given)
+        return map_model(function, self.get_booster(), X, base_margin, keep_index=False)
+
+    return lazy
+
+
+def _call_local(
+    local: XGBModel, method: str, keywords: dict[str, Any], booster: Booster, data: Any, **rows: Any
+) -> np.ndarray:
+    fitted = copy.copy(local)
+    fitted._Booster = booster
+    return getattr(fitted, method)(data, **rows, **keywords)
+
+
 class _OnDask(XGBModel):
+    """What the Dask estimators share: they train on a cluster, and predict lazily."""
+
     _local: type[XGBModel]  # the estimator that predicts for one partition
     _client: Client | None = None
+    predict, apply = _lazy(XGBModel.predict), _lazy(XGBModel.apply)
 
     @property
     def client(self) -> Client:
@@ -60,32 +88,6 @@ class _OnDask(XGBModel):
         evals_result.update(result["history"])
         return result["booster"]
 
-    def _map(self, method: str, X: Any, base_margin: Any = None, **keywords: Any) -> Any:
-        local = self._local(missing=self.missing, n_jobs=1)
-        function = partial(_call_local, local, method, keywords)
-        return map_model(function, self.get_booster(), X, base_margin, keep_index=False)
-
-    def predict(
-        self,
-        X: Any,
-        output_margin: bool = False,
-        validate_features: bool = True,
-        base_margin: Any = None,
-        iteration_range: tuple[int, int] | None = None,
-    ) -> Any:
-        """Return a Dask array of what the estimator for one machine predicts."""
-        return self._map(
-            "predict",
-            X,
-            base_margin,
-            output_margin=output_margin,
-            validate_features=validate_features,
-            iteration_range=iteration_range,
-        )
-
-    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
-        return self._map("apply", X, iteration_range=iteration_range)
-
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return accuracy or R², for which the labels and predictions come to the client."""
         labels, predictions, weights = (
@@ -96,14 +98,7 @@ class _OnDask(XGBModel):
         return float(metric(labels, predictions, sample_weight=weights))
 
 
-def _call_local(
-    local: XGBModel, method: str, keywords: dict[str, Any], booster: Booster, data: Any, **rows: Any
-) -> np.ndarray:
-    fitted = copy.copy(local)
-    fitted._Booster = booster
-    return getattr(fitted, method)(data, **rows, **keywords)
-
-
+@with_parameter_docs
 class DaskXGBRegressor(_OnDask, XGBRegressor):
     """`XGBRegressor` for Dask arrays and data frames."""
 
@@ -111,34 +106,16 @@ class DaskXGBRegressor(_OnDask, XGBRegressor):
     _local = XGBRegressor
 
 
+@with_parameter_docs
 class DaskXGBClassifier(_OnDask, XGBClassifier):
     """`XGBClassifier` for Dask arrays and data frames."""
 
     __module__ = "veriboost.dask"
     _local = XGBClassifier
+    predict_proba = _lazy(XGBClassifier.predict_proba)
 
-    def predict_proba(
-        self,
-        X: Any,
-        validate_features: bool = True,
-        base_margin: Any = None,
-        iteration_range: tuple[int, int] | None = None,
-    ) -> Any:
-        return self._map(
-            "predict_proba",
-            X,
-            base_margin,
-            validate_features=validate_features,
-            iteration_range=iteration_range,
-        )
-
-    def _encode_targets(
-        self,
-        training: dict[str, Any],
-        sets: list[dict[str, Any]],
-        params: dict[str, Any],
-        earlier: Booster | None,
-    ) -> dict[str, str | None]:
+    def _encode_targets(self, inputs: FitInputs) -> dict[str, str | None]:
+        training, sets, params, earlier = inputs
         labels = in_rows(training["label"], "y")
         if labels.ndim == 2 and labels.shape[1] != 1:
             return {}

@@ -5,11 +5,20 @@ from typing import Any
 
 from distributed import Client
 
+from veriboost.api.inputs.batches import ROW_ARGUMENTS
 from veriboost.dask.cluster.partitions import client_or_default, compute, in_rows
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, wrong_type
 from veriboost.settings.params import TreeParams
-from veriboost.settings.parsing import READERS
-from veriboost.settings.values import wrong_type
+from veriboost.settings.parsing import parse_params
+from veriboost.settings.values import pick
+
+_COLUMN_OPTIONS = (
+    "missing",
+    "feature_names",
+    "feature_types",
+    "feature_weights",
+    "enable_categorical",
+)
 
 
 class DaskDMatrix:
@@ -46,22 +55,8 @@ class DaskDMatrix:
         self._data = in_rows(data, "data")
         if self._data.ndim != 2:
             raise XGBoostError("data must have two dimensions, but has one.")
-        self._options = {
-            "missing": missing,
-            "feature_names": feature_names,
-            "feature_types": feature_types,
-            "feature_weights": feature_weights,
-            "enable_categorical": enable_categorical,
-        }
-        self._partitions = compute(
-            client,
-            self._data,
-            label=label,
-            weight=weight,
-            base_margin=base_margin,
-            label_lower_bound=label_lower_bound,
-            label_upper_bound=label_upper_bound,
-        )
+        self._options = pick(locals(), _COLUMN_OPTIONS)
+        self._partitions = compute(client, self._data, **pick(locals(), ROW_ARGUMENTS))
 
     def num_col(self) -> int:
         return len(self._data.columns) if hasattr(self._data, "columns") else self._data.shape[1]
@@ -87,8 +82,7 @@ class DaskQuantileDMatrix(DaskDMatrix):
     ) -> None:
         if ref is not None:
             require_dask_matrix(ref, "ref")
-        asked = TreeParams.max_bin if max_bin is None else max_bin
-        self._max_bin: int = READERS["max_bin"]("max_bin", asked)
+        self._max_bin: int = parse_params({"max_bin": max_bin}).get("max_bin", TreeParams.max_bin)
         super().__init__(client, data, label, **arguments)
 
 

@@ -19,7 +19,7 @@ from veriboost.dask.cluster.partitions import (
     split,
 )
 from veriboost.dask.matrix import DaskDMatrix
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import invalid
 
 # From a booster and one partition's `data` and perhaps `base_margin`, to an array.
 Predict = Callable[..., np.ndarray]
@@ -30,33 +30,16 @@ def predict(
     model: Booster | dict[str, Any] | Future,
     data: Any,
     *,
-    output_margin: bool = False,
     missing: float = np.nan,
-    pred_leaf: bool = False,
-    pred_contribs: bool = False,
-    approx_contribs: bool = False,
-    pred_interactions: bool = False,
-    validate_features: bool = True,
-    iteration_range: tuple[int, int] = (0, 0),
-    strict_shape: bool = False,
+    **request: Any,
 ) -> Any:
-    """Like `Booster.predict`, for a DaskDMatrix, a Dask array or a Dask data frame.
+    """Like `Booster.predict` and with its keywords, for a DaskDMatrix, Dask array or Dask frame.
 
     `model` is a booster, a future of one, or the result of `train`. A frame gives a series or a
     frame with the same index, unless the result has more than two dimensions; anything else gives
     a Dask array.
     """
     client_or_default(client)
-    request = {
-        "output_margin": output_margin,
-        "pred_leaf": pred_leaf,
-        "pred_contribs": pred_contribs,
-        "approx_contribs": approx_contribs,
-        "pred_interactions": pred_interactions,
-        "validate_features": validate_features,
-        "iteration_range": iteration_range,
-        "strict_shape": strict_shape,
-    }
     if not isinstance(data, DaskDMatrix):
         function = partial(_predict_matrix, {"missing": missing}, request)
         return map_model(function, _booster_of(model), data, keep_index=True)
@@ -73,23 +56,12 @@ def inplace_predict(
     model: Booster | dict[str, Any] | Future,
     data: Any,
     *,
-    iteration_range: tuple[int, int] = (0, 0),
-    predict_type: str = "value",
-    missing: float = np.nan,
-    validate_features: bool = True,
     base_margin: Any = None,
-    strict_shape: bool = False,
+    **request: Any,
 ) -> Any:
-    """Like `Booster.inplace_predict`, for a Dask array or frame. Results are as `predict`'s."""
+    """Like `Booster.inplace_predict` and with its keywords. Results are as `predict`'s."""
     client_or_default(client)
-    function = partial(
-        Booster.inplace_predict,
-        iteration_range=iteration_range,
-        predict_type=predict_type,
-        missing=missing,
-        validate_features=validate_features,
-        strict_shape=strict_shape,
-    )
+    function = partial(Booster.inplace_predict, **request)
     return map_model(function, _booster_of(model), data, base_margin, keep_index=True)
 
 

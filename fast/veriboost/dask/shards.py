@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.api.inputs.batches import Outline, check_alike, join_row_data
+from veriboost.api.inputs.batches import BatchInfo, check_alike, join_row_data
 from veriboost.api.matrices.batch import read_batch
 from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.dask.cluster.actor import Partitions
@@ -16,14 +16,14 @@ from veriboost.data.communicator import Communicator
 from veriboost.data.dataset import Dataset
 from veriboost.settings.errors import XGBoostError
 
-Pieces = dict[int, tuple[Dataset, Outline]]  # the partitions that have rows, by number
+Pieces = dict[int, tuple[Dataset, BatchInfo]]  # the partitions that have rows, by number
 
 
 @dataclass(frozen=True)
-class Plan:
+class TableLayout:
     """What all workers must know of a whole table."""
 
-    like: Outline  # of its first partition that has rows
+    like: BatchInfo  # of its first partition that has rows
     first_rows: dict[int, int]
     n_rows: int
     feature_weights: Any
@@ -32,39 +32,39 @@ class Plan:
 def read_partitions(partitions: Partitions, name: str, options: dict[str, Any]) -> Pieces:
     pieces = {}
     for index, arguments in partitions.items():
-        data, outline = read_batch(f"partition {index} of {name}", arguments | options)
-        if outline.is_sparse:
+        data, info = read_batch(f"partition {index} of {name}", arguments | options)
+        if info.is_sparse:
             raise XGBoostError(f"Sparse partitions are not supported on Dask, and {name} has some.")
         if data.n_rows:
-            pieces[index] = data, outline
+            pieces[index] = data, info
     return pieces
 
 
-def plan_table(outlines: dict[int, Outline], name: str, feature_weights: Any) -> Plan:
+def lay_out_table(infos: dict[int, BatchInfo], name: str, feature_weights: Any) -> TableLayout:
     """Check that the partitions make one table."""
-    if not outlines:
+    if not infos:
         raise XGBoostError(f"There are no rows in {name}.")
-    numbers = sorted(outlines)
+    numbers = sorted(infos)
     for number in numbers:
-        check_alike(outlines[numbers[0]], outlines[number])
-    if not any(outline.has_weight for outline in outlines.values()):
+        check_alike(infos[numbers[0]], infos[number])
+    if not any(info.has_weight for info in infos.values()):
         raise XGBoostError(f"Every weight in {name} is zero; at least one must be positive.")
-    *starts, n_rows = accumulate((outlines[number].shape[0] for number in numbers), initial=0)
+    *starts, n_rows = accumulate((infos[number].shape[0] for number in numbers), initial=0)
     first_rows = dict(zip(numbers, starts, strict=True))
-    return Plan(outlines[numbers[0]], first_rows, n_rows, feature_weights)
+    return TableLayout(infos[numbers[0]], first_rows, n_rows, feature_weights)
 
 
-def shard_matrix(plan: Plan, pieces: Pieces, communicator: Communicator) -> DMatrix:
+def shard_matrix(layout: TableLayout, pieces: Pieces, communicator: Communicator) -> DMatrix:
     datasets = [data for data, _ in pieces.values()]
-    sizes, n_features = [data.n_rows for data in datasets], plan.like.shape[1]
+    sizes, n_features = [data.n_rows for data in datasets], layout.like.shape[1]
 
     def read() -> Iterable[np.ndarray]:
         return (np.asarray(data.features) for data in datasets)
 
-    first_rows = [plan.first_rows[number] for number in pieces]
-    shard = Shard((sum(sizes), n_features), read, communicator, first_rows, sizes, plan.n_rows)
-    matrix = DMatrix(np.empty((0, n_features)), feature_weights=plan.feature_weights)
-    row_data = join_row_data(datasets, plan.like)
+    first_rows = [layout.first_rows[number] for number in pieces]
+    shard = Shard((sum(sizes), n_features), read, communicator, first_rows, sizes, layout.n_rows)
+    matrix = DMatrix(np.empty((0, n_features)), feature_weights=layout.feature_weights)
+    row_data = join_row_data(datasets, layout.like)
     matrix._data = replace(matrix._data, features=shard.as_features(), **row_data)
-    matrix._set_schema(plan.like.schema)
+    matrix._set_schema(layout.like.schema)
     return matrix

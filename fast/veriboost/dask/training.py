@@ -15,7 +15,7 @@ from veriboost.dask import boosting
 from veriboost.dask.cluster.group import WorkerGroup, WorkerGroupLost
 from veriboost.dask.cluster.partitions import client_or_default
 from veriboost.dask.matrix import DaskDMatrix, DaskQuantileDMatrix, require_dask_matrix
-from veriboost.dask.shards import Plan, plan_table, shard_matrix
+from veriboost.dask.shards import TableLayout, lay_out_table, shard_matrix
 from veriboost.data.communicator import SINGLE_PROCESS
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
 from veriboost.model.files.storage import Source
@@ -59,18 +59,18 @@ def train(
     booster.set_attr(**dict.fromkeys(EARLY_STOPPING_ATTRIBUTES))
     if "order_free" not in parsing.parse_params(params or {}):
         booster.set_param("order_free", True)
-    _check_params(booster._learner.params)
-    _check_bins(dtrain, booster._learner.params)
+    _check_params(booster._learner.now.params)
+    _check_bins(dtrain, booster._learner.now.params)
     names = {require_dask_matrix(dtrain, "dtrain"): "the training data"}
     pairs = evaluation.read_evals(evals, require_dask_matrix)
     for matrix, name in pairs:
         names.setdefault(matrix, f"the evaluation set {name!r}")
     numbered = [(list(names).index(matrix), name) for matrix, name in pairs]
-    run = _Run(client, names, boosting.Task(numbered, obj, custom_metric))
-    with run.group:
-        run.meet(booster)
+    driver = _Driver(client, names, boosting.Task(numbered, obj, custom_metric))
+    with driver.group:
+        driver.adopt_shape(booster)
         log: EvalsLog
-        booster, log, _ = run_rounds(booster, num_boost_round, hooks, run.boost)
+        booster, log, _ = run_rounds(booster, num_boost_round, hooks, driver.boost)
     warn_of_divergence(booster._learner.model)
     return {"booster": booster.reset(), "history": log}
 
@@ -90,37 +90,36 @@ def _check_params(params: dict[str, Any]) -> None:
         raise XGBoostError(f"tree_method={method!r} is not supported on Dask; use 'hist'.")
 
 
-class _Run:
+class _Driver:
     """The client's model is always a checkpoint, from which a new group can go on."""
 
     def __init__(self, client: Client, names: dict[DaskDMatrix, str], task: boosting.Task) -> None:
         self._names, self._task = names, task
         self.group = WorkerGroup(client, [matrix._partitions for matrix in names])
-        self._plans: list[Plan] = []
+        self._layouts: list[TableLayout] = []
         self._in_step: tuple[Any, ...] = ()  # the state of the booster that the group has
 
-    def meet(self, booster: Booster) -> None:
+    def adopt_shape(self, booster: Booster) -> None:
         self._with_retries(booster, lambda: None)
         learner = booster._learner
-        learner.meet(shard_matrix(self._plans[0], {}, SINGLE_PROCESS))
-        warn_of_unused(learner.params, learner.objective, learner.tree_params())
+        learner.adopt_shape(shard_matrix(self._layouts[0], {}, SINGLE_PROCESS))
+        warn_of_unused(learner.now.params, learner.now.objective, learner.now.tree_params())
 
     def boost(self, booster: Booster, epoch: int) -> list[evaluation.Score]:
-        learner = booster._learner
-        _check_params(learner.params)
-        group = self.group
+        learner, now = booster._learner, booster._learner.now
+        _check_params(now.params)
 
         def grow() -> boosting.Round:
             if _state_of(learner) != self._in_step:  # a new group, or a callback's doing
-                group.run(boosting.take_model, learner.model, learner.params, learner.randomness)
-            return group.run(boosting.boost, epoch, learner.params)[0]
+                self.group.run(boosting.set_model, now.model, now.params, now.randomness)
+            return self.group.run(boosting.boost, epoch, now.params)[0]
 
         grown = self._with_retries(booster, grow)
         if grown.base_score != learner.model.base_score:
             learner.model.base_score = grown.base_score
-            learner.forget()
+            learner.drop_caches()
         learner.model.add_round(grown.trees)
-        learner.randomness = grown.randomness
+        learner.set_randomness(grown.randomness)
         self._in_step = _state_of(learner)
         return grown.scores
 
@@ -134,25 +133,25 @@ class _Run:
         group, self._in_step = self.group, ()
         named = [(name, matrix._options) for matrix, name in self._names.items()]
         by_actor = group.run(boosting.read_tables, named)
-        outlines = [
-            {number: outline for part in parts for number, outline in part.items()}
+        infos = [
+            {number: info for part in parts for number, info in part.items()}
             for parts in zip(*by_actor, strict=True)
         ]
-        checksums = [{n: (o.shape[0], o.checksum) for n, o in table.items()} for table in outlines]
+        checksums = [{n: (o.shape[0], o.checksum) for n, o in table.items()} for table in infos]
         group.require_same_rows(checksums)
-        self._plans = [
-            plan_table(table, name, options["feature_weights"])
-            for table, (name, options) in zip(outlines, named, strict=True)
+        self._layouts = [
+            lay_out_table(table, name, options["feature_weights"])
+            for table, (name, options) in zip(infos, named, strict=True)
         ]
-        group.run(boosting.take_task, self._plans, self._task)
+        group.run(boosting.set_task, self._layouts, self._task)
 
 
 def _state_of(learner: Learner) -> tuple[Any, ...]:
     """Return all that a callback can change, except for what `boosting.boost` follows."""
-    model = learner.model
-    params = {name: learner.params[name] for name in learner.params.keys() - parsing.GROWTH_ONLY}
+    model, given = learner.model, learner.now.params
+    params = {name: given[name] for name in given.keys() - parsing.GROWTH_ONLY}
     stored = model.dialect, model.objective, model.base_score, model.num_parallel_tree
-    return learner, learner.randomness, params, stored, model.n_rounds
+    return learner, learner.now.randomness, params, stored, model.n_rounds
 
 
 def _interrupted(booster: Booster, reason: str) -> TrainingInterrupted:

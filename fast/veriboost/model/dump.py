@@ -7,7 +7,6 @@ from typing import Any
 from veriboost.model.ensemble import AnyTree
 from veriboost.model.schema import Schema
 from veriboost.model.walking import Leaf, Split, walk
-from veriboost.settings.values import one_of
 
 
 def number(value: Any) -> str:
@@ -108,12 +107,4 @@ def _dot_attributes(attributes: dict[str, Any]) -> str:
     return " ".join(f'{key}="{str(value).translate(escapes)}"' for key, value in attributes.items())
 
 
-_WRITERS: dict[str, Callable[[AnyTree, Schema, bool], str]] = {
-    "text": as_text,
-    "json": as_json,
-    "dot": as_dot,
-}
-
-
-def writer(dump_format: str) -> Callable[[AnyTree, Schema, bool], str]:
-    return _WRITERS[one_of("dump_format", dump_format, _WRITERS)]
+WRITERS: dict[str, Callable[..., str]] = {"text": as_text, "json": as_json, "dot": as_dot}

@@ -13,7 +13,8 @@ from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.objectives.base.gradients import Derivatives, Loss, Point
 from veriboost.objectives.base.metric import Metric, Request, Scorer, bound_once
-from veriboost.objectives.base.objective import Draws, bounds_of
+from veriboost.objectives.base.objective import Draws
+from veriboost.objectives.base.rows import bounds_of
 from veriboost.objectives.log_link import LogLink
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import Block, ObjectiveParams

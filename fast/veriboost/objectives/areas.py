@@ -7,10 +7,10 @@ import numpy as np
 
 from veriboost.kernels.sorting import entry_key, entry_payload
 from veriboost.native.kernel import inlined
-from veriboost.objectives.base.gradients import ONE
+from veriboost.objectives.base.float32 import ONE
 from veriboost.objectives.base.metric import Argument, Metric, Request, Scorer
-from veriboost.objectives.base.objective import kernel_weights, query_starts_of
 from veriboost.objectives.base.ordering import Measure, measurer
+from veriboost.objectives.base.rows import kernel_weights, query_starts_of
 from veriboost.settings.errors import warn
 
 _AMS_REGULARISER = 10.0

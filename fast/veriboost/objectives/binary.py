@@ -10,18 +10,8 @@ from veriboost.kernels.tasks import part
 from veriboost.native.kernel import Kernel, compiled, inlined, kernel
 from veriboost.native.layout import aligned_empty
 from veriboost.native.primitives import view
-from veriboost.objectives.base.gradients import (
-    LARGEST_EXPONENT,
-    LEAST_HESSIAN,
-    ONE,
-    ZERO,
-    Derivatives,
-    Loss,
-    Point,
-    Problem,
-    scaled_weight,
-)
-from veriboost.objectives.base.libm import logf
+from veriboost.objectives.base.float32 import LARGEST_EXPONENT, LEAST_HESSIAN, ONE, ZERO, logf
+from veriboost.objectives.base.gradients import Derivatives, Loss, Point, Problem, scaled_weight
 from veriboost.objectives.base.means import LEAST_PROBABILITY, Term, mean_of
 from veriboost.objectives.base.metric import Argument
 from veriboost.objectives.base.objective import (
@@ -31,9 +21,9 @@ from veriboost.objectives.base.objective import (
     Objective,
     Setup,
     Step,
-    labels_of,
     reweights,
 )
+from veriboost.objectives.base.rows import labels_of
 from veriboost.settings.errors import XGBoostError
 
 _BLOCK = 1024  # values worked on at once, in each thread's scratch row

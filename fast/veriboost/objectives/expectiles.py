@@ -8,10 +8,18 @@ from veriboost.data.dataset import Dataset
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.primitives import copy
-from veriboost.objectives.base.gradients import LARGEST_EXPONENT, ONE, ZERO, Problem
-from veriboost.objectives.base.libm import applied, apply_expm1, logf
+from veriboost.objectives.base.float32 import (
+    LARGEST_EXPONENT,
+    ONE,
+    ZERO,
+    applied,
+    apply_expm1,
+    logf,
+)
+from veriboost.objectives.base.gradients import Problem
 from veriboost.objectives.base.means import Term
-from veriboost.objectives.base.objective import Draws, Setup, Step, labels_of
+from veriboost.objectives.base.objective import Draws, Setup, Step
+from veriboost.objectives.base.rows import labels_of
 from veriboost.objectives.quantiles import Asymmetric, mean_over_alphas
 from veriboost.settings.params import Block
 

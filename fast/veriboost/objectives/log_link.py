@@ -12,11 +12,12 @@ import numpy as np
 from veriboost.data.dataset import Dataset
 from veriboost.native.kernel import inlined
 from veriboost.native.primitives import Real
-from veriboost.objectives.base.gradients import ONE, THREE, TWO, ZERO, Derivatives, Loss, Point
-from veriboost.objectives.base.libm import apply_exp, logf
+from veriboost.objectives.base.float32 import ONE, THREE, TWO, ZERO, apply_exp, logf
+from veriboost.objectives.base.gradients import Derivatives, Loss, Point
 from veriboost.objectives.base.means import LEAST_PROBABILITY, Term, mean_of
 from veriboost.objectives.base.metric import Argument
-from veriboost.objectives.base.objective import WEIGHTED, Draws, Objective, labels_of, reweights
+from veriboost.objectives.base.objective import WEIGHTED, Draws, Objective, reweights
+from veriboost.objectives.base.rows import labels_of
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError, warn
 from veriboost.settings.params import Block

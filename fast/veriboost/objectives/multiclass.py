@@ -12,18 +12,12 @@ from veriboost.kernels.tasks import part
 from veriboost.native.kernel import Kernel, inlined, kernel
 from veriboost.native.layout import aligned_empty
 from veriboost.native.primitives import local, view
-from veriboost.objectives.base.gradients import LEAST_HESSIAN, ONE, ZERO, Problem
-from veriboost.objectives.base.libm import logf, transform
+from veriboost.objectives.base.float32 import LEAST_HESSIAN, ONE, ZERO, logf, transform
+from veriboost.objectives.base.gradients import Problem
 from veriboost.objectives.base.means import LEAST_PROBABILITY, Term, mean_scorer
 from veriboost.objectives.base.metric import Metric
-from veriboost.objectives.base.objective import (
-    Draws,
-    Objective,
-    Setup,
-    Step,
-    is_whole_below,
-    labels_of,
-)
+from veriboost.objectives.base.objective import Draws, Objective, Setup, Step
+from veriboost.objectives.base.rows import is_whole_below, labels_of
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import Block
 

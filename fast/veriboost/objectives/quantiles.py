@@ -12,16 +12,8 @@ import numpy as np
 from veriboost.data.dataset import Dataset
 from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import inlined, kernel
-from veriboost.objectives.base.gradients import (
-    ONE,
-    TWO,
-    ZERO,
-    Derivatives,
-    Loss,
-    Point,
-    Problem,
-    hypotenuse,
-)
+from veriboost.objectives.base.float32 import ONE, TWO, ZERO, hypotenuse
+from veriboost.objectives.base.gradients import Derivatives, Loss, Point, Problem
 from veriboost.objectives.base.means import Term, mean_of, mean_scorer
 from veriboost.objectives.base.metric import Metric, Request, Scorer
 from veriboost.objectives.base.objective import (
@@ -30,10 +22,9 @@ from veriboost.objectives.base.objective import (
     Objective,
     Setup,
     Step,
-    add_in_order,
-    labels_of,
     pointwise_step,
 )
+from veriboost.objectives.base.rows import add_in_order, labels_of
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import Block
 

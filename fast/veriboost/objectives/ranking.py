@@ -10,17 +10,9 @@ from veriboost.data.dataset import Dataset
 from veriboost.kernels.sorting import SORT_COUNTERS, entry_payload
 from veriboost.native.kernel import inlined
 from veriboost.objectives.base.metric import Argument, Metric, Request, Scorer
-from veriboost.objectives.base.objective import (
-    Draws,
-    Objective,
-    Setup,
-    Step,
-    add_in_order,
-    is_whole_below,
-    labels_of,
-    query_starts_of,
-)
+from veriboost.objectives.base.objective import Draws, Objective, Setup, Step
 from veriboost.objectives.base.ordering import Measure, measurer
+from veriboost.objectives.base.rows import add_in_order, is_whole_below, labels_of, query_starts_of
 from veriboost.objectives.lambdamart import swaps
 from veriboost.objectives.lambdamart.pairs import RandomPairs, TopPairs, ranking_gradients
 from veriboost.objectives.lambdamart.queries import LANES, Queries

@@ -9,26 +9,11 @@ import numpy as np
 from veriboost.data.dataset import Dataset
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.primitives import Real, view
-from veriboost.objectives.base.gradients import (
-    ONE,
-    Derivatives,
-    Loss,
-    Point,
-    Problem,
-    hypotenuse,
-    scaled_weight,
-)
-from veriboost.objectives.base.libm import applied, apply_log1p
+from veriboost.objectives.base.float32 import ONE, applied, apply_log1p, hypotenuse
+from veriboost.objectives.base.gradients import Derivatives, Loss, Point, Problem, scaled_weight
 from veriboost.objectives.base.means import Term, mean_of
-from veriboost.objectives.base.objective import (
-    WEIGHTED,
-    Draws,
-    Objective,
-    Setup,
-    Step,
-    labels_of,
-    reweights,
-)
+from veriboost.objectives.base.objective import WEIGHTED, Draws, Objective, Setup, Step, reweights
+from veriboost.objectives.base.rows import labels_of
 from veriboost.settings.errors import XGBoostError, warn
 from veriboost.settings.params import Block
 from veriboost.settings.values import FLOAT32_MAX

@@ -44,6 +44,7 @@ class Dialect:
 
     # Objectives.
     fits_intercepts_to_losses: bool = False  # the best constant, rather than one Newton step
+    untrained_intercept: float | None = 0.5  # of a model of no rounds; None if it is estimated
     floors_log_scores: bool = False  # a base score of 0 has the margin log 1e-6
     mean_block_rows: int = 0  # the label mean is added up in blocks of this size, if not 0
     bounds_newton_steps: bool = False  # in Poisson, gamma, Tweedie and pseudo-Huber regression
@@ -109,6 +110,7 @@ _V3_5 = replace(
     repredicts_with_base_margin=True,  # margins that were given follow the rows' values
     draws_by_division=False,  # the wheel is built with a newer C++ library
     fits_intercepts_to_losses=True,  # one Newton step can land far from the labels
+    untrained_intercept=None,  # even a model of no rounds estimates its intercept
     floors_log_scores=True,  # so labels that are all 0 have a finite margin
     mean_block_rows=2048,  # so that threads do not change the sum
     bounds_newton_steps=True,  # these losses get hessians under which no step overshoots far

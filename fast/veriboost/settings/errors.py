@@ -32,3 +32,14 @@ def unknown_choice(what: str, value: object, known: Iterable[str]) -> XGBoostErr
     typed = str(value).lower()
     choices = sorted(known, key=lambda name: -difflib.SequenceMatcher(None, typed, name).ratio())
     return XGBoostError(f"{what} {value!r} is not supported; choose from {', '.join(choices)}.")
+
+
+def invalid(name: str, wanted: str, value: object) -> XGBoostError:
+    shown = " ".join(repr(value).split())
+    return XGBoostError(f"{name} must be {wanted}, not {shown:.80}.")
+
+
+def wrong_type(name: str, wanted: str, value: object) -> TypeError:
+    """The module is named too, since xgboost's classes have the same names as ours."""
+    kind = f"{type(value).__module__}.{type(value).__name__}"
+    return TypeError(f"{name} must be {wanted}, not {kind.removeprefix('builtins.')}.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from veriboost.settings import values as v
-from veriboost.settings.errors import XGBoostError, warn
+from veriboost.settings.errors import XGBoostError, invalid, warn
 from veriboost.settings.params import OBJECTIVE, PARAMETERS, TREE
 
 Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
@@ -91,7 +91,7 @@ def read_pairs(params: Params) -> list[tuple[str, Any]]:
         pairs = params.items() if isinstance(params, Mapping) else params
         return [(str(name), value) for name, value in pairs if value is not None]
     except (TypeError, ValueError):
-        raise v.invalid("params", "a dict or a list of (name, value) pairs", params) from None
+        raise invalid("params", "a dict or a list of (name, value) pairs", params) from None
 
 
 def _reject_or_warn(name: str, value: Any) -> None:

@@ -6,30 +6,19 @@ that parameters can be pickled as they are.
 
 import json
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from veriboost.settings.decimals import read_decimal
-from veriboost.settings.errors import XGBoostError, unknown_choice
+from veriboost.settings.errors import invalid, unknown_choice
 
 Reader = Callable[[str, Any], Any]
 
 INT32_MAX = 2**31 - 1
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 _FLAGS = {"0": False, "false": False, "1": True, "true": True}
-
-
-def invalid(name: str, wanted: str, value: object) -> XGBoostError:
-    shown = " ".join(repr(value).split())
-    return XGBoostError(f"{name} must be {wanted}, not {shown:.80}.")
-
-
-def wrong_type(name: str, wanted: str, value: object) -> TypeError:
-    """The module is named too, since xgboost's classes have the same names as ours."""
-    kind = f"{type(value).__module__}.{type(value).__name__}"
-    return TypeError(f"{name} must be {wanted}, not {kind.removeprefix('builtins.')}.")
 
 
 def is_pair(value: Any) -> bool:
@@ -41,6 +30,11 @@ def listed(name: str, items: str, value: Any) -> list[Any]:
     if value is not None and not np.iterable(value):
         raise invalid(name, f"a list of {items}", value)
     return [] if value is None else list(value)
+
+
+def pick(arguments: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Return some of a function's `locals()`, to pass them on under the same names."""
+    return {name: arguments[name] for name in names}
 
 
 def check_functions(**arguments: Any) -> None:

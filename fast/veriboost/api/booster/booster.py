@@ -7,7 +7,7 @@ from typing import Any, Self, SupportsIndex
 import numpy as np
 
 from veriboost.api.booster import configuration, evaluation
-from veriboost.api.booster.inspection import Inspectable
+from veriboost.api.booster.inspection import InspectionMixin
 from veriboost.api.booster.learner import Learner
 from veriboost.api.booster.single_row import ROW_TYPES
 from veriboost.api.booster.snapshot import Snapshot
@@ -21,9 +21,9 @@ from veriboost.model.files import storage
 from veriboost.model.schema import UNKNOWN
 from veriboost.settings.config import default_dialect
 from veriboost.settings.dialects import DIALECTS, Dialect
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, wrong_type
 from veriboost.settings.parsing import Params, parse_params
-from veriboost.settings.values import check_functions, listed, one_of, text, wrong_type
+from veriboost.settings.values import check_functions, listed, one_of, text
 
 CustomObjective = Callable[[np.ndarray, DMatrix], tuple[Any, Any]]
 
@@ -31,7 +31,7 @@ _PICKLE_FORMAT = 1
 _UNRECORDED = replace(DIALECTS["3.5"], name="unrecorded")  # stands in while a file is read
 
 
-class Booster(Inspectable):
+class Booster(InspectionMixin):
     """A boosted ensemble of trees. `train` makes one; `model_file` loads one.
 
     `cache` lists matrices that it will be trained on; the first gives it its columns.
@@ -58,7 +58,7 @@ class Booster(Inspectable):
         if parsed:
             self._learner.set_params(parsed)
         for matrix in listed("cache", "matrices", cache)[:1]:
-            self._learner.meet(require_matrix(matrix, "Each item of cache"))
+            self._learner.adopt_shape(require_matrix(matrix, "Each item of cache"))
 
     def set_param(self, params: Params | str, value: Any = None) -> None:
         """Set parameters from a dict or a list of pairs, or one by name. Metrics accumulate."""
@@ -88,7 +88,7 @@ class Booster(Inspectable):
         check_functions(fobj=fobj)
 
         def gradients(margins: np.ndarray) -> Any:
-            return fobj(evaluation.as_shown(margins.copy()), dtrain) if fobj else (grad, hess)
+            return fobj(evaluation.as_users_see(margins.copy()), dtrain) if fobj else (grad, hess)
 
         self._learner.update_with(require_matrix(dtrain, "dtrain"), iteration, gradients)
 
@@ -139,7 +139,7 @@ class Booster(Inspectable):
         if pred_leaf:
             return predictor.leaves(table.features, rounds, strict_shape)
         if pred_contribs or pred_interactions:
-            return predictor.shares(
+            return predictor.contributions(
                 table.features,
                 table.base_margin,
                 rounds,
@@ -149,7 +149,7 @@ class Booster(Inspectable):
             )
         margins = now.known_margins(data, table) if rounds == (0, now.model.n_rounds) else None
         if margins is not None:
-            return predictor.shown(margins, output_margin, strict_shape)
+            return predictor.shaped(margins, output_margin, strict_shape)
         return predictor.values(
             table.features, table.base_margin, rounds, output_margin, strict_shape
         )
@@ -215,12 +215,12 @@ class Booster(Inspectable):
 
     def reset(self) -> Self:
         """Release the training data and all that was derived from it."""
-        self._learner.forget()
+        self._learner.drop_caches()
         return self
 
     def copy(self) -> Self:
         now = self._learner.now
-        return self._holding(now.model.copy(), now)
+        return self._with_model(now.model.copy(), now)
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -244,7 +244,7 @@ class Booster(Inspectable):
             kept = range(n_rounds)[rounds:][:1]
         if not inside:
             raise IndexError(f"{rounds} does not select from the model's {n_rounds} rounds.")
-        return self._holding(now.model.keep_rounds(kept), now)
+        return self._with_model(now.model.keep_rounds(kept), now)
 
     def __iter__(self) -> Iterator[Self]:
         return (self[index] for index in range(self.num_boosted_rounds()))
@@ -253,7 +253,7 @@ class Booster(Inspectable):
     def _dialect(self) -> Dialect:
         return self._learner.model.dialect
 
-    def _holding(self, model: Model, now: Snapshot) -> Self:
+    def _with_model(self, model: Model, now: Snapshot) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), _learner=Learner(model, now.params, now.randomness))
         return twin.reset()
@@ -275,7 +275,7 @@ class Booster(Inspectable):
         words = state["randomness"]
         randomness = None if words is None else Randomness.restore(np.array(words, np.uint32))
         learner = Learner(_load(state["model"]), dict(state["params"]), randomness)
-        learner.forget()
+        learner.drop_caches()
         vars(self).update(state["instance"], _learner=learner)
 
     @property

@@ -7,7 +7,8 @@ import numpy as np
 
 from veriboost.api.booster.snapshot import Snapshot
 from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
-from veriboost.settings.values import invalid, is_pair, listed
+from veriboost.settings.errors import invalid
+from veriboost.settings.values import is_pair, listed
 
 Evals = Iterable[tuple[DMatrix, str]]
 CustomMetric = Callable[[np.ndarray, DMatrix], Any]
@@ -26,7 +27,7 @@ def read_evals(
     return pairs
 
 
-def as_shown(table: np.ndarray) -> np.ndarray:
+def as_users_see(table: np.ndarray) -> np.ndarray:
     """Users see one output as a vector."""
     return table.ravel() if table.shape[1] == 1 else table
 
@@ -45,7 +46,7 @@ def custom_scores(
         shown = now.margins_of(matrix, name)
         if not output_margin:
             shown = now.objective.predict(shown, now.predictor.n_threads)
-        result = metric(as_shown(shown), matrix)
+        result = metric(as_users_see(shown), matrix)
         try:
             scores += [
                 (name, str(label), float(_custom_text(now, float(value))))

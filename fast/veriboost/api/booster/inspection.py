@@ -10,15 +10,15 @@ import numpy as np
 from veriboost.api.booster.learner import Learner
 from veriboost.api.inputs import columns
 from veriboost.model import dump, table
-from veriboost.model.files import storage
+from veriboost.model.files.atomic import Path, expanded, write_atomically
 from veriboost.model.importance import importances
 from veriboost.model.schema import Schema
 from veriboost.model.walking import Split, walk
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, invalid
 
 
-class Inspectable:
+class InspectionMixin:
     """`fmap` names a feature map: a file with a position, a name and a type on each line."""
 
     _learner: Learner
@@ -67,27 +67,26 @@ class Inspectable:
     def num_features(self) -> int:
         return self._learner.model.n_features
 
-    def get_score(
-        self, fmap: storage.Path = "", importance_type: str = "weight"
-    ) -> dict[str, float]:
+    def get_score(self, fmap: Path = "", importance_type: str = "weight") -> dict[str, float]:
         """Return each used feature's "weight", "gain", "cover", "total_gain" or "total_cover"."""
         used, scores = importances(self._learner.model, importance_type)
         return dict(zip(map(self._schema(fmap).name, used.tolist()), scores.tolist(), strict=True))
 
-    def get_fscore(self, fmap: storage.Path = "") -> dict[str, float]:
+    def get_fscore(self, fmap: Path = "") -> dict[str, float]:
         return self.get_score(fmap)
 
     def get_dump(
-        self, fmap: storage.Path = "", with_stats: bool = False, dump_format: str = "text"
+        self, fmap: Path = "", with_stats: bool = False, dump_format: str = "text"
     ) -> list[str]:
         """Return each tree as "text", "json" or "dot"."""
-        write, schema = dump.writer(dump_format), self._schema(fmap)
+        write = dump.WRITERS[values.one_of("dump_format", dump_format, dump.WRITERS)]
+        schema = self._schema(fmap)
         return [write(tree, schema, with_stats) for tree in self._learner.model.trees]
 
     def dump_model(
         self,
         fout: Any,
-        fmap: storage.Path = "",
+        fmap: Path = "",
         with_stats: bool = False,
         dump_format: str = "text",
     ) -> None:
@@ -98,18 +97,18 @@ class Inspectable:
         else:
             text = "".join(f"booster[{index}]:\n{tree}" for index, tree in enumerate(trees))
         if isinstance(fout, str | os.PathLike):
-            storage.write_atomically(fout, text.encode())
+            write_atomically(fout, text.encode())
         elif hasattr(fout, "write"):
             fout.write(text)
         else:
-            raise values.invalid("fout", "a file name or an open file", fout)
+            raise invalid("fout", "a file name or an open file", fout)
 
-    def trees_to_dataframe(self, fmap: storage.Path = "") -> Any:
+    def trees_to_dataframe(self, fmap: Path = "") -> Any:
         """Return a pandas frame with a row for each node. A leaf's value is under "Gain"."""
         return table.node_table(self._learner.model.trees, self._schema(fmap))
 
     def get_split_value_histogram(
-        self, feature: str, fmap: storage.Path = "", bins: int | None = None, as_pandas: bool = True
+        self, feature: str, fmap: Path = "", bins: int | None = None, as_pandas: bool = True
     ) -> Any:
         """Count one feature's thresholds: each bin's upper edge, and how many fall in it."""
         model, schema = self._learner.model, self._schema(fmap)
@@ -135,13 +134,13 @@ class Inspectable:
 
         return pd.DataFrame(histogram, columns=["SplitValue", "Count"])
 
-    def _schema(self, fmap: storage.Path) -> Schema:
+    def _schema(self, fmap: Path) -> Schema:
         model = self._learner.model
         return _read_feature_map(fmap, model.schema, model.n_features) if fmap else model.schema
 
 
-def _read_feature_map(path: storage.Path, schema: Schema, n_features: int) -> Schema:
-    path = storage.expanded(path, "fmap")
+def _read_feature_map(path: Path, schema: Schema, n_features: int) -> Schema:
+    path = expanded(path, "fmap")
     try:
         with open(path, encoding="utf-8-sig") as file:
             entries = [line.split() for line in file if line.strip()]

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from veriboost.api.booster import checks
-from veriboost.api.booster.snapshot import Snapshot, Training
+from veriboost.api.booster.snapshot import Snapshot, TrainingState
 from veriboost.api.inputs import columns
 from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.boosting.tree_methods import cut_parameters, recall_cuts, remember_cuts
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
-from veriboost.objectives import Objective, make_metric, make_objective
+from veriboost.objectives import make_metric, make_objective
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.params import TREE, TreeParams
+from veriboost.settings.params import TREE
 
 # Parameters that a model stores. Once set, the model alone holds them.
 _STORED = {"base_score", "boost_from_average", "dialect", "num_parallel_tree", "num_target"}
@@ -40,32 +40,6 @@ class Learner:
     def model(self) -> Model:
         return self.now.model
 
-    @property
-    def params(self) -> dict[str, Any]:
-        return self.now.params
-
-    @property
-    def objective(self) -> Objective:
-        return self.now.objective
-
-    @property
-    def randomness(self) -> Randomness | None:
-        return self.now.randomness
-
-    @randomness.setter
-    def randomness(self, randomness: Randomness | None) -> None:
-        self.change(lambda now: now.but(randomness=randomness))
-
-    @property
-    def _training(self) -> Training | None:
-        return self.now.training
-
-    def tree_params(self) -> TreeParams:
-        return self.now.tree_params()
-
-    def metric_names(self) -> tuple[str, ...]:
-        return self.now.metric_names()
-
     def change(self, step: Callable[[Snapshot], Snapshot]) -> None:
         """Put the step's result in place, or take it again if another thread's came first."""
         while True:
@@ -75,7 +49,7 @@ class Learner:
                 self.now = after
                 return
 
-    def forget(self) -> None:
+    def drop_caches(self) -> None:
         """Drop everything derived from the model and from data."""
         self.change(_without_data)
 
@@ -89,12 +63,21 @@ class Learner:
         """Apply parsed parameters, or change nothing if any is wrong."""
         self.change(lambda now: configured(now, new))
 
-    def _retune(self, training: Training, params: dict[str, Any]) -> None:
-        self.change(lambda now: _retuned(now, training, params))
+    def set_randomness(self, randomness: Randomness | None) -> None:
+        self.change(lambda now: now.with_changes(randomness=randomness))
 
-    def meet(self, matrix: DMatrix) -> None:
+    def retune(self, params: dict[str, Any]) -> None:
+        """Replace the parameters in mid-training. They may differ only in how trees grow."""
+        if (training := self.now.training) and params != self.now.params:
+            self.change(lambda now: _retuned(now, training, params))
+
+    def start(self, matrix: DMatrix) -> None:
+        """Do all that comes before the first round, which includes estimating the intercept."""
+        self.change(lambda now: _ready(now, matrix, own_objective=True)[0])
+
+    def adopt_shape(self, matrix: DMatrix) -> None:
         """Take the columns and the number of outputs from data, if the model has none yet."""
-        self.change(lambda now: _having_met(now, matrix))
+        self.change(lambda now: _with_shape(now, matrix))
 
     def update(self, matrix: DMatrix, iteration: int) -> None:
         """Add one round, from the objective's gradients."""
@@ -111,7 +94,7 @@ class Learner:
 
         def step(now: Snapshot) -> Snapshot:
             # The function may have changed the booster, or called one of the matrix's setters.
-            now = ready.but(training=training) if now is before else now
+            now = ready.with_changes(training=training) if now is before else now
             return _boosted(*_ready(now, matrix, own_objective=False), iteration, pair)
 
         self.change(step)
@@ -153,17 +136,17 @@ def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
     return Snapshot(model, params, randomness)
 
 
-def _retuned(now: Snapshot, training: Training, params: dict[str, Any]) -> Snapshot:
+def _retuned(now: Snapshot, training: TrainingState, params: dict[str, Any]) -> Snapshot:
     """Change how trees grow without losing the training margins: schedules do it each round."""
-    now = now.but(params=params)
+    now = now.with_changes(params=params)
     tree = now.tree_params()
     checks.check_growth(training.data, tree)
     training.matrix._prepare_training(training.data, tree, now.model.dialect)
     cuts = training.cuts if cut_parameters(tree) == cut_parameters(training.tree) else None
-    return now.but(training=training._replace(tree=tree, cuts=cuts))
+    return now.with_changes(training=training._replace(tree=tree, cuts=cuts))
 
 
-def _having_met(now: Snapshot, matrix: DMatrix) -> Snapshot:
+def _with_shape(now: Snapshot, matrix: DMatrix) -> Snapshot:
     if now.model.trees:
         return now
     model = replace(now.model)
@@ -180,18 +163,18 @@ def _having_met(now: Snapshot, matrix: DMatrix) -> Snapshot:
     return Snapshot(model, now.params, now.randomness)
 
 
-def _ready(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snapshot, Training]:
+def _ready(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snapshot, TrainingState]:
     """All that a round on this matrix starts from, checked."""
     training = now.training
     if not (training and training.source is matrix._data):
-        return _started(_having_met(now, matrix), matrix, own_objective)
+        return _started(_with_shape(now, matrix), matrix, own_objective)
     if own_objective and not training.checked:
         checks.check_objective(now.model, now.objective, training.data)
         training = training._replace(checked=True)
     return now, training
 
 
-def _started(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snapshot, Training]:
+def _started(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snapshot, TrainingState]:
     model = now.model
     if model.tree_weights is not None:
         raise XGBoostError("Training a DART model is not supported; it can only predict.")
@@ -213,7 +196,7 @@ def _started(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snaps
     bins = now.bins_of(matrix, data) if model.trees else None
     margins = now.predictor.starting_margins(data.n_rows, data.base_margin)
     now.predictor.add_margins(data.features, margins, (0, model.n_rounds), bins)
-    return now, Training(
+    return now, TrainingState(
         matrix,
         matrix._data,
         data,
@@ -228,7 +211,10 @@ def _started(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snaps
 
 
 def _boosted(
-    now: Snapshot, training: Training, iteration: int, gradients: list[np.ndarray] | None = None
+    now: Snapshot,
+    training: TrainingState,
+    iteration: int,
+    gradients: list[np.ndarray] | None = None,
 ) -> Snapshot:
     model, trainer = now.model, _take_trainer(now, training)
     trainer.randomness.round = iteration
@@ -251,7 +237,7 @@ def _boosted(
     return now.with_round(trees, trainer.randomness.copy(), training)
 
 
-def _take_trainer(now: Snapshot, training: Training) -> Trainer:
+def _take_trainer(now: Snapshot, training: TrainingState) -> Trainer:
     """The last round's trainer or, if a round that never ended has taken that, a new one."""
     try:
         trainer = training.idle.pop()

@@ -12,8 +12,7 @@ from veriboost.model.tree import Tree
 from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 from veriboost.prediction.matrix_bins import MatrixBins
-from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import XGBoostError, invalid
 
 Rounds = tuple[int, int]  # the first, and one past the last
 
@@ -87,9 +86,9 @@ class Predictor:
     ) -> np.ndarray:
         margins = self.starting_margins(features.shape[0], base_margin)
         self.add_margins(features, margins, rounds)
-        return self.shown(margins, output_margin, strict_shape)
+        return self.shaped(margins, output_margin, strict_shape)
 
-    def shown(self, margins: np.ndarray, output_margin: bool, strict_shape: bool) -> np.ndarray:
+    def shaped(self, margins: np.ndarray, output_margin: bool, strict_shape: bool) -> np.ndarray:
         """What was asked for, from margins that may be overwritten."""
         result = margins if output_margin else self.objective.predict(margins, self.n_threads)
         return result if strict_shape or result.shape[1] > 1 else result.ravel()
@@ -126,7 +125,7 @@ class Predictor:
             raise XGBoostError("strict_shape needs every round to have the same trees per output.")
         return leaves.reshape(len(leaves), *per_row)
 
-    def shares(
+    def contributions(
         self,
         features: Features,
         base_margin: np.ndarray | None,

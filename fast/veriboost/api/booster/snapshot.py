@@ -32,7 +32,7 @@ from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
 
 
-class Training(NamedTuple):
+class TrainingState(NamedTuple):
     """How far training on one matrix has come. A new Trainer can go on from here."""
 
     matrix: DMatrix
@@ -55,7 +55,7 @@ class Snapshot:
         self.model = model
         self.params = params
         self.randomness = randomness  # None until the first draw, when the seed decides
-        self.training: Training | None = None
+        self.training: TrainingState | None = None
         self._eval_sets: WeakKeyDictionary[DMatrix, EvalSet] = WeakKeyDictionary()
 
     @cached_property
@@ -68,18 +68,20 @@ class Snapshot:
             raise XGBoostError("The booster is empty; train it or load a model first.")
         return Predictor(self.model, self.objective, thread_count(self.params.get("nthread")))
 
-    def but(self, **changes: Any) -> "Snapshot":
+    def with_changes(self, **changes: Any) -> "Snapshot":
         """A snapshot that keeps this one's caches, so the changes must leave them true."""
         changed = object.__new__(Snapshot)
         changed.__dict__ = self.__dict__ | changes
         return changed
 
     def with_round(
-        self, trees: list[Tree], randomness: Randomness, training: Training
+        self, trees: list[Tree], randomness: Randomness, training: TrainingState
     ) -> "Snapshot":
         model = self.model.with_round(trees)
         predictor = self.predictor.for_longer(model)
-        return self.but(model=model, predictor=predictor, randomness=randomness, training=training)
+        return self.with_changes(
+            model=model, predictor=predictor, randomness=randomness, training=training
+        )
 
     def next_draws(self) -> Randomness:
         """Generators that give what the booster would draw next, and are the caller's own."""

@@ -1,7 +1,7 @@
 """From scikit-learn's conventions for fitting to those of `train`."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,16 @@ from veriboost.api.booster.booster import CustomObjective
 from veriboost.api.booster.evaluation import CustomMetric
 from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid, is_pair, listed
+from veriboost.settings.errors import XGBoostError, invalid
+from veriboost.settings.values import is_pair, listed
+
+# For arguments of DMatrix, the two that `fit` has: for the training data, and for all eval_sets.
+_ROW_ARGUMENTS = {
+    "weight": ("sample_weight", "sample_weight_eval_set"),
+    "base_margin": ("base_margin", "base_margin_eval_set"),
+    "group": ("group", "eval_group"),
+    "qid": ("qid", "eval_qid"),
+}
 
 
 def as_objective(function: Callable[..., Any]) -> CustomObjective:
@@ -80,18 +88,18 @@ def _as_number(score: Any) -> float:
         raise invalid("The result of an estimator's eval_metric", "one number", score) from None
 
 
-def evaluation_sets(
-    eval_set: Any, **per_set: tuple[str, Sequence[Any] | None]
-) -> list[dict[str, Any]]:
-    """DMatrix arguments for each set. `per_set` maps one to the name and value that `fit` got."""
-    pairs = listed("eval_set", "(X, y) pairs", eval_set)
+def matrix_arguments(given: dict[str, Any]) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Turn the arguments of `fit` into those of a DMatrix, for training and for each eval_set."""
+    pairs = listed("eval_set", "(X, y) pairs", given["eval_set"])
     if not all(map(is_pair, pairs)):
         raise XGBoostError("eval_set must be a list of (X, y) pairs.")
-    sets = [{"data": features, "label": labels} for features, labels in pairs]
-    for argument, (name, given) in per_set.items():
-        each = [None] * len(sets) if given is None else listed(name, "arrays", given)
+    training, *sets = ({"data": X, "label": y} for X, y in [(given["X"], given["y"]), *pairs])
+    for argument, (own, name) in _ROW_ARGUMENTS.items():
+        if own not in given:
+            continue
+        each = [None] * len(sets) if given[name] is None else listed(name, "arrays", given[name])
         if len(each) != len(sets):
             raise XGBoostError(f"{name} has {len(each)} entries, but eval_set has {len(sets)}.")
-        for arguments, value in zip(sets, each, strict=True):
+        for arguments, value in zip([training, *sets], [given[own], *each], strict=True):
             arguments[argument] = value
-    return sets
+    return training, sets

@@ -1,7 +1,7 @@
 """XGBModel: what all the estimators share."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.exceptions import NotFittedError
@@ -9,11 +9,11 @@ from sklearn.exceptions import NotFittedError
 from veriboost.api.booster.booster import Booster
 from veriboost.api.booster.predictor import read_range
 from veriboost.api.estimators import adapters, saving
-from veriboost.api.estimators.parameters import Parameters
+from veriboost.api.estimators.parameters import Parameters, with_parameter_docs
 from veriboost.api.inputs import columns
 from veriboost.api.inputs.batches import located
-from veriboost.api.matrices.dmatrix import BorrowedMatrix, DMatrix
-from veriboost.api.matrices.quantile_dmatrix import BorrowedQuantileMatrix
+from veriboost.api.matrices.dmatrix import DMatrix, ZeroCopyDMatrix
+from veriboost.api.matrices.quantile_dmatrix import ZeroCopyQuantileDMatrix
 from veriboost.api.training.callbacks import EvalsLog
 from veriboost.api.training.train import train
 from veriboost.model.files import storage
@@ -23,6 +23,16 @@ from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 
 
+class FitInputs(NamedTuple):
+    """What `fit` was given, before any matrix is made of it."""
+
+    training: dict[str, Any]  # the arguments of a DMatrix
+    sets: list[dict[str, Any]]  # likewise, for each eval_set
+    params: dict[str, Any]
+    earlier: Booster | None  # to go on from
+
+
+@with_parameter_docs
 class XGBModel(Parameters):
     """Gradient-boosted trees as a scikit-learn estimator. The parameters are xgboost's."""
 
@@ -79,12 +89,7 @@ class XGBModel(Parameters):
         `eval_set` lists (X, y) pairs to score after each round, and `verbose` says how often to
         print the scores. Early stopping watches the last metric on the last pair.
         """
-        sets = adapters.evaluation_sets(
-            eval_set,
-            weight=("sample_weight_eval_set", sample_weight_eval_set),
-            base_margin=("base_margin_eval_set", base_margin_eval_set),
-        )
-        training = {"data": X, "label": y, "weight": sample_weight, "base_margin": base_margin}
+        training, sets = adapters.matrix_arguments(locals())
         return self._fit(training, sets, verbose, xgb_model, feature_weights)
 
     def _fit(
@@ -106,7 +111,7 @@ class XGBModel(Parameters):
             for given in sets
         ]
         params = self.get_xgb_params()
-        attributes = self._encode_targets(training, sets, params, earlier)
+        attributes = self._encode_targets(FitInputs(training, sets, params, earlier))
         training["feature_weights"] = (
             self.feature_weights if feature_weights is None else feature_weights
         )
@@ -131,19 +136,13 @@ class XGBModel(Parameters):
             custom_metric=adapters.as_metric(self.eval_metric, _dialect_for(params, earlier)),
         )
         booster.set_attr(**attributes)
-        self._become({"_Booster": booster}, log)
+        self._set_fitted({"_Booster": booster}, log)
         return self
 
     def _train(self, *arguments: Any, **keywords: Any) -> Booster:
         return train(*arguments, **keywords)
 
-    def _encode_targets(
-        self,
-        training: dict[str, Any],
-        sets: list[dict[str, Any]],
-        params: dict[str, Any],
-        earlier: Booster | None,
-    ) -> dict[str, str | None]:
+    def _encode_targets(self, inputs: FitInputs) -> dict[str, str | None]:
         """Rewrite labels and parameters in place. Return the attributes that undo it."""
         return {}
 
@@ -158,15 +157,15 @@ class XGBModel(Parameters):
         }
         matrix: DMatrix
         if params.get("tree_method") in ("exact", "approx"):
-            matrix = BorrowedMatrix(**arguments)
+            matrix = ZeroCopyDMatrix(**arguments)
         else:
-            matrix = BorrowedQuantileMatrix(**arguments, max_bin=params.get("max_bin"), ref=ref)
+            matrix = ZeroCopyQuantileDMatrix(**arguments, max_bin=params.get("max_bin"), ref=ref)
         if ref is not None and matrix.feature_names is None:
             columns.check_width(matrix._data.features, ref.num_col())
             matrix.feature_names = ref.feature_names  # as in predict, an array goes by position
         return matrix
 
-    def _become(self, fitted: dict[str, Any], log: EvalsLog) -> None:
+    def _set_fitted(self, fitted: dict[str, Any], log: EvalsLog) -> None:
         """Take these attributes and scores in one step, which an interrupt cannot divide."""
         kept = {name: value for name, value in vars(self).items() if name != "evals_result_"}
         self.__dict__ = kept | fitted | ({"evals_result_": log} if log else {})
@@ -180,22 +179,21 @@ class XGBModel(Parameters):
         iteration_range: tuple[int, int] | None = None,
     ) -> np.ndarray:
         """Predict with the rounds up to the best one, or with those in `iteration_range`."""
-        return self._predict(X, output_margin, validate_features, base_margin, iteration_range)
-
-    def _predict(
-        self, X: Any, margin: bool, validate_features: bool, base_margin: Any, rounds: Any
-    ) -> np.ndarray:
         try:
             return self.get_booster().inplace_predict(
-                X,
-                iteration_range=self._rounds(rounds),
-                predict_type="margin" if margin else "value",
+                self._features_of(X),
+                iteration_range=self._rounds(iteration_range),
+                predict_type="margin" if output_margin else "value",
                 missing=self.missing,
                 validate_features=validate_features,
                 base_margin=base_margin,
             )
         except columns.WidthError as error:
             raise XGBoostError(str(error).replace("the model", type(self).__name__)) from None
+
+    def _features_of(self, X: Any) -> Any:
+        """Return the table to predict from, without any column that is not a feature."""
+        return X
 
     def _rounds(self, iteration_range: Any) -> Any:
         """The range, in which an end of 0 stands for the best round if there is one."""
@@ -208,7 +206,7 @@ class XGBModel(Parameters):
     def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> np.ndarray:
         """Return the id of the leaf that each row reaches in each tree."""
         booster = self.get_booster()
-        matrix = BorrowedMatrix(X, missing=self.missing, nthread=self.n_jobs)
+        matrix = ZeroCopyDMatrix(self._features_of(X), missing=self.missing, nthread=self.n_jobs)
         return booster.predict(
             matrix,
             pred_leaf=True,
@@ -235,7 +233,7 @@ class XGBModel(Parameters):
             loaded |= {"missing": missing, "_missing_from_file": missing}
         if "c" in (booster.feature_types or ()):  # so that training can go on from an array
             loaded["feature_types"] = booster.feature_types
-        self._become(loaded, {})
+        self._set_fitted(loaded, {})
 
     @property
     def n_features_in_(self) -> int:

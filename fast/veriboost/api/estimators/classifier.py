@@ -9,12 +9,14 @@ from sklearn.base import ClassifierMixin
 
 from veriboost.api.booster.booster import Booster
 from veriboost.api.estimators import classes
-from veriboost.api.estimators.base import XGBModel
+from veriboost.api.estimators.base import FitInputs, XGBModel
+from veriboost.api.estimators.parameters import with_parameter_docs
 from veriboost.objectives import OBJECTIVES
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.parsing import READERS
 
 
+@with_parameter_docs
 class XGBClassifier(ClassifierMixin, XGBModel):
     """Gradient-boosted trees for two classes or more, or for several yes-or-no labels at once.
 
@@ -49,13 +51,8 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         if self.__sklearn_is_fitted__() and count != len(self.classes_):
             raise XGBoostError(f"The booster has {len(self.classes_)} classes, not {count}.")
 
-    def _encode_targets(
-        self,
-        training: dict[str, Any],
-        sets: list[dict[str, Any]],
-        params: dict[str, Any],
-        earlier: Booster | None,
-    ) -> dict[str, str | None]:
+    def _encode_targets(self, inputs: FitInputs) -> dict[str, str | None]:
+        training, sets, params, earlier = inputs
         labels = classes.read_labels(training["label"])
         if labels.ndim == 2:
             return {}
@@ -94,7 +91,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         """Return the likeliest class of each row."""
         model = self.get_booster()._learner.model
         name = model.objective.name
-        scores = self._predict(X, output_margin, validate_features, base_margin, iteration_range)
+        scores = super().predict(X, output_margin, validate_features, base_margin, iteration_range)
         if output_margin:
             return scores
         codes: np.ndarray
@@ -119,7 +116,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         """Return a probability for each of `classes_`, or for each of several labels."""
         name = self.get_booster()._learner.model.objective.name
         is_softmax = name == "multi:softmax"
-        scores = self._predict(X, is_softmax, validate_features, base_margin, iteration_range)
+        scores = super().predict(X, is_softmax, validate_features, base_margin, iteration_range)
         if is_softmax:
             return softmax(scores, axis=1)  # as in xgboost; multi:softprob rounds otherwise
         if name == "binary:logitraw":

@@ -4,6 +4,7 @@ from typing import Any
 
 from veriboost.api.estimators.base import XGBModel
 from veriboost.api.estimators.classifier import XGBClassifier
+from veriboost.api.estimators.parameters import with_parameter_docs
 from veriboost.api.estimators.regressor import XGBRegressor
 from veriboost.settings.errors import XGBoostError
 
@@ -37,12 +38,14 @@ class _Forest(XGBModel):
         return 1
 
 
+@with_parameter_docs
 class XGBRFRegressor(_Forest, XGBRegressor):
     """A random forest of `n_estimators` regression trees."""
 
     __module__ = "veriboost.sklearn"
 
 
+@with_parameter_docs
 class XGBRFClassifier(_Forest, XGBClassifier):
     """A random forest of `n_estimators` trees for each class."""
 

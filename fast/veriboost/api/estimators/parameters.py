@@ -3,19 +3,50 @@
 import inspect
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, Self, cast
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from veriboost.api.help_text import append_section, describe
 from veriboost.api.training.callbacks import TrainingCallback
 from veriboost.settings import parsing, values
+from veriboost.settings.params import PARAMETERS
+
+Estimator = TypeVar("Estimator", bound=type)
 
 _DEFAULT_ROUNDS = 100
 
 
 class Parameters(BaseEstimator):
-    """None leaves a parameter at the booster's default. `kwargs` takes others, like `dialect`."""
+    """An estimator's parameters. Every estimator's docstring gets these, and then the booster's.
+
+    n_estimators : default=100
+        How many rounds to boost; in a random forest, how many trees to grow.
+    early_stopping_rounds : optional
+        Stop when the last metric on the last eval_set has not improved for this many rounds.
+        Predictions then use the rounds up to the best one.
+    callbacks : optional
+        A list of `veriboost.callback.TrainingCallback`, to run around each round.
+    missing : default=nan
+        A value that stands for a missing one, as NaN always does.
+    enable_categorical : default=True
+        Accept the categorical columns of a data frame.
+    feature_types : optional
+        For each column of an array, "c" if it holds category codes and "q" if numbers.
+    feature_weights : optional
+        For each column, how likely column sampling is to pick it.
+    importance_type : default="gain"
+        What `feature_importances_` measures: weight, gain, cover, total_gain or total_cover.
+    booster, device, multi_strategy, sampling_method : optional
+        Accepted only at xgboost's defaults: gbtree, cpu, one_output_per_tree and uniform.
+    validate_parameters : optional
+        It has no effect, since parameters are always checked.
+    **kwargs
+        Any parameter below that the signature does not name. None leaves any at its default.
+        `objective` may also be a function from (y_true, margins) to (gradients, hessians),
+        `eval_metric` one from (y_true, y_pred) to a number, and `random_state` a numpy generator.
+    """
 
     objective: Any
     n_estimators: int | None
@@ -75,8 +106,7 @@ class Parameters(BaseEstimator):
         callbacks: Sequence[TrainingCallback] | None = None,
         **kwargs: Any,
     ) -> None:
-        given = locals()
-        self.__dict__.update({name: given[name] for name in _named_parameters(Parameters)})
+        self.__dict__.update(values.pick(locals(), _named_parameters(Parameters)))
         if kwargs:
             self.kwargs = kwargs
 
@@ -109,18 +139,29 @@ class Parameters(BaseEstimator):
 
 
 @cache
-def _named_parameters(cls: type) -> tuple[str, ...]:
-    """A constructor's arguments, and through **kwargs those of the classes above it."""
-    names: set[str] = set()
+def _named_parameters(cls: type) -> dict[str, Any]:
+    """A constructor's arguments with their defaults, and through **kwargs those above it."""
+    found: dict[str, Any] = {}
     for base in cls.__mro__:
         if "__init__" in vars(base):
             arguments = list(inspect.signature(vars(base)["__init__"]).parameters.values())[1:]
-            names.update(
-                a.name for a in arguments if a.kind not in (a.VAR_KEYWORD, a.VAR_POSITIONAL)
-            )
+            named = (a for a in arguments if a.kind not in (a.VAR_KEYWORD, a.VAR_POSITIONAL))
+            found = {a.name: a.default for a in named} | found
             if base is Parameters or not any(a.kind == a.VAR_KEYWORD for a in arguments):
                 break
-    return tuple(sorted(names))
+    return dict(sorted(found.items()))
+
+
+def with_parameter_docs(cls: Estimator) -> Estimator:
+    """Describe every parameter in an estimator's docstring, with that class's defaults."""
+    named = _named_parameters(cls)
+    spelt = {parsing.ALIASES.get(name, name): name for name in named}
+    entries = [inspect.cleandoc(Parameters.__doc__ or "").partition("\n\n")[2]]
+    for name in PARAMETERS:
+        own = spelt.get(name, name)
+        entries.append(describe(name, [own], named.get(own)))
+    append_section(cls, "Parameters", entries)
+    return cls
 
 
 def _seed_from(random_state: Any) -> Any:

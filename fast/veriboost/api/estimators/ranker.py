@@ -9,12 +9,14 @@ from veriboost.api.booster.booster import Booster
 from veriboost.api.booster.evaluation import built_in_scores, custom_scores
 from veriboost.api.estimators import adapters
 from veriboost.api.estimators.base import XGBModel
+from veriboost.api.estimators.parameters import with_parameter_docs
 from veriboost.api.inputs.frames import as_frame
-from veriboost.api.matrices.dmatrix import BorrowedMatrix
+from veriboost.api.matrices.dmatrix import ZeroCopyDMatrix
 from veriboost.model.files.storage import Source
 from veriboost.settings.errors import XGBoostError
 
 
+@with_parameter_docs
 class XGBRanker(XGBModel):
     """Learning to rank. Rows come sorted by query; a frame may carry the ids as a column "qid"."""
 
@@ -48,23 +50,13 @@ class XGBRanker(XGBModel):
         """
         if not str(self.objective or self._default_objective).startswith("rank:"):
             raise XGBoostError(f"XGBRanker needs a rank: objective, not {self.objective!r}.")
-        sets = adapters.evaluation_sets(
-            eval_set,
-            weight=("sample_weight_eval_set", sample_weight_eval_set),
-            base_margin=("base_margin_eval_set", base_margin_eval_set),
-            group=("eval_group", eval_group),
-            qid=("eval_qid", eval_qid),
-        )
-        training = {"data": X, "label": y, "weight": sample_weight, "base_margin": base_margin}
-        training = _with_queries(training | {"group": group, "qid": qid}, "fit")
+        training, sets = adapters.matrix_arguments(locals())
+        training = _with_queries(training, "fit")
         sets = [_with_queries(given, f"eval_set[{i}]") for i, given in enumerate(sets)]
         return self._fit(training, sets, verbose, xgb_model, feature_weights)
 
-    def _predict(self, X: Any, *options: Any) -> np.ndarray:
-        return super()._predict(_without_qid(X)[0], *options)
-
-    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> np.ndarray:
-        return super().apply(_without_qid(X)[0], iteration_range)
+    def _features_of(self, X: Any) -> Any:
+        return _without_qid(X)[0]
 
     def score(self, X: Any, y: Any) -> float:
         """Return the last evaluation metric for a frame with a "qid" column.
@@ -76,11 +68,10 @@ class XGBRanker(XGBModel):
             booster = booster[: booster.best_iteration + 1]
         now = booster._learner.now
         features, qid = _without_qid(X)
-        matrix = BorrowedMatrix(features, y, qid=qid, missing=self.missing)
+        matrix = ZeroCopyDMatrix(features, y, qid=qid, missing=self.missing)
         evals, custom = [(matrix, "X")], adapters.as_metric(self.eval_metric, now.model.dialect)
         scores = built_in_scores(now, evals) + custom_scores(now, evals, custom, False)
-        _, _, last = scores[-1]
-        return last
+        return scores[-1][2]
 
 
 def _without_qid(X: Any) -> tuple[Any, np.ndarray | None]:

@@ -6,8 +6,10 @@ from typing import Any
 from sklearn.base import RegressorMixin
 
 from veriboost.api.estimators.base import XGBModel
+from veriboost.api.estimators.parameters import with_parameter_docs
 
 
+@with_parameter_docs
 class XGBRegressor(RegressorMixin, XGBModel):
     """Gradient-boosted trees for one numeric target or several. See `XGBModel` for parameters."""
 

@@ -20,7 +20,7 @@ ROW_ARGUMENTS = ("label", "weight", "base_margin", "label_lower_bound", "label_u
 
 
 @dataclass(frozen=True)
-class Outline:
+class BatchInfo:
     """What is known of a batch or a partition without its rows."""
 
     name: str  # as a message refers to it
@@ -46,7 +46,7 @@ def row_data(data: Dataset) -> dict[str, Any]:
     return {name: values for name, values in found.items() if values is not None}
 
 
-def outline(name: str, data: Dataset, schema: Schema) -> Outline:
+def describe_batch(name: str, data: Dataset, schema: Schema) -> BatchInfo:
     features, given = data.features, row_data(data)
     is_sparse = isinstance(features, SparseRows)
     checksum = zlib.crc32(
@@ -56,10 +56,10 @@ def outline(name: str, data: Dataset, schema: Schema) -> Outline:
         checksum = zlib.crc32(values, checksum)
     shapes = {name: values.shape[1:] for name, values in given.items()}
     has_weight = data.weights is None or bool(data.weights.any())
-    return Outline(name, features.shape, is_sparse, schema, shapes, has_weight, checksum)
+    return BatchInfo(name, features.shape, is_sparse, schema, shapes, has_weight, checksum)
 
 
-def check_alike(first: Outline, other: Outline) -> None:
+def check_alike(first: BatchInfo, other: BatchInfo) -> None:
     def refuse(what: str, advice: str = "") -> None:
         raise XGBoostError(f"{other.name.capitalize()} and {first.name} differ in {what}{advice}.")
 
@@ -83,7 +83,7 @@ def check_alike(first: Outline, other: Outline) -> None:
             refuse(f"the categories of {first.schema.column(feature)}", "; give all the same list")
 
 
-def join_row_data(pieces: Sequence[Dataset], like: Outline) -> dict[str, Any]:
+def join_row_data(pieces: Sequence[Dataset], like: BatchInfo) -> dict[str, Any]:
     """Return the `Dataset` fields of the pieces laid end to end. There may be no pieces."""
     if (n_rows := sum(piece.n_rows for piece in pieces)) > MAX_EXTENT:
         raise XGBoostError(f"One process cannot hold {n_rows} rows; the limit is {MAX_EXTENT}.")

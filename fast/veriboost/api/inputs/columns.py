@@ -8,8 +8,7 @@ import numpy as np
 from veriboost.data.batches import Batches
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.model.schema import FEATURE_TYPES, MAX_CATEGORIES, Categories, Schema
-from veriboost.settings.errors import XGBoostError, unknown_choice
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import XGBoostError, invalid, unknown_choice
 
 
 def read_names(names: Any, n_features: int) -> tuple[str, ...] | None:

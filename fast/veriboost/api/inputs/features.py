@@ -12,8 +12,7 @@ from veriboost.data.converting import CELLS_PER_TASK, convert_table
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.data.reading import first_infinite
 from veriboost.model.schema import UNKNOWN, Schema
-from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import XGBoostError, invalid
 
 MAX_EXTENT = 2**31 - 1  # rows and columns are counted in int32
 _NAN = np.float32("nan")

@@ -11,8 +11,7 @@ from veriboost.api.inputs.features import is_sparse, take_rows
 from veriboost.api.inputs.numbers import as_array, as_float32
 from veriboost.api.inputs.sparse import checked_rows
 from veriboost.data.dataset import Dataset
-from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import XGBoostError, invalid
 
 _PER_ROW = ("labels", "weights", "base_margin", "label_lower_bound", "label_upper_bound")
 

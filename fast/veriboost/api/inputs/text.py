@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.kernels.text import COUNTS, NO_FAULT, Parsed, parse_rows
-from veriboost.settings.errors import XGBoostError, unknown_choice
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import XGBoostError, invalid, unknown_choice
 
 _DEFAULTS = {
     "libsvm": {"indexing_mode": "0"},

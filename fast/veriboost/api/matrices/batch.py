@@ -4,16 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 from veriboost.api.inputs import columns
-from veriboost.api.inputs.batches import Outline, located, outline
-from veriboost.api.matrices.dmatrix import BorrowedMatrix, DMatrix
+from veriboost.api.inputs.batches import BatchInfo, describe_batch, located
+from veriboost.api.matrices.dmatrix import DMatrix, ZeroCopyDMatrix
 from veriboost.data.dataset import Dataset
 from veriboost.settings.errors import XGBoostError
 
 
-def read_batch(name: str, arguments: dict[str, Any], copy: bool = False) -> tuple[Dataset, Outline]:
-    """Check and convert the arguments of a DMatrix. Without `copy`, features may be borrowed."""
+def read_batch(
+    name: str, arguments: dict[str, Any], copy: bool = False
+) -> tuple[Dataset, BatchInfo]:
+    """Check and convert the arguments of a DMatrix. Without `copy`, features may be a view."""
     with located(name):
-        batch = (DMatrix if copy else BorrowedMatrix)(**arguments)
+        batch = (DMatrix if copy else ZeroCopyDMatrix)(**arguments)
         data = batch._data
         if data.categorical is not None:
             columns.check_codes(data.features, data.categorical, batch._schema)
@@ -21,4 +23,4 @@ def read_batch(name: str, arguments: dict[str, Any], copy: bool = False) -> tupl
             raise XGBoostError(
                 f"There are {len(batch.get_weight())} weights for {data.n_rows} rows."
             )
-    return replace(data), outline(name, data, batch._schema)
+    return replace(data), describe_batch(name, data, batch._schema)

@@ -19,10 +19,11 @@ from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, wrong_type
 from veriboost.settings.params import TreeParams
-from veriboost.settings.values import one_of, wrong_type
+from veriboost.settings.values import one_of, pick
 
+INFO_ARGUMENTS = (*rows.FIELDS, "feature_names", "feature_types")
 _FLOAT_FIELDS = [name for name in rows.FIELDS if name not in ("group", "qid")]
 
 
@@ -71,18 +72,7 @@ class DMatrix:
         self._data = rows.with_info(Dataset(features), **in_file)
         self._recoded: tuple[Dataset, Schema, Dataset] | None = None
         self._last_trained: tuple[Dataset, TreeParams, Dialect] | None = None
-        self.set_info(
-            label=label,
-            weight=weight,
-            base_margin=base_margin,
-            group=group,
-            qid=qid,
-            label_lower_bound=label_lower_bound,
-            label_upper_bound=label_upper_bound,
-            feature_names=feature_names,
-            feature_types=feature_types,
-            feature_weights=feature_weights,
-        )
+        self.set_info(**pick(locals(), INFO_ARGUMENTS))
 
     def set_info(
         self,
@@ -99,8 +89,8 @@ class DMatrix:
         feature_weights: Any = None,
     ) -> None:
         """Set any of the constructor's arguments that describe rows or columns."""
-        given, schema = locals(), self._schema
-        data = rows.with_info(self._data, **{name: given[name] for name in rows.FIELDS})
+        schema = self._schema
+        data = rows.with_info(self._data, **pick(locals(), rows.FIELDS))
         if feature_names is not None:
             schema = replace(schema, names=columns.read_names(feature_names, self.num_col()))
         if feature_types is not None:
@@ -269,7 +259,7 @@ class DMatrix:
         return hist_cuts(*self._last_trained, self._n_threads)
 
 
-class BorrowedMatrix(DMatrix):
+class ZeroCopyDMatrix(DMatrix):
     """It does not outlive one call, so it need not copy the user's array."""
 
     _copies = False

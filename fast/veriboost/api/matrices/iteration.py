@@ -9,57 +9,60 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from veriboost.api.inputs import rows
-from veriboost.api.inputs.batches import Outline, check_alike, join_row_data
+from veriboost.api.inputs.batches import BatchInfo, check_alike, join_row_data
 from veriboost.api.inputs.numbers import as_array
 from veriboost.api.matrices.batch import read_batch
 from veriboost.api.matrices.data_iter import DataIter
+from veriboost.api.matrices.dmatrix import INFO_ARGUMENTS
 from veriboost.data.binned_batches import BinnedBatches
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema
 from veriboost.settings.errors import XGBoostError, unknown_choice
 
-_ARGUMENTS = ("data", "feature_names", "feature_types", *rows.FIELDS)
+_ARGUMENTS = ("data", *INFO_ARGUMENTS)
 _QUERY_ARGUMENTS = ("group", "qid")
 
 
 def read_iterator(iterator: DataIter, options: dict[str, Any]) -> tuple[Dataset, Schema]:
     """Return a data set whose dense features stay behind in the iterator."""
-    survey, reader = _Survey(), _Reader(iterator, options)
+    first_pass, reader = _FirstPass(), _Reader(iterator, options)
     for batch in reader:
-        survey.add(*batch)
+        first_pass.add(*batch)
         del batch
-    if not survey.outlines:
+    if not first_pass.infos:
         raise XGBoostError("The iterator gave no rows.")
-    like = survey.outlines[0]
-    shape = sum(outline.shape[0] for outline in survey.outlines), like.shape[1]
+    like = first_pass.infos[0]
+    shape = sum(info.shape[0] for info in first_pass.infos), like.shape[1]
     if like.is_sparse:
-        features: Any = _stacked([piece.features for piece in survey.pieces], shape)
+        features: Any = _stacked([piece.features for piece in first_pass.pieces], shape)
     else:
-        outlines = survey.outlines
+        infos = first_pass.infos
         features = BinnedBatches(
-            shape, lambda: _again(reader, outlines), survey.n_present, survey.largest
+            shape, lambda: _again(reader, infos), first_pass.n_present, first_pass.largest
         )
     data = Dataset(
-        features, feature_weights=survey.feature_weights, **join_row_data(survey.pieces, like)
+        features,
+        feature_weights=first_pass.feature_weights,
+        **join_row_data(first_pass.pieces, like),
     )
-    queries = {name: np.concatenate(parts) for name, parts in survey.queries.items()}
+    queries = {name: np.concatenate(parts) for name, parts in first_pass.queries.items()}
     return rows.with_info(data, **queries), like.schema
 
 
-class _Survey:
+class _FirstPass:
     """What the first reading keeps. Sparse features are kept too, as they cost little."""
 
     def __init__(self) -> None:
-        self.outlines: list[Outline] = []
+        self.infos: list[BatchInfo] = []
         self.pieces: list[Dataset] = []
         self.queries: dict[str, list[np.ndarray]] = {}
         self.feature_weights: np.ndarray | None = None
         self.n_present: Any = 0
         self.largest: Any = 0
 
-    def add(self, data: Dataset, outline: Outline, queries: dict[str, np.ndarray]) -> None:
-        self.outlines.append(outline)
-        check_alike(self.outlines[0], outline)
+    def add(self, data: Dataset, info: BatchInfo, queries: dict[str, np.ndarray]) -> None:
+        self.infos.append(info)
+        check_alike(self.infos[0], info)
         for name, values in queries.items():
             self.queries.setdefault(name, []).append(values)
         if data.feature_weights is not None:
@@ -79,8 +82,8 @@ def _stacked(parts: list[Any], shape: tuple[int, int]) -> SparseRows:
     return SparseRows(sizes.cumsum(), columns, np.concatenate([p.values for p in parts]), shape)
 
 
-def _again(reader: "_Reader", outlines: list[Outline]) -> Iterator[np.ndarray]:
-    expected = iter(outlines)
+def _again(reader: "_Reader", infos: list[BatchInfo]) -> Iterator[np.ndarray]:
+    expected = iter(infos)
     for data, found, _ in reader:
         first = next(expected, None)
         if first is None or (found.shape, found.checksum) != (first.shape, first.checksum):
@@ -97,7 +100,7 @@ def _changed(what: str) -> XGBoostError:
 
 class _Batch(NamedTuple):
     data: Dataset
-    outline: Outline
+    info: BatchInfo
     queries: dict[str, np.ndarray]
 
 
@@ -148,8 +151,8 @@ class _Reader:
         for name in arguments.keys() - _ARGUMENTS:
             raise unknown_choice("The argument of input_data", name, _ARGUMENTS)
         arguments = {"data": None} | arguments | self._options
-        data, outline = read_batch(f"batch {index}", arguments, copy=True)
+        data, info = read_batch(f"batch {index}", arguments, copy=True)
         given = (name for name in _QUERY_ARGUMENTS if arguments.get(name) is not None)
         return _Batch(
-            data, outline, {name: as_array(arguments[name], name).flatten() for name in given}
+            data, info, {name: as_array(arguments[name], name).flatten() for name in given}
         )

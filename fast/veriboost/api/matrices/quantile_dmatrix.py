@@ -20,7 +20,7 @@ from veriboost.settings.config import get_config
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
-from veriboost.settings.parsing import READERS
+from veriboost.settings.parsing import parse_params
 
 _FOR_EVERY_BATCH = ("missing", "nthread", "enable_categorical", "silent")
 
@@ -46,20 +46,19 @@ class QuantileDMatrix(DMatrix):
         if isinstance(data, DataIter):
             self._read(data, arguments | {"label": label})
         else:
-            borrows = self._copies and ref is None and _is_worth_borrowing(data, arguments)
-            self._copies = self._copies and not borrows
+            zero_copy = self._copies and ref is None and _is_too_large_to_copy(data, arguments)
+            self._copies = self._copies and not zero_copy
             super().__init__(data, label, **arguments)
-            if borrows and isinstance(table := self._data.features, np.ndarray):
+            if zero_copy and isinstance(table := self._data.features, np.ndarray):
                 self._data = replace(
                     self._data, features=wrap_without_copy(table, self._n_threads).as_features()
                 )
-        asked = TreeParams.max_bin if max_bin is None else max_bin
-        self._max_bin: int = READERS["max_bin"]("max_bin", asked)
+        self._max_bin: int = parse_params({"max_bin": max_bin}).get("max_bin", TreeParams.max_bin)
         # The sketch waits for the first booster, because cuts depend on its dialect.
         self._sketched: Dataset = replace(self._data)  # apart from cuts imposed on `_data`
         self._ref = ref
         if ref is not None:
-            self._follow(require_matrix(ref, "ref"), max_bin is not None)
+            self._use_cuts_of(require_matrix(ref, "ref"), max_bin is not None)
         if isinstance(self._data.features, BinnedBatches):  # its source may not last until training
             cuts = self._cuts()
             if isinstance(self._data.features, ZeroCopyArray):
@@ -74,7 +73,7 @@ class QuantileDMatrix(DMatrix):
         self._data, schema = read_iterator(iterator, options)
         self._set_schema(schema)
 
-    def _follow(self, ref: DMatrix, max_bin_given: bool) -> None:
+    def _use_cuts_of(self, ref: DMatrix, max_bin_given: bool) -> None:
         self._widen_to(ref.num_col())
         columns.check_width(self._data.features, ref.num_col())
         if not ref.num_row():
@@ -158,13 +157,13 @@ class QuantileDMatrix(DMatrix):
         return self._last_trained or (self._ref._last_trained if self._ref else None)
 
 
-class BorrowedQuantileMatrix(QuantileDMatrix):
-    """Like `BorrowedMatrix`."""
+class ZeroCopyQuantileDMatrix(QuantileDMatrix):
+    """Like `ZeroCopyDMatrix`."""
 
     _copies = False
 
 
-def _is_worth_borrowing(data: Any, arguments: dict[str, Any]) -> bool:
+def _is_too_large_to_copy(data: Any, arguments: dict[str, Any]) -> bool:
     is_large = type(data) is np.ndarray and data.dtype == np.float32 and data.size >= LEAST_CELLS
     return is_large and arguments.get("feature_types") is None
 

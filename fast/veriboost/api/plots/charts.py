@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from veriboost.api.plots.common import axes, booster_of
-from veriboost.model.files.storage import Path
+from veriboost.model.files.atomic import Path
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, invalid
 
 _INCHES_PER_BAR = 0.25
 _ROOM_PER_CHARACTER = 0.03  # for a bar's label, as a share of the longest bar
@@ -92,7 +92,7 @@ def plot_learning_curve(history: Any, *, metric: str | None = None, ax: Any = No
 def _curves(history: Any) -> dict[str, dict[str, tuple[np.ndarray, np.ndarray | None]]]:
     """For each metric and set, the scores and their spread."""
     if not hasattr(history, "items"):
-        raise values.invalid("history", "an estimator, an evals_result or cv's result", history)
+        raise invalid("history", "an estimator, an evals_result or cv's result", history)
     curves: dict[str, dict[str, tuple[np.ndarray, np.ndarray | None]]] = {}
     for key, column in history.items():
         if isinstance(column, Mapping):

@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 from veriboost.api.booster.booster import Booster
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import invalid
 
 
 def library(name: str) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 from veriboost.api.plots.common import axes, booster_of, library
 from veriboost.model import dump
 from veriboost.model.ensemble import AnyTree
-from veriboost.model.files.storage import Path
+from veriboost.model.files.atomic import Path
 from veriboost.model.schema import Schema
 from veriboost.model.walking import Leaf, Split, walk
 from veriboost.settings import values

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from veriboost.model.files import storage
+from veriboost.model.files.atomic import Path, expanded, write_atomically
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError, warn
+from veriboost.settings.errors import XGBoostError, invalid, warn
 
 # For each evaluation set and metric, a value per round; in `cv`, a (mean, deviation) pair.
 EvalsLog = dict[str, dict[str, list[Any]]]
@@ -50,7 +50,7 @@ class LearningRateScheduler(TrainingCallback):
 
     def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
         if not (callable(learning_rates) or hasattr(learning_rates, "__getitem__")):
-            raise values.invalid("learning_rates", "a function or a sequence", learning_rates)
+            raise invalid("learning_rates", "a function or a sequence", learning_rates)
         self.learning_rates = learning_rates
 
     def before_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
@@ -203,12 +203,12 @@ class TrainingCheckPoint(TrainingCallback):
 
     def __init__(
         self,
-        directory: storage.Path,
+        directory: Path,
         name: str = "model",
         as_pickle: bool = False,
         interval: int = 100,
     ) -> None:
-        self.directory = storage.expanded(directory, "directory")
+        self.directory = expanded(directory, "directory")
         self.name = name
         self.as_pickle = as_pickle
         self.interval = values.whole(1)("interval", interval)
@@ -224,7 +224,7 @@ class TrainingCheckPoint(TrainingCallback):
         if epoch and epoch % self.interval == 0:
             stem = os.path.join(self.directory, f"{self.name}_{self.starting_round + epoch}")
             if self.as_pickle:
-                storage.write_atomically(f"{stem}.pkl", pickle.dumps(model))
+                write_atomically(f"{stem}.pkl", pickle.dumps(model))
             else:
                 model.save_model(f"{stem}.{self.default_format}")
         return False

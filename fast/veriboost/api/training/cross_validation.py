@@ -15,7 +15,7 @@ from veriboost.api.training.folds import split_matrix
 from veriboost.api.training.rounds import gather_callbacks, run_rounds
 from veriboost.api.training.train import boost_and_score
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, invalid
 from veriboost.settings.parsing import Params, read_pairs
 
 
@@ -118,18 +118,18 @@ def cv(
 
 def _preprocessed(result: Any) -> tuple[DMatrix, DMatrix, Any]:
     if not (isinstance(result, tuple | list) and len(result) == 3):
-        raise values.invalid("The result of fpreproc", "(dtrain, dtest, params)", result)
+        raise invalid("The result of fpreproc", "(dtrain, dtest, params)", result)
     dtrain, dtest = (require_matrix(part, "A matrix from fpreproc") for part in result[:2])
     return dtrain, dtest, result[2]
 
 
 def _take_over_generator(booster: Booster, previous: Booster) -> None:
     """In xgboost 3.2 the folds share a generator, which each seeds in its first round."""
-    ours, theirs = booster._learner.randomness, previous._learner.randomness
+    ours, theirs = booster._learner.now.randomness, previous._learner.now.randomness
     if ours and theirs and booster._dialect.folds_share_generator:
         ours = ours.copy()
         ours.master[:] = theirs.master
-        booster._learner.randomness = ours
+        booster._learner.set_randomness(ours)
 
 
 def _with_metrics(params: Params, metrics: str | Sequence[str]) -> dict[str, Any]:

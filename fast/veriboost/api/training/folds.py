@@ -8,7 +8,7 @@ import numpy as np
 from veriboost.api.inputs.rows import check_weights
 from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, invalid
 
 
 def split_matrix(
@@ -28,9 +28,9 @@ def split_matrix(
             )
             parts = _read_folds(splitter, dtrain)
         elif starts is None:
-            parts = _deal(dtrain.num_row(), "rows", nfold, seed, shuffle)
+            parts = _k_folds(dtrain.num_row(), "rows", nfold, seed, shuffle)
         else:
-            parts = _deal(len(starts) - 1, "queries", nfold, seed, shuffle)
+            parts = _k_folds(len(starts) - 1, "queries", nfold, seed, shuffle)
             return [(_queries(dtrain, starts, a), _queries(dtrain, starts, b)) for a, b in parts]
     return [(dtrain.slice(inside), dtrain.slice(outside)) for inside, outside in parts]
 
@@ -49,11 +49,11 @@ def _read_folds(folds: Any, dtrain: DMatrix) -> list[tuple[Any, Any]]:
         raise XGBoostError("folds is empty.")
     for pair in pairs:
         if not (isinstance(pair, Collection) and len(pair) == 2):
-            raise values.invalid("Each item of folds", "a (training rows, test rows) pair", pair)
+            raise invalid("Each item of folds", "a (training rows, test rows) pair", pair)
     return pairs
 
 
-def _deal(
+def _k_folds(
     count: int, unit: str, nfold: int, seed: int | None, shuffle: bool
 ) -> list[tuple[Any, Any]]:
     if nfold > count:

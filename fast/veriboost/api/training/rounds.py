@@ -13,6 +13,7 @@ from veriboost.api.training.callbacks import (
 )
 from veriboost.api.training.progress import showing_progress
 from veriboost.settings import values
+from veriboost.settings.errors import invalid
 
 
 def gather_callbacks(
@@ -26,7 +27,7 @@ def gather_callbacks(
     for callback in gathered:
         # Other libraries derive their callbacks from xgboost's class, and those work too.
         if isinstance(callback, type) or not hasattr(callback, "after_iteration"):
-            raise values.invalid("A callback", "an instance of TrainingCallback", callback)
+            raise invalid("A callback", "an instance of TrainingCallback", callback)
     if period := values.whole(0)("verbose_eval", verbose_eval or 0):
         gathered.append(EvaluationMonitor(period=period, show_stdv=show_stdv))
     if early_stopping_rounds:
@@ -68,5 +69,5 @@ def run_rounds(
 
 def _returned(result: Any, model: Any, hook: str) -> Any:
     if not isinstance(result, type(model)):
-        raise values.invalid(f"The result of a callback's {hook}", "the model", result)
+        raise invalid(f"The result of a callback's {hook}", "the model", result)
     return result

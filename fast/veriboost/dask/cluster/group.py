@@ -17,8 +17,8 @@ from veriboost.dask.cluster.communicator import KEY_PREFIX, POLL_SECONDS, ActorA
 from veriboost.dask.cluster.placement import (
     Holders,
     Table,
+    assign_workers,
     await_holders,
-    choose_homes,
     count_orderly_departures,
 )
 from veriboost.settings.config import get_config
@@ -93,13 +93,13 @@ class WorkerGroup:
     def _start_actors(self) -> None:
         holders = self._find_holders()
         self._holders = {address for places in holders.values() for address in places}
-        homes = [choose_homes(table, holders) for table in self._tables]
-        addresses = dict.fromkeys(address for table in homes for address in table)
+        assigned = [assign_workers(table, holders) for table in self._tables]
+        addresses = dict.fromkeys(address for table in assigned for address in table)
         self._peers = [
             ActorAddress(address, KEY_PREFIX + uuid.uuid4().hex) for address in addresses
         ]
         self._actors, self._n_commands = [], 0
-        self._client.sync(self._submit, homes, self._peers, self._actors)
+        self._client.sync(self._submit, assigned, self._peers, self._actors)
         while not all(self._call_all(actor.has_started)):
             self._check_present(self._holders)
             if any(task.done() for task in self._actors):
@@ -107,7 +107,7 @@ class WorkerGroup:
 
     def _find_holders(self) -> Holders:
         try:
-            return await_holders(self._client, self._tables, patient=self._loss is None)
+            return await_holders(self._client, self._tables, waits_forever=self._loss is None)
         except Exception as error:
             if self._loss is None:
                 raise
@@ -116,13 +116,17 @@ class WorkerGroup:
             ) from error
 
     async def _submit(
-        self, homes: list[list[str]], peers: list[ActorAddress], tasks: list[Future]
+        self, assigned: list[list[str]], peers: list[ActorAddress], tasks: list[Future]
     ) -> None:
         """Start the actors. This runs on the event loop, where Ctrl-C cannot orphan a future."""
         for rank, peer in enumerate(peers if peers is self._peers else ()):  # unless dismissed
             own = [
-                {index: table[index] for index, home in enumerate(places) if home == peer.address}
-                for table, places in zip(self._tables, homes, strict=True)
+                {
+                    index: table[index]
+                    for index, worker in enumerate(places)
+                    if worker == peer.address
+                }
+                for table, places in zip(self._tables, assigned, strict=True)
             ]
             place = {"key": peer.key, "workers": [peer.address]}
             tasks.append(self._client.submit(actor.serve, own, peers, rank, **place))

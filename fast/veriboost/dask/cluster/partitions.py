@@ -8,8 +8,7 @@ import dask.array
 from dask.delayed import Delayed
 from distributed import Client, Future
 
-from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid, wrong_type
+from veriboost.settings.errors import XGBoostError, invalid, wrong_type
 
 
 def client_or_default(client: Client | None) -> Client:

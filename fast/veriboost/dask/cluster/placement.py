@@ -18,13 +18,13 @@ Holders = dict[Any, list[str]]  # the workers that have each key
 _GLANCE_SECONDS = 0.005
 
 
-def await_holders(client: Client, tables: Sequence[Table], patient: bool) -> Holders:
+def await_holders(client: Client, tables: Sequence[Table], waits_forever: bool) -> Holders:
     """Return the workers that hold each piece and are not leaving, once every piece has one.
 
-    Unless it is `patient`, this gives up on pieces that the cluster is not working on.
+    Unless it `waits_forever`, this gives up on pieces that the cluster is not working on.
     """
     needed = [piece for table in tables for partition in table for piece in partition.values()]
-    patience = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+    timeout = parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
     last_busy = time.monotonic()
     while True:
         _wait_briefly(needed)
@@ -38,21 +38,21 @@ def await_holders(client: Client, tables: Sequence[Table], patient: bool) -> Hol
         if all(holders.values()):
             return holders
         is_moving = any(found.get(key) for key in holders if not holders[key])
-        if patient or is_moving or _is_busy(client):
+        if waits_forever or is_moving or _is_busy(client):
             last_busy = time.monotonic()
-        elif time.monotonic() - last_busy > patience:
-            raise TimeoutError(f"no worker has taken them on in {patience:g} seconds")
+        elif time.monotonic() - last_busy > timeout:
+            raise TimeoutError(f"no worker has taken them on in {timeout:g} seconds")
         time.sleep(POLL_SECONDS)
 
 
-def choose_homes(table: Table, holders: Holders) -> list[str]:
+def assign_workers(table: Table, holders: Holders) -> list[str]:
     """Return a worker for each partition: one that has its features, so that they do not move."""
     load: Counter[str] = Counter()
-    homes = []
+    assigned = []
     for partition in table:
-        homes.append(min(holders[partition["data"].key], key=load.__getitem__))
-        load[homes[-1]] += 1
-    return homes
+        assigned.append(min(holders[partition["data"].key], key=load.__getitem__))
+        load[assigned[-1]] += 1
+    return assigned
 
 
 def count_orderly_departures(client: Client, addresses: Iterable[str]) -> int:

@@ -8,8 +8,7 @@ import sys
 from functools import partial
 from typing import BinaryIO
 
-from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid
+from veriboost.settings.errors import XGBoostError, invalid
 
 Path = str | os.PathLike[str]
 

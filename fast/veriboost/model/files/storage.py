@@ -11,8 +11,8 @@ from veriboost.model.files.fields import MAX_FILE_BYTES
 from veriboost.model.files.reading import read_model
 from veriboost.model.files.writing import write_model
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.errors import XGBoostError
-from veriboost.settings.values import invalid, one_of
+from veriboost.settings.errors import XGBoostError, invalid
+from veriboost.settings.values import one_of
 
 Source = Path | bytes | bytearray | memoryview
 

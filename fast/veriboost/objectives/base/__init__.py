@@ -2,7 +2,8 @@
 
 objective    what an objective provides, with the sums for its intercept
 gradients    the arrays of a gradient kernel, and the kernel for losses that go row by row
-libm         the C library's float32 functions, on whole arrays
+float32      constants, and the C library's functions on whole arrays
+rows         a data set's labels, weights and queries
 metric       what a metric provides, and what it is given
 means        the kernel for metrics that are a weighted mean
 ordering     the kernel for metrics that depend on the order of the scores

@@ -1,6 +1,5 @@
 """The arrays that gradient kernels work on, and the kernel for losses that go row by row."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,10 @@ from veriboost.kernels.tasks import part
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import Real, view
+from veriboost.objectives.base.float32 import ONE
 
 Derivatives = tuple[Real, Real]  # the gradient and the hessian, both weighted
 
-# A bare number is a float64, and would widen the float32 arithmetic around it.
-ZERO, ONE, TWO, THREE = map(np.float32, range(4))
-LARGEST_EXPONENT = np.float32(88.7)  # of the sigmoid, which so never reaches 0
-LEAST_HESSIAN = np.float32(1e-16)  # of log loss and softmax
 _INFINITY = np.float32(np.inf)
 
 
@@ -116,9 +112,3 @@ def pointwise_gradients(
                 gradient, hessian = loss.derivatives(at)
                 problem.put(row, output, gradient, hessian)
         problem.note_divergence(start, start + count)
-
-
-@inlined
-def hypotenuse(a: np.float32, b: np.float32) -> np.float32:
-    """Return what `hypotf` does, in a form that vectorises."""
-    return np.float32(math.sqrt(np.float64(a) * np.float64(a) + np.float64(b) * np.float64(b)))

@@ -13,9 +13,9 @@ from veriboost.data.batches import communicator_of
 from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
-from veriboost.objectives.base.gradients import ONE
+from veriboost.objectives.base.float32 import ONE
 from veriboost.objectives.base.metric import Metric, Request, Scorer, bound_once
-from veriboost.objectives.base.objective import kernel_weights
+from veriboost.objectives.base.rows import kernel_weights
 
 LEAST_PROBABILITY = np.float32(1e-16)  # under a logarithm
 _BLOCK_ROWS = 2048

@@ -9,7 +9,7 @@ import numpy as np
 from veriboost.data.dataset import Dataset
 from veriboost.native.kernel import Job
 from veriboost.native.thread_pool import get_pool
-from veriboost.objectives.base.objective import is_whole_below
+from veriboost.objectives.base.rows import is_whole_below
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import Block, ObjectiveParams

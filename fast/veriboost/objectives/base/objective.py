@@ -13,8 +13,9 @@ from veriboost.native.kernel import Job, Kernel
 from veriboost.native.layout import aligned_empty
 from veriboost.native.primitives import Real
 from veriboost.native.thread_pool import get_pool
+from veriboost.objectives.base.float32 import count_tasks, transform
 from veriboost.objectives.base.gradients import Loss, Problem, pointwise_gradients
-from veriboost.objectives.base.libm import count_tasks, transform
+from veriboost.objectives.base.rows import add_in_order, kernel_weights, labels_of
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import DivergedError, XGBoostError, warn
 from veriboost.settings.params import Block, ObjectiveParams
@@ -259,34 +260,3 @@ def pointwise_step(setup: Setup, loss: Loss) -> Step:
 def reweights(scale_pos_weight: np.float32) -> bool:
     """Tell whether the value is far enough from 1 for xgboost to fit the intercept otherwise."""
     return bool(abs(scale_pos_weight - np.float32(1)) > np.float32(1e-6))
-
-
-def add_in_order(values: np.ndarray) -> np.ndarray:
-    """Add along the first axis in float64. numpy's `sum` adds in pairs, which rounds otherwise."""
-    return np.cumsum(values, axis=0, dtype=float)[-1]
-
-
-def labels_of(data: Dataset) -> np.ndarray:
-    if data.labels is None:
-        raise XGBoostError("Training needs labels, and the data has none.")
-    return data.labels
-
-
-def bounds_of(data: Dataset, needed_by: str) -> tuple[np.ndarray, np.ndarray]:
-    if data.label_lower_bound is None or data.label_upper_bound is None:
-        raise XGBoostError(f"{needed_by} needs label_lower_bound and label_upper_bound.")
-    return data.label_lower_bound, data.label_upper_bound
-
-
-def query_starts_of(data: Dataset) -> np.ndarray:
-    """Return each query's first row, and then the row count. Data without queries is one query."""
-    return np.array([0, data.n_rows]) if data.query_starts is None else data.query_starts
-
-
-def kernel_weights(weights: np.ndarray | None) -> np.ndarray:
-    """Return the weights as kernels take them: empty if they are all 1."""
-    return np.empty(0, np.float32) if weights is None else weights
-
-
-def is_whole_below(labels: np.ndarray, limit: int) -> np.ndarray:
-    return (labels >= 0) & (labels < limit) & (labels == np.floor(labels))

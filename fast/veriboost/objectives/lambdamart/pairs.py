@@ -13,7 +13,8 @@ from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import Vector, convert, load, splat, store, where
-from veriboost.objectives.base.gradients import LARGEST_EXPONENT, ONE, ZERO, Problem
+from veriboost.objectives.base.float32 import LARGEST_EXPONENT, ONE, ZERO
+from veriboost.objectives.base.gradients import Problem
 from veriboost.objectives.lambdamart.queries import LANES, Queries, Query, sort_falling
 from veriboost.objectives.lambdamart.swaps import Swaps
 

@@ -1,4 +1,4 @@
-"""The C library's float32 functions on whole arrays. numpy's own versions round otherwise."""
+"""Float32 constants, and the C library's float32 functions, which numpy's own are not."""
 
 import math
 
@@ -10,6 +10,10 @@ from veriboost.native.kernel import Kernel, inlined, kernel
 from veriboost.native.primitives import view
 from veriboost.native.thread_pool import get_pool
 
+# A bare number is a float64, and would widen the float32 arithmetic around it.
+ZERO, ONE, TWO, THREE = map(np.float32, range(4))
+LARGEST_EXPONENT = np.float32(88.7)  # of the sigmoid, which so never reaches 0
+LEAST_HESSIAN = np.float32(1e-16)  # of log loss and softmax
 _VALUES_PER_TASK = 4096
 _MOST_TASKS = 256
 
@@ -63,3 +67,9 @@ def apply_expm1(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None
     values = _values_of(table, n_tasks, task)
     for i in range(len(values)):
         values[i] = math.expm1(values[i])
+
+
+@inlined
+def hypotenuse(a: np.float32, b: np.float32) -> np.float32:
+    """Return what `hypotf` does, in a form that vectorises."""
+    return np.float32(math.sqrt(np.float64(a) * np.float64(a) + np.float64(b) * np.float64(b)))

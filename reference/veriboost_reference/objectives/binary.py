@@ -151,7 +151,7 @@ class ClassificationError(Metric):
     [0, 1]
     """
 
-    takes_argument = True
+    suffix = "@t"
 
     def __init__(self, params: Parameters | None = None, argument: str = "") -> None:
         super().__init__(params)

@@ -188,7 +188,7 @@ class TweedieNegLogLik(Metric):
     8.0
     """
 
-    takes_argument = True
+    suffix = "@ρ"
 
     def __init__(self, params: Parameters | None = None, argument: str = "") -> None:
         super().__init__(params)

@@ -13,7 +13,7 @@ class Metric:
 
     labels: Sequence[Labels] = ("numbers", "one number", "ranking")  # those that it can judge
     label_requirement = ANY_NUMBER
-    takes_argument = False  # as in "error@0.7"
+    suffix = ""  # how an argument is added to its name, if it takes one: "@k"
     maximize = False  # higher is better
 
     def __init__(self, params: Parameters | None = None, argument: str = "") -> None:

@@ -178,7 +178,7 @@ class RankingMetric(Metric):
     The number is how many top rows count. A query with no relevant row scores 1, or with "-" 0.
     """
 
-    takes_argument = True
+    suffix = "@k"
     maximize = True
     label_requirement = BINARY
 

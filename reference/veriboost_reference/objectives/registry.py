@@ -59,12 +59,12 @@ METRICS: dict[str, type[Metric]] = {
     "poisson-nloglik": log_link.PoissonNegLogLik,
     "gamma-nloglik": log_link.GammaNegLogLik,
     "gamma-deviance": log_link.GammaDeviance,
-    "tweedie-nloglik": log_link.TweedieNegLogLik,
     "quantile": quantiles.PinballLoss,
     "expectile": expectiles.ExpectileLoss,
     "cox-nloglik": cox.CoxNegLogLik,
     "aft-nloglik": aft.AFTNegLogLik,
     "interval-regression-accuracy": aft.IntervalAccuracy,
+    "tweedie-nloglik": log_link.TweedieNegLogLik,
     "ndcg": ranking.NDCG,
     "map": ranking.MeanAveragePrecision,
     "pre": ranking.Precision,
@@ -90,9 +90,9 @@ def find_metric(name: str, params: Parameters) -> Metric:
     family = re.split("@|-$", name)[0]
     argument = name.removeprefix(family)
     try:
-        if METRICS[family].takes_argument or not argument:
+        if METRICS[family].suffix or not argument:
             return METRICS[family](params, argument)
     except (KeyError, ValueError):
         pass
-    known = ", ".join(METRICS).replace("tweedie-nloglik", "tweedie-nloglik@ρ")
+    known = ", ".join(family + metric.suffix for family, metric in METRICS.items())
     raise ValueError(f"eval_metric {name!r} is not supported; choose from {known}.")

@@ -12,7 +12,7 @@ import pytest
 import xgboost
 from sklearn.datasets import load_svmlight_file
 from veriboost_conformance import InputError
-from veriboost_conformance.cli.datafiles import load_dataset
+from veriboost_conformance.cli.datafiles.loading import load_dataset
 from veriboost_conformance.cli.options import add_data_options
 from veriboost_conformance.dataset import as_numbers
 from veriboost_conformance.models import read_model

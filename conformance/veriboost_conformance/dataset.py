@@ -13,7 +13,10 @@ import scipy.sparse
 
 @dataclass(frozen=True)
 class Dataset:
-    """`features` is an array, a data frame or a CSR matrix whose absent entries are missing."""
+    """One training set.
+
+    `features` is an array, a data frame or a CSR matrix whose absent entries are missing.
+    """
 
     name: str
     features: Any

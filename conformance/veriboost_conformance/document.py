@@ -9,6 +9,8 @@ LINE_WIDTH = 100
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of text under a header."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     numeric: Collection[int] = ()  # the columns to align on the right
@@ -41,6 +43,8 @@ Block = str | Table | Equation
 
 @dataclass(frozen=True)
 class Section:
+    """A title and the blocks under it."""
+
     title: str
     blocks: Sequence[Block]
 

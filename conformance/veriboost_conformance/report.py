@@ -13,6 +13,8 @@ FINDINGS_PRINTED = 10
 
 
 class Verdict(StrEnum):
+    """The outcome of a comparison (the first two) or of an audit."""
+
     IDENTICAL = "identical"
     DIFFERS = "differs"
     CONFORMS = "conforms"

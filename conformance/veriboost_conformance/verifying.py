@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 import veriboost
 import xgboost
+from sklearn import datasets
 
 from . import oracle
 from .dataset import Dataset
+from .document import Table
 from .errors import InputError
 from .reference_calls import train_reference
 from .report import Report
@@ -30,9 +32,25 @@ _REFERENCE_ROWS = (30, 200)
 
 @dataclass(frozen=True)
 class Job:
+    """One training: its data, its parameters and its number of rounds."""
+
     data: Dataset
     params: dict[str, Any]
     rounds: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One implementation's model of a job, held to xgboost's."""
+
+    job: Job
+    model: Any
+    standard: xgboost.Booster
+    report: Report
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = self.job.data.n_rows
+        return {"rows": rows, "rounds": self.job.rounds, "report": self.report.to_dict()}
 
 
 @dataclass(frozen=True)
@@ -40,36 +58,71 @@ class Verification:
     """How the engine and the reference each compare with xgboost on one job."""
 
     job: Job
-    engine: Report
-    engine_seconds: float
-    xgboost_seconds: float
-    reference_job: Job
-    reference: Report
-    models: dict[str, tuple[Any, Any]]  # the engine's and the reference's, each with xgboost's
+    sides: dict[str, Comparison]  # "engine" and "reference"
+    seconds: dict[str, float]  # of "engine" and "xgboost"
+
+    @property
+    def name(self) -> str:
+        return f"{self.job.data.name} by {self.job.params['tree_method']}"
+
+    @property
+    def departures(self) -> dict[str, Comparison]:
+        """The sides whose model is not identical to xgboost's."""
+        return {name: own for name, own in self.sides.items() if own.report.verdict != "identical"}
 
     def to_dict(self) -> dict[str, Any]:
-        def side(job: Job, report: Report) -> dict[str, Any]:
-            return {"rows": job.data.n_rows, "rounds": job.rounds, "report": report.to_dict()}
+        job = {"data": self.job.data.name, "params": self.job.params}
+        sides = {name: side.to_dict() for name, side in self.sides.items()}
+        return {**job, **sides, "seconds": self.seconds}
 
-        return {
-            "data": self.job.data.name,
-            "params": self.job.params,
-            "engine": side(self.job, self.engine),
-            "reference": side(self.reference_job, self.reference),
-            "seconds": {"engine": self.engine_seconds, "xgboost": self.xgboost_seconds},
-        }
+
+def results_table(results: list[Verification]) -> Table:
+    """Return one row for each job, with its verdicts and times."""
+    header = ["data", "method", "engine", "nodes", "time", "xgboost", "ratio"]
+    header += ["reference", "nodes", "rows x rounds"]
+    return Table(header, list(map(_row, results)), numeric={3, 4, 5, 6, 8, 9})
+
+
+def _row(result: Verification) -> list[str]:
+    ours, theirs = result.seconds.values()
+    times = f"{ours:.3f} s", f"{theirs:.3f} s", f"{theirs / ours:.1f}x"
+    engine, reference = ((s.report.verdict, f"{s.report.nodes:,}") for s in result.sides.values())
+    job, small = result.job, result.sides["reference"].job
+    size = f"{small.data.n_rows} x {small.rounds}"
+    return [job.data.name, job.params["tree_method"], *engine, *times, *reference, size]
 
 
 def bundled_datasets() -> list[tuple[Dataset, dict[str, Any]]]:
     """Return real data that ships with scikit-learn, each set with its objective."""
-    from sklearn import datasets
-
     tasks: list[tuple[str, Any, dict[str, Any]]] = [
         ("diabetes", datasets.load_diabetes, {"objective": "reg:squarederror"}),
         ("breast cancer", datasets.load_breast_cancer, {"objective": "binary:logistic"}),
         ("digits", datasets.load_digits, {"objective": "multi:softprob", "num_class": 10}),
     ]
     return [(Dataset(name, *load(return_X_y=True)), params) for name, load, params in tasks]
+
+
+def usual_params(data: Dataset, params: dict[str, Any]) -> dict[str, Any]:
+    """Return the objective that suits a user's data unless one is stated, and its classes."""
+    usual = "reg:squarederror" if data.qid is None else "rank:ndcg"
+    if data.classes:
+        usual = "binary:logistic" if len(data.classes) <= 2 else "multi:softprob"
+    elif data.label_bounds:
+        usual = "survival:aft"
+    objective = str(params.get("objective") or usual)
+    if not objective.startswith("multi:") or data.labels is None or "num_class" in params:
+        return {"objective": objective}
+    if not 0 <= (largest := data.labels.max()) < data.n_rows:
+        raise InputError(f"Classes are numbered from 0, but the largest label is {largest:g}.")
+    return {"objective": objective, "num_class": int(largest) + 1}
+
+
+def methods_for(data: Dataset, params: dict[str, Any]) -> tuple[str, ...]:
+    """Return the tree method that is stated, or else each that xgboost has for this job."""
+    if "tree_method" in params:
+        return (params["tree_method"],)
+    beyond_exact = params.get("colsample_bynode", 1) != 1 or params.get("max_depth") == 0
+    return METHODS[:2] if beyond_exact or data.categorical_columns else METHODS
 
 
 def verify(job: Job, threads: int, on_compile: Callable[[], None]) -> Verification:
@@ -86,32 +139,24 @@ def verify(job: Job, threads: int, on_compile: Callable[[], None]) -> Verificati
                 engine, engine_seconds = _timed(veriboost, job.data, ours, job.rounds)
     except (veriboost.core.XGBoostError, UserWarning) as error:
         raise InputError(str(error)) from error
-    standard = _train_oracle(job)
+    sides = {"engine": _compared(job, engine)}
     _, xgboost_seconds = _timed(xgboost, job.data, {**job.params, "nthread": threads}, job.rounds)
     small = _cut_down(job)
     try:
         reference = train_reference(small.data, small.params, small.rounds, oracle.DIALECT)
-    except InputError:
-        raise
     except ValueError as error:
         raise InputError(f"The reference refuses this job: {error}") from error
-    small_standard = _train_oracle(small)
-    return Verification(
-        job,
-        oracle.hold_to_xgboost(engine, standard, job.data, job.params),
-        engine_seconds,
-        xgboost_seconds,
-        small,
-        oracle.hold_to_xgboost(reference, small_standard, small.data, small.params),
-        {"engine": (engine, standard), "reference": (reference, small_standard)},
-    )
+    sides["reference"] = _compared(small, reference)
+    return Verification(job, sides, {"engine": engine_seconds, "xgboost": xgboost_seconds})
 
 
-def _train_oracle(job: Job) -> xgboost.Booster:
+def _compared(job: Job, model: Any) -> Comparison:
     try:
-        return oracle.train(job.data, job.params, job.rounds)
+        standard = oracle.train(job.data, job.params, job.rounds)
     except ValueError as error:  # below its first line is a C++ stack trace
         raise InputError(f"xgboost refuses this job: {str(error).splitlines()[0]}") from error
+    report = oracle.hold_to_xgboost(model, standard, job.data, job.params)
+    return Comparison(job, model, standard, report)
 
 
 def _timed(
@@ -123,6 +168,7 @@ def _timed(
 
 
 def _cut_down(job: Job) -> Job:
+    """Return a job small enough for the reference."""
     data = job.data
     width = data.features.shape[1] * max(int(job.params.get("num_class", 1)), 1)
     count = min(int(np.clip(_REFERENCE_CELLS // width, *_REFERENCE_ROWS)), data.n_rows)

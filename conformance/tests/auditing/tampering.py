@@ -1,15 +1,15 @@
 """Ways to spoil one node of a saved tree.
 
-Each takes the tree's JSON, the evidence on the honest tree, and a node. It changes the JSON and
+Each takes the tree's JSON, the statistics of the honest tree, and a node. It changes the JSON and
 returns True, or returns False if the node does not lend itself.
 """
 
 import json
 
 import numpy as np
-from veriboost_conformance.auditing.derivation.replay import replay
+from veriboost_conformance.auditing.derivation import replay
 from veriboost_conformance.auditing.derivation.split_kernels import LEGAL
-from veriboost_conformance.auditing.inputs.audit_inputs import read_inputs
+from veriboost_conformance.auditing.reading.arguments import read_inputs
 
 DELETED = 2**31 - 1
 
@@ -51,7 +51,7 @@ def take_second_best(tree, stats, node):
         return False
     features = np.flatnonzero(stats.allowed[node])
     legal = [c for f in features for c in stats.candidates(node, f) if c.status == LEGAL]
-    best = stats.splits[node, 0]
+    best = stats.gains.value[node]
     worse = [c for c in legal if 1e-6 < np.float32(c.gain) < np.float32(best)]
     second = max(worse, key=lambda candidate: candidate.gain, default=None)
     if second is None or isinstance(second.test, tuple) or node in stats.tree.categories:
@@ -124,7 +124,7 @@ def trees_of(document):
 def tampered(booster, problem, tamper, index):
     """Yield the booster's document with each suitable node of one tree spoilt, and that node."""
     case = read_inputs(booster, problem.X, problem.y, problem.params, **problem.extras)
-    stats = next(each for each, _ in replay(case) if each.index == index)
+    stats = next(each for each in replay(case) if each.index == index)
     content = booster.save_raw("json")
     for node in stats.tree.nodes.tolist():
         document = json.loads(content)

@@ -9,10 +9,10 @@ import veriboost_reference
 from auditing.problems import CORE_OBJECTIVES, mixture
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from veriboost_conformance.auditing.derivation import replay
 from veriboost_conformance.auditing.derivation.computed_gains import computed_gains
-from veriboost_conformance.auditing.derivation.replay import replay
-from veriboost_conformance.auditing.derivation.split_kernels import DOUBTFUL, ERROR, GAIN, LEGAL
-from veriboost_conformance.auditing.inputs.audit_inputs import read_inputs
+from veriboost_conformance.auditing.derivation.split_kernels import DOUBTFUL, LEGAL
+from veriboost_conformance.auditing.reading.arguments import read_inputs
 from veriboost_reference import booster
 from veriboost_reference.method import growing
 
@@ -56,7 +56,7 @@ def assert_same_search(stats, node, task, members, features, best):
         left = np.array([[best.left.gradient, best.left.hessian]])
         least, most = computed_gains(stats, np.array([node]), left)
         assert not (best.gain < least[0] or best.gain > most[0])
-    gain, error = stats.rivals[node, [GAIN, ERROR]]
+    gain, error = stats.rival_gains.at(node)
     assert gain - error <= (best.gain if best else 1e-6)
 
 
@@ -89,7 +89,7 @@ def assert_same_candidates(stats, node, feature, theirs):
 def test_gradients_samples_and_candidates_are_the_references(dialect, seed):
     objectives = (*CORE_OBJECTIVES, "count:poisson", "reg:tweedie", "reg:pseudohubererror")
     case, trees = train_and_watch(mixture(seed, objectives, sizes=(3, 12, 30)), dialect)
-    for (stats, _), searches in zip(replay(case), trees, strict=True):
+    for stats, searches in zip(replay(case), trees, strict=True):
         nodes = {tuple(stats.partition.rows_at(n)): n for n in stats.tree.nodes[::-1]}
         assert tuple(searches[0][1]) == tuple(stats.partition.rows_at(0))
         for search in searches:

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from veriboost_conformance.auditing import model_sums_are_exact
 from veriboost_conformance.auditing.exactness import summation_error
-from veriboost_conformance.auditing.inputs.audit_inputs import read_inputs
-from veriboost_conformance.auditing.objectives.objective import LossInfo
-from veriboost_conformance.auditing.objectives.table import OBJECTIVES as KNOWN
+from veriboost_conformance.auditing.objectives import OBJECTIVES as KNOWN
+from veriboost_conformance.auditing.objectives import loss_info
+from veriboost_conformance.auditing.reading.arguments import read_inputs
 from veriboost_conformance.auditing.rounded import Rounded, bound
 
 TERMS = st.builds(lambda m, e: m * 2.0**e, st.integers(-(2**24), 2**24), st.integers(-45, 0))
@@ -36,8 +36,9 @@ def test_float64_gradients_at_shifted_margins_stay_within_the_bound(name):
     case = read_inputs(setup.saved(), setup.X, setup.y, setup.params)
     random, shape = np.random.RandomState(0), (200, case.model.n_outputs)
     margins, shift = 2 * random.randn(*shape).astype(np.float32), np.full(shape, 1e-6)
-    narrow = KNOWN[name].gradients(Rounded(margins, shift), LossInfo.of(case, bounded=True))
-    float64 = LossInfo(case, False, Rounded(case.data.labels), Rounded(np.ones((200, 1))))
+    narrow = KNOWN[name].gradients(Rounded(margins, shift), loss_info(case, bounded=True))
+    float64 = loss_info(case, bounded=False)
+    float64.y, float64.u = Rounded(case.data.labels), Rounded(np.ones((200, 1)))
     wide = KNOWN[name].gradients(Rounded(margins + shift * random.choice([-1, 1], shape)), float64)
     for ours, theirs in zip(narrow, wide, strict=True):
         assert (abs(ours.value - theirs.value) <= bound(ours) + 2.0**-24 * abs(ours.value)).all()

@@ -1,4 +1,21 @@
-"""Does a model follow from its data?"""
+"""The audit: does a model follow from its training data?
+
+Each part needs only those above it. Read them in this order:
+
+    rounded, exactness   numbers that carry a bound on their rounding error
+    inputs               the validated model, data, parameters and dialect
+    objectives           gradients and intercepts, with a module for each family
+    derivation           replays training, and derives each node's statistics from the data
+    relatives            the same for LightGBM and scikit-learn
+    checks               holds the stored model to those statistics
+    reading              turns a user's arguments into `inputs`
+    diagnosis            finds out why a model failed
+    scope, verdict       the report
+    on_dask, audit       the entry points
+
+It shares no formula with the engine or the reference.
+From the engine it takes only the sketch and the parsing of files and decimals.
+"""
 
 from .audit import audit, conforms_with_known_defects, model_sums_are_exact
 from .diagnosis import defects

@@ -31,6 +31,8 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 class _Cache(FunctionCache):
+    """numba's cache, keyed on the audit's source, with any failure taken as a miss."""
+
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         name = f"{self._impl.filename_base}-{_fingerprint()}"

@@ -1,22 +1,10 @@
-"""How far float64 can be from the true sum of a set of float32 numbers."""
+"""The bound on how far a float64 sum of float32 numbers can be from their true sum."""
 
 import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
-
-
-def sums_are_exact(*columns: ArrayLike) -> bool:
-    """Say whether, within each column, every sum of values is exact in float64, in any order.
-
-    >>> sums_are_exact([0.1, 0.2, 1000.0])
-    True
-    >>> sums_are_exact([1e-6, 1e6])
-    False
-    """
-    return all(summation_error(np.asarray(column, np.float32)) == 0 for column in columns)
 
 
 def summation_error(
@@ -31,7 +19,12 @@ def summation_error(
     sums that both hold such bits loses at most q/2. Adding multiples of q to one loses at most
     q in all, as each rounding moves its lowest bit up. So each such term costs at most 3q.
     Terms marked `inexact` stand for float64 numbers, and count as off the grid.
-    `pooled` adds what other workers find in their terms.
+    `allreduce` adds what other workers find in their terms.
+
+    >>> summation_error(np.float32([0.1, 0.2, 1000.0]))
+    0.0
+    >>> summation_error(np.float32([1e-6, 1e6])) > 0
+    True
     """
     magnitude = allreduce(float(np.abs(terms).sum(dtype=np.float64)))
     if not math.isfinite(magnitude):

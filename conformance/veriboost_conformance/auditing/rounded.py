@@ -7,6 +7,7 @@ adds its own rounding, which bounds the distance to any other evaluation of the 
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,15 @@ from .compiling import compiled
 UNIT = 2.0**-24  # the largest relative error of one float32 rounding
 PARSING = 4 * UNIT  # xgboost reads a parameter's digits to within two ulps
 TINY = 2.0**-149  # the spacing of float32 near zero
+FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
 class Rounded:
+    """An array, and for each entry a bound on how far rounding may have moved it."""
+
     value: Any
-    error: Any = None
+    error: Any = None  # None if it is not tracked
 
     def __getitem__(self, index: Any) -> "Rounded":
         return Rounded(self.value[index], None if self.error is None else self.error[index])
@@ -66,9 +70,11 @@ class Rounded:
     __rmul__ = __mul__
 
     def wide(self) -> "Rounded":
+        """Continue in float64."""
         return Rounded(np.asarray(self.value, np.float64), self.error)
 
     def narrow(self) -> "Rounded":
+        """Round to float32."""
         return _result(np.asarray(self.value, np.float32), (self,), lambda error: error)
 
 
@@ -76,7 +82,7 @@ Operand = Rounded | float
 
 
 def lift(operand: Operand) -> Rounded:
-    """A Python number takes on the precision of the array that it meets."""
+    """Wrap a Python number, which takes on the precision of the array that it meets."""
     return operand if isinstance(operand, Rounded) else Rounded(operand)
 
 
@@ -87,11 +93,15 @@ def given(values: Any, bounded: bool) -> Rounded:
 
 
 def size(values: Any) -> Any:
+    """Return the magnitudes, in float64."""
     return np.abs(values, dtype=np.float64)
 
 
 def _result(value: Any, operands: tuple[Rounded, ...], inherit: Any, roundings: int = 2) -> Rounded:
-    """Two roundings by default: ours, and that of the implementation being audited."""
+    """Attach to an operation's value the error that it inherits, and that of its own roundings.
+
+    There are two by default: ours, and that of the implementation being audited.
+    """
     if all(operand.error is None for operand in operands):
         return Rounded(value)
     errors = (0.0 if operand.error is None else operand.error for operand in operands)
@@ -103,7 +113,7 @@ EXP, EXPM1, LOG, LOG1P, TANH, SQRT = range(6)
 
 @compiled()
 def _from_c_library(function: int, values: np.ndarray) -> np.ndarray:
-    """numpy's own float32 functions differ from the C library's, which xgboost calls."""
+    """Apply a function of the C library, which xgboost calls too. numpy's float32 ones differ."""
     results = np.empty_like(values)
     for i, x in enumerate(values):
         if function == EXP:
@@ -121,7 +131,7 @@ def _from_c_library(function: int, values: np.ndarray) -> np.ndarray:
     return results
 
 
-def apply(function: int, x: Rounded) -> Rounded:
+def _apply(function: int, x: Rounded) -> Rounded:
     """Apply a rising function. A C library is within two ulps, or four roundings, on each side."""
 
     def at(points: Any) -> np.ndarray:
@@ -135,8 +145,7 @@ def apply(function: int, x: Rounded) -> Rounded:
     return _result(at(x.value), (x,), inherit, roundings=8)
 
 
-def exp(x: Rounded) -> Rounded:
-    return apply(EXP, x)
+exp, expm1, log, log1p, tanh, sqrt = (partial(_apply, function) for function in range(6))
 
 
 def hypot(a: Rounded, b: Rounded) -> Rounded:

@@ -3,62 +3,61 @@
 import numpy as np
 
 from ..report import Parameter
+from .checks import CheckResults
 from .checks.numbers import intercept_is_taken_as_given
-from .checks.results import CheckResults
-from .checks.rounds import rounds_are_fixed
 from .derivation.cuts import coarse_features
-from .inputs.audit_inputs import AuditInputs
-from .inputs.parameter_table import ROUND_PARAMETERS, TREE_PARAMETERS, UNAUDITABLE_PARAMETERS
-from .objectives.table import OBJECTIVES
-
-_BEYOND_THE_ROW = ("reg:absolute", "reg:quantile", "survival:cox", "rank:")
+from .inputs import AuditInputs
+from .objectives import OBJECTIVES
+from .parameter_table import TRAINING_PARAMETERS, TREE_PARAMETERS, UNAUDITABLE_PARAMETERS
 
 
-def obstacles(inputs: AuditInputs) -> list[str]:
+def unsupported(inputs: AuditInputs) -> list[str]:
     """Return the reasons why the audit cannot follow this training at all."""
-    model, objective = inputs.model, inputs.model.objective
+    model, method, on_dask = inputs.model, inputs.method, inputs.data.shard
     reasons = [
         f"{name} = {inputs.params[name]} is beyond the audit"
         for name, (default, _, _) in UNAUDITABLE_PARAMETERS.items()
         if inputs.params[name] != default
     ]
-    reasons += inputs.relative.obstacles if inputs.relative else []
-    if objective not in OBJECTIVES:
-        reasons.append(f"the audit does not know the objective {objective}")
-    if (
-        objective.startswith(("reg:absolute", "reg:quantile"))
-        and inputs.dialect.refits_quantile_leaves
-    ):
-        reasons.append(f"before xgboost 3.4, {objective} was another algorithm")
+    reasons += inputs.relative.unsupported if inputs.relative else []
+    objective = OBJECTIVES.get(model.objective)
+    if objective is None:
+        reasons.append(f"the audit does not know the objective {model.objective}")
+    elif objective.is_smoothed and not inputs.dialect.smooths_quantiles:
+        reasons.append(f"before xgboost 3.4, {model.objective} was another algorithm")
     if any(tree.scale != 1 for tree in model.trees):
         reasons.append("DART's trees were fitted to margins that the model does not record")
-    if inputs.data.shard and objective.startswith(_BEYOND_THE_ROW):
-        reasons.append(f"the gradients of {objective} need all the rows in one process")
-    draws_like_exact = inputs.method == "approx" and inputs.dialect.approx_like_exact
-    if inputs.data.shard and (
-        inputs.method == "exact" or (draws_like_exact and inputs.samples_rows)
-    ):
-        reasons.append(f"tree_method {inputs.method} needs all the rows in one process")
+    if on_dask and objective and objective.needs_all_rows:
+        reasons.append(f"the gradients of {model.objective} need all the rows in one process")
+    draws_like_exact = method == "approx" and inputs.dialect.approx_like_exact
+    if on_dask and (method == "exact" or (draws_like_exact and inputs.samples_rows)):
+        reasons.append(f"tree_method {method} needs all the rows in one process")
     if not model.trees:
         reasons.append("the model has no trees")
     return reasons
 
 
+def rounds_are_fixed(inputs: AuditInputs) -> bool:
+    """Say whether the parameters state a number of rounds, and nothing that could stop sooner."""
+    may_stop = inputs.params["early_stopping_rounds"] or inputs.params["callbacks"]
+    return inputs.params["num_boost_round"] is not None and not may_stop
+
+
 def parameters_used(inputs: AuditInputs) -> list[Parameter]:
+    """Return the parameters that bear on this model, for its report."""
     if inputs.relative:
         return list(inputs.relative.entries.values())
     objective = OBJECTIVES.get(inputs.model.objective)
     names = [*TREE_PARAMETERS, *(objective.parameters if objective else ())]
-    names += [name for name in ("order_free", *ROUND_PARAMETERS) if inputs.params[name]]
+    names += [name for name in TRAINING_PARAMETERS if inputs.params[name]]
     if not inputs.model.categorical:
         names = [name for name in names if not name.startswith("max_cat")]
     return [inputs.params.entries[name] for name in dict.fromkeys(names)]
 
 
 def _assumed(inputs: AuditInputs) -> str:
-    return ", ".join(
-        p.name for p in parameters_used(inputs) if p.source == "default" and p.value is not None
-    )
+    used = parameters_used(inputs)
+    return ", ".join(p.name for p in used if p.source == "default" and p.value is not None)
 
 
 def assumed_defaults(inputs: AuditInputs) -> str:
@@ -69,6 +68,7 @@ def assumed_defaults(inputs: AuditInputs) -> str:
 
 
 def notes(results: CheckResults) -> list[str]:
+    """Return the report's notes: how the data was read, how tight the bounds are, and so on."""
     inputs, dialect = results.inputs, results.inputs.dialect
     found = list(inputs.data.notes)
     if not dialect.certain and not dialect.foreign:
@@ -93,6 +93,7 @@ def notes(results: CheckResults) -> list[str]:
 
 
 def not_checked(results: CheckResults) -> list[str]:
+    """Return the sentences on what this audit did not check."""
     inputs = results.inputs
     found = list(results.gaps)
     if results.trees < len(inputs.model.trees) and not found:
@@ -105,7 +106,7 @@ def not_checked(results: CheckResults) -> list[str]:
         found.append("How the bins were chosen: they are taken from the model.")
     if not inputs.knows_cuts:
         found.append("Where in its gap a threshold lies, and the stored weights before eta.")
-        if coarse := coarse_features(inputs, results.columns):
+        if coarse := coarse_features(inputs):
             found.append(
                 f"Rival thresholds that the model never uses, in the {len(coarse)} features that "
                 "have more than max_bin values."

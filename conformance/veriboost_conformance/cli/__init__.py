@@ -9,6 +9,7 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
+from importlib.metadata import version
 from typing import NoReturn
 
 from ..errors import InputError
@@ -24,13 +25,10 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
+@plain_streams()
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit code."""
-    with plain_streams():
-        return _run(sys.argv[1:] if arguments is None else arguments)
-
-
-def _run(arguments: Sequence[str]) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     options = _parsed(arguments)
     options.command_line = shlex.join(["veriboost", *arguments])
     try:
@@ -61,16 +59,10 @@ def _parsed(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 class _Parser(argparse.ArgumentParser):
+    """An argument parser whose errors are one sentence."""
+
     def error(self, message: str) -> NoReturn:
         self.exit(_BAD_INPUT, f"{self.prog}: {message} (see {self.prog} --help).\n")
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(f"veriboost {version('veriboost')}")
-        parser.exit()
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -81,11 +73,10 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit codes: 0 passed, 1 failed, 2 bad input, 3 inconclusive.",
         allow_abbrev=False,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"veriboost {version('veriboost')}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         summary = module.__doc__
-        module.add_arguments(
-            commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        )
+        own = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        module.add_arguments(own)
     return parser

@@ -1,27 +1,20 @@
 """Find the first node at which two models part and, given their data, say why."""
 
-from __future__ import annotations
-
 import argparse
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import InputError
+from ..html.page import Origin
 from . import options as shared
 from .output import deliver, progress_bar
-
-if TYPE_CHECKING:
-    from ..html.page import Origin
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("first", metavar="MODEL", help=shared.MODEL_HELP)
     parser.add_argument("second", metavar="MODEL", help="the model to compare it with")
-    shared.add_data_options(parser, required=False)
-    shared.add_param_options(parser)
-    shared.add_report_options(parser)
-    shared.add_page_option(parser)
+    shared.add_training_options(parser, needs_data=False)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -34,7 +27,7 @@ def run(options: argparse.Namespace) -> int:
     training: dict[str, Any] = {}
     notes: list[str] = []
     if options.data is not None:
-        from .datafiles import load_dataset, notes_on
+        from .datafiles.loading import load_dataset, notes_on
 
         data = load_dataset(options, first)
         training = {"X": data.features, "y": data.labels, "params": params, **data.extras}
@@ -47,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
     report = replace(report, notes=notes + report.notes)
 
     def page(origin: Origin) -> str:
-        from ..auditing.inputs.audit_inputs import read_inputs
+        from ..auditing.reading.arguments import read_inputs
         from ..html.reports import diff_page
 
         inputs = read_inputs(first, **training) if training else None

@@ -1,6 +1,7 @@
 """Work out one node's numbers from the training data, or follow one row to its prediction."""
 
 import argparse
+from functools import partial
 
 from ..errors import InputError
 from . import audit
@@ -24,7 +25,5 @@ def run(options: argparse.Namespace) -> int:
     from ..explaining.explain import run_explain
     from ..html.reports import explanation_page
 
-    explanation, details = run_explain(inputs, options.tree, options.node, options.row)
-    return deliver(
-        explanation, options, lambda origin: explanation_page(explanation, inputs, details, origin)
-    )
+    report, details = run_explain(inputs, options.tree, options.node, options.row)
+    return deliver(report, options, partial(explanation_page, report, inputs, details))

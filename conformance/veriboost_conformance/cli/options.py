@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ..dialects import DIALECTS
 from ..errors import InputError
 
-DIALECTS = ("3.2", "3.4", "3.5", "foreign")
 MODEL_HELP = "a saved model: xgboost's JSON or UBJSON, or LightGBM's text"
 _INPUT_ROLES = {
     "model": "model",
@@ -20,6 +20,15 @@ _INPUT_ROLES = {
     "expected_failures": "expected failures",
 }
 _OUTPUTS = ("json", "html", "junit")
+
+
+def add_training_options(parser: argparse.ArgumentParser, *, needs_data: bool) -> None:
+    """Add the options that describe a training, and those for the reports on it."""
+    add_data_options(parser, required=needs_data)
+    _add_param_options(parser)
+    add_report_options(parser)
+    meaning = "also write a self-contained HTML report"
+    parser.add_argument("--html", metavar="FILE", type=output_path, help=meaning)
 
 
 def add_data_options(parser: argparse.ArgumentParser, *, required: bool) -> None:
@@ -59,7 +68,7 @@ def add_data_options(parser: argparse.ArgumentParser, *, required: bool) -> None
     )
 
 
-def add_param_options(parser: argparse.ArgumentParser) -> None:
+def _add_param_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("training parameters, under xgboost's names")
     group.add_argument(
         "--param",
@@ -74,19 +83,13 @@ def add_param_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--dialect",
-        choices=DIALECTS,
+        choices=(*DIALECTS, "foreign"),
         help="the xgboost release whose rules apply, or 'foreign' for another implementation",
     )
 
 
 def add_report_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", metavar="FILE", type=output_path, help="also write a JSON report")
-
-
-def add_page_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--html", metavar="FILE", type=output_path, help="also write a self-contained HTML report"
-    )
 
 
 def input_files(options: argparse.Namespace) -> dict[str, Path]:
@@ -96,7 +99,7 @@ def input_files(options: argparse.Namespace) -> dict[str, Path]:
 
 
 def refuse_overwriting(options: argparse.Namespace) -> None:
-    """`--json model.json` is an easy slip, and would destroy the thing under audit."""
+    """Refuse to write a report over an input, as the easy slip `--json model.json` would."""
     taken = {path: f"the {role}" for role, path in input_files(options).items()}
     for name in _OUTPUTS:
         if (path := getattr(options, name, None)) is None or is_stream(path):
@@ -109,14 +112,14 @@ def refuse_overwriting(options: argparse.Namespace) -> None:
 
 
 def _lies_at(path: Path, other: Path) -> bool:
-    """Names do not settle it where the file system ignores letter case."""
+    """Say whether a path is another or lies in it, even where names ignore letter case."""
     if os.path.exists(path) and os.path.exists(other) and path.samefile(other):
         return True
     return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(other))
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe or a device takes any number of reports, and must not be replaced by a file."""
+    """Say whether a path is a pipe or a device, which must not be replaced by a file."""
     return os.path.exists(path) and not os.path.isfile(path)
 
 
@@ -142,16 +145,13 @@ def read_params(options: argparse.Namespace) -> dict[str, Any] | None:
     for name, value in options.param:
         if (last := dict(options.param)[name]) is not value and last != value:
             raise InputError(f"The parameter {name} is given twice, as {value} and {last}.")
-    return _overridden(
-        {} if options.params is None else _read_json_object(Path(options.params)),
-        dict(options.param),
-    )
+    in_file = {} if options.params is None else _read_json_object(Path(options.params))
+    return _overridden(in_file, dict(options.param))
 
 
 def without_config(params: dict[str, Any]) -> dict[str, Any]:
     """Replace a `save_config()` among the parameters by the values that it sets."""
-    from ..auditing.inputs.parameter_table import PARAMETERS
-    from ..auditing.inputs.parameters import read_config
+    from ..auditing.reading.parameters import PARAMETERS, read_config
 
     if "learner" not in params:
         return params
@@ -166,7 +166,7 @@ def without_config(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _overridden(params: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
-    from ..auditing.inputs.parameter_table import ALIASES
+    from ..auditing.parameter_table import ALIASES
 
     taken = {ALIASES.get(name, name) for name in overrides}
     return {k: v for k, v in params.items() if ALIASES.get(k, k) not in taken} | overrides

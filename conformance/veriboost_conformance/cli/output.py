@@ -1,7 +1,5 @@
 """Results go to standard output or files, and progress to standard error if it is a terminal."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import re
@@ -9,15 +7,13 @@ import sys
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO, cast
+from typing import Any, TextIO, cast
 
 from ..document import Table
 from ..errors import InputError
+from ..html.page import Origin, Source
 from ..report import Report
 from .options import input_files, is_stream
-
-if TYPE_CHECKING:
-    from ..html.page import Origin
 
 # All but the line end, and with those that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -48,7 +44,7 @@ class _PlainStream:
 
 @contextmanager
 def plain_streams() -> Iterator[None]:
-    """Names come from files, so all that a command prints goes through `printable`."""
+    """Pass all that a command prints through `printable`, since names come from files."""
     out, errors = (cast(TextIO, _PlainStream(stream)) for stream in (sys.stdout, sys.stderr))
     with redirect_stdout(out), redirect_stderr(errors):
         yield
@@ -89,8 +85,7 @@ def deliver(report: Report, options: argparse.Namespace, page: Callable[[Origin]
 
 def write_page(options: argparse.Namespace, page: Callable[[Origin], str]) -> None:
     if options.html is not None:
-        from ..html.page import Origin, Source
-        from .tables import parts
+        from .datafiles.tables import parts
 
         sources = [
             Source.of_file(role, file)

@@ -7,13 +7,7 @@ from typing import Any
 from ..errors import InputError
 from ..models import Model, read_model
 from ..report import Report, Verdict
-from .differences import (
-    NodeDifference,
-    describe,
-    first_node_difference,
-    model_differences,
-    one_sided_names,
-)
+from . import differences
 
 
 def compare(
@@ -23,29 +17,18 @@ def compare(
     y: Any = None,
     params: Any = None,
     *,
-    sample_weight: Any = None,
-    base_margin: Any = None,
-    qid: Any = None,
-    label_bounds: Any = None,
-    missing: float | None = None,
-    dialect: str | None = None,
     progress: Callable[[int, int], object] | None = None,
+    **keywords: Any,
 ) -> Report:
     """Say whether two models are identical, and if not, give the first node that differs.
 
     Given the training data, as `audit` takes it, the report also has a cause. Its name is "tie",
     "rounding", "cuts", "sample" or "real", or "unknown" if the data explains neither model.
+    The keywords are the audit's: `sample_weight`, `base_margin`, `qid`, `label_bounds`, `missing`
+    and `dialect`.
     """
     a, b = read_model(model_a), read_model(model_b)
     report, difference = _without_data(a, b)
-    keywords = {
-        "sample_weight": sample_weight,
-        "base_margin": base_margin,
-        "qid": qid,
-        "label_bounds": label_bounds,
-        "missing": missing,
-        "dialect": dialect,
-    }
     if X is None:
         for name, value in {"y": y, "params": params, **keywords}.items():
             if value is not None:
@@ -53,7 +36,7 @@ def compare(
         return report
 
     # Only now, as they bring numba.
-    from ..auditing.inputs.audit_inputs import read_inputs
+    from ..auditing.reading.arguments import read_inputs
     from .causes import cause_of, cause_outside_the_trees
 
     if {a.library, b.library} != {"xgboost"}:
@@ -69,15 +52,15 @@ def compare(
     return replace(report, cause=cause, notes=notes)
 
 
-def _without_data(a: Model, b: Model) -> tuple[Report, NodeDifference | None]:
-    findings = list(model_differences(a, b))
+def _without_data(a: Model, b: Model) -> tuple[Report, differences.NodeDifference | None]:
+    findings = list(differences.model_differences(a, b))
     trees, nodes, difference = 0, 0, None
     for index, pair in enumerate(zip(a.trees, b.trees, strict=False)):
-        difference, compared = first_node_difference(index, *pair)
+        difference, compared = differences.first_node_difference(index, *pair)
         trees, nodes = trees + 1, nodes + compared
         if difference:
-            findings.append(describe(difference, a, b))
+            findings.append(differences.describe(difference, a, b))
             break
     verdict = Verdict.DIFFERS if findings else Verdict.IDENTICAL
-    unchecked = list(one_sided_names(a, b))
+    unchecked = list(differences.one_sided_names(a, b))
     return Report(verdict, findings, trees=trees, nodes=nodes, not_checked=unchecked), difference

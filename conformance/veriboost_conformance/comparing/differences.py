@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..models.model import LEAF, Model, Tree, number
 from ..report import Finding
+
+# The fields that a message quotes by value. For the others it describes the whole node.
+_SUBJECTS = {"cover": "cover", "gain": "gain", "leaf": "leaf value"}
+_SUBJECTS |= {"output": "tree's output", "scale": "tree's DART weight"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ def model_differences(a: Model, b: Model) -> Iterator[Finding]:
 
 
 def _round_facts(a: Model, b: Model) -> list[tuple[str, str, int, int]]:
-    """The same trees predict otherwise if a range of rounds picks other ones."""
+    """Return where the rounds differ, as the same trees then predict otherwise."""
     for index, starts in enumerate(zip(a.round_starts, b.round_starts, strict=False)):
         if starts[0] != starts[1]:
             return [("rounds", f"the first tree of round {index}", *starts)]
@@ -57,7 +62,7 @@ def _round_facts(a: Model, b: Model) -> list[tuple[str, str, int, int]]:
 
 
 def one_sided_names(a: Model, b: Model) -> Iterator[str]:
-    """Names that only one model has cannot be compared, but decide how it reads a data frame."""
+    """Yield notes on names that only one model has, which decide how it reads a data frame."""
     kinds = {
         "features": (a.feature_names, b.feature_names),
         "categories": (a.category_names, b.category_names),
@@ -82,23 +87,21 @@ def first_node_difference(index: int, a: Tree, b: Tree) -> tuple[NodeDifference 
 
 
 def describe(difference: NodeDifference, a: Model, b: Model) -> Finding:
-    tree_a, tree_b = a.trees[difference.tree], b.trees[difference.tree]
-    node_a, node_b, field = difference.node_a, difference.node_b, difference.field
+    """Return a difference as a finding, with the two models' values."""
+    index, field = difference.tree, difference.field
+    sides = (a, a.trees[index], difference.node_a), (b, b.trees[index], difference.node_b)
+    nodes = [model.describe_node(tree, node) for model, tree, node in sides]
     if field in ("shape", "categories"):
-        first, second = a.describe_node(tree_a, node_a), b.describe_node(tree_b, node_b)
+        values: list[Any] = nodes
     elif field in ("output", "scale"):
-        first, second = getattr(tree_a, field), getattr(tree_b, field)
+        values = [getattr(tree, field) for _, tree, _ in sides]
     else:
-        name = "value" if field == "leaf" else field
-        first, second = getattr(tree_a, name)[node_a].item(), getattr(tree_b, name)[node_b].item()
-    if field in ("shape", "feature", "categories", "threshold", "default_left"):
-        subject = "the node" if field == "shape" else "the split"
-        nodes = a.describe_node(tree_a, node_a), b.describe_node(tree_b, node_b)
-        message = _contrast(subject, *nodes)
+        values = [tree.stored(field)[node].item() for _, tree, node in sides]
+    if field in _SUBJECTS:
+        message = _contrast(f"the {_SUBJECTS[field]}", *values)
     else:
-        subjects = {"leaf": "leaf value", "output": "tree's output", "scale": "tree's DART weight"}
-        message = _contrast(f"the {subjects.get(field, field)}", first, second)
-    return Finding(field, message, difference.tree, node_a, first, second)
+        message = _contrast("the node" if field == "shape" else "the split", *nodes)
+    return Finding(field, message, index, difference.node_a, *values)
 
 
 def _unequal_fields(a: Tree, i: np.ndarray, b: Tree, j: np.ndarray) -> dict[str, np.ndarray]:

@@ -9,22 +9,18 @@ from typing import Any
 import numpy as np
 
 from ..auditing import scope
-from ..auditing.audit import run_audit
-from ..auditing.checks.builds import check_either_build, depends_on_build
+from ..auditing.checks.model import check_either_build, depends_on_build, replay_any, tree_findings
 from ..auditing.checks.numbers import number_findings
-from ..auditing.checks.results import replay_any, tree_findings
 from ..auditing.checks.structure import model_findings
-from ..auditing.derivation.pruning import PrunedSplits
-from ..auditing.derivation.replay import Diverged
-from ..auditing.derivation.rows import Columns
-from ..auditing.derivation.statistics import TreeStatistics
-from ..auditing.inputs.audit_inputs import AuditInputs, read_inputs
+from ..auditing.derivation import Diverged, TreeStatistics
+from ..auditing.inputs import AuditInputs
+from ..auditing.reading.arguments import read_inputs
+from ..auditing.verdict import run_audit
 from ..errors import InputError
-from ..models import Model
 from ..report import Cause, Finding, Verdict
 from . import node_text, row_text
 from .node import NodeDetails, stored_numbers
-from .paths import RowPath, predicted
+from .paths import RowPath
 from .results import NodeExplanation, Number, RowExplanation, Step
 
 
@@ -37,50 +33,31 @@ def explain(
     tree: int | None = None,
     node: int | None = None,
     row: int | None = None,
-    sample_weight: Any = None,
-    base_margin: Any = None,
-    qid: Any = None,
-    label_bounds: Any = None,
-    missing: float | None = None,
-    dialect: str | None = None,
+    **keywords: Any,
 ) -> NodeExplanation | RowExplanation:
     """Derive the numbers of one `node` (by default the root) of a `tree`, or follow one `row`.
 
-    The other arguments are those of `audit`, and everything is numbered from 0. Print the result
+    Everything is numbered from 0. The other arguments are the audit's, with the keywords
+    `sample_weight`, `base_margin`, `qid`, `label_bounds`, `missing` and `dialect`. Print the result
     to read the derivation. It is a report whose verdict covers that node, or that row's leaves.
     """
     if (tree is None) == (row is None) or (tree is None and node is not None):
         raise InputError("Name what to explain: either a tree, with or without a node, or a row.")
-    inputs = read_inputs(
-        model,
-        X,
-        y,
-        params,
-        sample_weight=sample_weight,
-        base_margin=base_margin,
-        qid=qid,
-        label_bounds=label_bounds,
-        missing=missing,
-        dialect=dialect,
-    )
-    return run_explain(inputs, tree, node, row)[0]
+    return run_explain(read_inputs(model, X, y, params, **keywords), tree, node, row)[0]
 
 
 def run_explain(
     inputs: AuditInputs, tree: Any, node: Any, row: Any
 ) -> tuple[NodeExplanation | RowExplanation, NodeDetails | None]:
+    """Return the explanation, and for a node the details that its HTML page draws."""
     if row is not None:
         return _explain_row(inputs, row), None
-    return _explain_node(inputs, *_checked_node(inputs.model, tree, node))
-
-
-def _checked_node(model: Model, tree: Any, node: Any) -> tuple[int, int]:
-    tree = _checked_index(tree, "tree", len(model.trees), "the model")
-    own = model.trees[tree]
+    tree = _checked_index(tree, "tree", len(inputs.model.trees), "the model")
+    own = inputs.model.trees[tree]
     node = _checked_index(0 if node is None else node, "node", len(own.left), f"tree {tree}")
     if node not in own.nodes:
         raise InputError(f"Node {node} was pruned from tree {tree}.")
-    return tree, node
+    return _explain_node(inputs, tree, node)
 
 
 def _checked_index(index: Any, noun: str, count: int, owner: str) -> int:
@@ -93,12 +70,12 @@ def _checked_index(index: Any, noun: str, count: int, owner: str) -> int:
 
 def node_details(inputs: AuditInputs, tree: int, node: int) -> NodeDetails | None:
     """Replay training up to a tree, if the audit can follow it that far."""
-    if depends_on_build(inputs) and not scope.obstacles(inputs):
-        so_far = check_either_build(inputs.up_to_tree(tree), Columns(inputs.data.features))
+    if depends_on_build(inputs) and not scope.unsupported(inputs):
+        so_far = check_either_build(inputs.up_to_tree(tree))
         inputs = replace(inputs, dialect=so_far.inputs.dialect)
-    for stats, pruned in _replayed(inputs):
+    for stats in _replayed(inputs):
         if stats.index == tree:
-            findings = [f for f in tree_findings(stats, pruned) if f.node == node]
+            findings = [f for f in tree_findings(stats) if f.node == node]
             return NodeDetails(stats, node, findings)
     return None
 
@@ -115,14 +92,9 @@ def _explain_node(
         facts |= {"gradient_sum": g, "hessian_sum": h}
         sections += node_text.derivation(details)
     sections.append(node_text.comparison(facts["numbers"]))
-    fields = _report_fields(
-        inputs, details.findings if details else [], list(facts["numbers"].values())
-    )
-    if (
-        fields["verdict"] is Verdict.CONFORMS
-        and inputs.samples_columns
-        and not inputs.knows_samples
-    ):
+    findings = details.findings if details else []
+    fields = _report_fields(inputs, findings, list(facts["numbers"].values()))
+    if fields["verdict"] is Verdict.CONFORMS and inputs.has_unknown_columns:
         message = "The numbers follow, but the column samples, and so the rivals, are unknown."
         fields |= {"verdict": Verdict.INCONCLUSIVE, "cause": Cause("unchecked", message)}
     explanation = NodeExplanation(
@@ -143,17 +115,16 @@ def _explain_row(inputs: AuditInputs, row: Any) -> RowExplanation:
     trees = inputs.model.trees
     leaves = [Number(float(t.value[leaf])) for t, leaf in zip(trees, path.leaves, strict=True)]
     findings: list[Finding] = []
-    for stats, _ in _replayed(inputs):
-        index = stats.index
-        leaf = path.leaves[index]
-        leaves[index] = Number(leaves[index].stored, *(float(a[leaf]) for a in stats.values))
+    for stats in _replayed(inputs):
+        index, leaf = stats.index, path.leaves[stats.index]
+        leaves[index] = Number(leaves[index].stored, *stats.values.at(leaf))
         findings += [f for f in number_findings(stats) if f.node == leaf]
     margins = path.margins
     steps = [
         Step(index, path.leaves[index], leaf, float(margins[index + 1, trees[index].output]))
         for index, leaf in enumerate(leaves)
     ]
-    prediction = predicted(inputs, margins[-1])
+    prediction = path.predicted(len(trees))
     return RowExplanation(
         **_report_fields(inputs, findings, leaves),
         trees=len(steps),
@@ -168,9 +139,10 @@ def _explain_row(inputs: AuditInputs, row: Any) -> RowExplanation:
     )
 
 
-def _replayed(inputs: AuditInputs) -> Iterator[tuple[TreeStatistics, PrunedSplits]]:
+def _replayed(inputs: AuditInputs) -> Iterator[TreeStatistics]:
+    """Yield the statistics of as many trees as the audit can follow."""
     unknown_rows = inputs.samples_rows and not inputs.knows_samples
-    if not (unknown_rows or scope.obstacles(inputs) or any(model_findings(inputs))):
+    if not (unknown_rows or scope.unsupported(inputs) or any(model_findings(inputs))):
         with suppress(Diverged):
             yield from replay_any(inputs)
 

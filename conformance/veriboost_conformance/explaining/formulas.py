@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from ..auditing.derivation.split_kernels import GAIN
 from ..document import Block, Equation, Table
 from ..models.model import number
 from .node import NodeDetails
@@ -17,7 +16,7 @@ def _operand(value: float) -> str:
 
 
 def _shrunk(details: NodeDetails, node: int) -> float:
-    """T(G)."""
+    """Return T(G), which is G moved towards 0 by alpha."""
     g = details.sums(node)[0]
     return float(np.sign(g)) * max(abs(g) - details.stats.rules.reg_alpha, 0.0)
 
@@ -37,6 +36,7 @@ def _is_clipped(details: NodeDetails, node: int) -> bool:
 
 
 def weight(details: NodeDetails) -> list[Block]:
+    """Write out the node's weight and, at a leaf, its value."""
     node, stats = details.node, details.stats
     (g, h), alpha = details.sums(node), stats.rules.reg_alpha
     blocks: list[Block] = []
@@ -53,20 +53,21 @@ def weight(details: NodeDetails) -> list[Block]:
         formula = f"-{'T(G)' if alpha else 'G'} / (H + lambda)"
         filled = f"{figure(-shrunk)} / {_curvature(details, node)}"
         blocks.append(Equation("w", [formula, filled, figure(_free_weight(details, node))]))
-    w = figure(stats.weights[0][node])
+    w = figure(stats.weights.value[node])
     if _is_clipped(details, node):
         low, high, _ = stats.limits[node]
         rule = "max_delta_step" if low == -high else "A monotone constraint above this node"
         blocks.append(f"{rule} keeps it from {figure(low)} to {figure(high)}, so w = {w}.")
-    if details.is_leaf:
+    if stats.tree.is_leaf(node):
         shared = stats.inputs.params["num_parallel_tree"] > 1
         formula = "eta / num_parallel_tree * w" if shared else "eta * w"
-        filled = f"{number(stats.inputs.step)} * {_operand(stats.weights[0][node])}"
-        blocks.append(Equation("leaf", [formula, filled, figure(stats.values[0][node])]))
+        filled = f"{number(stats.inputs.step)} * {_operand(stats.weights.value[node])}"
+        blocks.append(Equation("leaf", [formula, filled, figure(stats.values.value[node])]))
     return blocks
 
 
 def gain(details: NodeDetails) -> list[Block]:
+    """Write out the scores of the two children and the parent, and the gain that they give."""
     stats, node = details.stats, details.node
     rules, tree = stats.rules, stats.tree
     sides = {"left": tree.left[node], "right": tree.right[node], "parent": node}
@@ -82,7 +83,7 @@ def gain(details: NodeDetails) -> list[Block]:
     write = _score_of_weight if weighed else _score_of_sums
     equations = [write(details, own, f"S({name})") for name, own in sides.items()]
     scores = [_operand(float(equation.steps[-1])) for equation in equations]
-    total = stats.splits[node, GAIN]
+    total = stats.gains.value[node]
     formula, filled = "S(left) + S(right) - S(parent)", "{} + {} - {}".format(*scores)
     return [*blocks, *equations, Equation("gain", [formula, filled, figure(total)])]
 
@@ -97,11 +98,11 @@ def _score_of_sums(details: NodeDetails, node: int, name: str) -> Equation:
 
 
 def _score_of_weight(details: NodeDetails, node: int, name: str) -> Equation:
-    """The general form, which also holds for a weight that was clipped."""
+    """Write a score in its general form, which also holds for a weight that was clipped."""
     (g, h), rules = details.sums(node), details.stats.rules
     if h <= 0:
         return Equation(name, ["0"])
-    w = details.stats.weights[0][node]
+    w = details.stats.weights.value[node]
     formula = "2 * G * w + (H + lambda) * w^2"
     filled = f"2 * {_operand(g)} * {_operand(w)} + {_curvature(details, node)} * {_operand(w)}^2"
     if rules.score_alpha:

@@ -1,23 +1,15 @@
-"""Pick out of the audit's evidence what bears on one node, and rank the ways to split it."""
+"""Pick out of a tree's statistics what bears on one node, and rank the ways to split it."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from veriboost.probe import cached_property
 
-from ..auditing.derivation.row_kernels import G, H
-from ..auditing.derivation.split_kernels import (
-    AGAINST_CONSTRAINT,
-    ERROR,
-    GAIN,
-    LEGAL,
-    STATUS,
-    TOO_LIGHT,
-)
-from ..auditing.derivation.statistics import Candidate, TreeStatistics
+from ..auditing.derivation import Candidate, TreeStatistics
+from ..auditing.derivation.split_kernels import AGAINST_CONSTRAINT, LEGAL, TOO_LIGHT
 from ..auditing.relatives.search import DROPPED, TOO_FEW_ROWS
 from ..auditing.relatives.statistics import RelativeStatistics
-from ..models.model import LEAF, Tree
+from ..models import Tree
 from ..report import Finding
 from .results import Number, Split
 
@@ -32,21 +24,18 @@ _BROKEN_RULES = {
 
 
 def stored_numbers(tree: Tree, node: int) -> dict[str, Number]:
-    arrays = {"cover": tree.cover, "leaf": tree.value}
-    if tree.left[node] != LEAF:
-        arrays = {"cover": tree.cover, "gain": tree.gain}
-    return {name: Number(float(array[node])) for name, array in arrays.items()}
+    """Return a node's cover and its leaf value or gain, with nothing derived beside them."""
+    names = "cover", "leaf" if tree.is_leaf(node) else "gain"
+    return {name: Number(float(tree.stored(name)[node])) for name in names}
 
 
 @dataclass(frozen=True, eq=False)
 class NodeDetails:
+    """All that the audit knows of one node, with every way to split it."""
+
     stats: TreeStatistics
     node: int
     findings: list[Finding]  # the audit's, at this node
-
-    @property
-    def is_leaf(self) -> bool:
-        return self.stats.tree.left[self.node] == LEAF
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -56,24 +45,17 @@ class NodeDetails:
         return isinstance(self.stats, RelativeStatistics) and self.stats.is_weightless(node)
 
     def sums(self, node: int) -> tuple[float, float]:
-        return float(self.stats.sums[node, G]), float(self.stats.sums[node, H])
+        """Return G and H of any node of the tree."""
+        return tuple(self.stats.sums[node, :2].tolist())
 
     @cached_property
     def numbers(self) -> dict[str, Number]:
+        """The node's stored numbers, each beside the derived one."""
         stats, node, tree = self.stats, self.node, self.stats.tree
         stored = stored_numbers(tree, node)
-        if not self.is_leaf and tree.weight is not None and not stats.inputs.dialect.foreign:
+        if self.chosen and tree.weight is not None and not stats.inputs.dialect.foreign:
             stored["weight"] = Number(float(tree.weight[node]))
-        derived = {
-            "cover": stats.covers,
-            "leaf": stats.values,
-            "weight": stats.weights,
-            "gain": (stats.splits[:, GAIN], stats.splits[:, ERROR]),
-        }
-        return {
-            name: Number(number.stored, *(float(part[node]) for part in derived[name]))
-            for name, number in stored.items()
-        }
+        return {name: Number(n.stored, *stats.derived(name).at(node)) for name, n in stored.items()}
 
     @cached_property
     def candidates(self) -> list[list[Candidate]]:
@@ -83,14 +65,13 @@ class NodeDetails:
 
     @cached_property
     def chosen(self) -> Candidate | None:
-        """The stored split, with the gain that the data gives it."""
-        if self.is_leaf:
+        """The stored split, with the gain that the data gives it. A leaf has none."""
+        stats, tree, node = self.stats, self.stats.tree, self.node
+        if tree.is_leaf(node):
             return None
-        tree, node = self.stats.tree, self.node
-        gain, error, status = self.stats.splits[node, [GAIN, ERROR, STATUS]].tolist()
-        test = tree.categories.get(node, float(tree.threshold[node]))
-        split = int(tree.feature[node]), test, bool(tree.default_left[node])
-        return Candidate(*split, gain, error, int(status), self.sums(tree.left[node]))
+        split = int(tree.feature[node]), tree.test(node), bool(tree.default_left[node])
+        status, left_sums = int(stats.status[node]), self.sums(tree.left[node])
+        return Candidate(*split, *stats.gains.at(node), status, left_sums)
 
     @cached_property
     def matching_candidate(self) -> Candidate | None:
@@ -100,7 +81,7 @@ class NodeDetails:
         own = self.candidates[self.chosen.feature]
         sums = np.array([candidate.left_sums for candidate in own]).reshape(-1, 2)
         slack = self.stats.rules.g_slack, self.stats.rules.h_slack
-        for child in (self.stats.tree.left[self.node], self.stats.tree.right[self.node]):
+        for child in self.stats.tree.children[self.node]:
             same = np.flatnonzero((np.abs(sums - self.sums(child)) <= slack).all(axis=1))
             if len(same):
                 return own[same[0]]
@@ -121,6 +102,7 @@ class NodeDetails:
 
     @cached_property
     def ranking(self) -> list[tuple[Candidate, str]]:
+        """The stored split and its rivals, each with its outcome."""
         return [(self.chosen, "chosen"), *self.rivals] if self.chosen else self.rivals
 
     @property
@@ -141,12 +123,9 @@ class NodeDetails:
         return _BROKEN_RULES.get(candidate.status, "rounding")
 
     def _is_stored(self, candidate: Candidate) -> bool:
-        """Sets that differ only in categories that no row here has are one split."""
-        matching_candidate = self.matching_candidate
-        return matching_candidate is not None and (
-            (candidate.feature, candidate.left_sums)
-            == (matching_candidate.feature, matching_candidate.left_sums)
-        )
+        """Say whether a candidate is the stored split, but for categories that no row here has."""
+        own = self.matching_candidate
+        return (candidate.feature, candidate.left_sums) == (own and (own.feature, own.left_sums))
 
     def _outcome(self, candidate: Candidate) -> str:
         if rule := self.barred_by(candidate):

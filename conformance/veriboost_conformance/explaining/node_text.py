@@ -1,24 +1,20 @@
 """One node's derivation, in words."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from ..auditing.derivation.split_kernels import ERROR, GAIN
-from ..auditing.derivation.statistics import Candidate
-from ..auditing.inputs.audit_inputs import AuditInputs
+from ..auditing.derivation import Candidate
+from ..auditing.objectives import OBJECTIVES
 from ..document import Block, Section, Table, counted
 from ..models.model import Model, number
 from . import formulas
 from .formulas import figure
 from .node import NodeDetails
-from .paths import RowPath, conditions
+from .paths import RowPath
 from .results import Number
 
 ROWS_LISTED = 5
-_SIGMOID = "g = p - label and h = p * (1 - p), where p = 1 / (1 + exp(-margin))"
-_DERIVATIVES = {
-    "reg:squarederror": "g = margin - label and h = 1",
-    **dict.fromkeys(["binary:logistic", "reg:logistic", "binary:logitraw"], _SIGMOID),
-}
 _OUTCOMES = {
     "chosen": "chosen",
     "legal": "legal",
@@ -33,6 +29,7 @@ _OUTCOMES = {
 
 
 def place(model: Model, index: int, node: int) -> Section:
+    """Say what a node is, and how a row gets there."""
     tree = model.trees[index]
     round_index = int(np.searchsorted(model.round_starts, index, "right")) - 1
     output = f", for output {tree.output}" if model.n_outputs > 1 else ""
@@ -44,23 +41,40 @@ def place(model: Model, index: int, node: int) -> Section:
 
 
 def way_to(model: Model, index: int, node: int) -> list[Block]:
-    rows = [[str(above), test] for above, test in conditions(model, model.trees[index], node)]
+    """List the splits above a node, root first, each with what a row needs to get past it."""
+    tree, rows = model.trees[index], []
+    for above, child in pairwise(tree.line_to(node)):
+        left = child == tree.left[above]
+        condition = model.condition(tree.feature[above], tree.test(above), left)
+        alternative = ", or missing" if tree.default_left[above] == left else ""
+        rows.append([str(above), condition + alternative])
     return [Table(["from node", "a row comes this way if"], rows, numeric={0})] if rows else []
 
 
 def derivation(details: NodeDetails) -> list[Section]:
+    """Work a node out, from its rows to its weight and to the choice of its split."""
     sections = [Section("Rows", _rows(details)), Section("Weight", formulas.weight(details))]
     if details.chosen is None:
         return [*sections, Section("Why it is a leaf", [_why_a_leaf(details), *_ranking(details)])]
+    convention = (
+        "This is twice the paper's gain, with no eta in it. gamma "
+        f"({details.stats.inputs.params['gamma']}) is compared with it, and not subtracted."
+    )
+    listing = (
+        f"This node has {counted(sum(map(len, details.candidates)), 'candidate split')}. Listed "
+        "are the best other split on each of the strongest features, and barred splits that would "
+        "gain more."
+    )
     return [
         *sections,
-        Section("Gain", [*formulas.gain(details), _gain_convention(details.stats.inputs)]),
-        Section("Rivals", [_field(details), *_ranking(details)]),
+        Section("Gain", [*formulas.gain(details), convention]),
+        Section("Rivals", [listing, *_ranking(details)]),
         Section("Missing values", [_missing_values(details, details.chosen)]),
     ]
 
 
 def comparison(numbers: dict[str, Number]) -> Section:
+    """Set the stored numbers beside the derived ones."""
     rows = [[name, *beside(own)] for name, own in numbers.items()]
     table = Table(["", "stored", "derived", "apart", "allowed"], rows, numeric={1, 2, 3, 4})
     return Section("Stored and derived", [table])
@@ -79,9 +93,8 @@ def _rows(details: NodeDetails) -> list[Block]:
     pool = counted(int(kept.sum()), "row")
     if not kept.all():
         pool += f" that this tree drew from {len(kept):,}"
-    derivatives = _DERIVATIVES.get(
-        inputs.model.objective, f"a gradient g and a hessian h under {inputs.model.objective}"
-    )
+    name = inputs.model.objective
+    derivatives = OBJECTIVES[name].derivatives or f"a gradient g and a hessian h under {name}"
     weighed = inputs.data.weights is not None or inputs.params["scale_pos_weight"] != 1
     g, h = details.sums(details.node)
     cover = "the number of rows" if inputs.model.library == "scikit-learn" else "H"
@@ -108,35 +121,17 @@ def _first_rows(details: NodeDetails) -> Table:
     return Table(["row", "label", "margin", "g", "h"], rows, numeric=range(5))
 
 
-def _gain_convention(inputs: AuditInputs) -> str:
-    return (
-        "This is twice the paper's gain, with no eta in it. gamma "
-        f"({inputs.params['gamma']}) is compared with it, and not subtracted."
-    )
-
-
-def _field(details: NodeDetails) -> str:
-    count = sum(map(len, details.candidates))
-    return (
-        f"This node has {counted(count, 'candidate split')}. Listed are the best other "
-        "split on each of the strongest features, and barred splits that would gain more."
-    )
-
-
 def _ranking(details: NodeDetails) -> list[Block]:
-    model = details.stats.inputs.model
+    describe = details.stats.inputs.model.describe_split
     rows = [
-        [
-            model.describe_split(c.feature, c.test, c.default_left),
-            figure(c.gain),
-            _why(details, c, o),
-        ]
-        for c, o in details.ranking
+        [describe(c.feature, c.test, c.default_left), figure(c.gain), _why(details, c, outcome)]
+        for c, outcome in details.ranking
     ]
     return [Table(["split", "gain", "outcome"], rows, numeric={1})] if rows else []
 
 
 def _why(details: NodeDetails, candidate: Candidate, outcome: str) -> str:
+    """Put the outcome of a candidate into words."""
     if details.chosen and outcome in ("lower", "higher"):
         lead = f"{abs(details.chosen.gain - candidate.gain):.4g}"
         return f"gains {lead} less" if outcome == "lower" else f"gains {lead} MORE"
@@ -165,12 +160,9 @@ def _missing_values(details: NodeDetails, chosen: Candidate) -> str:
         warning = " The threshold is an artefact: a new value beyond it goes with them."
         finite = isinstance(chosen.test, float) and abs(chosen.test) < 1e300
         return f"{opening}, and the split sets just those apart.{warning if finite else ''}"
+    own = details.matching_candidate
     for rival in details.candidates[chosen.feature]:
-        if (
-            details.matching_candidate
-            and rival.test == details.matching_candidate.test
-            and rival is not details.matching_candidate
-        ):
+        if own and rival.test == own.test and rival is not own:
             rule = details.barred_by(rival)
             remark = f" ({_why(details, rival, rule)})" if rule else ""
             return (
@@ -189,10 +181,10 @@ def _why_a_leaf(details: NodeDetails) -> str:
         return f"It lies at max_depth ({inputs.max_depth}), so no split of it was tried."
     if not any(details.candidates):
         return "No candidate threshold parts its rows."
-    if inputs.samples_columns and not inputs.knows_samples:
+    if inputs.has_unknown_columns:
         return "That is unknown, as the columns that it could be split on are."
-    best, error = stats.rivals[node, [GAIN, ERROR]]
-    if best - error < inputs.params.real("gamma") and best - error > inputs.dialect.gain_floor:
+    best, error = stats.rival_gains.at(node)
+    if inputs.dialect.gain_floor < best - error < inputs.params.real("gamma"):
         pruned = " It was split, and then pruned." if inputs.method == "exact" else ""
         return (
             f"Its best split gains {figure(best)}, which is not above gamma "

@@ -45,7 +45,7 @@ class Step:
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation(Report):
-    """The verdict covers what is explained, and not the rest of the model."""
+    """A report with a derivation. Its verdict covers what is explained, not the whole model."""
 
     _sections: Sequence[Section] = field(default=(), repr=False, compare=False)
 
@@ -55,9 +55,10 @@ class Explanation(Report):
 
 @dataclass(frozen=True, kw_only=True)
 class NodeExplanation(Explanation):
-    """`numbers` has "cover", and "gain" and "weight" or "leaf", if the model stores them.
+    """The explanation of one node.
 
-    What cannot be derived is None, and the verdict is then no pass.
+    `numbers` has "cover", and "gain" and "weight" or "leaf", if the model stores them. What cannot
+    be derived is None, and the verdict is then no pass.
     """
 
     tree: int
@@ -71,7 +72,10 @@ class NodeExplanation(Explanation):
 
 @dataclass(frozen=True, kw_only=True)
 class RowExplanation(Explanation):
-    """`start` and `margin` have one entry per output: before the first tree and after the last."""
+    """The explanation of one row's prediction.
+
+    `start` and `margin` have one entry per output: before the first tree and after the last.
+    """
 
     row: int
     start: list[float]

@@ -5,13 +5,14 @@ import numpy as np
 from ..document import Block, Section, Table, counted
 from ..models.model import listed, number
 from .node_text import beside, way_to
-from .paths import RowPath, link_in_words, predicted
+from .paths import RowPath
 from .results import Step
 
 PATHS_LISTED = 3
 
 
 def sections(path: RowPath, steps: list[Step], prediction: list[float]) -> list[Section]:
+    """Return the text of a row's explanation."""
     found = [Section(f"Row {path.row}", [_values(path)])]
     if steps:
         found += [Section("Trees", _trees(path, steps)), _largest_steps(path, steps)]
@@ -19,7 +20,7 @@ def sections(path: RowPath, steps: list[Step], prediction: list[float]) -> list[
 
 
 def _values(path: RowPath) -> Block:
-    """Only the features that the model splits on matter, and a wide table may have few."""
+    """List the row's values of the features that the model splits on."""
     model = path.inputs.model
     used = {int(feature) for tree in model.trees for feature in tree.feature[tree.splits]}
     rows = []
@@ -65,7 +66,7 @@ def _prediction(path: RowPath, prediction: list[float]) -> Section:
     model = path.inputs.model
     text = (
         f"After {counted(len(model.trees), 'tree')} the margin is {listed(path.margins[-1])}. "
-        f"Under {model.objective} the prediction is {link_in_words(path.inputs)}: "
+        f"Under {model.objective} the prediction is {path.link.in_words}: "
         f"{listed(prediction)}."
     )
     return Section("Prediction", [text, *_early_stop(path)])
@@ -78,6 +79,5 @@ def _early_stop(path: RowPath) -> list[Block]:
     used = model.round_starts[model.n_rounds_used]
     return [
         f"An estimator stops at best_iteration {model.best_iteration}, after "
-        f"{counted(used, 'tree')}, and predicts "
-        f"{listed(predicted(path.inputs, path.margins[used]))}."
+        f"{counted(used, 'tree')}, and predicts {listed(path.predicted(used))}."
     ]

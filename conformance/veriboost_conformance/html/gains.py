@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ..auditing.derivation.statistics import Candidate
+from ..auditing.derivation import Candidate
 from ..explaining.node import NodeDetails
 from .elements import drawing, shortened, tag
 
@@ -16,6 +16,8 @@ LEFT, RIGHT, TOP, BOTTOM = 66.0, 340.0, 26.0, 166.0
 
 @dataclass(frozen=True)
 class _Axis:
+    """A linear scale from the values `low` to `high` onto the pixels `start` to `end`."""
+
     low: float
     high: float
     start: float
@@ -27,6 +29,7 @@ class _Axis:
 
 
 def gain_figure(details: NodeDetails) -> Element | None:
+    """Return a panel for each of the strongest numeric features, if there is any."""
     categorical = details.stats.inputs.model.categorical
     ranked = [details.chosen] if details.chosen else []
     ranked += [candidate for candidate, _ in details.rivals]

@@ -34,11 +34,14 @@ class Source:
 
 @dataclass(frozen=True)
 class Origin:
+    """How a report came about: the command, and what it read."""
+
     command_line: str
     sources: Sequence[Source]
 
 
 def page(title: str, verdict: Verdict, summary: Iterable[str], parts: Iterable[Element]) -> str:
+    """Return a whole HTML document, which opens with the verdict."""
     style = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
     head = [
         tag("meta", charset="utf-8"),

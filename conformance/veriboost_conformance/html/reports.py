@@ -4,7 +4,7 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from ..auditing import scope
-from ..auditing.inputs.audit_inputs import AuditInputs
+from ..auditing.inputs import AuditInputs
 from ..comparing.differences import first_node_difference
 from ..explaining import node_text
 from ..explaining.explain import node_details
@@ -23,7 +23,7 @@ _FIRST_ONLY = "Everything after the first node that differs."
 
 
 def audit_page(report: Report, inputs: AuditInputs, origin: Origin) -> str:
-    """Work out the first node with a finding, or else the first root, as an example."""
+    """Return an audit's page, which works out the first faulty node, or else the first root."""
     parts = [*page.findings(report), *page.limits(report)]
     if inputs.model.trees:
         places = _places(report)
@@ -41,7 +41,7 @@ def audit_page(report: Report, inputs: AuditInputs, origin: Origin) -> str:
 def diff_page(
     report: Report, models: tuple[Model, Model], inputs: AuditInputs | None, origin: Origin
 ) -> str:
-    """`case` is the first model's, if there is data."""
+    """Return a comparison's page. `inputs` are the first model's, if there is data."""
     places = _places(report)
     unchecked = [_FIRST_ONLY] if places else []
     if not (inputs and places):  # or else each was audited that far

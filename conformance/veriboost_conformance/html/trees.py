@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from ..models.model import LEAF, Model, Tree
+from ..models.model import Model, Tree
 from .elements import drawing, shortened, tag
 
 LEVELS = 7  # all of a tree of depth 6
@@ -34,6 +34,8 @@ def tree_figure(
 
 @dataclass
 class _Canvas:
+    """The shapes of one tree's drawing, as they are added from top to bottom."""
+
     model: Model
     tree: Tree
     line: list[int]  # from the root to the node in focus
@@ -45,25 +47,22 @@ class _Canvas:
     def draw(self, node: int, level: int) -> float:
         """Draw a node and all below it, and return the height of its middle."""
         tree, x = self.tree, 2 + level * COLUMN
-        if tree.left[node] == LEAF:
+        if tree.is_leaf(node):
             lines = [f"{tree.value[node]:.6g}"]
         else:
             lines = [self.model.feature_label(tree.feature[node]), self._test(node)]
-        if tree.left[node] == LEAF or level == LEVELS - 1:
+        if tree.is_leaf(node) or level == LEVELS - 1:
             y = self.bottom + LINE * len(lines) / 2
             self.bottom += LINE * len(lines)
-            if tree.left[node] != LEAF:
+            if not tree.is_leaf(node):
                 self.boxes.append(tag("text", "…", x=x + BOX + 3, y=y + 3))
         else:
-            ends = {
-                int(c): self.draw(int(c), level + 1) for c in (tree.left[node], tree.right[node])
-            }
+            ends = {child: self.draw(child, level + 1) for child in tree.children[node].tolist()}
             y = sum(ends.values()) / 2
             for child, end in ends.items():
                 course = f"M{x + BOX},{y} H{x + (BOX + COLUMN) / 2} V{end} H{x + COLUMN}"
-                self.edges.append(
-                    tag("path", d=course, kind="way" if child in self.line else "edge")
-                )
+                kind = "way" if child in self.line else "edge"
+                self.edges.append(tag("path", d=course, kind=kind))
         self.boxes.append(self._box(node, x, y, lines))
         return y
 
@@ -74,7 +73,7 @@ class _Canvas:
         return f"{'≤' if self.model.equal_goes_left else '<'} {tree.threshold[node]:.7g}"
 
     def _box(self, node: int, x: float, y: float, lines: list[str]) -> Element:
-        """The node's id stands at the end of its last line, and its tooltip says all."""
+        """Return a node's box. Its id ends the last line, and its tooltip says all."""
         name = f"{'✕ ' if node in self.faulty else ''}#{node}"
         height = 13.0 * len(lines) + 2
         top = y - height / 2
@@ -87,7 +86,7 @@ class _Canvas:
             room = LETTERS - (len(name) + 1 if place == len(lines) else 0)
             shapes.append(tag("text", shortened(text, room), x=x + 4, y=top + 13 * place - 2))
         marks = {
-            "leaf": self.tree.left[node] == LEAF,
+            "leaf": self.tree.is_leaf(node),
             "faulty": node in self.faulty,
             "focus": node == self.line[-1],
         }

@@ -11,7 +11,7 @@ from ..dataset import as_numbers
 from ..document import Table, counted
 from ..models import read_model
 from ..report import Verdict
-from ..verifying import Verification
+from ..verifying import Verification, results_table
 from . import page
 from .elements import block, part
 from .page import Origin, Source
@@ -26,18 +26,17 @@ _NOT_CHECKED = [
 ]
 
 
-def verification_page(
-    results: list[Verification], table: Table, setting: str, origin: Origin
-) -> str:
-    reports = [report for result in results for report in (result.engine, result.reference)]
+def verification_page(results: list[Verification], setting: str, origin: Origin) -> str:
+    """Return the page of some runs, under the worst of their verdicts."""
+    reports = [side.report for result in results for side in result.sides.values()]
     verdict = Verdict(min((report.verdict for report in reports), key=_WORST_FIRST.index))
     same = sum(report.verdict is Verdict.IDENTICAL for report in reports)
     summary = [f"Identical to xgboost's: {same} of {counted(len(reports), 'model')}.", setting]
-    parts = [part("Runs", [block(table)])]
+    parts = [part("Runs", [block(results_table(results))])]
     for result in results:
         parts += _departures(result)
     parts += page.bullets("Not checked", _NOT_CHECKED)
-    stated = [[_name(r), ", ".join(f"{k}={v}" for k, v in r.job.params.items())] for r in results]
+    stated = [[r.name, ", ".join(f"{k}={v}" for k, v in r.job.params.items())] for r in results]
     parts.append(part("Parameters", [block(Table(["run", "all but the defaults"], stated))]))
     origin = replace(origin, sources=[*origin.sources, *_sources(results, origin)])
     parts.append(page.provenance(origin, {"xgboost": oracle.VERSION, "dialect": oracle.DIALECT}))
@@ -45,18 +44,13 @@ def verification_page(
     return page.page(title, verdict, summary, parts)
 
 
-def _name(result: Verification) -> str:
-    return f"{result.job.data.name} by {result.job.params['tree_method']}"
-
-
 def _departures(result: Verification) -> list[Element]:
     parts: list[Element] = []
-    for side, report in (("engine", result.engine), ("reference", result.reference)):
-        if report.verdict is not Verdict.IDENTICAL:
-            title = f"The {side} on {_name(result)}: {report.verdict}"
-            parts += page.bullets(title, page.summary(report) + report.notes + report.not_checked)
-            ours, theirs = map(read_model, result.models[side])
-            parts += parting_trees({f"the {side}": ours, "xgboost": theirs})
+    for name, side in result.departures.items():
+        lines = page.summary(side.report) + side.report.notes + side.report.not_checked
+        parts += page.bullets(f"The {name} on {result.name}: {side.report.verdict}", lines)
+        ours, theirs = read_model(side.model), read_model(side.standard)
+        parts += parting_trees({f"the {name}": ours, "xgboost": theirs})
     return parts
 
 
@@ -68,6 +62,6 @@ def _sources(results: list[Verification], origin: Origin) -> list[Source]:
             table = np.column_stack([as_numbers(data.features), np.float32(data.labels)])
             sources.append(Source("data", name, hashlib.sha256(table.tobytes()).hexdigest()))
     for result in results:
-        saved = result.models["engine"][1].save_raw("json")
-        sources.append(Source("xgboost's model", _name(result), hashlib.sha256(saved).hexdigest()))
+        saved = result.sides["engine"].standard.save_raw("json")
+        sources.append(Source("xgboost's model", result.name, hashlib.sha256(saved).hexdigest()))
     return sources

@@ -56,7 +56,7 @@ class Fields:
     def integers(
         self, key: str, length: int | None = None, default: list | None = None
     ) -> np.ndarray:
-        return self._array(key, "biu", "whole numbers", length, default).astype(np.int64)
+        return self._array(key, "biu", length, default).astype(np.int64)
 
     def flags(self, key: str, length: int) -> np.ndarray:
         values = self.integers(key, length)
@@ -66,20 +66,22 @@ class Fields:
 
     def reals(self, key: str, length: int | None = None) -> np.ndarray:
         """Return float32 values, widened. JSON holds only enough digits to identify them."""
-        values = self._array(key, "iuf", "numbers", length, None)
+        values = self._array(key, "iuf", length, None)
         with np.errstate(over="ignore", invalid="ignore"):
             return values.astype(np.float32).astype(np.float64)
 
-    def _array(
-        self, key: str, kinds: str, noun: str, length: int | None, default: list | None
-    ) -> np.ndarray:
-        content = self.get(key, default)
+    def _array(self, key: str, kinds: str, length: int | None, default: list | None) -> np.ndarray:
+        content, noun = self.get(key, default), "numbers" if "f" in kinds else "whole numbers"
         try:
             values = np.asarray(content)
         except ValueError:
             raise self.fault(key, f"is not a list of {noun}") from None
         if values.ndim != 1 or (values.size and values.dtype.kind not in kinds):
             raise self.fault(key, f"is not a list of {noun}")
+        return self.of_length(key, values, length)
+
+    def of_length(self, key: str, values: np.ndarray, length: int | None) -> np.ndarray:
+        """Return a field's values, if there are as many as there must be."""
         if length is not None and len(values) != length:
             raise self.fault(key, f"has {len(values)} entries instead of {length}")
         return values

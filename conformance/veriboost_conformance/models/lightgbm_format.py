@@ -7,7 +7,6 @@ from veriboost.probe import MAX_OUTPUTS
 
 from ..errors import InputError
 from .fields import Fields
-from .links import check_links
 from .model import LEAF, Model, Tree
 
 # The bits of `decision_type`.
@@ -70,9 +69,7 @@ def _numbers(fields: Fields, key: str, length: int, dtype: type = np.float64) ->
         values: np.ndarray = np.array(fields.text(key).split(), dtype)
     except (ValueError, OverflowError):
         raise fields.fault(key, "is missing, or not a list of numbers") from None
-    if len(values) != length:
-        raise fields.fault(key, f"has {len(values)} entries instead of {length}")
-    return values
+    return fields.of_length(key, values, length)
 
 
 def _tree(fields: Fields, output: int, n_features: int) -> Tree:
@@ -110,7 +107,7 @@ def _tree(fields: Fields, output: int, n_features: int) -> Tree:
         counts=of_nodes("count") if n_splits else None,
         output=output,
     )
-    check_links(tree, fields.place, n_features)
+    tree.check_links(fields.place, n_features)
     return tree
 
 

@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 from veriboost.probe import cached_property
 
+from ..errors import InputError
+
 LEAF = -1
 MOST_CATEGORIES = 2**24  # codes travel as float32
 
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Arrays indexed by the library's own node ids, root 0. Real numbers are float64.
+    """One tree, as arrays indexed by the library's own node ids. The root is 0.
 
-    The arrays may hold pruned nodes that nothing points to, so iterate over `nodes`.
+    Real numbers are float64. The arrays may hold pruned nodes that nothing points to, so iterate
+    over `nodes`.
     """
 
     left: np.ndarray  # LEAF at a leaf
@@ -33,6 +36,29 @@ class Tree:
     scale: float = 1.0  # DART's weight for this tree
     depth_before_pruning: int | None = None  # known if pruned nodes remain in the arrays
 
+    def check_links(self, place: str, n_features: int) -> None:
+        """Make sure that a walk from the root stays in the arrays and ends."""
+        children, feature = self.children.tolist(), self.feature.tolist()
+        seen, waiting, size = {0}, [0], len(feature)
+        while waiting:
+            if children[node := waiting.pop()][0] == LEAF:
+                continue
+            here = f"{place}, node {node}"
+            for child in children[node]:
+                if not 0 <= child < size:
+                    raise InputError(f"{here} has child {child}, but there are {size} nodes")
+                if child in seen:
+                    raise InputError(f"{here} has child {child}, which is already in the tree")
+                seen.add(child)
+                waiting.append(child)
+            if not 0 <= feature[node] < n_features:
+                raise InputError(f"{here} splits on feature {feature[node]} of {n_features}")
+
+    @cached_property
+    def children(self) -> np.ndarray:
+        """`left` and `right` side by side."""
+        return np.column_stack([self.left, self.right])
+
     @cached_property
     def levels(self) -> list[np.ndarray]:
         """The ids of the nodes at each depth, left to right."""
@@ -40,8 +66,7 @@ class Tree:
         level = np.zeros(1, np.int64)
         while level.size:
             levels.append(level)
-            splits = level[self.left[level] != LEAF]
-            level = np.column_stack([self.left[splits], self.right[splits]]).ravel()
+            level = self.children[level[self.left[level] != LEAF]].ravel()
         return levels
 
     @cached_property
@@ -63,6 +88,32 @@ class Tree:
     @cached_property
     def leaves(self) -> np.ndarray:
         return self.nodes[self.left[self.nodes] == LEAF]
+
+    @cached_property
+    def post_order(self) -> np.ndarray:
+        """The ids of the nodes, each after its left side and then its right."""
+        children, waiting, reverse = self.children.tolist(), [0], []
+        while waiting:
+            reverse.append(node := waiting.pop())
+            if children[node][0] != LEAF:
+                waiting += children[node]
+        return np.array(reverse[::-1])
+
+    @cached_property
+    def leaf_order(self) -> np.ndarray:
+        """The ids of the leaves, from left to right."""
+        return self.post_order[self.left[self.post_order] == LEAF]
+
+    def is_leaf(self, node: int) -> bool:
+        return self.left[node] == LEAF
+
+    def stored(self, name: str) -> np.ndarray:
+        """Return a field under the name that reports use, in which `value` is "leaf"."""
+        return getattr(self, "value" if name == "leaf" else name)
+
+    def test(self, node: int) -> float | tuple[int, ...]:
+        """Return a split's threshold, or the category codes that it sends right."""
+        return self.categories.get(node, float(self.threshold[node]))
 
     def line_to(self, node: int) -> list[int]:
         """Return the ids from the root down to a node."""
@@ -122,21 +173,21 @@ class Model:
 
     def describe_node(self, tree: Tree, node: int) -> str:
         """Say in a few words what a node does."""
-        if tree.left[node] == LEAF:
+        if tree.is_leaf(node):
             return f"a leaf of value {number(tree.value[node])}"
-        test = tree.categories.get(node, tree.threshold[node])
-        return self.describe_split(tree.feature[node], test, tree.default_left[node])
+        return self.describe_split(tree.feature[node], tree.test(node), tree.default_left[node])
 
-    def describe_split(
-        self, feature: int, test: float | tuple[int, ...], default_left: bool
-    ) -> str:
-        """Spell the condition for going left. `test` is a threshold, or the codes sent right."""
-        if isinstance(test, tuple):
-            condition = f"not in {self.categories(feature, test)}"
-        else:
-            condition = f"{'<=' if self.equal_goes_left else '<'} {number(test)}"
+    def describe_split(self, feature: int, test: float | tuple, default_left: bool) -> str:
         side = "left" if default_left else "right"
-        return f"{self.feature_label(feature)} {condition} (missing {side})"
+        return f"{self.condition(feature, test)} (missing {side})"
+
+    def condition(self, feature: int, test: float | tuple, left: bool = True) -> str:
+        """Spell what a value needs to go left, or else right. `test` is as from `Tree.test`."""
+        label = self.feature_label(feature)
+        if isinstance(test, tuple):
+            return f"{label} {'not in' if left else 'in'} {self.categories(feature, test)}"
+        signs = ("<=", ">") if self.equal_goes_left else ("<", ">=")
+        return f"{label} {signs[not left]} {number(test)}"
 
 
 def number(value: float) -> str:

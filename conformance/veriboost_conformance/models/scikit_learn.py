@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from .links import check_links
 from .model import LEAF, Model, Tree
 
 
@@ -29,7 +28,7 @@ def read_estimator(estimator: Any) -> Model:
         for output, predictor in enumerate(predictors)
     ]
     for index, tree in enumerate(trees):
-        check_links(tree, f"tree {index}", n_features)
+        tree.check_links(f"tree {index}", n_features)
     log_loss = "binary:logistic" if n_outputs == 1 else "multi:softprob"
     objectives = {"squared_error": "reg:squarederror", "log_loss": log_loss}
     return Model(

@@ -62,20 +62,15 @@ def _from_file(path: Path) -> Model:
 
 def _from_estimator(estimator: Any) -> Model:
     try:
-        booster = (
-            estimator.get_booster() if hasattr(estimator, "get_booster") else estimator.booster_
-        )
+        booster = getattr(estimator, "get_booster", lambda: estimator.booster_)()
     except (ValueError, AttributeError):  # NotFittedError is both
         raise _not_fitted(estimator) from None
     model = replace(read_model(booster), classes=_classes(estimator))
     if model.library == "LightGBM":  # its booster only ever saw the rows' weights
         class_weight = {"class_weight": estimator.class_weight}
         return replace(model, stored_params={**model.stored_params, **class_weight})
-    return replace(
-        model,
-        missing=getattr(estimator, "missing", None),
-        feature_weights=getattr(estimator, "feature_weights", None),
-    )
+    missing, weights = (getattr(estimator, name, None) for name in ("missing", "feature_weights"))
+    return replace(model, missing=missing, feature_weights=weights)
 
 
 def _from_scikit_learn(estimator: Any) -> Model:

@@ -15,7 +15,6 @@ from veriboost.probe import MAX_OUTPUTS
 
 from ..errors import InputError
 from .fields import Fields
-from .links import check_links
 from .model import MOST_CATEGORIES, Model, Tree
 
 _CATEGORY_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], start=9))
@@ -41,6 +40,7 @@ def read_document(document: Any) -> Model:
     categorical = {feature for feature, kind in enumerate(types) if kind == "c"}
     categorical.update(int(tree.feature[node]) for tree in trees for node in tree.categories)
     version = tuple(top.integers("version", default=[]).tolist())
+    stopped_early = "best_iteration" in attributes
     stored = {**_objective_params(objective), "num_parallel_tree": n_parallel}
     if version >= (3, 5):  # Poisson no longer has it, and a file keeps it only for older readers
         stored.pop("max_delta_step", None)
@@ -53,7 +53,7 @@ def read_document(document: Any) -> Model:
         version=version,
         declared_dialect=attributes.text("veriboost_dialect", "") or None,
         intercept_was_given=shape.text("boost_from_average", "1") == "0",
-        best_iteration=_best_iteration(attributes),
+        best_iteration=attributes.count("best_iteration") if stopped_early else None,
         feature_names=_per_feature(learner, "feature_names", n_features),
         categorical=frozenset(categorical),
         category_names=_category_names(forest.child("cats", {})),
@@ -75,12 +75,8 @@ def _forest(booster: Fields) -> tuple[Fields, np.ndarray | None]:
     return forest, scales[0] if scales else None
 
 
-def _best_iteration(attributes: Fields) -> int | None:
-    return attributes.count("best_iteration") if "best_iteration" in attributes else None
-
-
 def _missing_marker(attributes: Fields) -> float | None:
-    """The engine's estimators save theirs, as those of xgboost 1.7 did."""
+    """Return the marker that the engine's estimators save, as those of xgboost 1.7 did."""
     try:
         marker = dict(json.loads(attributes.text("scikit_learn", "") or "{}")).get("missing")
         return None if marker is None or np.isnan(float(marker)) else float(marker)
@@ -104,13 +100,15 @@ def _trees(
         raise InputError(f"it has {len(scales)} DART weights for {len(entries)} trees")
     trees = []
     for index, entry in enumerate(entries):
-        fields = Fields(entry, f"tree {index}")
+        fields = Fields(entry, place := f"tree {index}")
         # Older releases place a tree by its id, newer ones refuse an id out of order.
         if not np.array_equal(fields.get("id", index), index):
             raise fields.fault("id", f"is not {index}")
         tree = _tree(fields, int(outputs[index]), float(scales[index]))
-        check_links(tree, fields.place, n_features)
-        _check_neighbours(tree, fields.place)
+        tree.check_links(place, n_features)
+        # xgboost predicts with left + 1, so otherwise it would not walk the tree that we check.
+        for node in tree.splits[tree.right[tree.splits] != tree.left[tree.splits] + 1]:
+            raise InputError(f"{place}, node {node} has children whose ids are not consecutive")
         if len(tree.nodes) < len(tree.left):
             tree = replace(tree, depth_before_pruning=_depth_of_all_nodes(fields, len(tree.left)))
         trees.append(tree)
@@ -141,14 +139,8 @@ def _tree(fields: Fields, output: int, scale: float) -> Tree:
     )
 
 
-def _check_neighbours(tree: Tree, place: str) -> None:
-    """xgboost predicts with left + 1, so otherwise it would not walk the tree that we check."""
-    for node in tree.splits[tree.right[tree.splits] != tree.left[tree.splits] + 1]:
-        raise InputError(f"{place}, node {node} has children whose ids are not consecutive")
-
-
 def _depth_of_all_nodes(fields: Fields, size: int) -> int:
-    """A pruned node is cut from its parent, but still names it."""
+    """Return the depth with pruned nodes, which are cut from their parent but still name it."""
     depths: list[int] = []
     for node, parent in enumerate(fields.integers("parents", size).tolist()):
         depths.append(depths[parent] + 1 if 0 <= parent < node else 0)
@@ -230,7 +222,7 @@ def _category_names(container: Fields) -> dict[int, list[Any]]:
 
 
 def _category_type(fields: Fields) -> str:
-    """UBJSON stores an unsigned category as the signed number of the same bits."""
+    """Return the categories' dtype. UBJSON stores unsigned ones as signed numbers of those bits."""
     code = fields.get("type", 15)
     if not isinstance(code, int) or code not in _CATEGORY_TYPES:
         raise fields.fault("type", "is no type of whole numbers")
@@ -238,7 +230,7 @@ def _category_type(fields: Fields) -> str:
 
 
 def _check_lookup(container: Fields, names: list[list[Any]]) -> None:
-    """xgboost finds a category's code through these two, and not through the names alone."""
+    """Check the two arrays through which xgboost finds a category's code."""
     starts = np.cumsum([0, *map(len, names)])
     if not np.array_equal(container.integers("feature_segments"), starts):
         raise container.fault("feature_segments", "does not match the numbers of categories")
@@ -249,6 +241,6 @@ def _check_lookup(container: Fields, names: list[list[Any]]) -> None:
 
 
 def _rises(names: list[Any]) -> bool:
-    """Beyond ASCII, the order depends on whether a platform's bytes have a sign."""
+    """Say whether the ASCII names are in order. That of others depends on the platform."""
     plain = [name for name in names if str(name).isascii()]
     return plain == sorted(plain)

@@ -1,1 +1,5 @@
-"""Hold a model's stored numbers against the derived ones, and explain a failure."""
+"""Hold a model's stored numbers and splits to the derived ones. Each check yields `Finding`s."""
+
+from .model import CheckResults, Progress, check_either_build, check_model, tree_findings
+
+__all__ = ["CheckResults", "Progress", "check_either_build", "check_model", "tree_findings"]

@@ -1,4 +1,4 @@
-"""Does each stored number follow from the node's rows?"""
+"""The checks that each stored number follows from the rows: those of nodes, and the intercept."""
 
 from collections.abc import Iterator
 
@@ -6,70 +6,59 @@ import numpy as np
 
 from ...models.model import listed, number
 from ...report import Finding
-from ..derivation.split_kernels import ERROR, GAIN
-from ..derivation.statistics import TreeStatistics
-from ..inputs.audit_inputs import AuditInputs
-from ..objectives import intercepts
-from ..objectives.objective import LossInfo
-from ..objectives.table import objective_of
+from ..derivation import TreeStatistics
+from ..inputs import AuditInputs
+from ..objectives import base, classification, loss_info
 from ..rounded import TINY, UNIT, Rounded, bound, total
 
 
 def agrees(stored: np.ndarray, derived: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """NaN and infinity agree with nothing."""
+    """Say where stored numbers lie within the bound. NaN and infinity agree with nothing."""
     with np.errstate(invalid="ignore"):
         return (np.abs(stored - derived) <= allowed) & np.isfinite(stored)
 
 
-def _mismatch(subject: str, stored: float, derived: float, allowed: float) -> str:
-    return f"{subject} is {number(stored)}, but the data gives {derived:.9g} (± {allowed:.2g})"
+def _mismatch(check: str, subject: str, place: tuple, stored: float, derived: tuple) -> Finding:
+    (tree, node), (value, allowed) = place, derived
+    message = f"{subject} is {number(stored)}, but the data gives {value:.9g} (± {allowed:.2g})"
+    return Finding(check, message, tree, node, float(stored), float(value))
 
 
 def number_findings(stats: TreeStatistics) -> Iterator[Finding]:
+    """Yield a finding for each cover, gain, leaf value and weight that the data does not give."""
     tree = stats.tree
-    covered = agrees(tree.cover, *stats.covers)
-    yield from _misrouted(stats, covered)
-    gains = stats.splits[:, GAIN], stats.splits[:, ERROR]
-    checks = [
-        ("cover", "the cover", tree.nodes, tree.cover, stats.covers),
-        ("gain", "the gain", tree.splits, tree.gain, gains),
-    ]
+    yield from _misrouted(stats)
+    checked = {"cover": tree.nodes, "gain": tree.splits}
     if not _is_light_and_zero(stats):
-        checks.append(("leaf", "the leaf value", tree.leaves, tree.value, stats.values))
+        checked["leaf"] = tree.leaves
         if tree.weight is not None and not stats.inputs.dialect.foreign:
             # At a leaf xgboost stores it before or after eta, by release and method.
-            weighed = tree.leaves[tree.weight[tree.leaves] != tree.value[tree.leaves]]
-            weighed = weighed[~agrees(tree.weight, *stats.values)[weighed]]
-            nodes = np.append(tree.splits, weighed)
-            checks.append(("weight", "the weight", nodes, tree.weight, stats.weights))
-    for check, subject, nodes, stored, (derived, allowed) in checks:
-        for node in nodes[~agrees(stored, derived, allowed)[nodes]].tolist():
-            message = _mismatch(subject, stored[node], derived[node], allowed[node])
-            numbers = stored[node].item(), derived[node].item()
-            yield Finding(check, message, stats.index, node, *numbers)
+            after_eta = (tree.weight == tree.value) | agrees(tree.weight, *stats.values)
+            checked["weight"] = np.append(tree.splits, tree.leaves[~after_eta[tree.leaves]])
+    for check, nodes in checked.items():
+        stored, derived = tree.stored(check), stats.derived(check)
+        subject = "the leaf value" if check == "leaf" else f"the {check}"
+        for node in nodes[~agrees(stored, *derived)[nodes]].tolist():
+            yield _mismatch(check, subject, (stats.index, node), stored[node], derived.at(node))
 
 
 def _is_light_and_zero(stats: TreeStatistics) -> bool:
-    """Some releases give a lone root that is lighter than min_child_weight the value 0."""
+    """Say whether this is a lone root under min_child_weight, which some releases set to 0."""
     tree, dialect = stats.tree, stats.inputs.dialect
     if len(tree.nodes) > 1 or tree.value[0] != 0:
         return False
-    cover, allowed = (part[0] for part in stats.covers)
-    light = cover - allowed < stats.rules.min_child_weight
+    light = stats.covers.least[0] < stats.rules.min_child_weight
     return light and (dialect.zeroes_light_nodes or dialect.foreign)
 
 
-def _misrouted(stats: TreeStatistics, covered: np.ndarray) -> Iterator[Finding]:
+def _misrouted(stats: TreeStatistics) -> Iterator[Finding]:
     """Blame the split, not its children, if they share out the right cover in the wrong way."""
-    tree = stats.tree
-    nodes = tree.splits
-    left, right = tree.left[nodes], tree.right[nodes]
+    tree, nodes, (covers, bounds) = stats.tree, stats.tree.splits, stats.covers
+    covered, children = agrees(tree.cover, covers, bounds), tree.children[nodes]
     with np.errstate(invalid="ignore"):
-        together = tree.cover[left] + tree.cover[right]
-    adds_up = agrees(together, stats.covers[0][nodes], 2 * stats.covers[1][nodes])
-    for node in nodes[covered[nodes] & adds_up & ~(covered[left] & covered[right])].tolist():
-        children = stats.partition.layout.children[node]
-        stored, derived = tree.cover[children], stats.covers[0][children]
+        adds_up = agrees(tree.cover[children].sum(axis=1), covers[nodes], 2 * bounds[nodes])
+    for node in nodes[covered[nodes] & adds_up & ~covered[children].all(axis=1)].tolist():
+        stored, derived = tree.cover[tree.children[node]], covers[tree.children[node]]
         message = (
             f"the split {stats.inputs.model.describe_node(tree, node)} shares the cover as "
             f"{derived[0]:.9g} and {derived[1]:.9g}, but its children store "
@@ -78,14 +67,14 @@ def _misrouted(stats: TreeStatistics, covered: np.ndarray) -> Iterator[Finding]:
         yield Finding("routing", message, stats.index, node, stored.tolist(), derived.tolist())
 
 
+@np.errstate(all="ignore")
 def estimated_intercept(inputs: AuditInputs) -> Rounded:
-    objective = objective_of(inputs)
-    with np.errstate(all="ignore"):
-        return objective.intercept(objective, LossInfo.of(inputs, bounded=True))
+    info = loss_info(inputs, bounded=True)
+    return info.objective.intercept(info)
 
 
 def intercept_is_taken_as_given(inputs: AuditInputs) -> bool:
-    """The file says that its maker chose the intercept, and the user does not say otherwise."""
+    """Say whether the file calls its intercept given, and the user does not say otherwise."""
     unstated = inputs.params["base_score"] is None
     return unstated and inputs.model.intercept_was_given and not inputs.dialect.foreign
 
@@ -100,37 +89,31 @@ def intercept_findings(inputs: AuditInputs) -> Iterator[Finding]:
         return
     if intercept_is_taken_as_given(inputs):
         return
-    estimates = [estimated_intercept(inputs), *_older_intercepts(inputs)]
+    usual = estimated_intercept(inputs)
+    estimates = [usual, *(_older_intercepts(inputs) if inputs.dialect.older_intercepts else [])]
     fits = [agrees(stored, e.value, bound(e) + _ulp(e.value)).ravel() for e in estimates]
     if not any(fit.all() for fit in fits):
         output = int(np.argmin(fits[0]))
-        derived, allowed = (
-            np.resize(a, len(stored)) for a in (estimates[0].value, bound(estimates[0]))
-        )
+        derived = (np.resize(a, len(stored))[output] for a in (usual.value, bound(usual)))
         subject = "the intercept" + (f" of output {output}" if len(stored) > 1 else "")
-        message = _mismatch(subject, stored[output], derived[output], allowed[output])
-        yield Finding(
-            "intercept", message, None, None, stored[output].item(), derived[output].item()
-        )
+        yield _mismatch("intercept", subject, (None, None), stored[output], tuple(derived))
 
 
+@np.errstate(all="ignore")
 def _older_intercepts(inputs: AuditInputs) -> list[Rounded]:
-    """Releases before 3.2 used 0.5, a Newton step, the mean or the classes' shares."""
-    if not inputs.dialect.older_intercepts:
-        return []
-    objective, info = objective_of(inputs), LossInfo.of(inputs, bounded=True)
+    """Return what releases before 3.2 used: 0.5, a Newton step, the mean or the classes' shares."""
+    info = loss_info(inputs, bounded=True)
     if inputs.model.objective.startswith("multi:"):
-        return [info.constant(0.5), intercepts.class_shares(info)]
-    if not objective.has_bound:
+        return [info.constant(0.5), classification.class_shares(info)]
+    if not info.objective.has_bound:
         return [info.constant(0.5)]
-    with np.errstate(all="ignore"):
-        step, mean = intercepts.first_step(objective, info), intercepts.mean(objective, info)
-        # Before 3.1 several targets shared one intercept, from the mean of their estimates.
-        steps = [objective.output(each) for each in (step, _pooled(step))]
-    return [info.constant(0.5), *steps, mean, _pooled(mean)]
+    # Before 3.1 several targets shared one intercept, from the mean of their estimates.
+    step, mean = base.first_step(info), base.mean(info)
+    steps = map(info.objective.link.to_intercept, (step, _over_targets(step)))
+    return [info.constant(0.5), *steps, mean, _over_targets(mean)]
 
 
-def _pooled(estimates: Rounded) -> Rounded:
+def _over_targets(estimates: Rounded) -> Rounded:
     return (total(estimates, axis=1) / estimates.value.shape[1]).narrow()
 
 

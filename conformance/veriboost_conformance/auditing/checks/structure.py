@@ -1,4 +1,4 @@
-"""What can be proved from a tree alone, without data."""
+"""The checks that need no data: the limits and constraints that a tree alone can prove."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from ...models.model import Tree, number
 from ...report import Finding
 from ..derivation.allowed_features import interacting_columns
 from ..derivation.sampling import sample_size
-from ..inputs.audit_inputs import AuditInputs
+from ..inputs import AuditInputs
 
 
 def model_findings(inputs: AuditInputs) -> Iterator[Finding]:
@@ -30,6 +30,7 @@ def model_findings(inputs: AuditInputs) -> Iterator[Finding]:
 
 
 def structure_findings(inputs: AuditInputs, index: int) -> Iterator[Finding]:
+    """Hold one tree to the limits on its size and to the constraints."""
     tree = inputs.model.trees[index]
     for node in tree.splits[tree.depths[tree.splits] == inputs.max_depth][:1].tolist():
         depth = len(tree.levels) - 1
@@ -42,7 +43,7 @@ def structure_findings(inputs: AuditInputs, index: int) -> Iterator[Finding]:
         yield from _interaction_findings(inputs, index, tree)
     if inputs.params["monotone_constraints"]:
         yield from _monotone_findings(inputs, index, tree)
-    if inputs.samples_columns and not inputs.knows_samples:
+    if inputs.has_unknown_columns:
         yield from _column_count_findings(inputs, index, tree)
 
 
@@ -55,8 +56,11 @@ def _interaction_findings(inputs: AuditInputs, index: int, tree: Tree) -> Iterat
 
 
 def _monotone_findings(inputs: AuditInputs, index: int, tree: Tree) -> Iterator[Finding]:
-    """Two inputs that differ in one feature part at a split on it. So if at each such split
-    every leaf on one side is at most every leaf on the other, the tree is monotone in it."""
+    """Yield the splits at which a tree may go against a monotone constraint.
+
+    Two inputs that differ in one feature part at a split on it. So if at each such split every
+    leaf on one side is at most every leaf on the other, the tree is monotone in it.
+    """
     lowest, highest = tree.value.tolist(), tree.value.tolist()
     directions = inputs.directions
     for node in tree.splits[::-1].tolist():
@@ -75,7 +79,7 @@ def _monotone_findings(inputs: AuditInputs, index: int, tree: Tree) -> Iterator[
 
 
 def _column_count_findings(inputs: AuditInputs, index: int, tree: Tree) -> Iterator[Finding]:
-    """Whatever the generator, a sample has a known size."""
+    """Hold the features used to the size of a column sample, which any generator has."""
     per_tree = sample_size(inputs.model.n_features, inputs.params["colsample_bytree"])
     per_level = sample_size(per_tree, inputs.params["colsample_bylevel"])
     scopes = [("tree", tree.splits, per_tree)]

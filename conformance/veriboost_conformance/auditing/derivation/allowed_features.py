@@ -1,35 +1,35 @@
-"""Which features each node was free to split on."""
+"""The features that each node could split on, given column samples and interaction constraints."""
 
 import numpy as np
 
 from ...models.model import LEAF, Tree
-from ..inputs.audit_inputs import AuditInputs
+from ..inputs import AuditInputs
+from .row_kernels import H
+from .rows import RowPartition
 from .sampling import Sampler
 
-SPLITS_PER_STEP = 256
+SPLITS_PER_STEP = 256  # the most that xgboost makes in one step of depthwise growth
 
 
-def sampled_columns(
-    inputs: AuditInputs, tree: Tree, sampler: Sampler, covers: np.ndarray
-) -> np.ndarray:
+def sampled_columns(partition: RowPartition, sampler: Sampler) -> np.ndarray:
     """Return, by node and feature, the column samples. This spends the tree's draws."""
-    params = inputs.params
+    inputs, params, tree = sampler.inputs, sampler.inputs.params, partition.tree
     sampled = np.zeros((len(tree.left), inputs.model.n_features), bool)
     if not inputs.samples_columns:
         sampled[:] = True
     elif not inputs.knows_samples:
-        for nodes in sample_sharers(inputs, tree):
+        for nodes in _sample_sharers(inputs, tree):
             splits = nodes[tree.left[nodes] != LEAF]
             sampled[np.ix_(nodes, tree.feature[splits])] = True
     elif params["colsample_bylevel"] == params["colsample_bynode"] == 1:
         sampled[:, sampler.node_columns(0)] = True
     else:
-        for node in _evaluated_nodes(inputs, tree, covers):
+        for node in _evaluated_nodes(inputs, tree, partition.totals[0][:, H]):
             sampled[node, sampler.node_columns(tree.depths[node])] = True
     return sampled
 
 
-def sample_sharers(inputs: AuditInputs, tree: Tree) -> list[np.ndarray]:
+def _sample_sharers(inputs: AuditInputs, tree: Tree) -> list[np.ndarray]:
     """Group the nodes that drew from the same columns."""
     if inputs.params["colsample_bynode"] < 1:
         return list(tree.nodes[:, None])
@@ -45,7 +45,7 @@ def _evaluated_nodes(inputs: AuditInputs, tree: Tree, covers: np.ndarray) -> lis
         batch = (last_level - 1) % SPLITS_PER_STEP + 1
         splits = splits[: -1 if inputs.params["grow_policy"] == "lossguide" else -batch]
     splits = splits[tree.depths[splits] + 1 < inputs.max_depth]
-    pairs = np.column_stack([tree.left[splits], tree.right[splits]])
+    pairs = tree.children[splits]
     if inputs.dialect.skips_light_siblings and inputs.method != "exact":
         pairs = pairs[covers[pairs].max(axis=1) >= 2 * inputs.params.real("min_child_weight")]
     return [0, *pairs.ravel().tolist()]
@@ -66,7 +66,7 @@ def interacting_columns(inputs: AuditInputs, tree: Tree) -> np.ndarray:
     for node in tree.splits.tolist():
         path = paths[node] | {int(tree.feature[node])}
         features = list(path.union(*(group for group in groups if path <= group)))
-        for child in (tree.left[node], tree.right[node]):
+        for child in tree.children[node]:
             paths[child] = path
             allowed[child] = False
             allowed[child, features] = True

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ..inputs.audit_inputs import AuditInputs
 from .row_kernels import G, H
 from .statistics import TreeStatistics
 
@@ -29,7 +28,7 @@ def computed_gains(
     with np.errstate(all="ignore"):
         a, b, parent = (_scores(stats, nodes, sums) for sums in (left, whole - left, whole))
         after = a.min(axis=1) + b.min(axis=1), a.max(axis=1) + b.max(axis=1)
-        noise = FLOAT64_NOISE * np.abs(after[1]) if _scores_are_float64(inputs) else 0
+        noise = FLOAT64_NOISE * np.abs(after[1]) if _scores_are_float64(stats) else 0
         least = (after[0] - parent.max(axis=1) - noise).astype(np.float32)
         most = (after[1] - parent.min(axis=1) + noise).astype(np.float32)
         if (
@@ -40,13 +39,14 @@ def computed_gains(
 
 
 def _can_be_followed(stats: TreeStatistics) -> bool:
+    """Say whether every gradient and parameter is known to its last bit."""
     inputs = stats.inputs
     drifted = map(inputs.params.may_have_drifted, ("lambda", "alpha", "gamma", "max_delta_step"))
     return inputs.dialect.certain and not any(drifted) and not stats.sums[0, 2:].any()
 
 
-def _scores_are_float64(inputs: AuditInputs) -> bool:
-    return inputs.dialect.float64_scores and inputs.method != "exact"
+def _scores_are_float64(stats: TreeStatistics) -> bool:
+    return stats.inputs.dialect.float64_scores and stats.inputs.method != "exact"
 
 
 def _scores(stats: TreeStatistics, nodes: np.ndarray, sums: np.ndarray) -> np.ndarray:
@@ -69,13 +69,14 @@ def _scores(stats: TreeStatistics, nodes: np.ndarray, sums: np.ndarray) -> np.nd
 
 
 def _score(stats: TreeStatistics, g: Any, h: Any, shrunk: Any, w: Any) -> Any:
+    """Return the score with the roundings of the release."""
     inputs, rules, narrow = stats.inputs, stats.rules, np.float32
     if inputs.dialect.float32_scores:
         if rules.max_step == np.inf and not inputs.params["monotone_constraints"]:
             return narrow(shrunk * shrunk) / narrow(h + rules.reg_lambda)
         g, h, w = narrow(g), narrow(h), narrow(w)
         return -(2 * g * w + (h + narrow(rules.reg_lambda)) * (w * w))
-    in_float64 = _scores_are_float64(inputs)
+    in_float64 = _scores_are_float64(stats)
     square = w * w
     if not in_float64 or inputs.directions.any():
         w, square = narrow(w).astype(np.float64), narrow(w) * narrow(w)

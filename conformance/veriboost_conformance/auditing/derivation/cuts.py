@@ -1,15 +1,14 @@
-"""Where a tree was allowed to split. The sketches are the one thing borrowed from the engine."""
+"""The thresholds at which a tree was allowed to split. The sketches are the engine's."""
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from veriboost.probe import cached_property
+from veriboost.probe import Sketcher, cached_property, order_free_cuts
 
 from ...models import Tree
-from ..inputs.audit_inputs import AuditInputs
-from .rows import Columns, strict
+from ..inputs import AuditInputs
+from .rows import strict
 
 EVERY_GAP = np.empty(0)
 ABOVE_ALL = np.finfo(np.float64).max
@@ -17,16 +16,17 @@ ABOVE_ALL = np.finfo(np.float64).max
 
 @dataclass(frozen=True, eq=False)
 class Cuts:
-    """Per feature, the rising cuts. `floors`, the first bins' lower bounds, come with a sketch."""
+    """The candidate thresholds of every feature, for one tree."""
 
-    of_feature: list[np.ndarray]
-    floors: np.ndarray | None = None
+    of_feature: list[np.ndarray]  # rising, or empty if every gap between values is a candidate
+    floors: np.ndarray | None = None  # the first bins' lower bounds, which come with a sketch
 
     @cached_property
     def _ceilings(self) -> np.ndarray:
         return np.array([cuts[-1] if len(cuts) else np.inf for cuts in self.of_feature])
 
     def includes(self, feature: int, threshold: float) -> bool:
+        """Say whether a threshold is a candidate."""
         cuts = self.of_feature[feature]
         if not len(cuts):
             return True
@@ -35,7 +35,10 @@ class Cuts:
         return bool(min(threshold, ABOVE_ALL) == nearest or is_floor)
 
     def training_thresholds(self, tree: Tree) -> np.ndarray:
-        """Training routes by bin, and a value beyond the sketch falls in the outermost one."""
+        """Return thresholds that route values as training does, by bin.
+
+        A value beyond the sketch falls in the outermost one.
+        """
         if self.floors is None:
             return tree.threshold
         thresholds, splits = tree.threshold.copy(), tree.splits
@@ -46,36 +49,31 @@ class Cuts:
 
 
 class Binning:
-    """Gives each tree's cuts in turn."""
+    """The source of each tree's cuts, which only approx makes anew for every tree."""
 
-    def __init__(self, inputs: AuditInputs, columns: Columns) -> None:
-        self.inputs, self.columns = inputs, columns
+    def __init__(self, inputs: AuditInputs) -> None:
+        self.inputs = inputs
         self._lasting: Cuts | None = None
 
     def cuts_for(self, tree: Tree, hessians: np.ndarray) -> Cuts:
-        """`hessians` are 0 for rows left out of the tree's sample."""
-        inputs = self.inputs
+        """Return the next tree's cuts. `hessians` are 0 for rows left out of its sample."""
         if self._lasting:
             return self._lasting
-        weights = _sketch_weights(inputs)
+        inputs, weights = self.inputs, _sketch_weights(self.inputs)
+        lasts = inputs.method != "approx"
         if inputs.method == "exact":
             cuts = Cuts([EVERY_GAP] * inputs.model.n_features)
         elif not inputs.knows_cuts:
-            cuts = self._from_thresholds(inputs.model.trees if inputs.method == "hist" else [tree])
-        elif inputs.method == "hist":
-            cuts = self._from_sketch(*self._sketch(weights, streaming=True))
+            cuts = self._from_thresholds(inputs.model.trees if lasts else [tree])
         else:
-            weights = hessians if weights is None else hessians * weights
-            if inputs.model.objective == "reg:squarederror":  # its hessian never changes
-                self._lasting = self._from_sketch(*self._sketch(weights, streaming=True))
-            cuts = self._lasting or self._from_sketch(*self._sketch(weights, streaming=False))
-        if inputs.method != "approx":
-            self._lasting = cuts
+            if inputs.method == "approx":
+                weights = hessians if weights is None else hessians * weights
+                lasts = inputs.model.objective == "reg:squarederror"  # its hessian never changes
+            cuts = self._from_sketch(*self._sketch(weights, streaming=lasts))
+        self._lasting = cuts if lasts else None
         return cuts
 
     def _sketch(self, weights: np.ndarray | None, streaming: bool) -> tuple[np.ndarray, np.ndarray]:
-        from veriboost.probe import order_free_cuts
-
         data, params = self.inputs.data, self.inputs.params
         if params["order_free"]:
             among = (data.shard.communicator, data.shard.n_rows) if data.shard else None
@@ -83,9 +81,7 @@ class Binning:
         return self._sketcher.streaming(weights) if streaming else self._sketcher.sorted(weights)
 
     @cached_property
-    def _sketcher(self) -> Any:
-        from veriboost.probe import Sketcher
-
+    def _sketcher(self) -> Sketcher:
         inputs = self.inputs
         return Sketcher(inputs.data.features, inputs.params["max_bin"], inputs.dialect.name)
 
@@ -97,12 +93,12 @@ class Binning:
         return Cuts(cuts, values[indptr[:-1]])
 
     def _from_thresholds(self, trees: list[Tree]) -> Cuts:
-        """Under a foreign binning only the model's own thresholds are known to be cuts."""
+        """Return the model's own thresholds, the only known cuts of a foreign binning."""
         features = np.concatenate([tree.feature[tree.splits] for tree in trees])
         thresholds = np.concatenate([tree.threshold[tree.splits] for tree in trees])
-        thresholds = strict(thresholds, self.inputs)
+        thresholds = strict(thresholds, self.inputs.model)
         cuts = [EVERY_GAP] * self.inputs.model.n_features
-        for feature in coarse_features(self.inputs, self.columns):
+        for feature in coarse_features(self.inputs):
             own = thresholds[(features == feature) & (np.abs(thresholds) < ABOVE_ALL)]
             cuts[feature] = np.append(np.unique(own), ABOVE_ALL)
         return Cuts(cuts)
@@ -118,13 +114,13 @@ def _sketch_weights(inputs: AuditInputs) -> np.ndarray | None:
     return weights.astype(np.float32)
 
 
-def coarse_features(inputs: AuditInputs, columns: Columns) -> list[int]:
+def coarse_features(inputs: AuditInputs) -> list[int]:
     """Return the numeric features that have more values than bins."""
     if inputs.method == "exact":
         return []
     too_many = inputs.params["max_bin"] + 1
     lowest = inputs.data.allreduce(
-        [columns[feature].distinct[:too_many] for feature in range(inputs.model.n_features)],
+        [column.distinct[:too_many] for column in inputs.data.columns],
         lambda ours, theirs: [union[:too_many] for union in map(np.union1d, ours, theirs)],
     )
     return [

@@ -4,13 +4,13 @@ It grows a tree in full and then cuts from the bottom, so a leaf whose best spli
 of gamma is right only if nothing below that split reaches gamma either.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ...models.model import LEAF, Tree
 from .sampling import Sampler
-from .split_kernels import ABOVE, BELOW, DOUBTFUL, ERROR, FEATURE, GAIN, MISSING_LEFT, RUNNER_UP
+from .split_kernels import DOUBTFUL
 from .statistics import TreeStatistics
 
 MOST_TRIALS = 100  # each is a pass over the rows
@@ -18,27 +18,18 @@ MOST_TRIALS = 100  # each is a pass over the rows
 Gap = tuple[float, float, float]  # a feature, and its values on either side of a threshold
 
 
-@dataclass
-class PrunedSplits:
-    """By leaf of the stored tree: a gain found below it, or a tie that hides what lay below."""
-
-    gains_below: dict[int, float] = field(default_factory=dict)
-    tied: set[int] = field(default_factory=set)
-    failed_midpoints: set[int] = field(default_factory=set)  # which may have misled xgboost
-
-
-def regrow(stats: TreeStatistics, sampler: Sampler) -> PrunedSplits:
-    """This also spends the draws for the levels that pruning removed."""
-    inputs = stats.inputs
-    if not inputs.prunes_afterwards or (inputs.samples_columns and not inputs.knows_samples):
-        return PrunedSplits()
+def regrow(stats: TreeStatistics, sampler: Sampler) -> None:
+    """Fill in `stats.pruned`. This also spends the draws for the levels that pruning removed."""
+    inputs, found = stats.inputs, stats.pruned
+    if not inputs.prunes_afterwards or inputs.has_unknown_columns:
+        return
     deepest = inputs.max_depth - 1
     if (known := stats.tree.depth_before_pruning) is not None and inputs.knows_samples:
         for depth in range(int(min(known, deepest)) + 1):
             sampler.node_columns(depth)
         if inputs.params["colsample_bylevel"] < 1:
             deepest = min(known, deepest)
-    found = _by_best_splits(stats, sampler, deepest)
+    _grow_best_splits(stats, sampler, deepest)
     for leaf in found.tied & set(found.gains_below):
         tried: list[Gap] = []
         if _reaches_gamma_past_ties(stats, leaf, sampler, deepest, tried):
@@ -47,23 +38,23 @@ def regrow(stats: TreeStatistics, sampler: Sampler) -> PrunedSplits:
                 found.failed_midpoints.add(leaf)
         else:
             del found.gains_below[leaf]
-    return found
 
 
 def _may_grow(stats: TreeStatistics, node: int, deepest: float) -> bool:
     """Say whether a node's best split would have been made, and then pruned if nothing held it."""
-    inputs, least = stats.inputs, stats.rivals[node, GAIN] - stats.rivals[node, ERROR]
-    weak = inputs.dialect.gain_floor < least < inputs.params.real("gamma")
-    return weak and stats.tree.depths[node] < deepest
+    floor, gamma = stats.inputs.dialect.gain_floor, stats.inputs.params.real("gamma")
+    return floor < _least_gain(stats, node) < gamma and stats.tree.depths[node] < deepest
 
 
-def _holds(stats: TreeStatistics, node: int) -> bool:
-    gain, error = stats.rivals[node, [GAIN, ERROR]]
-    return gain - error >= stats.inputs.params.real("gamma")
+def _least_gain(stats: TreeStatistics, node: int) -> float:
+    return stats.rivals.gain[node] - stats.rivals.error[node]
 
 
 def _midpoint_may_fail(stats: TreeStatistics, gap: Gap) -> bool:
-    """It overflows, or between adjacent floats fails a scan upward, made for missing values."""
+    """Say whether a gap's float32 midpoint may lie outside it.
+
+    It can overflow. Between adjacent floats it fails the upward scan, made for missing values.
+    """
     feature, (below, above) = int(gap[0]), np.array(gap[1:], np.float32)
     if not np.isfinite([below, above]).all():
         return False
@@ -74,34 +65,32 @@ def _midpoint_may_fail(stats: TreeStatistics, gap: Gap) -> bool:
     return bool(np.isinf(middle))
 
 
-def _by_best_splits(stats: TreeStatistics, sampler: Sampler, deepest: float) -> PrunedSplits:
+def _grow_best_splits(stats: TreeStatistics, sampler: Sampler, deepest: float) -> None:
     """Grow below all the leaves at once, taking any one of the splits that tie."""
-    found = PrunedSplits()
-    origins = {leaf: leaf for leaf in stats.tree.leaves.tolist()}
+    found, origins = stats.pruned, {leaf: leaf for leaf in stats.tree.leaves.tolist()}
     while growing := [node for node in origins if _may_grow(stats, node, deepest)]:
-        best, first_child = stats.rivals[growing], len(stats.tree.left)
-        ties = best[:, RUNNER_UP] >= best[:, GAIN] - best[:, ERROR]
-        found.tied.update(origins[node] for node, tie in zip(growing, ties, strict=True) if tie)
-        for node, gap in zip(growing, best[:, [FEATURE, BELOW, ABOVE]], strict=True):
-            if _midpoint_may_fail(stats, gap):
+        best, first_child = stats.rivals, len(stats.tree.left)
+        for node in growing:
+            if best.runner_up[node] >= _least_gain(stats, node):
+                found.tied.add(origins[node])
+            if _midpoint_may_fail(stats, (best.feature[node], best.below[node], best.above[node])):
                 found.failed_midpoints.add(origins[node])
         origins = {first_child + i: origins[growing[i // 2]] for i in range(2 * len(growing))}
-        thresholds = best[:, BELOW] if stats.inputs.model.equal_goes_left else best[:, ABOVE]
-        splits = best[:, FEATURE], thresholds, best[:, MISSING_LEFT]
+        thresholds = best.below if stats.inputs.model.equal_goes_left else best.above
+        splits = best.feature[growing], thresholds[growing], best.missing_left[growing]
         stats = _grown(stats, growing, splits, sampler)
         for node, leaf in origins.items():
-            if _holds(stats, node):
-                found.gains_below.setdefault(leaf, stats.rivals[node, GAIN])
-    return found
+            if _least_gain(stats, node) >= stats.inputs.params.real("gamma"):
+                found.gains_below.setdefault(leaf, stats.rivals.gain[node])
 
 
 def _reaches_gamma_past_ties(
     stats: TreeStatistics, node: int, sampler: Sampler, deepest: float, tried: list[Gap]
 ) -> bool:
     """Say whether a gain that reaches gamma lies at or below a node, however ties are broken."""
+    least = _least_gain(stats, node)
     if not _may_grow(stats, node, deepest):
-        return _holds(stats, node)
-    least = stats.rivals[node, GAIN] - stats.rivals[node, ERROR]
+        return least >= stats.inputs.params.real("gamma")
     children = range(len(stats.tree.left), len(stats.tree.left) + 2)
     for feature in np.flatnonzero(stats.allowed[node]).tolist():
         for split in stats.candidates(node, feature):

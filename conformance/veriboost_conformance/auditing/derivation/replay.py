@@ -1,22 +1,19 @@
 """Follow a model's training with its own trees: margins, gradients, samples, then each tree."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from ..inputs.audit_inputs import AuditInputs
-from ..objectives.objective import LossInfo
+from ..inputs import AuditInputs, Data
+from ..objectives import loss_info, objective_of
 from ..objectives.ranking import samples_pairs
-from ..objectives.table import objective_of
 from ..rounded import TINY, UNIT, Rounded, bound, given, size
 from .allowed_features import sampled_columns
 from .cuts import Binning
-from .pruning import PrunedSplits, regrow
-from .quantizing import quantize
-from .row_kernels import H
-from .rows import Columns
+from .pruning import regrow
+from .row_kernels import G_ERROR, H_ERROR, G, H
+from .rows import route
 from .sampling import Sampler
 from .statistics import GrowthInputs, TreeStatistics
 
@@ -25,92 +22,80 @@ class Diverged(Exception):
     """The gradients for a tree are not finite, so nothing can be derived from there on."""
 
 
-def replay(
-    inputs: AuditInputs, columns: Columns | None = None
-) -> Iterator[tuple[TreeStatistics, PrunedSplits]]:
-    """Yield the evidence on each tree in turn."""
-    model, objective = inputs.model, objective_of(inputs)
-    unsure = not inputs.dialect.certain or any(
-        map(inputs.params.may_have_drifted, objective.parameters)
-    )
-    info = LossInfo.of(inputs, bounded=unsure and objective.has_bound)
-    columns = columns or Columns(inputs.data.features)
-    sampler, binning = Sampler(inputs), Binning(inputs, columns)
-    margins = starting_margins(info)
+def require_finite(terms: np.ndarray, data: Data, index: int) -> None:
+    if data.allreduce(not np.isfinite(terms).all()):
+        raise Diverged(f"Tree {index} and those after it: their gradients are not finite.")
+
+
+def replay(inputs: AuditInputs) -> Iterator[TreeStatistics]:
+    """Yield the statistics of each tree of an xgboost model in turn."""
+    model, params, objective = inputs.model, inputs.params, objective_of(inputs)
+    unsure = not inputs.dialect.certain or any(map(params.may_have_drifted, objective.parameters))
+    info = loss_info(inputs, bounded=unsure and objective.has_bound)
+    sampler, binning = Sampler(inputs), Binning(inputs)
+    margins = starting_margins(inputs, info.bounded)
     for round_index, (first, end) in enumerate(pairwise(model.round_starts)):
         sampler.start_round(round_index)
         if samples_pairs(inputs):
-            info = replace(info, pair_seed=_pair_seed(inputs, sampler, round_index))
+            info.pair_seed = sampler.pair_seed(round_index)
         with np.errstate(all="ignore"):
             g, h = objective.gradients(margins, info)
             parts = np.broadcast_arrays(g.value, h.value, bound(g), bound(h))
-        for index in range(first, end):
-            tree = model.trees[index]
+        for index, tree in enumerate(model.trees[first:end], start=first):
             # The parallel trees of approx share one sample and one sketch.
-            if (
-                inputs.method != "approx"
-                or (index - first) % inputs.params["num_parallel_tree"] == 0
-            ):
-                terms = _terms(inputs, parts, tree.output, index)
-                if inputs.params["order_free"]:
-                    quantize(terms, inputs.data, info.bounded)
+            if inputs.method != "approx" or (index - first) % params["num_parallel_tree"] == 0:
+                with np.errstate(over="ignore"):
+                    terms = np.stack([p[:, tree.output] for p in parts], 1, dtype=np.float32)
+                require_finite(terms, inputs.data, index)
+                if params["order_free"]:
+                    _quantize(terms, inputs.data, info.bounded)
                 kept = sampler.start_tree(terms[:, H])
                 terms[~kept] = 0
                 cuts = binning.cuts_for(tree, np.ascontiguousarray(terms[:, H]))
-                grown_from = GrowthInputs(inputs, columns, terms, kept, cuts)
+                grown_from = GrowthInputs(inputs, terms, kept, cuts)
             partition = grown_from.partition_rows(tree)
-            sampled = sampled_columns(inputs, tree, sampler, partition.totals[0][:, H])
-            stats = TreeStatistics(index, grown_from, partition, sampled)
-            yield stats, regrow(stats, sampler)
+            stats = TreeStatistics(
+                index, grown_from, partition, sampled_columns(partition, sampler)
+            )
+            regrow(stats, sampler)
+            yield stats
             _add_tree(margins, stats)
 
 
-def starting_margins(info: LossInfo) -> Rounded:
-    inputs = info.inputs
+def starting_margins(inputs: AuditInputs, bounded: bool) -> Rounded:
+    """Return each row's margins before the first tree."""
     if inputs.data.base_margin is not None:
-        return given(inputs.data.base_margin, info.bounded)
-    stored = inputs.model.intercept[None]
-    error = UNIT * size(stored) * inputs.dialect.foreign if info.bounded else None
+        return given(inputs.data.base_margin, bounded)
+    stored, rows = inputs.model.intercept[None], (len(inputs.data), 1)
+    error = UNIT * size(stored) * inputs.dialect.foreign if bounded else None
     with np.errstate(all="ignore"):
-        start = objective_of(inputs).link(Rounded(stored.astype(np.float32), error))
-    rows = len(inputs.data), 1
-    return Rounded(
-        np.tile(start.value, rows), None if error is None else np.tile(bound(start), rows)
-    )
+        intercept = Rounded(stored.astype(np.float32), error)
+        start = objective_of(inputs).link.to_margin(intercept, inputs.dialect)
+    return Rounded(np.tile(start.value, rows), np.tile(bound(start), rows) if bounded else None)
 
 
-def _pair_seed(inputs: AuditInputs, sampler: Sampler, round_index: int) -> int:
-    dialect = inputs.dialect
-    if dialect.seeds_pairs_by_round:
-        return (round_index + 1) * (len(inputs.data.query_starts) - 1)
-    estimated = not (inputs.model.intercept_was_given or dialect.revised_objectives)
-    if round_index == 0 and estimated and not inputs.params["seed_per_iteration"]:
-        sampler.master.word()  # spent on the pairs for the intercept
-    return sampler.master.word()
-
-
-def _terms(
-    inputs: AuditInputs, parts: tuple[np.ndarray, ...], output: int, index: int
-) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        terms = np.stack([part[:, output] for part in parts], axis=1, dtype=np.float32)
-    if inputs.data.allreduce(not np.isfinite(terms).all()):
-        raise Diverged(f"Tree {index} and those after it: their gradients are not finite.")
-    return terms
+def _quantize(terms: np.ndarray, data: Data, bounded: bool) -> None:
+    """Round g and h in place as `order_free` does: to a step of which no sum reaches 2**52."""
+    largest = data.allreduce(np.abs(terms[:, [G, H]]).max(axis=0), np.maximum)
+    steps = 2.0 ** (np.frexp(largest)[1] + data.n_rows_in_all.bit_length() - 52)
+    counts = np.round(terms[:, [G, H]] / steps)
+    counts[(terms[:, H] > 0) & (counts[:, H] == 0), H] = 1  # a hessian does not vanish
+    terms[:, [G, H]] = counts * steps
+    if bounded:  # we moved a term by up to a step, and training by one up to twice as long
+        terms[:, [G_ERROR, H_ERROR]] += 3 * steps
 
 
 def _add_tree(margins: Rounded, stats: TreeStatistics) -> None:
     """Add a tree's leaves to the margins, in place and in float32."""
     inputs, tree, leaves = stats.inputs, stats.tree, stats.partition.leaves
-    predicted_afresh = (
-        inputs.dialect.repredicts_forests and inputs.params["num_parallel_tree"] > 1
-    ) or (inputs.dialect.repredicts_with_base_margin and inputs.data.base_margin is not None)
-    if predicted_afresh:
-        leaves = stats.partition.layout.route(inputs, tree.threshold)
+    dialect, data = inputs.dialect, inputs.data
+    in_forest = dialect.repredicts_forests and inputs.params["num_parallel_tree"] > 1
+    if in_forest or (dialect.repredicts_with_base_margin and data.base_margin is not None):
+        leaves = route(inputs.model, tree, data.features, tree.threshold)
     with np.errstate(all="ignore"):
         steps = tree.value.astype(np.float32)[leaves]
         margins.value[:, tree.output] += steps
-    if margins.error is not None and inputs.dialect.foreign:
+    if margins.error is not None and dialect.foreign:
         # Every xgboost makes these same additions. Another library may have rounded the leaf
         # only to store it, and both it and we round the sum.
         rounded = size(steps) + 2 * size(margins.value[:, tree.output])

@@ -1,4 +1,7 @@
-"""The passes over the rows. What they return adds up over any partition of the rows."""
+"""The kernels that pass over the rows.
+
+None writes to its arguments. What they return adds up over any partition of the rows.
+"""
 
 import numpy as np
 
@@ -11,20 +14,23 @@ MISSING = np.inf  # the key of the missing values, which therefore come last
 UNSAMPLED = -1
 ROWS_PER_BLOCK = 64
 
+# One feature's `groups`, `starts` and `ends`. A group holds the sums of one leaf's rows in one bin,
+# and exists only if there are any. A leaf's are `groups[starts[leaf] : ends[leaf]]`, by rising key,
+# and the leaves lie from left to right.
+Histograms = tuple[np.ndarray, np.ndarray, np.ndarray]
+
 kernel = compiled()
 
 
 @kernel
 def route(
-    features: np.ndarray,
-    children: np.ndarray,
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    default_left: np.ndarray,
-    set_bounds: np.ndarray,
-    codes: np.ndarray,
+    features: np.ndarray, splits: tuple, set_bounds: np.ndarray, codes: np.ndarray
 ) -> np.ndarray:
-    """Return each row's leaf. `set_bounds[node]` delimits a categorical node's sorted `codes`."""
+    """Return each row's leaf. `set_bounds[node]` delimits a categorical node's sorted `codes`.
+
+    Reference: `method.tree.find_leaf`.
+    """
+    children, feature, threshold, default_left = splits
     nodes = np.zeros(len(features), np.int32)
     # A block of rows steps down together, so that no step waits for the one before.
     for start in range(0, len(features), ROWS_PER_BLOCK):
@@ -48,6 +54,7 @@ def route(
 
 @kernel
 def _holds(codes: np.ndarray, low: int, high: int, value: float) -> bool:
+    """Say whether the sorted `codes[low:high]` hold a value."""
     while low < high:
         middle = (low + high) // 2
         if codes[middle] == value:
@@ -60,7 +67,10 @@ def _holds(codes: np.ndarray, low: int, high: int, value: float) -> bool:
 def node_sums(
     leaves: np.ndarray, terms: np.ndarray, children: np.ndarray, post_order: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each node's sums and its number of sampled rows."""
+    """Return each node's sums and its number of sampled rows.
+
+    Reference: `method.objective.total`.
+    """
     sums, counts = np.zeros((len(children), KEY)), np.zeros(len(children), np.int64)
     for row, leaf in enumerate(leaves):
         if leaf != UNSAMPLED:
@@ -76,23 +86,16 @@ def node_sums(
     return sums, counts
 
 
-# Two ways to the same histograms. Each sums one feature's rows by leaf and bin, where
-# `bins[rank]` is the bin of the feature's value of that rank and `keys[bin]` is its key. A leaf's
-# groups are `groups[starts[leaf] : ends[leaf]]`, by rising key, and leaves lie left to right.
-# Only groups that hold a row exist.
-
-
 @kernel
 def histograms_by_table(
-    ranks: np.ndarray,
-    bins: np.ndarray,
-    keys: np.ndarray,
-    leaves: np.ndarray,
-    terms: np.ndarray,
-    counts: np.ndarray,
-    leaf_order: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Take the rows as they come, with a cell for every leaf and bin. For few bins."""
+    ranks: np.ndarray, binning: tuple, rows: tuple, leaf_order: np.ndarray
+) -> Histograms:
+    """Sum one feature's rows by leaf and bin, with a cell for every pair. This suits few bins.
+
+    `bins[rank]` is the bin of the feature's value of that rank, and `keys[bin]` is its key.
+    Reference: `method.splits.histogram`.
+    """
+    (bins, keys), (leaves, terms, counts) = binning, rows
     starts = np.zeros(len(counts), np.int64)
     for place, leaf in enumerate(leaf_order):
         starts[leaf] = place * len(keys)
@@ -117,16 +120,14 @@ def histograms_by_table(
 
 @kernel
 def histograms_by_order(
-    order: np.ndarray,
-    rank_starts: np.ndarray,
-    bins: np.ndarray,
-    keys: np.ndarray,
-    leaves: np.ndarray,
-    terms: np.ndarray,
-    counts: np.ndarray,
-    leaf_order: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Take the rows by rising value. Slower, but the memory never exceeds the rows."""
+    sorting: tuple, binning: tuple, rows: tuple, leaf_order: np.ndarray
+) -> Histograms:
+    """Return what `histograms_by_table` does, by taking the rows in the order of their values.
+
+    That is slower, but never needs more groups than there are rows.
+    Reference: `method.splits.histogram`.
+    """
+    (order, rank_starts), (bins, keys), (leaves, terms, counts) = sorting, binning, rows
     starts, size = np.zeros(len(counts), np.int64), 0
     for leaf in leaf_order:
         starts[leaf] = size

@@ -1,132 +1,71 @@
-"""All that the audit does with rows. The rest of it sees only their sums."""
+"""All that the audit does with rows: routing them, and summing them by node and by bin."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from veriboost.probe import cached_property
 
-from ...models.model import LEAF, Tree
-from ..inputs.audit_inputs import AuditInputs
-from ..inputs.data import Data
+from ...models import Model, Tree
+from ..inputs import Data
 from . import row_kernels
+from .row_kernels import KEY, Histograms
 
 
-class Column:
-    """One feature, sorted once. Its distinct values have ranks, and missing values the last."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        self.order = np.argsort(values).astype(np.int32)
-        rising = values[self.order][: np.count_nonzero(values == values)]
-        firsts = np.flatnonzero(np.append(len(rising) > 0, rising[1:] > rising[:-1]))
-        self.distinct = rising[firsts]
-        self.rank_starts = np.append(firsts, [len(rising), len(values)]).astype(np.int32)
-        self.ranks = np.empty_like(self.order)
-        self.ranks[self.order] = np.repeat(np.arange(len(firsts) + 1), np.diff(self.rank_starts))
-        self._last_binning: tuple[np.ndarray, ...] | None = None
-
-    def binned(self, cuts: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Return each rank's bin, and each bin's key: the cut above it, or else its one value."""
-        if not len(cuts):
-            keys = np.append(self.distinct.astype(np.float64), row_kernels.MISSING)
-            return np.arange(len(keys), dtype=np.int32), keys
-        if self._last_binning is None or self._last_binning[0] is not cuts:
-            bins = np.append(cuts[:-1].searchsorted(self.distinct, "right"), len(cuts))
-            self._last_binning = cuts, bins.astype(np.int32), np.append(cuts, row_kernels.MISSING)
-        return self._last_binning[1:]
+def route(model: Model, tree: Tree, features: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """Return the leaf that each row reaches, with these thresholds in place of the tree's."""
+    codes: list[int] = []
+    set_bounds = np.full((len(tree.left), 2), -1)
+    for node, members in tree.categories.items():
+        set_bounds[node] = len(codes), len(codes) + len(members)
+        codes += members
+    splits = tree.children, tree.feature, strict(thresholds, model), tree.default_left
+    return row_kernels.route(features, splits, set_bounds, np.array(codes, np.int64))
 
 
-class Columns:
-    def __init__(self, features: np.ndarray) -> None:
-        self.features = features
-        self._columns = [Column(np.ascontiguousarray(values)) for values in features.T]
-
-    def __getitem__(self, feature: int) -> Column:
-        return self._columns[feature]
-
-
-class Layout:
-    """A tree in the arrays that the kernels take."""
-
-    def __init__(self, tree: Tree) -> None:
-        self.tree = tree
-        self.children = np.column_stack([tree.left, tree.right])
-        children, waiting, reverse = self.children.tolist(), [0], []
-        while waiting:
-            reverse.append(node := waiting.pop())
-            if children[node][0] != LEAF:
-                waiting += children[node]
-        self.post_order = np.array(reverse[::-1])
-        self.leaf_order = self.post_order[tree.left[self.post_order] == LEAF]
-
-    def route(self, inputs: AuditInputs, thresholds: np.ndarray) -> np.ndarray:
-        """Return each row's leaf."""
-        tree = self.tree
-        codes: list[int] = []
-        set_bounds = np.full((len(tree.left), 2), -1)
-        for node, members in tree.categories.items():
-            set_bounds[node] = len(codes), len(codes) + len(members)
-            codes += members
-        return row_kernels.route(
-            inputs.data.features,
-            self.children,
-            tree.feature,
-            strict(thresholds, inputs),
-            tree.default_left,
-            set_bounds,
-            np.array(codes, np.int64),
-        )
-
-
-def strict(thresholds: np.ndarray, inputs: AuditInputs) -> np.ndarray:
+def strict(thresholds: np.ndarray, model: Model) -> np.ndarray:
     """Return thresholds for the test `<`, whichever test the model uses."""
-    return np.nextafter(thresholds, np.inf) if inputs.model.equal_goes_left else thresholds
+    return np.nextafter(thresholds, np.inf) if model.equal_goes_left else thresholds
 
 
 @dataclass(frozen=True, eq=False)
 class RowPartition:
-    """Where the rows fall in one tree."""
+    """The leaf of one tree in which each row falls, and the sums that follow from that."""
 
     data: Data
-    layout: Layout
-    columns: Columns
-    terms: np.ndarray  # (n, 4) float32
+    tree: Tree
+    terms: np.ndarray  # each row's g, h and their errors, in float32
     leaves: np.ndarray  # of every row
     sampled_leaves: np.ndarray  # the same, or UNSAMPLED
 
     @cached_property
     def totals(self) -> tuple[np.ndarray, np.ndarray]:
         """Each node's sums and its number of sampled rows."""
-        layout = self.layout
-        own = row_kernels.node_sums(
-            self.sampled_leaves, self.terms, layout.children, layout.post_order
-        )
+        shape = self.tree.children, self.tree.post_order
+        own = row_kernels.node_sums(self.sampled_leaves, self.terms, *shape)
         return self.data.allreduce(own, lambda a, b: (a[0] + b[0], a[1] + b[1]))
 
-    def histograms(self, feature: int, cuts: np.ndarray) -> tuple:
-        """Sum a feature's rows by leaf and key."""
-        own = self._own_histograms(feature, cuts)
-        return _pool_histograms(own, self.layout.leaf_order, self.data) if self.data.shard else own
-
-    def _own_histograms(self, feature: int, cuts: np.ndarray) -> tuple:
-        column, leaf_order = self.columns[feature], self.layout.leaf_order
-        bins, keys = column.binned(cuts)
-        rest = bins, keys, self.sampled_leaves, self.terms, self.totals[1], leaf_order
-        if len(leaf_order) * len(keys) <= len(self.terms):
-            return row_kernels.histograms_by_table(column.ranks, *rest)
-        return row_kernels.histograms_by_order(column.order, column.rank_starts, *rest)
+    def histograms(self, feature: int, cuts: np.ndarray) -> Histograms:
+        """Sum a feature's rows by leaf and bin, those of other workers too."""
+        column, leaf_order = self.data.columns[feature], self.tree.leaf_order
+        binning, rows = column.binned(cuts), (self.sampled_leaves, self.terms, self.totals[1])
+        if len(leaf_order) * len(binning[1]) <= len(self.terms):
+            own = row_kernels.histograms_by_table(column.ranks, binning, rows, leaf_order)
+        else:
+            sorting = column.order, column.rank_starts
+            own = row_kernels.histograms_by_order(sorting, binning, rows, leaf_order)
+        return _allreduce_histograms(own, leaf_order, self.data) if self.data.shard else own
 
     def rows_at(self, node: int) -> np.ndarray:
         """Return the sampled rows that reach a node."""
-        tree = self.layout.tree
-        below = np.zeros(len(tree.left) + 1, bool)  # the last entry answers for UNSAMPLED
+        below = np.zeros(len(self.tree.left) + 1, bool)  # the last entry answers for UNSAMPLED
         below[node] = True
-        for split in tree.splits:
-            below[self.layout.children[split]] |= below[split]
+        for split in self.tree.splits:
+            below[self.tree.children[split]] |= below[split]
         return np.flatnonzero(below[self.sampled_leaves])
 
 
-def _pool_histograms(own: tuple, leaf_order: np.ndarray, data: Data) -> tuple:
-    """Groups travel with the place of their leaf, from left to right."""
+def _allreduce_histograms(own: Histograms, leaf_order: np.ndarray, data: Data) -> Histograms:
+    """Merge the workers' histograms. Each group travels with its leaf's place from the left."""
     groups, starts, ends = own
     filled = np.concatenate([groups[starts[leaf] : ends[leaf]] for leaf in leaf_order])
     places = np.arange(len(leaf_order)).repeat((ends - starts)[leaf_order])
@@ -138,9 +77,9 @@ def _pool_histograms(own: tuple, leaf_order: np.ndarray, data: Data) -> tuple:
 
 def _merge_groups(first: tuple, second: tuple) -> tuple[np.ndarray, np.ndarray]:
     places, groups = map(np.concatenate, zip(first, second, strict=True))
-    order = np.lexsort((groups[:, row_kernels.KEY], places))
-    places, groups, keys = places[order], groups[order], groups[order, row_kernels.KEY]
+    order = np.lexsort((groups[:, KEY], places))
+    places, groups, keys = places[order], groups[order], groups[order, KEY]
     is_first = np.ones(len(places), bool)
     is_first[1:] = (places[1:] != places[:-1]) | (keys[1:] != keys[:-1])
-    sums = np.add.reduceat(groups[:, : row_kernels.KEY], np.flatnonzero(is_first))
+    sums = np.add.reduceat(groups[:, :KEY], np.flatnonzero(is_first))
     return places[is_first], np.column_stack([sums, keys[is_first]])

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ..compiling import compiled
-from ..inputs.audit_inputs import AuditInputs
-from ..objectives.intercepts import log
-from ..rounded import Rounded
+from ..inputs import AuditInputs
+from ..rounded import Rounded, log
 
 WORD = 2**32
 
@@ -24,6 +23,7 @@ class MersenneTwister:
         return int(self._state.randint(0, WORD, dtype=np.uint32))
 
     def below(self, limit: int) -> int:
+        """Draw a whole number from 0 up to `limit`."""
         if self._draws_by_division:
             while (quotient := self.word() // ((WORD - 1) // limit)) >= limit:
                 pass
@@ -33,7 +33,7 @@ class MersenneTwister:
         return product // WORD
 
     def shuffled(self, items: np.ndarray) -> np.ndarray:
-        """A short list takes two swaps from each draw."""
+        """Shuffle as `std::shuffle` does, which takes two swaps from each draw for a short list."""
         count = len(items)
         paired_from = count if count * count >= WORD else 2 - count % 2
         partners = [self.below(i + 1) for i in range(1, paired_from)]
@@ -47,6 +47,10 @@ class MersenneTwister:
 
 @compiled()
 def _coin_flips(count: int, rate: float, start: int) -> np.ndarray:
+    """Return which rows are kept, by a linear generator that can start at any row.
+
+    Reference: `releases.draws.SamplerV34.rows`.
+    """
     kept = np.empty(count, np.bool_)
     state = np.uint64(start)
     for row in range(count):
@@ -60,7 +64,7 @@ def sample_size(count: int, rate: float) -> int:
 
 
 class Sampler:
-    """Hands out samples. They must be asked for in the order in which training draws them."""
+    """The source of a training's samples, which must be asked for in the order of its draws."""
 
     def __init__(self, inputs: AuditInputs) -> None:
         self.inputs = inputs
@@ -72,6 +76,16 @@ class Sampler:
     def start_round(self, index: int) -> None:
         if self.inputs.params["seed_per_iteration"]:
             self.master = self._generator(127 * self.inputs.params["seed"] + index)
+
+    def pair_seed(self, round_index: int) -> int:
+        """Draw the seed of a round's random pairs, for a ranking."""
+        inputs, dialect = self.inputs, self.inputs.dialect
+        if dialect.seeds_pairs_by_round:
+            return (round_index + 1) * (len(inputs.data.query_starts) - 1)
+        estimated = not (inputs.model.intercept_was_given or dialect.fits_intercepts_to_losses)
+        if round_index == 0 and estimated and not inputs.params["seed_per_iteration"]:
+            self.master.word()  # spent on the pairs for the intercept
+        return self.master.word()
 
     def start_tree(self, hessians: np.ndarray) -> np.ndarray:
         """Draw the tree's rows and columns. Return which rows are kept."""
@@ -114,13 +128,9 @@ class Sampler:
         rate, method = self.inputs.params.real("subsample"), self.inputs.method
         if method == "hist" or (method == "approx" and not self.inputs.dialect.approx_like_exact):
             shard, seed = self.inputs.data.shard, max(self.master.word(), 1)
-            stretches = zip(shard.sizes, shard.first_rows, strict=True) if shard else [(count, 0)]
-            return np.concatenate(
-                [
-                    _coin_flips(n, rate, seed * pow(16807, row, 2**63) % 2**63)
-                    for n, row in stretches
-                ]
-            )
+            runs = zip(shard.sizes, shard.first_rows, strict=True) if shard else [(count, 0)]
+            flips = [_coin_flips(n, rate, seed * pow(16807, row, 2**63) % 2**63) for n, row in runs]
+            return np.concatenate(flips)
         words = self.master.words(2 * count).astype(np.float64)
         return (words[::2] + words[1::2] * WORD) / WORD**2 < rate
 
@@ -129,6 +139,7 @@ class Sampler:
         self._tree_columns, self._level_columns = self._subset(everything, "colsample_bytree"), {}
 
     def _subset(self, columns: np.ndarray, rate_name: str) -> np.ndarray:
+        """Draw a share of some columns."""
         rate, weights = self.inputs.params[rate_name], self.inputs.params["feature_weights"]
         if rate == 1 or not self.inputs.knows_samples:
             return columns

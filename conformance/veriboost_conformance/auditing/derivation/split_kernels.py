@@ -1,6 +1,6 @@
-"""Weights, gains and the split search, in float64, each number with a bound on its error.
+"""The kernels for weights, gains and the split search, in float64 and with error bounds.
 
-These see sums only, never rows. docs/audit.md derives the bounds.
+They see sums only, never rows. docs/audit-bounds.md derives the bounds.
 """
 
 from typing import NamedTuple
@@ -11,19 +11,55 @@ from ..compiling import compiled
 from ..rounded import PARSING, TINY, UNIT
 from .row_kernels import G_ERROR, H_ERROR, KEY, MISSING, G, H
 
-# Columns of a candidate. BELOW and ABOVE are the keys on either side of a numeric gap. On a
-# categorical feature they delimit the codes that go right, as places in `category_order`.
+# The columns of a table of splits, as in `Rivals`. A candidate has those before FEATURE.
 GAIN, ERROR, STATUS, BELOW, ABOVE, MISSING_LEFT, G_LEFT, H_LEFT = range(8)
-# A node's best candidate has more: the most that any other could gain (if asked for), that any on
-# a categorical split's feature could, and that one with a child of no hessian could at a leaf.
-# Last come the keys on either side of the stored threshold.
 FEATURE, RUNNER_UP, CEILING, WEIGHTLESS, STORED_BELOW, STORED_ABOVE = range(8, 14)
+# A split's status. It is DOUBTFUL if rounding decides whether it is legal.
 TOO_LIGHT, AGAINST_CONSTRAINT, DOUBTFUL, LEGAL = range(4)
 
 kernel = compiled(error_model="numpy")
 
-Sums = tuple[float, float, float, float]
+Sums = tuple[float, float, float, float]  # G, H and their errors
 Limits = tuple[float, float, float]  # the least and greatest weight, and their error
+
+
+class Rivals(NamedTuple):
+    """The best legal split of each node: the columns of the table that `search_feature` fills."""
+
+    gain: np.ndarray
+    error: np.ndarray
+    status: np.ndarray
+    # The keys on either side of a numeric gap. On a categorical feature they delimit the codes
+    # that go right, as places in `category_order`.
+    below: np.ndarray
+    above: np.ndarray
+    missing_left: np.ndarray
+    g_left: np.ndarray
+    h_left: np.ndarray
+    feature: np.ndarray
+    runner_up: np.ndarray  # the most that any other split could gain, if that was asked for
+    ceiling: np.ndarray  # the most that a split on the stored split's feature could gain
+    weightless: np.ndarray  # the most that one with a child of no hessian could gain at a leaf
+    stored_below: np.ndarray  # the keys on either side of the stored threshold
+    stored_above: np.ndarray
+
+
+def no_rivals(n_nodes: int) -> np.ndarray:
+    """Return the table of `Rivals` before any feature is searched."""
+    best = np.zeros((n_nodes, len(Rivals._fields)))
+    best[:, [GAIN, RUNNER_UP, CEILING, WEIGHTLESS]] = -np.inf
+    best[:, [STORED_BELOW, STORED_ABOVE]] = np.nan
+    return best
+
+
+class Feature(NamedTuple):
+    """What the split search needs to know of one feature."""
+
+    column: int
+    n_codes: int  # a categorical feature's number of bins, or 0
+    direction: int  # its monotone constraint
+    missing_alone_left: bool  # whether the missing values may be all that goes left
+    missing_alone_right: bool
 
 
 class Rules(NamedTuple):
@@ -44,17 +80,29 @@ class Rules(NamedTuple):
 
 @kernel
 def _sums(table: np.ndarray, row: int) -> Sums:
+    """Return one row of a table of sums."""
     return table[row, G], table[row, H], table[row, G_ERROR], table[row, H_ERROR]
 
 
 @kernel
+def _limits(table: np.ndarray, row: int) -> Limits:
+    """Return one row of a table of limits."""
+    return table[row, 0], table[row, 1], table[row, 2]
+
+
+@kernel
 def _plus(a: Sums, b: Sums, sign: float) -> Sums:
+    """Return a + sign * b."""
     return a[0] + sign * b[0], a[1] + sign * b[1], a[2] + sign * b[2], a[3] + sign * b[3]
 
 
 @kernel
 def _weight_and_score(sums: Sums, limits: Limits, rules: Rules) -> Sums:
-    """Return w, its error, S and its error. The error of w leaves out its own rounding."""
+    """Return a node's weight w, its error, its score S and the error of that.
+
+    The error of w leaves out its own rounding.
+    Reference: `method.objective.leaf_weight` and `method.objective.leaf_score`.
+    """
     g, h = sums[G], sums[H]
     g_error, h_error = abs(sums[G_ERROR]) + rules.g_slack, abs(sums[H_ERROR]) + rules.h_slack
     curvature = h + rules.reg_lambda
@@ -89,7 +137,10 @@ def _weight_and_score(sums: Sums, limits: Limits, rules: Rules) -> Sums:
 def _evaluate(
     left: Sums, right: Sums, parent: Sums, direction: int, limits: Limits, rules: Rules
 ) -> tuple[float, float, int]:
-    """Return a split's gain, its error and its status. `parent` is from `_weight_and_score`."""
+    """Return a split's gain, its error and its status. `parent` is from `_weight_and_score`.
+
+    Reference: `method.objective.split_gain`.
+    """
     a, b = _weight_and_score(left, limits, rules), _weight_and_score(right, limits, rules)
     status = LEGAL
     if direction:
@@ -112,7 +163,7 @@ def evaluate_splits(
     """Return GAIN, ERROR and STATUS of unconstrained splits, given their nodes and left sums."""
     table = np.empty((len(lefts), STATUS + 1))
     for row, node in enumerate(nodes):
-        own, total = (limits[node, 0], limits[node, 1], limits[node, 2]), _sums(sums, node)
+        own, total = _limits(limits, node), _sums(sums, node)
         left, parent = _sums(lefts, row), _weight_and_score(total, own, rules)
         gain, error, status = _evaluate(left, _plus(total, left, -1.0), parent, 0, own, rules)
         table[row, GAIN], table[row, ERROR], table[row, STATUS] = gain, error, status
@@ -123,12 +174,16 @@ def evaluate_splits(
 def stored_nodes(
     sums: np.ndarray, children: np.ndarray, nodes: np.ndarray, directions: np.ndarray, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Walk down the tree as stored. Return each node's limits, (w, error) and split verdict."""
+    """Walk down the tree as it is stored.
+
+    Return each node's limits, its weight with the error, and its split's GAIN, ERROR and STATUS.
+    Reference: `method.growing.split_leaf`.
+    """
     limits, weights = np.zeros((len(sums), 3)), np.zeros((len(sums), 2))
     splits = np.zeros((len(sums), STATUS + 1))
     limits[0] = -rules.max_step, rules.max_step, 0.0
     for node in nodes:
-        own = limits[node, 0], limits[node, 1], limits[node, 2]
+        own = _limits(limits, node)
         parent = _weight_and_score(_sums(sums, node), own, rules)
         weights[node] = parent[0], parent[1]
         left, right = children[node]
@@ -149,8 +204,10 @@ def stored_nodes(
 
 @kernel
 def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
-    """Return the codes as the search takes them, their sums, and after which places the
-    order is beyond doubt."""
+    """Return a node's category codes in the order of the search, and their sums.
+
+    The third result says after which places the order is beyond doubt.
+    """
     sums, keys, errors = np.zeros((n_codes, KEY)), np.zeros(n_codes, np.float32), np.zeros(n_codes)
     for group in range(len(groups)):
         if groups[group, KEY] == MISSING:
@@ -158,9 +215,8 @@ def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
         code = int(groups[group, KEY])
         sums[code] = own = _sums(groups, group)
         if rules.sorts_categories_by_ratio:
-            plain = Rules(
-                0.0, 0.0, 0.0, 0.0, np.inf, rules.g_slack, rules.h_slack, 0.0, 0.0, 0.0, 0.0
-            )
+            slacks = rules.g_slack, rules.h_slack
+            plain = Rules(0.0, 0.0, 0.0, 0.0, np.inf, *slacks, 0.0, 0.0, 0.0, 0.0)
             key, error = _weight_and_score(own, (-np.inf, np.inf, 0.0), plain)[:2]
         else:
             key, error = _weight_and_score(own, (-rules.max_step, rules.max_step, 0.0), rules)[:2]
@@ -198,6 +254,7 @@ def _falls_short(left: Sums, total: Sums, scores: float, reg_lambda: float) -> b
 def _record(
     table: np.ndarray, row: int, left: Sums, place: tuple, context: tuple, rules: Rules
 ) -> int:
+    """Evaluate one candidate, and return the next free row. Writes `table`."""
     total, parent, direction, limits = context
     gain, error, status = _evaluate(
         left, _plus(total, left, -1.0), parent, direction, limits, rules
@@ -210,35 +267,28 @@ def _record(
 
 @kernel
 def list_candidates(
-    table: np.ndarray,
-    groups: np.ndarray,
-    n_codes: int,
-    total: Sums,
-    direction: int,
-    limits: Limits,
-    rules: Rules,
-    bar: float,
-    apart: tuple[bool, bool],
+    table: np.ndarray, groups: np.ndarray, feature: Feature, node: tuple, rules: Rules, bar: float
 ) -> int:
-    """Fill `table` with the splits of one node on one feature, and return how many there are.
+    """List the splits of one node on one feature, and return how many there are.
 
-    `n_codes` is 0 for a numeric feature, whose splits may be left out if they gain less than
-    `bar`. `apart` says whether its missing values may go alone to the left, and to the right.
-    The table needs two rows for each group or code.
+    `node` has its sums and its limits. A numeric split may be left out if it gains less than `bar`.
+    Writes `table`, which needs two rows for each group or code.
+    Reference: `method.splits.candidates`.
     """
+    (total, limits), n_codes = node, feature.n_codes
     parent = _weight_and_score(total, limits, rules)
-    context, scores = (total, parent, direction, limits), bar + parent[2]
+    context, scores = (total, parent, feature.direction, limits), bar + parent[2]
     has_missing = len(groups) > 0 and groups[-1, KEY] == MISSING
     below = (0.0, 0.0, 0.0, 0.0)
     missing = _sums(groups, len(groups) - 1) if has_missing else below
     count = 0
     if n_codes == 0:
-        if apart[0] and has_missing and len(groups) > 1:
+        if feature.missing_alone_left and has_missing and len(groups) > 1:
             count = _record(table, count, missing, (-np.inf, groups[0, KEY], 1.0), context, rules)
         for group in range(len(groups) - 1):
             below = _plus(below, _sums(groups, group), 1.0)
             low, high = groups[group, KEY], groups[group + 1, KEY]
-            if high == MISSING and not apart[1]:
+            if high == MISSING and not feature.missing_alone_right:
                 break
             if not _falls_short(below, total, scores, rules.reg_lambda):
                 count = _record(table, count, below, (low, high, 0.0), context, rules)
@@ -264,10 +314,12 @@ def list_candidates(
 
 
 @kernel
-def merge_children(
-    groups: np.ndarray, starts: np.ndarray, ends: np.ndarray, node: int, left: int, right: int
-) -> None:
-    """Add two neighbouring histograms into their parent's, which takes their place."""
+def _merge_children(histograms: tuple, node: int, left: int, right: int) -> None:
+    """Add two neighbouring histograms into their parent's, which takes their place.
+
+    Writes `histograms`.
+    """
+    groups, starts, ends = histograms
     first = groups[starts[left] : ends[left]].copy()
     second = groups[starts[right] : ends[right]]  # always read before it is written over
     i, j, out = 0, 0, starts[left]
@@ -284,7 +336,10 @@ def merge_children(
 
 @kernel
 def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: bool) -> None:
-    """The best rival is the legal one whose gain has the highest lower bound."""
+    """Keep a node's best rival: the legal one whose gain has the highest lower bound.
+
+    Writes `best`.
+    """
     for row in range(len(table)):
         if table[row, STATUS] < DOUBTFUL:
             continue
@@ -318,36 +373,29 @@ def _weightless_child_gain(table: np.ndarray, total: Sums, limits: Limits, rules
 
 @kernel
 def search_feature(
-    best: np.ndarray,
-    histograms: tuple,
-    feature: int,
-    n_codes: int,
-    direction: int,
-    searched: np.ndarray,
-    shape: tuple,
-    sums: np.ndarray,
-    limits: np.ndarray,
-    rules: Rules,
-    needs_runner_up: bool,
-    apart: tuple[bool, bool],
+    best: np.ndarray, histograms: tuple, feature: Feature, splits: tuple, nodes: tuple, rules: Rules
 ) -> None:
-    """Let one feature compete at every `searched` node. Writes `best`; uses up `histograms`."""
+    """Let one feature compete for the best split of every node that was searched on it.
+
+    It goes up the tree, adding two children's histograms to get their parent's.
+    Writes `best` and `histograms`. Reference: `method.splits.best_split`.
+    """
     groups, starts, ends = histograms
-    children, post_order, stored_feature, stored_threshold = shape
-    table = np.empty((2 * max(len(groups), n_codes), FEATURE))
+    children, post_order, stored_feature, stored_threshold = splits
+    searched, sums, limits, needs_runner_up = nodes
+    table = np.empty((2 * max(len(groups), feature.n_codes), FEATURE))
     for node in post_order:
         left, right = children[node]
         if left >= 0:
-            merge_children(groups, starts, ends, node, left, right)
+            _merge_children(histograms, node, left, right)
         if not searched[node]:
             continue
         own = groups[starts[node] : ends[node]]
-        bounds = limits[node, 0], limits[node, 1], limits[node, 2]
+        total, bounds = _sums(sums, node), _limits(limits, node)
         bar = -np.inf if needs_runner_up else best[node, GAIN] - best[node, ERROR]
-        total = _sums(sums, node)
-        count = list_candidates(table, own, n_codes, total, direction, bounds, rules, bar, apart)
-        is_stored = left >= 0 and stored_feature[node] == feature
-        _keep_best(best[node], table[:count], feature, is_stored)
+        count = list_candidates(table, own, feature, (total, bounds), rules, bar)
+        is_stored = left >= 0 and stored_feature[node] == feature.column
+        _keep_best(best[node], table[:count], feature.column, is_stored)
         if left < 0 and rules.min_child_weight == 0:
             gain = _weightless_child_gain(table[:count], total, bounds, rules)
             best[node, WEIGHTLESS] = max(best[node, WEIGHTLESS], gain)

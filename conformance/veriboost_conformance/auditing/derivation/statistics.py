@@ -1,75 +1,85 @@
-"""What the data says about one tree."""
+"""The statistics that the data gives for the nodes of one tree, each with its rounding bound."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from veriboost.probe import cached_property
 
 from ...models import Tree
 from ..exactness import summation_error
-from ..inputs.audit_inputs import AuditInputs
+from ..inputs import AuditInputs
 from ..rounded import PARSING, TINY, UNIT
 from . import split_kernels as kernels
 from .allowed_features import interacting_columns
 from .cuts import Cuts
-from .row_kernels import G_ERROR, H_ERROR, UNSAMPLED, G, H
-from .rows import Columns, Layout, RowPartition
-from .split_kernels import CEILING, GAIN, RUNNER_UP, STORED_ABOVE, STORED_BELOW, WEIGHTLESS, Rules
+from .row_kernels import H_ERROR, UNSAMPLED, H
+from .rows import RowPartition, route
+from .split_kernels import Feature, Rivals, Rules
+
+
+class Derived(NamedTuple):
+    """One number for each node as the data gives it, and how far a stored one may be from it."""
+
+    value: np.ndarray
+    bound: np.ndarray
+
+    @property
+    def least(self) -> np.ndarray:
+        return self.value - self.bound
+
+    @property
+    def most(self) -> np.ndarray:
+        return self.value + self.bound
+
+    def at(self, node: int) -> tuple[float, float]:
+        return float(self.value[node]), float(self.bound[node])
 
 
 @dataclass(frozen=True, eq=False)
 class GrowthInputs:
-    """What a tree was grown from."""
+    """What a tree was grown from: its gradients, its sample of rows and its cuts."""
 
     inputs: AuditInputs
-    columns: Columns
     terms: np.ndarray  # g, h and their errors, float32; 0 where a row was not kept
     kept: np.ndarray
     cuts: Cuts
-    held_to_exact_sums: bool = False
+    held_to_exact_sums: bool = False  # make no allowance for the order of additions
 
     @cached_property
     def summation_errors(self) -> tuple[float, float]:
+        """How far the order of additions can move any sum of g, and any of h."""
         if self.held_to_exact_sums:
             return 0.0, 0.0
-        g, h, g_error, h_error = self.terms.T
-        allreduce = self.inputs.data.allreduce
-        return summation_error(g, g_error > 0, allreduce), summation_error(
-            h, h_error > 0, allreduce
-        )
+        (g, h, g_error, h_error), merge = self.terms.T, self.inputs.data.allreduce
+        return summation_error(g, g_error > 0, merge), summation_error(h, h_error > 0, merge)
 
     def partition_rows(self, tree: Tree) -> RowPartition:
-        layout = Layout(tree)
-        leaves = layout.route(self.inputs, self.cuts.training_thresholds(tree))
-        sampled = np.where(self.kept, leaves, UNSAMPLED)
-        return RowPartition(self.inputs.data, layout, self.columns, self.terms, leaves, sampled)
+        """Send the rows down a tree, as training does."""
+        model, data = self.inputs.model, self.inputs.data
+        leaves = route(model, tree, data.features, self.cuts.training_thresholds(tree))
+        return RowPartition(data, tree, self.terms, leaves, np.where(self.kept, leaves, UNSAMPLED))
 
-    def missing_apart(self, feature: int) -> tuple[bool, bool]:
-        """Say whether the search puts the missing values alone on the left, and on the right.
-
-        The two are one split, unless a monotone constraint tells them apart. exact only tries
-        the left if the feature has a single value.
-        """
-        if not self.inputs.params["monotone_constraints"] or not self.inputs.directions[feature]:
-            return False, True
-        single = self.inputs.method == "exact" and len(self.columns[feature].distinct) == 1
-        return self.inputs.knows_cuts, not single
-
-    def n_codes(self, feature: int) -> int:
-        """Return a categorical feature's number of bins, or 0."""
-        if feature not in self.inputs.model.categorical:
-            return 0
-        return (
-            self.inputs.data.allreduce(int(self.columns[feature].distinct.max(initial=0)), max) + 1
-        )
+    def feature(self, index: int) -> Feature:
+        """Return what the split search needs to know of a feature."""
+        inputs, distinct, n_codes = self.inputs, self.inputs.data.columns[index].distinct, 0
+        if index in inputs.model.categorical:
+            n_codes = inputs.data.allreduce(int(distinct.max(initial=0)), max) + 1
+        if not inputs.params["monotone_constraints"] or not inputs.directions[index]:
+            return Feature(int(index), n_codes, 0, False, True)
+        # Missing values alone on the left or on the right are one split, unless a monotone
+        # constraint tells the two apart. exact only tries the left if there is a single value.
+        single = inputs.method == "exact" and len(distinct) == 1
+        direction = int(inputs.directions[index])
+        return Feature(int(index), n_codes, direction, bool(inputs.knows_cuts), not single)
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A way to split a node. `test` is a threshold, or the codes that go right."""
+    """One way to split a node, with its gain and the bound on that."""
 
     feature: int
-    test: float | tuple[int, ...]
+    test: float | tuple[int, ...]  # a threshold, or the codes that go right
     default_left: bool
     gain: float
     error: float
@@ -77,14 +87,27 @@ class Candidate:
     left_sums: tuple[float, float]
 
 
+@dataclass
+class PrunedSplits:
+    """What was found by growing back the splits that exact pruned, by leaf of the stored tree."""
+
+    gains_below: dict[int, float] = field(default_factory=dict)  # which reach gamma
+    tied: set[int] = field(default_factory=set)  # a tie hides what lay below
+    failed_midpoints: set[int] = field(default_factory=set)  # which may have misled xgboost
+
+
 @dataclass(frozen=True, eq=False)
 class TreeStatistics:
-    """Arrays are indexed by node id. Each part is worked out when it is first asked for."""
+    """What the data says about each node of one tree.
 
-    index: int
+    Arrays are indexed by node id. Each is worked out when it is first asked for.
+    """
+
+    index: int  # of the tree in its model
     grown_from: GrowthInputs
     partition: RowPartition
     sampled: np.ndarray  # by node and feature: the column samples
+    pruned: PrunedSplits = field(default_factory=PrunedSplits, kw_only=True)
 
     @property
     def inputs(self) -> AuditInputs:
@@ -92,7 +115,7 @@ class TreeStatistics:
 
     @property
     def tree(self) -> Tree:
-        return self.partition.layout.tree
+        return self.partition.tree
 
     @property
     def sums(self) -> np.ndarray:
@@ -101,6 +124,7 @@ class TreeStatistics:
 
     @property
     def counts(self) -> np.ndarray:
+        """The number of sampled rows."""
         return self.partition.totals[1]
 
     @cached_property
@@ -131,8 +155,7 @@ class TreeStatistics:
         tree = self.tree
         directions = np.zeros(len(tree.left), np.int64)
         directions[tree.splits] = self.inputs.directions[tree.feature[tree.splits]]
-        children = self.partition.layout.children
-        return kernels.stored_nodes(self.sums, children, tree.nodes, directions, self.rules)
+        return kernels.stored_nodes(self.sums, tree.children, tree.nodes, directions, self.rules)
 
     @property
     def limits(self) -> np.ndarray:
@@ -140,63 +163,60 @@ class TreeStatistics:
         return self._stored[0]
 
     @property
-    def splits(self) -> np.ndarray:
-        """GAIN, ERROR and STATUS of each stored split."""
-        return self._stored[2]
+    def status(self) -> np.ndarray:
+        """Whether each stored split is legal, as in `split_kernels`."""
+        return self._stored[2][:, kernels.STATUS]
 
     @cached_property
-    def covers(self) -> tuple[np.ndarray, np.ndarray]:
-        """Like `weights` and `values`: the derived numbers, and how far a stored one may be."""
+    def gains(self) -> Derived:
+        """The gain of each stored split."""
+        return Derived(*self._stored[2].T[: kernels.STATUS])
+
+    @cached_property
+    def covers(self) -> Derived:
         h = self.sums[:, H]
-        return h, self.sums[:, H_ERROR] + self.rules.h_slack + UNIT * np.abs(h) + TINY
+        return Derived(h, self.sums[:, H_ERROR] + self.rules.h_slack + UNIT * np.abs(h) + TINY)
 
     @cached_property
-    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+    def weights(self) -> Derived:
         w, error = self._stored[1].T
-        return w, error + (UNIT + PARSING) * (np.abs(w) + error) + TINY
+        return Derived(w, error + (UNIT + PARSING) * (np.abs(w) + error) + TINY)
 
     @cached_property
-    def values(self) -> tuple[np.ndarray, np.ndarray]:
+    def values(self) -> Derived:
+        """What each node would add to the margin as a leaf."""
         (w, error), step = self.weights, self.inputs.step
         if step == 0:  # the leaves are 0, even where a weight has no finite bound
-            return np.zeros(len(w)), np.full(len(w), TINY)
-        return step * w, step * (error + (2 * UNIT + PARSING) * (np.abs(w) + error)) + TINY
+            return Derived(np.zeros(len(w)), np.full(len(w), TINY))
+        bound = step * (error + (2 * UNIT + PARSING) * (np.abs(w) + error)) + TINY
+        return Derived(step * w, bound)
 
-    @cached_property
-    def interacting(self) -> np.ndarray:
-        return interacting_columns(self.inputs, self.tree)
+    def derived(self, name: str) -> Derived:
+        """Return the counterpart of `Tree.stored(name)`."""
+        return getattr(self, "values" if name == "leaf" else f"{name}s")
 
     @cached_property
     def allowed(self) -> np.ndarray:
         """By node and feature: where a split could have been made."""
         shallow = self.tree.depths < self.inputs.max_depth
-        return self.sampled & self.interacting & shallow[:, None]
+        return self.sampled & interacting_columns(self.inputs, self.tree) & shallow[:, None]
 
     @cached_property
-    def rivals(self) -> np.ndarray:
-        """Each node's best legal split, in the columns that `split_kernels` names."""
-        tree, layout, directions = self.tree, self.partition.layout, self.inputs.directions
-        best = np.zeros((len(tree.left), STORED_ABOVE + 1))
-        best[:, [GAIN, RUNNER_UP, CEILING, WEIGHTLESS]] = -np.inf
-        best[:, [STORED_BELOW, STORED_ABOVE]] = np.nan
-        shape = layout.children, layout.post_order, tree.feature, tree.threshold
-        searched = np.ascontiguousarray(self.allowed.T)
-        for feature in np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist():
-            kernels.search_feature(
-                best,
-                self.partition.histograms(feature, self.grown_from.cuts.of_feature[feature]),
-                feature,
-                self.grown_from.n_codes(feature),
-                directions[feature],
-                searched[feature],
-                shape,
-                self.sums,
-                self.limits,
-                self.rules,
-                self.inputs.prunes_afterwards,
-                self.grown_from.missing_apart(feature),
-            )
-        return best
+    def rivals(self) -> Rivals:
+        """Each node's best legal split, which the stored one must match."""
+        tree, grown_from = self.tree, self.grown_from
+        best, searched = kernels.no_rivals(len(tree.left)), np.ascontiguousarray(self.allowed.T)
+        splits = tree.children, tree.post_order, tree.feature, tree.threshold
+        for index in np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist():
+            histograms = self.partition.histograms(index, grown_from.cuts.of_feature[index])
+            nodes = searched[index], self.sums, self.limits, self.inputs.prunes_afterwards
+            feature = grown_from.feature(index)
+            kernels.search_feature(best, histograms, feature, splits, nodes, self.rules)
+        return Rivals(*best.T)
+
+    @cached_property
+    def rival_gains(self) -> Derived:
+        return Derived(self.rivals.gain, self.rivals.error)
 
     def threshold(self, feature: int, below: float, above: float) -> float:
         """Return a threshold that lies between two keys of a feature."""
@@ -215,37 +235,29 @@ class TreeStatistics:
 
     def candidates(self, node: int, feature: int) -> list[Candidate]:
         """List every split of one node on one feature, legal or not, in the order of the keys."""
+        about, groups = self.grown_from.feature(feature), self._histogram(node, feature)
+        table = np.empty((2 * max(len(groups), about.n_codes), kernels.FEATURE))
+        own = tuple(self.sums[node]), tuple(self.limits[node])
+        count = kernels.list_candidates(table, groups, about, own, self.rules, -np.inf)
+        if about.n_codes:
+            order = kernels.category_order(groups, about.n_codes, self.rules)[0].tolist()
+
+        def test(below: float, above: float) -> float | tuple[int, ...]:
+            if about.n_codes:
+                return tuple(sorted(order[int(below) : int(above)]))
+            return self.threshold(feature, below, above)
+
+        return [
+            Candidate(feature, test(below, above), bool(left), gain, error, int(status), (g, h))
+            for gain, error, status, below, above, left, g, h in table[:count].tolist()
+        ]
+
+    def _histogram(self, node: int, feature: int) -> np.ndarray:
+        """Return one node's groups, by putting all its rows into one leaf and no others in any."""
+        rows = self.partition.rows_at(node)
         inside = np.full(len(self.inputs.data), UNSAMPLED, np.int32)
-        leaf = self.partition.leaves[rows := self.partition.rows_at(node)][:1]
-        inside[rows] = leaf  # pooled into one leaf, the node's rows give its histogram
-        groups, starts, ends = replace(self.partition, sampled_leaves=inside).histograms(
-            feature, self.grown_from.cuts.of_feature[feature]
-        )
+        inside[rows] = self.partition.leaves[rows][:1]
+        alone = replace(self.partition, sampled_leaves=inside)
+        groups, starts, ends = alone.histograms(feature, self.grown_from.cuts.of_feature[feature])
         leaf = (ends - starts).argmax()
-        groups, n_codes = groups[starts[leaf] : ends[leaf]], self.grown_from.n_codes(feature)
-        table = np.empty((2 * max(len(groups), n_codes), kernels.FEATURE))
-        total = tuple(self.sums[node, [G, H, G_ERROR, H_ERROR]])
-        direction, limits = self.inputs.directions[feature], tuple(self.limits[node])
-        count = kernels.list_candidates(
-            table,
-            groups,
-            n_codes,
-            total,
-            direction,
-            limits,
-            self.rules,
-            -np.inf,
-            self.grown_from.missing_apart(feature),
-        )
-        order = kernels.category_order(groups, n_codes, self.rules)[0].tolist() if n_codes else []
-        found = []
-        for gain, error, status, below, above, missing_left, g, h in table[:count].tolist():
-            test: float | tuple[int, ...] = (
-                tuple(sorted(order[int(below) : int(above)]))
-                if n_codes
-                else self.threshold(feature, below, above)
-            )
-            found.append(
-                Candidate(feature, test, bool(missing_left), gain, error, int(status), (g, h))
-            )
-        return found
+        return groups[starts[leaf] : ends[leaf]]

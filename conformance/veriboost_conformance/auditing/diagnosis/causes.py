@@ -5,64 +5,58 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...report import Cause
+from ..checks import CheckResults, check_model, tree_findings
+from ..checks.model import MOST_LEVELS
 from ..checks.numbers import agrees
-from ..checks.results import MOST_LEVELS, CheckResults, check_model, tree_findings
 from ..derivation.cuts import coarse_features
-from ..derivation.pruning import PrunedSplits
-from ..derivation.rows import Columns
-from ..inputs.audit_inputs import AuditInputs
-from ..objectives.table import objective_of
-from ..relatives import checks as relative_checks
+from ..derivation.statistics import PrunedSplits, TreeStatistics
+from ..inputs import AuditInputs
+from ..objectives import objective_of
+from . import relatives
 from .defects import CHOICES, known_defect
 from .hypotheses import Hypothesis, hypotheses, solved_from_leaves
 
-EARLY_ROUNDS = 3
-MOST_CHANGES = 8
-SAMPLE_DEVIATIONS = 6
+EARLY_ROUNDS = 3  # within which another library's rounding shows
+MOST_CHANGES = 8  # to the inputs, that are tried together
+SAMPLE_DEVIATIONS = 6  # by which another sample's cover may differ
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`excused` means that the failure may lie in what the audit was not told or cannot know.
-
-    `fitting` is a changed case under which the model has no findings, if one was found.
-    """
+    """The cause of a failure, if one was found."""
 
     cause: Cause | None
-    excused: bool = False
-    fitting: AuditInputs | None = None
+    excused: bool = False  # the failure may lie in what the audit was not told or cannot know
+    fitting: AuditInputs | None = None  # changed inputs under which the model has no findings
 
 
 def diagnose(failed: CheckResults) -> Diagnosis:
-    if failed.first_failure is None:
-        return Diagnosis(_other_intercept(failed))
-    if len(failed.first_failure.tree.levels) > MOST_LEVELS:
+    """Look for the cause of a model's findings, from the surest explanation to mere suspicion."""
+    stats = failed.first_failure
+    if stats is None:
+        message = "The trees follow from the stored intercept, which is another one."
+        is_intercept = failed.findings[0].check == "intercept"
+        return Diagnosis(Cause("intercept", message) if is_intercept else None)
+    if len(stats.tree.levels) > MOST_LEVELS:
         return Diagnosis(None)
     if failed.inputs.relative:
-        excuse = relative_checks.excuse(failed.inputs, failed.findings, failed.first_findings)
-        return Diagnosis(excuse or _other_data(failed), excused=excuse is not None)
-    if defect := known_defect(failed):
+        excuse = relatives.excuse(failed)
+        return Diagnosis(excuse or _other_data(failed, stats), excused=excuse is not None)
+    if defect := known_defect(failed, stats):
         return Diagnosis(defect)
     changes, last = _search(failed)
     clauses = ", and ".join(change.cause.message for change in changes)
-    excused = any(change.unstated for change in changes)
     if changes and not last.findings:
         cause = Cause(changes[0].cause.name, f"The model conforms with {clauses}.")
         return Diagnosis(cause, all(change.unstated for change in changes), last.inputs)
-    for explain in (_unknown_release, _other_columns, _other_cuts, _other_rows, _other_rounding):
-        if diagnosis := explain(failed):
-            return diagnosis
-    index, leaves = failed.first_failure.index, failed.first_failure.tree.leaves
-    if last.reach[0] > index and len(failed.first_findings) > max(len(leaves) / 2, 1):
-        message = f"Tree {index} conforms with {clauses}, but not the whole model."
-        return Diagnosis(Cause(changes[0].cause.name, message), excused)
-    return Diagnosis(_other_data(failed) or _later_change(failed))
-
-
-def _retry(failed: CheckResults, inputs: AuditInputs) -> CheckResults:
-    same = inputs.data.features is failed.columns.features
-    columns = failed.columns if same else Columns(inputs.data.features)
-    return check_model(inputs, columns, to_first_failure=True)
+    found = _unknown_release(failed) or _other_columns(failed) or _other_cuts(failed)
+    if found := found or _other_rows(failed, stats) or _other_rounding(stats):
+        return found
+    fails_widely = len(failed.first_findings) > max(len(stats.tree.leaves) / 2, 1)
+    if last.reach[0] > stats.index and fails_widely:
+        message = f"Tree {stats.index} conforms with {clauses}, but not the whole model."
+        return Diagnosis(Cause(changes[0].cause.name, message), any(c.unstated for c in changes))
+    return Diagnosis(_other_data(failed, stats) or _later_change(failed, stats))
 
 
 def _search(failed: CheckResults) -> tuple[list[Hypothesis], CheckResults]:
@@ -73,8 +67,8 @@ def _search(failed: CheckResults) -> tuple[list[Hypothesis], CheckResults]:
         return changes, failed
     while failed.first_failure and len(changes) < MOST_CHANGES:
         best, furthest = None, failed
-        for hypothesis in hypotheses(failed):
-            attempt = _retry(failed, hypothesis.inputs)
+        for hypothesis in hypotheses(failed.first_failure, failed.first_checks):
+            attempt = check_model(hypothesis.inputs, to_first_failure=True)
             if not attempt.gaps and attempt.reach > furthest.reach:
                 best, furthest = hypothesis, attempt
                 if not attempt.findings:
@@ -86,20 +80,13 @@ def _search(failed: CheckResults) -> tuple[list[Hypothesis], CheckResults]:
     return changes, failed
 
 
-def _if_it_fits(
-    failed: CheckResults, inputs: AuditInputs, cause: Cause, excused: bool
-) -> Diagnosis | None:
-    attempt = _retry(failed, inputs)
+def _if_it_fits(inputs: AuditInputs, cause: Cause, excused: bool) -> Diagnosis | None:
+    attempt = check_model(inputs, to_first_failure=True)
     return None if attempt.findings or attempt.gaps else Diagnosis(cause, excused, inputs)
 
 
-def _other_intercept(failed: CheckResults) -> Cause | None:
-    if failed.findings[0].check != "intercept":
-        return None
-    return Cause("intercept", "The trees follow from the stored intercept, which is another one.")
-
-
 def _unknown_release(failed: CheckResults) -> Diagnosis | None:
+    """See whether a release that is not known bit for bit could account for the findings."""
     inputs = failed.inputs
     if inputs.dialect.certain:
         return None
@@ -111,88 +98,69 @@ def _unknown_release(failed: CheckResults) -> Diagnosis | None:
     if inputs.samples_rows and _root_sums_fail(failed):
         message = "This release may sample rows in another way, so its trees' rows are unknown."
         return Diagnosis(Cause("sample", message), excused=True)
-    if not {finding.check for finding in failed.first_findings} <= CHOICES:
+    if not failed.first_checks <= CHOICES:
         return None
     cause = Cause("cuts", "The stored numbers follow; this release may have other candidates.")
     unsure = replace(inputs, knows_cuts=False, knows_samples=inputs.samples_rows)
     # Which columns were drawn, or which values approx's sketch kept, cannot be tried out.
-    untried = (
-        Diagnosis(cause, excused=True)
-        if inputs.samples_columns or inputs.method == "approx"
-        else None
-    )
-    return _if_it_fits(failed, unsure, cause, excused=True) or untried
+    untried = inputs.samples_columns or inputs.method == "approx"
+    return _if_it_fits(unsure, cause, excused=True) or (Diagnosis(cause, True) if untried else None)
 
 
 def _root_sums_fail(failed: CheckResults) -> bool:
-    return any(
-        f.node == 0 and f.check in ("cover", "weight", "leaf") for f in failed.first_findings
-    )
+    at_root = {finding.check for finding in failed.first_findings if finding.node == 0}
+    return bool(at_root & {"cover", "weight", "leaf"})
 
 
 def _other_columns(failed: CheckResults) -> Diagnosis | None:
+    """Try the model without the column samples that the seed draws."""
     inputs = failed.inputs
     strays = sum(finding.check == "column" for finding in failed.findings)
     if strays < 2 or not inputs.knows_samples or inputs.samples_rows:
         return None
-    message = (
-        f"Every stored number follows, but not from the columns of seed {inputs.params['seed']}."
-    )
-    unsure = replace(inputs, knows_samples=False)
-    return _if_it_fits(failed, unsure, Cause("seed", message), inputs.params.is_assumed("seed"))
+    seed, unsure = inputs.params["seed"], replace(inputs, knows_samples=False)
+    message = f"Every stored number follows, but not from the columns of seed {seed}."
+    return _if_it_fits(unsure, Cause("seed", message), inputs.params.is_assumed("seed"))
 
 
 def _other_cuts(failed: CheckResults) -> Diagnosis | None:
-    """A sketch of many values depends on their order. Its cuts are still values of the data."""
-    inputs, trees = failed.inputs, failed.inputs.model.trees
+    """Try other cuts. A sketch of many values depends on their order, but cuts at some of them."""
+    inputs, trees, columns = failed.inputs, failed.inputs.model.trees, failed.inputs.data.columns
     strays = [
         (int(trees[finding.tree].feature[finding.node]), finding.stored)
         for finding in failed.findings
         if finding.check == "threshold" and finding.tree is not None
     ]
-    coarse = coarse_features(inputs, failed.columns)
-    if (
-        inputs.params["order_free"]
-        or not strays
-        or not all(feature in coarse for feature, _ in strays)
-    ):
+    coarse = coarse_features(inputs)
+    merges = len(inputs.data) > 4 * inputs.params["max_bin"]  # a sketch of fewer rows does not
+    if inputs.params["order_free"] or not strays or not merges:
         return None
-    if not all(value in failed.columns[feature].distinct for feature, value in strays):
-        return None
-    if len(inputs.data) <= 4 * inputs.params["max_bin"]:  # too few rows for the sketch to merge
+    if not all(f in coarse and value in columns[f].distinct for f, value in strays):
         return None
     message = (
         "Every stored number follows, but the cuts are other ones: the rows were probably in "
         "another order, or max_bin was another. Give them as they were in training."
     )
-    unsure = replace(inputs, knows_cuts=False)
-    return _if_it_fits(failed, unsure, Cause("row_order", message), excused=True)
+    return _if_it_fits(replace(inputs, knows_cuts=False), Cause("row_order", message), excused=True)
 
 
-def _covers_fit(failed: CheckResults) -> np.ndarray:
-    """For the first failing tree, root first, which covers follow from the data."""
-    assert failed.first_failure is not None
-    tree = failed.first_failure.tree
-    return agrees(tree.cover, *failed.first_failure.covers)[tree.nodes]
+def _covers_fit(stats: TreeStatistics) -> np.ndarray:
+    """Say of each node, root first, whether its cover follows from the data."""
+    return agrees(stats.tree.cover, *stats.covers)[stats.tree.nodes]
 
 
-def _other_rows(failed: CheckResults) -> Diagnosis | None:
-    """From the very first root on, the sums are those of some other sample of a likely size."""
-    inputs, stats = failed.inputs, failed.first_failure
-    if stats is None or stats.index > 0 or not inputs.samples_rows or not inputs.knows_samples:
+def _other_rows(failed: CheckResults, stats: TreeStatistics) -> Diagnosis | None:
+    """See whether, from the very first root on, the sums suit another sample of a likely size."""
+    inputs, data, fits = failed.inputs, failed.inputs.data, _covers_fit(stats)
+    if stats.index > 0 or not inputs.samples_rows or not inputs.knows_samples:
         return None
-    fits = _covers_fit(failed)
     if not _root_sums_fail(failed) or (len(fits) > 1 and fits[1:].all()):
         return None
     h = stats.grown_from.terms[:, 1].astype(np.float64)
-    squares = inputs.data.allreduce(h @ h) + inputs.data.allreduce(h.max(), max) ** 2
-    deviation, whole = (
-        np.sqrt(2 * (1 - inputs.params["subsample"]) * squares),
-        inputs.data.allreduce(h.sum()),
-    )
-    if failed.findings[0].check == "intercept" or not (
-        abs(stats.tree.cover[0] - whole) <= SAMPLE_DEVIATIONS * deviation
-    ):
+    squares = data.allreduce(h @ h) + data.allreduce(h.max(), max) ** 2
+    deviation = np.sqrt(2 * (1 - inputs.params["subsample"]) * squares)
+    is_likely = abs(stats.tree.cover[0] - data.allreduce(h.sum())) <= SAMPLE_DEVIATIONS * deviation
+    if failed.findings[0].check == "intercept" or not is_likely:
         return None
     message = (
         f"The first tree saw other rows than seed {inputs.params['seed']} draws: either the seed "
@@ -201,32 +169,29 @@ def _other_rows(failed: CheckResults) -> Diagnosis | None:
     return Diagnosis(Cause("row_order", message), excused=True)
 
 
-def _other_rounding(failed: CheckResults) -> Diagnosis | None:
-    """Another library's rounding shows from the start. Another platform's can show late."""
-    inputs, stats = failed.inputs, failed.first_failure
-    if inputs.dialect.foreign or stats is None:
+def _other_rounding(stats: TreeStatistics) -> Diagnosis | None:
+    """Try wider bounds. Another library's rounding shows early, another platform's maybe late."""
+    inputs = stats.inputs
+    if inputs.dialect.foreign:
         return None
+    wider = inputs.with_dialect(certain=False)
     if stats.index < inputs.model.round_starts[min(EARLY_ROUNDS, inputs.model.n_rounds)]:
         wider = replace(inputs, dialect=inputs.dialect.as_foreign(), knows_cuts=False)
-    else:
-        wider = replace(inputs, dialect=replace(inputs.dialect, certain=False))
     message = (
         f"The model is not what xgboost {inputs.dialect.name} computes on Linux, but lies within "
         "the wider bound that the dialect 'foreign' allows other implementations and platforms."
     )
-    return _if_it_fits(failed, wider, Cause("rounding", message), excused=False)
+    return _if_it_fits(wider, Cause("rounding", message), excused=False)
 
 
-def _later_change(failed: CheckResults) -> Cause | None:
-    """After trees that follow, a whole tree does not: training changed course there."""
-    inputs, stats = failed.inputs, failed.first_failure
-    if stats is None or stats.index == 0:
-        return None
-    if sum(finding.check == "leaf" for finding in failed.first_findings) < 2:
+def _later_change(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
+    """See whether training changed course at a whole tree that fails after trees that follow."""
+    inputs = failed.inputs
+    if stats.index == 0 or sum(finding.check == "leaf" for finding in failed.first_findings) < 2:
         return None
     for change in solved_from_leaves(stats):
         grown_from = replace(stats.grown_from, inputs=inputs.with_params(change))
-        if not tree_findings(replace(stats, grown_from=grown_from), PrunedSplits()):
+        if not tree_findings(replace(stats, grown_from=grown_from, pruned=PrunedSplits())):
             values = " and ".join(f"{name} = {value}" for name, value in change.items())
             message = f"Tree {stats.index} conforms with {values}, unlike those before it."
             return Cause("schedule", message)
@@ -236,18 +201,18 @@ def _later_change(failed: CheckResults) -> Cause | None:
     return None
 
 
-def _other_data(failed: CheckResults) -> Cause | None:
+def _other_data(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
     """Say which input is suspect when most of the first tree fails. This cannot be tried out."""
-    inputs, stats = failed.inputs, failed.first_failure
-    if stats is None or stats.index > 0:
+    inputs = failed.inputs
+    if stats.index > 0:
         return None
     one_query = inputs.model.objective.startswith("rank:") and len(inputs.data.query_starts) == 2
     if one_query and _root_sums_fail(failed):
         return Cause("qid", "The rows were taken as one query: give the qid of each.")
-    fits, leaves = _covers_fit(failed), stats.tree.leaves
+    fits, leaves = _covers_fit(stats), stats.tree.leaves
     if not fits[0] and fits.mean() < 0.5:
         given = "other weights" if inputs.data.weights is not None else "sample weights"
-        ratio = stats.tree.cover[0] / stats.covers[0][0] if stats.covers[0][0] else np.inf
+        ratio = stats.tree.cover[0] / stats.covers.value[0] if stats.covers.value[0] else np.inf
         if ratio < 1 and inputs.params.is_assumed("subsample"):
             given = f"a subsample, {given}"
         return Cause(

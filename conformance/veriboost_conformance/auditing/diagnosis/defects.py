@@ -1,15 +1,14 @@
-"""Failures that xgboost's own defects cause. The model is no less wrong for that."""
+"""The failures that xgboost's own defects cause. The model is no less wrong for that."""
 
 import numpy as np
 
 from ...report import Cause
-from ..checks.midpoints import midpoint_failed
-from ..checks.results import CheckResults
-from ..derivation.row_kernels import G, H
-from ..derivation.split_kernels import ERROR, G_LEFT, GAIN, H_LEFT, WEIGHTLESS
-from ..derivation.statistics import TreeStatistics
-from ..inputs.parameter_table import FLOAT32_MAX
+from ..checks import CheckResults
+from ..checks.excuses import midpoint_failed
+from ..derivation import TreeStatistics
+from ..rounded import FLOAT32_MAX
 
+# The checks of which split was chosen, as opposed to those of stored numbers.
 CHOICES = {"column", "threshold", "best_split", "direction", "unsplit", "order"}
 
 CARRIED_CONSTRAINTS = Cause(
@@ -26,16 +25,16 @@ ENDED_TREE = Cause(
 )
 
 
-def known_defect(failed: CheckResults) -> Cause | None:
-    inputs, stats = failed.inputs, failed.first_failure
-    if stats is None or inputs.dialect.foreign:
+def known_defect(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
+    """Return the defect that accounts for the first tree that fails, if any does."""
+    inputs, checks = failed.inputs, failed.first_checks
+    if inputs.dialect.foreign:
         return None
     in_forest = inputs.method == "approx" and stats.index % inputs.params["num_parallel_tree"] > 0
-    checks = {finding.check for finding in failed.first_findings}
     constrained = inputs.params["interaction_constraints"] is not None
     if in_forest and constrained and checks <= {*CHOICES, "interaction"}:
         return CARRIED_CONSTRAINTS
-    first, pruned = failed.first_findings[0], failed.first_pruned
+    first, pruned = failed.first_findings[0], stats.pruned
     misled = first.node in pruned.gains_below and first.node in pruned.failed_midpoints
     if inputs.method == "exact" and (misled or midpoint_failed(stats, first.node)):
         return FAILED_MIDPOINT
@@ -47,9 +46,9 @@ def known_defect(failed: CheckResults) -> Cause | None:
 
 
 def _gain_overflows(stats: TreeStatistics, node: int) -> bool:
-    """A score passes through G² or through w², by release and by whether weights are clipped."""
+    """Say whether a node's best gain overflows float32 on its way, through G² or through w²."""
     inputs, rules = stats.inputs, stats.rules
-    whole, left = stats.sums[node, [G, H]], stats.rivals[node, [G_LEFT, H_LEFT]]
+    whole, left = stats.sums[node, :2], [stats.rivals.g_left[node], stats.rivals.h_left[node]]
     g, h = np.array([left, whole - left, whole]).T
     g, curvature = np.maximum(abs(g) - rules.score_alpha, 0), h + rules.reg_lambda
     w = np.divide(g, curvature, out=np.zeros(3), where=h > 0).clip(max=rules.max_step)
@@ -60,7 +59,8 @@ def _gain_overflows(stats: TreeStatistics, node: int) -> bool:
 
 
 def _weightless_winner_outranks(stats: TreeStatistics, gain: float) -> bool:
-    inputs, best = stats.inputs, stats.rivals
+    """Say whether lossguide could have ended at a split with a child of no hessian."""
+    inputs = stats.inputs
     is_best_first = inputs.method != "exact" and inputs.params["grow_policy"] == "lossguide"
-    wins = best[:, WEIGHTLESS] >= np.maximum(best[:, GAIN] - best[:, ERROR], gain)
+    wins = stats.rivals.weightless >= np.maximum(stats.rival_gains.least, gain)
     return inputs.dialect.allows_weightless_child and is_best_first and bool(wins.any())

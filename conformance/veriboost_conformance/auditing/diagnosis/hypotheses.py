@@ -1,19 +1,18 @@
-"""The usual reasons why an honest model fails, each as a changed case that can be tried."""
+"""The usual reasons why an honest model fails, each as changed inputs that can be tried."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...report import Cause
 from ..checks.numbers import agrees, estimated_intercept
-from ..checks.results import CheckResults
+from ..derivation import TreeStatistics
 from ..derivation.row_kernels import G, H
 from ..derivation.rows import strict
-from ..derivation.statistics import TreeStatistics
-from ..inputs.audit_inputs import AuditInputs
-from ..inputs.parameters import stored_parameters
+from ..inputs import AuditInputs
+from ..reading.parameters import stored_parameters
 
 USUAL_BINS = (16, 32, 63, 64, 100, 127, 128, 255, 256, 512, 1024)
 USUAL_SEEDS = (0, 1, 42, 123)
@@ -22,19 +21,16 @@ USUAL_SHARES = (1.0, 0.9, 0.8, 0.75, 0.7, 0.6, 0.5)
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """`unstated` says that it only changes defaults which nobody had vouched for."""
+    """A possible cause of a failure, and the inputs as they would be if it were true."""
 
     cause: Cause
     inputs: AuditInputs
-    unstated: bool = False
+    unstated: bool = False  # it only changes defaults which nobody had vouched for
 
 
-def hypotheses(failed: CheckResults) -> Iterator[Hypothesis]:
-    """Yield what could explain the first failing tree, the likeliest first."""
-    inputs, stats = failed.inputs, failed.first_failure
-    checks = {finding.check for finding in failed.first_findings}
-    if stats is None:
-        return
+def hypotheses(stats: TreeStatistics, checks: set[str]) -> Iterator[Hypothesis]:
+    """Yield what could explain why a tree fails these checks, the likeliest first."""
+    inputs = stats.inputs
     changes: list[Mapping[str, Any]] = []
     if checks & {"cover", "routing"}:
         yield from _other_data(stats)
@@ -51,34 +47,31 @@ def hypotheses(failed: CheckResults) -> Iterator[Hypothesis]:
 
 
 def _with_params(inputs: AuditInputs, change: Mapping[str, Any]) -> Hypothesis:
-    clauses = [
-        f"{name} = {value} instead of {inputs.params[name]}" for name, value in change.items()
-    ]
+    clauses = [f"{name} = {v} instead of {inputs.params[name]}" for name, v in change.items()]
     unstated = all(inputs.params.is_assumed(name) for name in change)
     cause = Cause(next(iter(change)), " and ".join(clauses))
     return Hypothesis(cause, inputs.with_params(change), unstated)
 
 
 def _other_data(stats: TreeStatistics) -> Iterator[Hypothesis]:
-    inputs = stats.inputs
-    features = inputs.data.features
-    if inputs.data.allreduce((features == 0).any()):
-        cause = Cause("zeros", "zeros read as missing values, as a sparse matrix would give them")
-        yield Hypothesis(
-            cause, inputs.with_data(features=np.where(features == 0, np.nan, features))
-        )
-    if inputs.data.allreduce(np.isnan(features).any()):
-        cause = Cause("zeros", "missing values read as zeros, as a dense matrix would give them")
-        yield Hypothesis(cause, inputs.with_data(features=np.nan_to_num(features)))
-    if inputs.data.weights is not None:
-        yield Hypothesis(Cause("weights", "no sample weights"), inputs.with_data(weights=None))
-    order = _column_order(stats)
-    moved = [
-        f"{inputs.model.feature_label(f)} from column {c}" for f, c in enumerate(order) if f != c
-    ]
-    if moved:
-        cause = Cause("columns", f"the columns in another order ({', '.join(moved)})")
-        yield Hypothesis(cause, inputs.with_data(features=np.ascontiguousarray(features[:, order])))
+    """Yield the usual ways in which data comes to differ from what training saw."""
+    inputs, data, features = stats.inputs, stats.inputs.data, stats.inputs.data.features
+
+    def hypothesis(name: str, message: str, **changes: Any) -> Hypothesis:
+        return Hypothesis(Cause(name, message), inputs.with_data(**changes))
+
+    if data.allreduce((features == 0).any()):
+        message = "zeros read as missing values, as a sparse matrix would give them"
+        yield hypothesis("zeros", message, features=np.where(features == 0, np.nan, features))
+    if data.allreduce(np.isnan(features).any()):
+        message = "missing values read as zeros, as a dense matrix would give them"
+        yield hypothesis("zeros", message, features=np.nan_to_num(features))
+    if data.weights is not None:
+        yield hypothesis("weights", "no sample weights", weights=None)
+    order, label = _column_order(stats), inputs.model.feature_label
+    if moved := [f"{label(f)} from column {c}" for f, c in enumerate(order) if f != c]:
+        message = f"the columns in another order ({', '.join(moved)})"
+        yield hypothesis("columns", message, features=np.ascontiguousarray(features[:, order]))
 
 
 def _column_order(stats: TreeStatistics) -> list[int]:
@@ -94,10 +87,10 @@ def _column_order(stats: TreeStatistics) -> list[int]:
         others = [] if feature in settled else sorted(set(order) - settled - {feature})
         for other in (feature, *others):
             values = features[here, order[other]]
-            below = values < strict(tree.threshold[node], inputs)
+            below = values < strict(tree.threshold[node], inputs.model)
             goes_left = np.where(np.isnan(values), tree.default_left[node], below)
             cover = inputs.data.allreduce(h[here[goes_left]].sum())
-            if agrees(tree.cover[left], cover, stats.covers[1][0]):
+            if agrees(tree.cover[left], cover, stats.covers.bound[0]):
                 order[feature], order[other] = order[other], order[feature]
                 settled.add(feature)
                 rows[left], rows[tree.right[node]] = here[goes_left], here[~goes_left]
@@ -113,15 +106,14 @@ def _other_intercepts(inputs: AuditInputs) -> Iterator[Hypothesis]:
     for values in (*([stated] if stated else []), estimated_intercept(inputs).value, 0.5, 0.0):
         intercept = np.resize(np.float32(values), inputs.model.n_outputs).astype(np.float64)
         if (intercept != inputs.model.intercept).any():
-            changed = replace(inputs, model=replace(inputs.model, intercept=intercept))
+            changed = inputs.with_params({"base_score": tuple(intercept)})
             message = f"the intercept {np.float32(intercept[0])!s} instead of the one in the model"
-            yield Hypothesis(
-                Cause("intercept", message), changed.with_params({"base_score": tuple(intercept)})
-            )
+            yield Hypothesis(Cause("intercept", message), changed.with_model(intercept=intercept))
 
 
 def _other_row_samples(stats: TreeStatistics) -> list[Mapping[str, Any]]:
-    inputs, derived = stats.inputs, stats.covers[0][0]
+    """Return the rates that the root's cover suggests, and the usual seeds."""
+    inputs, derived = stats.inputs, stats.covers.value[0]
     if not inputs.knows_samples or derived <= 0:
         return []
     share = inputs.params["subsample"] * stats.tree.cover[0] / derived

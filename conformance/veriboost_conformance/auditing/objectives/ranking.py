@@ -1,23 +1,27 @@
-"""LambdaMART's gradients: each pair of unequal labels in a query pulls its two rows apart."""
+"""LambdaMART ranking, in which each pair of unequal labels in a query pulls its rows apart."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..compiling import compiled
-from ..inputs.audit_inputs import AuditInputs
+from ..inputs import AuditInputs
+from ..parameter_table import COUNT, SWITCH, Spec, choice
 from ..rounded import UNIT, Rounded
-from .objective import LossInfo, Pair
+from .base import NOT_NEGATIVE, LossInfo, Objective, Pair
 
-PAIRWISE, NDCG, MAP = range(3)
-NOT_SET = 2**32 - 1
-MODULUS = 2**31 - 1
+PAIRWISE, NDCG, MAP = range(3)  # in the order of OBJECTIVES
+NOT_SET = 2**32 - 1  # xgboost's mark for a number of pairs that nobody gave
+MODULUS = 2**31 - 1  # of the generator that samples pairs
 
 kernel = compiled(error_model="numpy")
 
 
 class Ranking(NamedTuple):
+    """The parameters of a ranking objective, as the kernels take them."""
+
     metric: int
     sampled: bool
     k: int
@@ -35,7 +39,7 @@ def lambda_rank(m: Rounded, info: LossInfo) -> Pair:
     inputs, params = info.inputs, info.inputs.params
     sampled, k = samples_pairs(inputs), params["lambdarank_num_pair_per_sample"]
     rules = Ranking(
-        ("rank:pairwise", "rank:ndcg", "rank:map").index(inputs.model.objective),
+        list(OBJECTIVES).index(inputs.model.objective),
         sampled,
         k if k != NOT_SET else 1 if sampled else 32,
         params["ndcg_exp_gain"],
@@ -49,12 +53,12 @@ def lambda_rank(m: Rounded, info: LossInfo) -> Pair:
     return Rounded(g), Rounded(h)
 
 
-def cancelling_sum(objective: object, info: LossInfo) -> Rounded:
-    """The intercept: each pair's gradients cancel, so only the rounding of their sums is left.
+def cancelling_sum(info: LossInfo) -> Rounded:
+    """Return the intercept. Each pair's gradients cancel, so only their sums' rounding is left.
 
     At margin 0 a pair's |g| equals its h, and a row's sum takes one rounding per pair.
     """
-    pairs = np.diff(info.inputs.data.query_starts).max()
+    pairs = np.diff(info.data.query_starts).max()
     k = info.inputs.params["lambdarank_num_pair_per_sample"]
     pairs *= k if samples_pairs(info.inputs) and k != NOT_SET else 1
     return Rounded(np.zeros((1, 1)), np.full((1, 1), (pairs + 4) * UNIT))
@@ -64,6 +68,7 @@ def cancelling_sum(objective: object, info: LossInfo) -> Rounded:
 def _all_queries(
     m: np.ndarray, y: np.ndarray, starts: np.ndarray, rules: Ranking, seed: int
 ) -> tuple:
+    """Return every row's g and h, before the weights."""
     g, h = np.empty_like(m), np.empty_like(m)
     for query in range(len(starts) - 1):
         rows = starts[query] + np.argsort(-m[starts[query] : starts[query + 1]], kind="mergesort")
@@ -77,7 +82,7 @@ def _all_queries(
 
 @kernel
 def _sampled_pairs(y: np.ndarray, k: int, state: int) -> list:
-    """Give each row k partners among the rows of other labels."""
+    """Return pairs that give each row k partners among the rows of other labels."""
     by_label = np.argsort(-y, kind="mergesort")
     pairs = []
     start = 0
@@ -97,7 +102,7 @@ def _sampled_pairs(y: np.ndarray, k: int, state: int) -> list:
 
 @kernel
 def _query(m: np.ndarray, y: np.ndarray, pairs: list, rules: Ranking) -> tuple:
-    """Rows are in rank order."""
+    """Return g and h of one query, whose rows are in rank order."""
     g, h = np.zeros_like(m), np.zeros_like(m)
     labels = y.astype(np.float64)
     gains = 2.0**labels - 1 if rules.exponential_gain else labels
@@ -136,8 +141,26 @@ def _query(m: np.ndarray, y: np.ndarray, pairs: list, rules: Ranking) -> tuple:
 def _precision_change(
     i: int, j: int, upper_is_relevant: bool, hits: np.ndarray, precisions: np.ndarray
 ) -> float:
-    """How far the average precision moves if the rows at ranks i < j swap."""
+    """Return how far the average precision moves if the rows at ranks i < j swap."""
     between = precisions[j - 1] - precisions[i]
     if upper_is_relevant:
         return abs((hits[i] / (i + 1) - hits[j] / (j + 1) + between) / hits[-1])
     return abs((hits[j] / (j + 1) - (hits[i] + 1) / (i + 1) - between) / hits[-1])
+
+
+_PARAMETERS: dict[str, Spec] = {
+    "lambdarank_pair_method": ("topk", *choice("topk", "mean")),
+    "lambdarank_num_pair_per_sample": (NOT_SET, *COUNT),
+    "lambdarank_normalization": (True, *SWITCH),
+    "lambdarank_score_normalization": (True, *SWITCH),
+    "ndcg_exp_gain": (True, *SWITCH),
+}
+_PAIRWISE = Objective(
+    lambda_rank, cancelling_sum, parameters=_PARAMETERS, has_bound=False, needs_all_rows=True
+)
+
+OBJECTIVES = {
+    "rank:pairwise": _PAIRWISE,
+    "rank:ndcg": replace(_PAIRWISE, labels=NOT_NEGATIVE),
+    "rank:map": replace(_PAIRWISE, labels=(lambda y: (y == 0) | (y == 1), "0 or 1")),
+}

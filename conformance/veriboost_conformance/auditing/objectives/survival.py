@@ -1,16 +1,18 @@
-"""Gradients of the two survival objectives, which xgboost computes in float64."""
+"""Cox regression and accelerated failure time (AFT), which xgboost computes in float64."""
 
 import math
 
 import numpy as np
 
 from ..compiling import compiled
-from ..rounded import Rounded
-from .objective import LossInfo, Pair
+from ..parameter_table import Spec, choice, within
+from ..rounded import FLOAT32_MAX, UNIT, Rounded, size
+from .base import LEAST_HESSIAN, NOT_NEGATIVE, LossInfo, Objective, Pair
+from .log_link import LOG
 
+DISTRIBUTIONS = ("normal", "logistic", "extreme")
 NORMAL, LOGISTIC, EXTREME = range(3)
-LIMIT = 15.0
-LEAST_HESSIAN = 1e-16
+LIMIT = 15.0  # on the size of g and h under AFT
 
 kernel = compiled(error_model="numpy")
 
@@ -21,8 +23,16 @@ def cox(m: Rounded, info: LossInfo) -> Pair:
     return Rounded(g[:, None]), Rounded(h[:, None])
 
 
+def cox_intercept(info: LossInfo) -> Rounded:
+    if info.dialect.fits_intercepts_to_losses:
+        return info.constant(1)
+    g, h = (Rounded(part.value, UNIT * size(part.value)) for part in cox(info.zeros(), info))
+    return LOG.to_intercept(info.newton_step(g, h))
+
+
 @kernel
 def _cox(m: np.ndarray, y: np.ndarray, u: np.ndarray, order: np.ndarray) -> tuple:
+    """Return g and h of Cox's partial likelihood, taking the rows in the `order` of their times."""
     g, h = np.empty_like(m), np.empty_like(m)
     at_risk = 0.0
     for row in order:
@@ -42,9 +52,9 @@ def _cox(m: np.ndarray, y: np.ndarray, u: np.ndarray, order: np.ndarray) -> tupl
     return g, h
 
 
-def accelerated_failure_time(m: Rounded, info: LossInfo) -> Pair:
+def aft(m: Rounded, info: LossInfo) -> Pair:
     params = info.inputs.params
-    family = ("normal", "logistic", "extreme").index(params["aft_loss_distribution"])
+    family = DISTRIBUTIONS.index(params["aft_loss_distribution"])
     scale = params.real("aft_loss_distribution_scale")
     g, h = _aft(m.wide().value[:, 0], info.y.wide().value, family, scale)
     return Rounded(g[:, None] * info.u.value), Rounded(h[:, None] * info.u.value)
@@ -69,7 +79,7 @@ def _distribution(family: int, z: float) -> tuple[float, float, float, float]:
 
 @kernel
 def _limits(family: int, too_low: bool, lower: float, upper: float, s: float) -> tuple:
-    """What g and h tend to far from the label, where their quotients underflow."""
+    """Return what g and h tend to far from the label, where their quotients underflow."""
     if lower != upper and (lower <= 0 if too_low else math.isinf(upper) and lower > 0):
         return 0.0, LEAST_HESSIAN
     if family == NORMAL:
@@ -81,6 +91,7 @@ def _limits(family: int, too_low: bool, lower: float, upper: float, s: float) ->
 
 @kernel
 def _aft(m: np.ndarray, bounds: np.ndarray, family: int, s: float) -> tuple:
+    """Return g and h of the likelihood of each row's interval, at the scale `s`."""
     g, h = np.empty(len(m), np.float32), np.empty(len(m), np.float32)
     for row in range(len(m)):
         lower, upper = bounds[row]
@@ -100,3 +111,16 @@ def _aft(m: np.ndarray, bounds: np.ndarray, family: int, s: float) -> tuple:
             max(curvature if math.isfinite(curvature) else limits[1], LEAST_HESSIAN), LIMIT
         )
     return g, h
+
+
+_AFT_PARAMETERS: dict[str, Spec] = {
+    "aft_loss_distribution": ("normal", *choice(*DISTRIBUTIONS)),
+    "aft_loss_distribution_scale": (1.0, within(1e-45, FLOAT32_MAX), "a number above 0"),
+}
+
+OBJECTIVES = {
+    "survival:cox": Objective(cox, cox_intercept, LOG, has_bound=False, needs_all_rows=True),
+    "survival:aft": Objective(
+        aft, lambda info: info.constant(0.5), LOG, NOT_NEGATIVE, _AFT_PARAMETERS, has_bound=False
+    ),
+}

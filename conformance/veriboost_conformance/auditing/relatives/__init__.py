@@ -1,5 +1,5 @@
-"""What the audit needs for XGBoost's relatives: LightGBM and scikit-learn's histogram boosting.
+"""The statistics of trees from XGBoost's relatives, LightGBM and scikit-learn.
 
-Their weight and gain are XGBoost's, so the routing, the sums, the bounds and the checks are
-shared. What differs is here: parameters, float64 margins, bins and the rule on a leaf's rows.
+Their weight and gain are XGBoost's, so the routing, the sums, the bounds and most checks are
+shared. What differs is here: float64 margins, the bins and the rule on a leaf's rows.
 """

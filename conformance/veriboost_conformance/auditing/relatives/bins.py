@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from veriboost.probe import cached_property
 
-from ..inputs.audit_inputs import AuditInputs
-from .reading import LIGHTGBM_ZERO
-from .settings import Settings
+from ..inputs import AuditInputs, RelativeParameters
 
-LOPSIDED = 0.7
+LIGHTGBM_ZERO = float(np.float32(1e-35))  # it reads anything this small as 0
+LOPSIDED = 0.7  # the share of the rows from which the fullest bin is the one left implicit
 
 
 @dataclass(frozen=True, eq=False)
 class Bins:
-    """Bin i holds the values above cut i - 1, up to cut i. Missing values have the last bin."""
+    """One feature's bins.
+
+    Bin i holds values above cut i - 1, up to cut i. Missing values have the last bin.
+    """
 
     cuts: np.ndarray  # the last is infinite
     values: np.ndarray
@@ -29,7 +31,7 @@ class Bins:
         return self.cuts.searchsorted(values).astype(np.int32)  # NaN sorts past infinity
 
 
-def bins_of(inputs: AuditInputs, settings: Settings) -> list[Bins]:
+def bins_of(inputs: AuditInputs, settings: RelativeParameters) -> list[Bins]:
     columns = inputs.data.features.T
     if inputs.model.cuts is not None:
         return [
@@ -40,7 +42,7 @@ def bins_of(inputs: AuditInputs, settings: Settings) -> list[Bins]:
     return [_lightgbm_bins(values, rows, settings) for values in columns]
 
 
-def sampled_rows(n_rows: int, settings: Settings) -> np.ndarray:
+def sampled_rows(n_rows: int, settings: RelativeParameters) -> np.ndarray:
     """Return the rows that LightGBM makes its bins from, drawn with its own generator."""
     wanted, state = settings["bin_construct_sample_cnt"], settings["data_random_seed"]
     if wanted >= n_rows:
@@ -57,7 +59,7 @@ def sampled_rows(n_rows: int, settings: Settings) -> np.ndarray:
     return np.array(sorted(taken))
 
 
-def _lightgbm_bins(values: np.ndarray, rows: np.ndarray, settings: Settings) -> Bins:
+def _lightgbm_bins(values: np.ndarray, rows: np.ndarray, settings: RelativeParameters) -> Bins:
     sample = values[rows]
     has_missing = bool(settings["use_missing"] and np.isnan(sample).any())
     present = sample[~np.isnan(sample)] if has_missing else np.nan_to_num(sample)
@@ -69,13 +71,12 @@ def _lightgbm_bins(values: np.ndarray, rows: np.ndarray, settings: Settings) -> 
     needed = settings["min_data_in_leaf"] * len(sample) // len(values)
     below = np.cumsum(sizes)[:-1]
     splittable = (np.minimum(below, len(sample) - below) >= needed).any()
-    return Bins(
-        cuts, values, has_missing, implicit, splittable or not settings["feature_pre_filter"]
-    )
+    searched = splittable or not settings["feature_pre_filter"]
+    return Bins(cuts, values, has_missing, implicit, searched)
 
 
 def _cuts(values: np.ndarray, budget: int, least_rows: int) -> np.ndarray:
-    """Zero has a bin to itself, and the two signs share the rest by their numbers of rows."""
+    """Return LightGBM's cuts. Zero has a bin to itself, and the signs share the rest by rows."""
     negative, positive = values[values < 0], values[values > 0]
     cuts: list[float] = []
     if len(negative) and budget > 1:
@@ -109,7 +110,7 @@ def _ends_of_small_bins(sizes: list[int], least_rows: int) -> list[int]:
 
 
 def _ends_of_even_bins(sizes: list[int], budget: int) -> list[int]:
-    """A value that fills a bin closes one. The others share the bins that are left evenly."""
+    """Return where bins end. A value that fills a bin closes one, and the rest share evenly."""
     total = sum(sizes)
     heavy = [size >= total / budget for size in sizes]
     light_rows = sum(size for size, is_heavy in zip(sizes, heavy, strict=True) if not is_heavy)
@@ -120,9 +121,8 @@ def _ends_of_even_bins(sizes: list[int], budget: int) -> list[int]:
     for place, size in enumerate(sizes[:-1]):
         held += size
         light_rows -= 0 if heavy[place] else size
-        if heavy[place] or held >= (
-            min(target, max(1, target / 2)) if heavy[place + 1] else target
-        ):
+        needed = min(target, max(1, target / 2)) if heavy[place + 1] else target
+        if heavy[place] or held >= needed:
             ends.append(place)
             if len(ends) >= budget - 1:
                 break

@@ -1,17 +1,16 @@
-"""Intercepts and gradients. Both libraries work in float64, and round g and h to float32."""
+"""The relatives' intercepts and gradients. Both work in float64, and round g and h to float32."""
 
 import numpy as np
 from scipy.special import expit, logit, softmax
 
 from ...models import Model
-from ..inputs.data import Data
+from ..inputs import Data, RelativeParameters
 from ..rounded import TINY, UNIT
-from .settings import Settings
 
 DOUBLE = 2.0**-52  # one float64 rounding of theirs, and one of ours
 
 
-def intercept(model: Model, data: Data, settings: Settings) -> tuple[np.ndarray, float]:
+def intercept(model: Model, data: Data, settings: RelativeParameters) -> tuple[np.ndarray, float]:
     """Return the best constant margins, and how far another order of addition can move them."""
     labels = _targets(model, data)
     means = np.average(labels, axis=0, weights=data.weights)
@@ -33,7 +32,7 @@ def _targets(model: Model, data: Data) -> np.ndarray:
 
 
 def terms(
-    model: Model, data: Data, settings: Settings, margins: np.ndarray, margin_error: float
+    model: Model, data: Data, settings: RelativeParameters, margins: np.ndarray, margin_error: float
 ) -> np.ndarray:
     """Return, by output and row: g, h and the error of each, as float32."""
     weights = _weights(model, data, settings)
@@ -50,13 +49,12 @@ def terms(
     g, h = (prediction - _targets(model, data)) * weights, curvature * weights
     h_rounding = 0.0 if model.objective == "reg:squarederror" else 2 * UNIT * h + TINY
     parts = g, h, g_error + 2 * UNIT * np.abs(g) + TINY, h_error + h_rounding
-    return np.stack([part.T for part in np.broadcast_arrays(*parts)], axis=2).astype(
-        np.float32, "C"
-    )
+    stacked = np.stack([part.T for part in np.broadcast_arrays(*parts)], axis=2)
+    return stacked.astype(np.float32, "C")
 
 
-def _weights(model: Model, data: Data, settings: Settings) -> np.ndarray:
-    """LightGBM's weights for the classes reach the gradients, but not the intercept."""
+def _weights(model: Model, data: Data, settings: RelativeParameters) -> np.ndarray:
+    """Return the rows' weights for the gradients, which include LightGBM's for the classes."""
     weights = np.ones((len(data), 1)) if data.weights is None else data.weights[:, None]
     if not (settings.is_lightgbm and model.objective == "binary:logistic"):
         return weights

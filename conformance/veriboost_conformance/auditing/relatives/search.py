@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..derivation import TreeStatistics
 from ..derivation.row_kernels import H_ERROR, KEY, H
 from ..derivation.split_kernels import DOUBTFUL, ERROR, GAIN, LEGAL, STATUS, evaluate_splits
-from ..derivation.statistics import TreeStatistics
+from ..inputs import RelativeParameters
 from .bins import Bins
-from .settings import PRINTED, Settings
 
+PRINTED = 5e-6  # LightGBM writes gains, inner covers and parameters with six digits
 ROWS = KEY  # the place of a bin's number of rows, after its sums
 # Statuses beside those of `split_kernels`. A lower one outweighs a higher.
 REPEAT, DROPPED, TOO_FEW_ROWS = -3, -2, -1
@@ -17,7 +18,7 @@ REPEAT, DROPPED, TOO_FEW_ROWS = -3, -2, -1
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """Arrays are indexed by node, whether missing values go left, and cut."""
+    """Every split on one feature, indexed by node, whether missing values go left, and cut."""
 
     left: np.ndarray  # the sums and ROWS on the left
     gains: np.ndarray
@@ -26,16 +27,15 @@ class Search:
     status: np.ndarray  # the same with every rule, or REPEAT if there is no new way to part rows
 
 
-def search(stats: TreeStatistics, bins: Bins, settings: Settings) -> Search:
+def search(stats: TreeStatistics, bins: Bins, settings: RelativeParameters) -> Search:
     histograms = _histograms(stats, bins)
     left = _left_sides(histograms, bins)
     rows = stats.counts[:, None, None]
     new = (histograms[:, None, :-1, ROWS] > 0) | (np.arange(len(bins.cuts)) == 0)
     new = new & (left[..., ROWS] > 0) & (left[..., ROWS] < rows)
     verdicts = np.zeros((*new.shape, STATUS + 1))
-    verdicts[new] = evaluate_splits(
-        left[new], np.nonzero(new)[0], stats.sums, stats.limits, stats.rules
-    )
+    nodes = np.nonzero(new)[0]
+    verdicts[new] = evaluate_splits(left[new], nodes, stats.sums, stats.limits, stats.rules)
     gains, errors = as_reported(stats, settings, verdicts[..., GAIN], verdicts[..., ERROR])
     permission = _row_rule(stats, histograms, left, bins, settings)
     status = np.where(new, np.minimum(verdicts[..., STATUS], permission), REPEAT)
@@ -46,9 +46,12 @@ def search(stats: TreeStatistics, bins: Bins, settings: Settings) -> Search:
 
 
 def as_reported(
-    stats: TreeStatistics, settings: Settings, gains: np.ndarray, errors: np.ndarray
+    stats: TreeStatistics, settings: RelativeParameters, gains: np.ndarray, errors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """LightGBM prints its gains short. scikit-learn's at a root lack the root's own score."""
+    """Return gains and their bounds as the library stores them.
+
+    LightGBM prints them short. scikit-learn's at a root lack the root's own score.
+    """
     if settings.is_lightgbm:
         return gains, errors + PRINTED * np.abs(gains)
     g, h = stats.sums[0, :2]
@@ -78,8 +81,13 @@ def _left_sides(histograms: np.ndarray, bins: Bins) -> np.ndarray:
 
 
 def _row_rule(
-    stats: TreeStatistics, histograms: np.ndarray, left: np.ndarray, bins: Bins, settings: Settings
+    stats: TreeStatistics,
+    histograms: np.ndarray,
+    left: np.ndarray,
+    bins: Bins,
+    settings: RelativeParameters,
 ) -> np.ndarray:
+    """Return each split's status under the rule on the fewest rows in a leaf."""
     fewest = most = left[..., ROWS]
     if settings.is_lightgbm:
         fewest, most = _estimated_rows(stats, histograms, bins)
@@ -109,7 +117,10 @@ def _estimated_rows(
 
 
 def _counted_side(guesses: np.ndarray, bins: Bins) -> np.ndarray:
-    """That is the right one, unless missing values go there and the first bin is stored."""
+    """Add up the guesses on the side that LightGBM counts.
+
+    That is the right one, unless missing values go there and the first bin is stored.
+    """
     below = np.cumsum(guesses[:, :-1], axis=1)
     above = below[:, -1:] - below
     if not bins.has_missing:
@@ -121,7 +132,10 @@ def _counted_side(guesses: np.ndarray, bins: Bins) -> np.ndarray:
 def _still_searched(
     stats: TreeStatistics, bins: Bins, gains: np.ndarray, errors: np.ndarray, status: np.ndarray
 ) -> np.ndarray:
-    """LightGBM drops a feature below any node at which it had no split worth making."""
+    """Return the best status that a split on this feature can have at each node.
+
+    LightGBM drops a feature below any node at which it had no split worth making.
+    """
     tree, gamma = stats.tree, stats.inputs.params.real("gamma")
     surely = ((status == LEGAL) & (gains - errors > gamma)).any(axis=(1, 2))
     perhaps = ((status >= DOUBTFUL) & (gains + errors >= gamma)).any(axis=(1, 2))

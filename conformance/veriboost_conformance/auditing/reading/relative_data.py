@@ -1,4 +1,4 @@
-"""Bring a relative's model and data into the form that the audit takes."""
+"""Bring a model of LightGBM or scikit-learn, and its data, into the form that the audit takes."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...models import Model
-from ...models.model import number
-from ..inputs.data import Data, read_data
-from . import losses
-from .settings import Settings, read_settings
+from ...models.model import Model, number
+from ..inputs import Data, RelativeParameters
+from ..relatives import losses
+from ..relatives.bins import LIGHTGBM_ZERO
+from .data import read_data
+from .relative_parameters import read_relative_parameters
 
-LIGHTGBM_ZERO = float(np.float32(1e-35))  # it reads anything this small as 0
 OBJECTIVES = ("reg:squarederror", "binary:logistic", "multi:softprob")
 
 
 def read_relative(
     model: Model, X: Any, y: Any, params: Mapping | None, arrays: dict[str, Any]
-) -> tuple[Model, Data, Settings]:
+) -> tuple[Model, Data, RelativeParameters]:
     is_lightgbm = model.library == "LightGBM"
     if not is_lightgbm and arrays.get("base_margin") is not None:
         raise InputError("scikit-learn trains with no base margin.")
@@ -28,7 +28,7 @@ def read_relative(
     if is_lightgbm and hasattr(X, "iloc") and X.ndim == 2:
         X = X.rename(columns=lambda name: str(name).replace(" ", "_"))
     data = read_data(model, X, y, **arrays)
-    settings = read_settings(model, params, len(data))
+    settings = read_relative_parameters(model, params, len(data))
     if is_lightgbm and model.objective in OBJECTIVES:
         data = _as_lightgbm_holds_it(data, model)
         if settings["boost_from_average"] and data.base_margin is None:
@@ -50,9 +50,9 @@ def _as_lightgbm_holds_it(data: Data, model: Model) -> Data:
 
 
 def _without_intercept_in_leaves(
-    model: Model, data: Data, settings: Settings
+    model: Model, data: Data, settings: RelativeParameters
 ) -> tuple[Model, Data]:
-    """LightGBM stores no intercept, so a wrong one shows as wrong leaves."""
+    """Take the intercept out of the first leaves. None is stored, so a wrong one shows there."""
     intercept = losses.intercept(model, data, settings)[0]
     first, later = model.trees[: model.n_outputs], model.trees[model.n_outputs :]
     first = [replace(tree, value=tree.value - intercept[tree.output]) for tree in first]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from ..errors import InputError
+from ...errors import InputError
 
 # Word processors curl quotes and stretch dashes, and LightGBM saves a space as _.
 _PLAIN_MARKS = str.maketrans("‘’“”–—_", "''\"\"-- ")

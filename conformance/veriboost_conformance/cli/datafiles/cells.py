@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..errors import InputError
+from ...errors import InputError
 
 MISSING = (*pyarrow.csv.ConvertOptions().null_values, "<NA>")
 _CURRENCY = "[$€£¥₹]"

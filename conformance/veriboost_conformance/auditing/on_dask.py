@@ -1,6 +1,6 @@
-"""The audit of Dask collections. Every worker audits its own rows, and they pool each sum.
+"""The audit of Dask collections. Every worker audits its own rows, and they merge each sum.
 
-The engine lends the group that carries those sums, and does none of the adding.
+The engine's worker group carries those sums, and does none of the adding.
 """
 
 import zlib
@@ -10,23 +10,16 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from veriboost.probe import (
-    WorkerContext,
-    WorkerGroup,
-    WorkerGroupLost,
-    client_or_default,
-    compute,
-    is_frame,
-    release,
-)
+from veriboost import probe
 
 from ..errors import InputError
 from ..models import Model, read_model
 from ..report import Report
-from .audit import run_audit
-from .inputs.audit_inputs import AuditInputs, read_inputs
-from .inputs.data import Data, Shard, read_data
-from .objectives.table import OBJECTIVES, objective_of
+from .inputs import AuditInputs, Data, Shard
+from .objectives import OBJECTIVES, objective_of
+from .reading.arguments import read_inputs
+from .reading.data import read_data
+from .verdict import run_audit
 
 _ARRAYS = ("features", "labels", "weights", "base_margin")
 
@@ -34,34 +27,35 @@ _ARRAYS = ("features", "labels", "weights", "base_margin")
 def audit_on_dask(
     source: Any, X: Any, params: Any, rows: dict[str, Any], options: dict[str, Any]
 ) -> Report:
+    """Audit collections where they lie. `rows` has the arguments that are collections, but X."""
     model = read_model(source)
     _check_supported(model, X, rows.pop("qid"))
     bounds = rows.pop("label_bounds")
     if bounds is not None and not (isinstance(bounds, tuple | list) and len(bounds) == 2):
         raise InputError("label_bounds must be a pair: (lower, upper).")
     try:
-        client = client_or_default(None)
-        table = compute(
-            client, X, **rows, **dict(zip(("lower", "upper"), bounds or (), strict=False))
-        )
+        client = probe.client_or_default(None)
+        ends = dict(zip(("lower", "upper"), bounds or (), strict=False))
+        table = probe.compute(client, X, **rows, **ends)
     except (ValueError, TypeError) as error:
         raise InputError(str(error)) from None
     try:
         return _audit_table(client, table, model, params, options)
-    except WorkerGroupLost as loss:
+    except probe.WorkerGroupLost as loss:
         raise RuntimeError(f"The audit has no verdict, because {loss}.") from loss.__cause__
     finally:
-        release(table)
+        probe.release(table)
 
 
 def _audit_table(
     client: Any, table: list[Any], model: Model, params: Any, options: dict[str, Any]
 ) -> Report:
+    """Read the partitions that have rows, each on its worker, and audit them together."""
     counts = [{"rows": client.submit(_count_rows, partition)} for partition in table]
     try:
         numbers = [number for number, count in enumerate(client.gather(counts)) if count["rows"]]
     finally:
-        release(counts)
+        probe.release(counts)
     if not numbers:
         raise InputError("The data has no rows.")
     sizes: list[int] = []
@@ -72,7 +66,7 @@ def _audit_table(
         group.require_same_rows(outlines)
         sizes[:] = [size for _, size, _ in outlines]
 
-    with WorkerGroup(client, [[table[number] for number in numbers]]) as group:
+    with probe.WorkerGroup(client, [[table[number] for number in numbers]]) as group:
         return group.with_retries(prepare, lambda: group.run(_audit_shard, sizes)[0])
 
 
@@ -82,7 +76,7 @@ def _check_supported(model: Model, X: Any, qid: Any) -> None:
     if qid is not None:
         raise InputError("qid is not supported with Dask collections.")
     unnamed = model.categorical - model.category_names.keys()
-    if unnamed and is_frame(X) and any(dtype.kind not in "biuf" for dtype in X.dtypes):
+    if unnamed and probe.is_frame(X) and any(dtype.kind not in "biuf" for dtype in X.dtypes):
         raise InputError(
             "The model does not name its categories, which each partition may number otherwise; "
             "give their codes."
@@ -94,17 +88,14 @@ def _count_rows(partition: dict[str, Any]) -> int:
 
 
 def _read_shard(
-    context: WorkerContext, model: Model, params: Any, numbers: list[int], options: dict[str, Any]
+    context: probe.WorkerContext, model: Model, params: Any, numbers: list[int], options: dict
 ) -> list[tuple[int, int, list[int]]]:
     """Read this worker's partitions, and return the index, size and checksums of each."""
     context.state = {
         index: _read_partition(model, params, options, numbers[index], partition)
         for index, partition in context.tables[0].items()
     }
-    return [
-        (i, len(inputs.data.features), _checksums(inputs.data))
-        for i, inputs in context.state.items()
-    ]
+    return [(i, len(part.data), _checksums(part.data)) for i, part in context.state.items()]
 
 
 def _checksums(data: Data) -> list[int]:
@@ -112,12 +103,12 @@ def _checksums(data: Data) -> list[int]:
     return [zlib.crc32(np.ascontiguousarray(array).data) for array in arrays if array is not None]
 
 
-def _audit_shard(context: WorkerContext, sizes: list[int]) -> Report:
+def _audit_shard(context: probe.WorkerContext, sizes: list[int]) -> Report:
+    """Run the audit on one worker. All of them reach the same report."""
     own, parts = list(context.state), list(context.state.values())
     *first_rows, n_rows = accumulate(sizes, initial=0)
-    shard = Shard(
-        context.communicator, [first_rows[i] for i in own], [sizes[i] for i in own], n_rows
-    )
+    starts, own_sizes = [first_rows[i] for i in own], [sizes[i] for i in own]
+    shard = Shard(context.communicator, starts, own_sizes, n_rows)
     data = _joined([inputs.data for inputs in parts], shard)
     if data.weights is not None and not data.allreduce(data.weights.astype(np.float32).any()):
         raise InputError("Every weight is 0.")
@@ -135,17 +126,11 @@ def _read_partition(
         except InputError as error:
             raise InputError(f"In partition {number}: {error}") from None
 
-    inputs = read_inputs(
-        model,
-        partition["data"],
-        partition.get("y"),
-        params,
-        read=partial(located, read_data, is_whole=False),
-        sample_weight=partition.get("sample_weight"),
-        base_margin=partition.get("base_margin"),
-        label_bounds=(partition["lower"], partition["upper"]) if "lower" in partition else None,
-        **options,
-    )
+    rows = {name: partition.get(name) for name in ("y", "sample_weight", "base_margin")}
+    if "lower" in partition:
+        rows["label_bounds"] = partition["lower"], partition["upper"]
+    read = partial(located, read_data, is_whole=False)
+    inputs = read_inputs(model, partition["data"], params=params, read=read, **rows, **options)
     if model.objective in OBJECTIVES:
         located(objective_of, inputs)
     return inputs

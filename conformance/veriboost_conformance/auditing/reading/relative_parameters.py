@@ -1,4 +1,4 @@
-"""The relatives' parameters: read under their own names, and restated under xgboost's."""
+"""Read the parameters of LightGBM and scikit-learn, and restate them under xgboost's names."""
 
 import math
 from collections.abc import Mapping
@@ -8,17 +8,16 @@ from typing import Any
 from ...errors import InputError
 from ...models import Model
 from ...report import Parameter
-from ..inputs.parameter_table import FLOAT32_MAX, PARAMETERS
-from ..inputs.parameters import Parameters
-
-PRINTED = 5e-6  # LightGBM writes gains, inner covers and parameters with six digits
+from ..inputs import Parameters, RelativeParameters
+from ..rounded import FLOAT32_MAX
+from .parameters import PARAMETERS
 
 
 @dataclass(frozen=True)
 class Library:
-    """`numbers` maps each parameter that the audit uses to xgboost's name for it, if any."""
+    """The table of one library's parameters."""
 
-    numbers: Mapping[str, str | None]
+    numbers: Mapping[str, str | None]  # those that the audit uses, with xgboost's name if any
     unauditable: Mapping[str, Any]  # the audit cannot follow training unless these are as given
     aliases: Mapping[str, str]
     fixed: Mapping[str, Any]  # what xgboost has a parameter for, and this library has not
@@ -105,28 +104,9 @@ _SYNONYMS |= dict.fromkeys(
 )
 
 
-@dataclass(frozen=True)
-class Settings:
-    """A relative's parameters under its own names, and why it cannot be audited, if so."""
-
-    library: Library
-    entries: Mapping[str, Parameter]
-    obstacles: list[str]
-
-    def __getitem__(self, name: str) -> Any:
-        return self.entries[name].value
-
-    @property
-    def is_lightgbm(self) -> bool:
-        return self.library is LIGHTGBM
-
-    @property
-    def row_rule(self) -> str:
-        """The parameter for the fewest rows in a leaf."""
-        return "min_data_in_leaf" if self.is_lightgbm else "min_samples_leaf"
-
-
 class _InFloat64(Parameters):
+    """Parameters that reach training as they were given, and not as float32."""
+
     def real(self, name: str) -> float:
         return float(self[name])
 
@@ -134,8 +114,10 @@ class _InFloat64(Parameters):
         return False
 
 
-def read_settings(model: Model, given: Mapping | None, n_rows: int) -> Settings:
-    """The model holds every parameter. Those that the user states take their place."""
+def read_relative_parameters(
+    model: Model, given: Mapping | None, n_rows: int
+) -> RelativeParameters:
+    """Return the parameters that the model holds, with any that the user states in their place."""
     library = LIBRARIES[model.library]
     raw = {name: Parameter(name, v, "model") for name, v in model.stored_params.items()}
     for spelling, value in (given or {}).items():
@@ -145,20 +127,20 @@ def read_settings(model: Model, given: Mapping | None, n_rows: int) -> Settings:
         if value is not None or name == "class_weight" or library is SCIKIT_LEARN:
             raw[name] = Parameter(name, value, "user")
     entries = {name: _number(raw, name, model) for name in library.numbers}
-    obstacles = [
+    reasons = [
         _beyond(raw[name])
         for name, needed in library.unauditable.items()
         if name in raw and _tidy(raw[name].value) != needed
     ]
-    obstacles += [
+    reasons += [
         f"{name} is {stored} in the model, but {raw[name].value} in the parameters"
         for name, stored in model.stored_params.items()
         if name in _TAKEN_FROM_THE_MODEL and str(_tidy(stored)) != str(_tidy(raw[name].value))
     ]
-    settings = Settings(library, entries, obstacles)
+    settings = RelativeParameters(entries, True, library is LIGHTGBM, reasons)
     if settings.is_lightgbm:
-        return replace(settings, obstacles=obstacles + _lightgbm_obstacles(settings, model))
-    return replace(settings, obstacles=obstacles + _holdout(settings, model, n_rows))
+        return replace(settings, unsupported=reasons + _lightgbm_reasons(settings, model))
+    return replace(settings, unsupported=reasons + _holdout(settings, model, n_rows))
 
 
 def _tidy(value: Any) -> Any:
@@ -193,7 +175,7 @@ def _beyond(parameter: Parameter) -> str:
     return f"{parameter.name} = {parameter.value!r} is beyond the audit"
 
 
-def _lightgbm_obstacles(settings: Settings, model: Model) -> list[str]:
+def _lightgbm_reasons(settings: RelativeParameters, model: Model) -> list[str]:
     reasons = []
     rates = [settings[f"{kind}bagging_fraction"] for kind in ("", "pos_", "neg_")]
     if settings["bagging_freq"] > 0 and min(rates) < 1:
@@ -206,7 +188,8 @@ def _lightgbm_obstacles(settings: Settings, model: Model) -> list[str]:
     return reasons
 
 
-def _holdout(settings: Settings, model: Model, n_rows: int) -> list[str]:
+def _holdout(settings: RelativeParameters, model: Model, n_rows: int) -> list[str]:
+    """Return a reason not to audit if scikit-learn's early stopping set some rows aside."""
     used = int(model.trees[0].cover[0]) if model.trees else n_rows
     if not settings["early_stopping"] or used >= n_rows:
         return []
@@ -216,12 +199,13 @@ def _holdout(settings: Settings, model: Model, n_rows: int) -> list[str]:
     ]
 
 
-def restated(settings: Settings, model: Model) -> Parameters:
+def restated(settings: RelativeParameters, model: Model) -> Parameters:
     """Return what the shared checks ask for, under xgboost's names."""
+    library = LIBRARIES[model.library]
     values = {name: entry[0] for name, entry in PARAMETERS.items()}
     values |= {"tree_method": "hist", "grow_policy": "lossguide", "objective": model.objective}
-    values |= {theirs: settings[own] for own, theirs in settings.library.numbers.items() if theirs}
-    values |= settings.library.fixed
+    values |= {theirs: settings[own] for own, theirs in library.numbers.items() if theirs}
+    values |= library.fixed
     values["max_depth"] = max(values["max_depth"], 0)
     # A sample for each node is the weakest claim, and covers one for each tree.
     rates = [settings[name] for name in _COLUMN_RATES if name in settings.entries]

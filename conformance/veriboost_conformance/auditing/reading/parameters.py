@@ -2,53 +2,25 @@
 
 import difflib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from veriboost.probe import read_decimal
 
+from ...dialects import Dialect
 from ...errors import InputError
 from ...models import Model
 from ...report import Parameter
-from .dialects import Dialect
-from .parameter_table import ALIASES, PARAMETERS, TREE_PARAMETERS, WITHOUT_EFFECT
+from .. import parameter_table as table
+from ..inputs import Parameters
+from ..objectives import OBJECTIVES
+from ..parameter_table import ALIASES, TREE_PARAMETERS, WITHOUT_EFFECT
 
-CONFIG_DEPTH = 5
+# Every parameter that the audit knows.
+PARAMETERS = {name: spec for own in OBJECTIVES.values() for name, spec in own.parameters.items()}
+PARAMETERS |= TREE_PARAMETERS | table.UNAUDITABLE_PARAMETERS | table.TRAINING_PARAMETERS
+
+CONFIG_DEPTH = 5  # the levels of a save_config() that are read
 IN_THE_FILE = ("objective", "num_parallel_tree", "max_delta_step")
-
-
-@dataclass(frozen=True)
-class Parameters:
-    """`stated` says whether anyone vouched for them: the user, or a booster that was trained."""
-
-    entries: Mapping[str, Parameter]
-    stated: bool
-
-    def __getitem__(self, name: str) -> Any:
-        return self.entries[name].value
-
-    def real(self, name: str) -> float:
-        """Return the float32 that xgboost makes of a value, which is not always the nearest."""
-        parsed = None if self._is_printed(name) else read_decimal(str(self[name]))
-        return float(np.float32(self[name])) if parsed is None else parsed
-
-    def may_have_drifted(self, name: str) -> bool:
-        """`train` prints and parses its parameters again, which can move one by an ulp."""
-        value = self[name]
-        if not isinstance(value, float) or not self._is_printed(name):
-            return False
-        return not (1e-4 < value < 1 or (value * 256).is_integer())
-
-    def _is_printed(self, name: str) -> bool:
-        return self.entries[name].source in ("booster", "config", "model")
-
-    def is_assumed(self, name: str) -> bool:
-        return self.entries[name].source == "default"
-
-    def changed(self, changes: Mapping[str, Any]) -> "Parameters":
-        entries = {name: replace(self.entries[name], value=v) for name, v in changes.items()}
-        return replace(self, entries={**self.entries, **entries})
 
 
 def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> Parameters:
@@ -79,15 +51,16 @@ def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> 
 
 
 def stored_parameters(model: Model) -> dict[str, Any]:
+    """Return the few parameters that a model file holds."""
     stored = {name: v for name, v in model.stored_params.items() if name in PARAMETERS}
     return _shortest(_read_all({**stored, "objective": model.objective}))
 
 
 def _defaults(model: Model, dialect: Dialect) -> dict[str, Any]:
     defaults = {name: entry[0] for name, entry in PARAMETERS.items()}
-    defaults["max_cat_to_onehot"] = dialect.max_cat_to_onehot
-    if model.objective == "count:poisson" and not dialect.revised_objectives:
-        defaults["max_delta_step"] = 0.7
+    defaults["max_cat_to_onehot"] = dialect.default_max_cat_to_onehot
+    if model.objective == "count:poisson":
+        defaults["max_delta_step"] = dialect.poisson_max_delta_step
     return defaults
 
 
@@ -141,7 +114,7 @@ def read_config(config: Mapping) -> tuple[dict[str, Any], bool]:
 
 
 def _shortest(values: dict[str, Any]) -> dict[str, Any]:
-    """xgboost prints the float32 nearest to 0.3 as 0.300000012."""
+    """Drop the digits with which xgboost prints the float32 nearest to 0.3 as 0.300000012."""
     return {k: float(str(np.float32(v))) if isinstance(v, float) else v for k, v in values.items()}
 
 

@@ -1,7 +1,5 @@
 """Read the data that the command line names."""
 
-from __future__ import annotations
-
 import argparse
 import io
 from pathlib import Path
@@ -9,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..dataset import Dataset
-from ..errors import InputError
-from ..models import Model
+from ...dataset import Dataset
+from ...errors import InputError
+from ...models import Model
+from ..options import named_columns
 from .columns import assign_roles, in_queries
 from .names import quoted
-from .options import named_columns
 from .tables import TABLE_SUFFIXES, File, open_file, read_folder, read_table, reading
 
 _LIBSVM_SUFFIXES = (".libsvm", ".svm")

@@ -1,50 +1,15 @@
-"""The training data, validated before any kernel sees it."""
+"""Read the labels, weights, margins and queries, and check them before any kernel sees them."""
 
-import operator
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
 from ...models import Model
+from ..inputs import Data, refuse_rows
+from ..objectives import OBJECTIVES
+from ..rounded import FLOAT32_MAX
 from .features import numbers, read_features
-from .parameter_table import FLOAT32_MAX
-
-
-@dataclass(frozen=True)
-class Shard:
-    """Where one Dask worker's partitions lie in the whole table."""
-
-    communicator: Any  # the engine's link to the other workers
-    first_rows: list[int]
-    sizes: list[int]
-    n_rows: int
-
-
-@dataclass(frozen=True, eq=False)
-class Data:
-    """Every array has one row per row of the data. All but `features` are float64."""
-
-    features: np.ndarray
-    labels: np.ndarray  # (n, targets); under survival:aft, the lower and upper bounds
-    weights: np.ndarray | None
-    base_margin: np.ndarray | None  # (n, outputs)
-    query_starts: np.ndarray  # query q owns the rows query_starts[q] : query_starts[q + 1]
-    notes: list[str]
-    shard: Shard | None = None  # if these are only some of the rows
-
-    def __len__(self) -> int:
-        return len(self.features)
-
-    @property
-    def n_rows_in_all(self) -> int:
-        return self.shard.n_rows if self.shard else len(self)
-
-    def allreduce(self, own: Any, merge: Callable[[Any, Any], Any] = operator.add) -> Any:
-        """Merge a summary of these rows with those of the other workers, which all ask in turn."""
-        return self.shard.communicator.allreduce(own, merge) if self.shard else own
 
 
 def read_data(
@@ -59,6 +24,7 @@ def read_data(
     missing: Any = None,
     is_whole: bool = True,
 ) -> Data:
+    """Return the training data. `is_whole` is False for one partition of a Dask collection."""
     features, notes = read_features(X, model, missing)
     n_rows = len(features)
     if model.objective == "survival:aft":
@@ -74,26 +40,21 @@ def read_data(
         if is_whole and not weights.astype(np.float32).any():
             raise InputError("Every weight is 0.")
     if base_margin is not None:
-        base_margin = _per_row(base_margin, "base_margin", n_rows, (model.n_outputs,))
+        base_margin = _per_row(base_margin, "base_margin", n_rows, model.n_outputs)
     return Data(features, labels, weights, base_margin, starts, notes)
 
 
 def _per_row(
-    values: Any, name: str, n_rows: int, widths: tuple[int, ...], most: float = FLOAT32_MAX
+    values: Any, name: str, n_rows: int, width: int, most: float = FLOAT32_MAX
 ) -> np.ndarray:
+    """Return a table of this shape whose values are at most `most` in size."""
     array = numbers(values, name)
     table = array[:, None] if array.ndim == 1 else array
-    if table.ndim != 2 or len(table) != n_rows or table.shape[1] not in widths:
-        wanted = (n_rows,) if widths[-1] == 1 else (n_rows, widths[-1])
+    if table.ndim != 2 or len(table) != n_rows or table.shape[1] != width:
+        wanted = (n_rows,) if width == 1 else (n_rows, width)
         raise InputError(f"{name} has shape {array.shape}, but {wanted} is needed.")
     refuse_rows(~(np.abs(table) <= most), table, name, "a finite float32")
     return table
-
-
-def refuse_rows(bad: np.ndarray, values: np.ndarray, name: str, requirement: str) -> None:
-    if bad.any():
-        place = tuple(np.argwhere(bad)[0])
-        raise InputError(f"{name} is {values[place]} in row {place[0]}, but must be {requirement}.")
 
 
 def _labels(y: Any, model: Model, n_rows: int) -> np.ndarray:
@@ -101,8 +62,9 @@ def _labels(y: Any, model: Model, n_rows: int) -> np.ndarray:
         raise InputError("The audit needs the labels that the model was trained on.")
     if model.classes:
         y = _class_codes(np.asarray(y), model.classes)
-    shared = model.objective.startswith(("multi:", "reg:quantile", "reg:expectile"))
-    return _per_row(y, "The label", n_rows, (1,) if shared else (model.n_outputs,))
+    objective = OBJECTIVES.get(model.objective)
+    shared = objective.shares_label if objective else numbers(y, "The label").ndim == 1
+    return _per_row(y, "The label", n_rows, 1 if shared else model.n_outputs)
 
 
 def _class_codes(labels: np.ndarray, classes: tuple) -> np.ndarray:
@@ -116,26 +78,26 @@ def _class_codes(labels: np.ndarray, classes: tuple) -> np.ndarray:
 def _label_bounds(bounds: Any, n_rows: int) -> np.ndarray:
     if not isinstance(bounds, tuple | list) or len(bounds) != 2:
         raise InputError("A survival:aft model needs a pair of label bounds: lower and upper.")
-    lower = _per_row(bounds[0], "The lower label bound", n_rows, (1,))
-    upper = _per_row(bounds[1], "The upper label bound", n_rows, (1,), most=np.inf)
+    lower = _per_row(bounds[0], "The lower label bound", n_rows, 1)
+    upper = _per_row(bounds[1], "The upper label bound", n_rows, 1, most=np.inf)
     refuse_rows(upper < lower, upper, "The upper label bound", "at least the lower one")
     return np.hstack([lower, upper])
 
 
 def _query_starts(qid: Any, n_rows: int) -> np.ndarray:
-    ids = _per_row(qid, "qid", n_rows, (1,))[:, 0]
+    ids = _per_row(qid, "qid", n_rows, 1)[:, 0]
     steps = np.diff(ids, prepend=-np.inf)
     refuse_rows(steps < 0, ids, "qid", "in rising order")
     return np.append(np.flatnonzero(steps), n_rows)
 
 
 def _weights(given: Any, query_starts: np.ndarray, per_query: bool) -> np.ndarray:
-    """A ranking has one weight per query, given once or repeated on each of its rows."""
+    """Return each row's weight. A ranking has one per query, given once or on each of its rows."""
     sizes = np.diff(query_starts)
     weights = numbers(given, "The weight")
     if per_query and weights.shape == sizes.shape:
         weights = np.repeat(weights, sizes)
-    weights = _per_row(weights, "The weight", int(query_starts[-1]), (1,))[:, 0]
+    weights = _per_row(weights, "The weight", int(query_starts[-1]), 1)[:, 0]
     refuse_rows(weights < 0, weights, "The weight", "at least 0")
     if per_query:
         uneven = weights != np.repeat(weights[query_starts[:-1]], sizes)

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ..errors import InputError
+from ...errors import InputError
 from .names import folded, quoted
 
 _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
@@ -37,6 +37,8 @@ _BATCH_ROWS = 4096
 
 @dataclass(frozen=True)
 class Table:
+    """The cells of a file or a folder, before their columns have roles."""
+
     cells: pa.Table
     is_text: bool  # whether its cells are as they were typed, and have no types yet
     separator: str = ""

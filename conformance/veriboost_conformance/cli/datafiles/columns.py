@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..dataset import Dataset
-from ..errors import InputError
-from ..models import Model
+from ...dataset import Dataset
+from ...errors import InputError
+from ...models import Model
+from ..options import named_columns, role_columns
 from .cells import MISSING, first_non_number, typed
 from .names import find_column, folded, match_categories, match_columns, quoted
-from .options import named_columns, role_columns
 from .tables import Table, reading
 
 # 1,234.5 or $12 or 5% or 01/02/2024 or 1.5e3 or 12 kg or 2024-01-02T10:00Z, but not 1st or A4.

@@ -1,30 +1,29 @@
-"""Splits that the exact method chose well, and then stored at a midpoint outside their gap."""
+"""Two ways in which a faithful copy of xgboost fails to pass, told apart from other faults.
+
+The exact method can choose a split well, and then store it at a midpoint outside its gap. And a
+leaf can be too light to check. Neither changes a verdict: they set the report's `obstacles`.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from ...report import Finding
+from ...report import Finding, Obstacle
+from ..derivation import Candidate, TreeStatistics
 from ..derivation.split_kernels import DOUBTFUL
-from ..derivation.statistics import Candidate, TreeStatistics
-from ..inputs.parameter_table import FLOAT32_MAX
+from ..rounded import FLOAT32_MAX
+from .numbers import number_findings
 from .splits import winning_gains
 
 # These judge a split by the rows that its threshold parts, and not by the gap that was chosen.
-_CHECKS_OF_THE_PARTING = {
-    "gain",
-    "threshold",
-    "best_split",
-    "direction",
-    "gamma",
-    "min_child_weight",
-    "empty",
-}
+_BY_ROWS = ("gain", "threshold", "best_split", "direction", "gamma", "min_child_weight", "empty")
 
 
 def midpoint_failed(stats: TreeStatistics, node: int | None) -> bool:
     """Say whether a threshold is a float32 midpoint that overflowed or fell on its lower end."""
     if node is None or node not in stats.tree.splits:
         return False
-    values = stats.grown_from.columns[stats.tree.feature[node]].distinct
+    values = stats.inputs.data.columns[stats.tree.feature[node]].distinct
     threshold = np.float32(stats.tree.threshold[node])
     if np.isinf(threshold):
         return bool(np.count_nonzero(values * np.sign(threshold) > FLOAT32_MAX / 4) > 1)
@@ -34,7 +33,7 @@ def midpoint_failed(stats: TreeStatistics, node: int | None) -> bool:
 def only_the_midpoint_is_wrong(stats: TreeStatistics, finding: Finding) -> bool:
     """Say whether a finding's split would pass, had its threshold stayed in its gap."""
     node = finding.node
-    if node is None or finding.check not in _CHECKS_OF_THE_PARTING:
+    if node is None or finding.check not in _BY_ROWS:
         return False
     if stats.inputs.method != "exact" or not midpoint_failed(stats, node):
         return False
@@ -60,3 +59,24 @@ def _would_pass(stats: TreeStatistics, node: int, split: Candidate) -> bool:
     (needed,) = winning_gains(stats, np.array([node]))
     has_its_gain = abs(stats.tree.gain[node] - split.gain) <= split.error < np.inf
     return split.status >= DOUBTFUL and has_its_gain and split.gain + split.error >= needed
+
+
+def unbounded_leaves(stats: TreeStatistics) -> list[Obstacle]:
+    """Return the kind of each leaf so light that the allowance for summation admits any value."""
+    leaves = stats.tree.leaves[~np.isfinite(stats.weights.bound[stats.tree.leaves])].tolist()
+    kinds = dict.fromkeys(_true_leaves(stats) if leaves else (), Obstacle.LIGHT_LEAF)
+    kinds |= {leaf: Obstacle.EMPTY_LEAF for leaf in leaves if not stats.counts[leaf]}
+    return [kinds.get(leaf, Obstacle.UNBOUNDED_LEAF) for leaf in leaves]
+
+
+@np.errstate(invalid="ignore")
+def _true_leaves(stats: TreeStatistics) -> set[int]:
+    """Return the leaves that follow from their own rows with no allowance for summation."""
+    tree = stats.tree
+    strict = replace(stats, grown_from=replace(stats.grown_from, held_to_exact_sums=True))
+    # The gain above such a leaf has no bound either. Both its true and its stored value must win.
+    above = tree.splits[~np.isfinite(stats.gains.bound[tree.splits])]
+    if not (np.minimum(strict.gains.most, tree.gain)[above] >= winning_gains(stats, above)).all():
+        return set()
+    checkable = tree.leaves[((strict.counts > 0) & np.isfinite(strict.weights.bound))[tree.leaves]]
+    return set(checkable.tolist()) - {finding.node for finding in number_findings(strict)}

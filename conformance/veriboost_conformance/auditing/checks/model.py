@@ -1,0 +1,148 @@
+"""One pass of every check over a model, tree by tree."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from ...report import Finding, Obstacle
+from ..derivation import Diverged, TreeStatistics, replay
+from ..inputs import AuditInputs
+from ..relatives.replay import replay_relative
+from ..relatives.statistics import RelativeStatistics
+from . import relatives
+from .excuses import only_the_midpoint_is_wrong, unbounded_leaves
+from .numbers import intercept_findings, number_findings
+from .splits import split_findings
+from .structure import model_findings, structure_findings
+
+MOST_FINDINGS = 1000
+MOST_LEVELS = 1000  # a deeper tree is checked in full, but its failure is not diagnosed
+SWAMPED = "H + lambda is within rounding of 0, so any value would fit."
+ROWLESS = "no row is there and lambda is 0, so any value would fit."
+
+Progress = Callable[[int, int], object]  # is told the trees done and their total
+
+
+@dataclass
+class CheckResults:
+    """What one pass of the checks found, and how much it covered."""
+
+    inputs: AuditInputs
+    findings: list[Finding]
+    first_failure: TreeStatistics | None = None  # the first tree that has a finding
+    gaps: list[str] = field(default_factory=list)  # what could not be checked, and bars a pass
+    obstacles: set[Obstacle] = field(default_factory=set)
+    trees: int = 0
+    nodes: int = 0
+    tied_prunings: int = 0
+    leaf_bounds: list[np.ndarray] = field(default_factory=list)  # relative to each leaf
+
+    @property
+    def first_findings(self) -> list[Finding]:
+        """The findings in the first tree that has any."""
+        index = self.first_failure.index if self.first_failure else -1
+        return [finding for finding in self.findings if finding.tree == index]
+
+    @property
+    def first_checks(self) -> set[str]:
+        """The checks that this first tree fails."""
+        return {finding.check for finding in self.first_findings}
+
+    @property
+    def reach(self) -> tuple[float, int]:
+        """How far the model follows: the first tree that fails, then how few findings it has."""
+        if self.first_failure is None:
+            return np.inf, -len(self.findings)
+        return self.first_failure.index, -len(self.first_findings)
+
+    def add_gap(self, reason: str) -> None:
+        self.gaps.append(reason)
+        self.obstacles.add(Obstacle.OTHER)
+
+    def add_tree(self, stats: TreeStatistics, findings: list[Finding]) -> None:
+        values, bounds = (part[stats.tree.leaves] for part in stats.values)
+        self.findings += findings
+        self.trees += 1
+        self.nodes += len(stats.tree.nodes)
+        self.tied_prunings += len(stats.pruned.tied)
+        self.leaf_bounds.append(bounds[values != 0] / np.abs(values[values != 0]))
+        if findings and self.first_failure is None:
+            self.first_failure = stats
+        if findings and Obstacle.OTHER not in self.obstacles:
+            excused = all(only_the_midpoint_is_wrong(stats, finding) for finding in findings)
+            is_complete = len(self.findings) < MOST_FINDINGS
+            self.obstacles.add(Obstacle.MIDPOINT if excused and is_complete else Obstacle.OTHER)
+
+
+def check_model(
+    inputs: AuditInputs, progress: Progress | None = None, to_first_failure: bool = False
+) -> CheckResults:
+    """Check the model as a whole, then its intercept, and then each tree."""
+    if findings := list(model_findings(inputs)):
+        return CheckResults(inputs, findings, obstacles={Obstacle.OTHER})
+    findings += (relatives.intercept_findings if inputs.relative else intercept_findings)(inputs)
+    results = CheckResults(inputs, findings, obstacles={Obstacle.OTHER} if findings else set())
+    unbounded: list[Obstacle] = []
+    try:
+        for stats in replay_any(inputs):
+            is_chain = len(stats.tree.levels) > MOST_LEVELS
+            results.add_tree(
+                stats, own := tree_findings(stats, MOST_FINDINGS if is_chain else None)
+            )
+            unbounded += unbounded_leaves(stats)
+            if progress:
+                progress(results.trees, len(inputs.model.trees))
+            if len(results.findings) >= MOST_FINDINGS or (own and to_first_failure):
+                break
+    except Diverged as reason:
+        results.add_gap(str(reason))
+    reasons = Counter(ROWLESS if kind is Obstacle.EMPTY_LEAF else SWAMPED for kind in unbounded)
+    results.gaps += [f"{count:,} leaves: {reason}" for reason, count in reasons.items()]
+    results.obstacles.update(unbounded)
+    return results
+
+
+def depends_on_build(inputs: AuditInputs) -> bool:
+    """Say whether the column samples depend on the compiler that xgboost was built with.
+
+    libstdc++ changed how it scales a random word to a range in GCC 11. Up to 3.4, PyPI's `xgboost`
+    is built with an older GCC, and `xgboost-cpu` with a newer one. A model file does not say which.
+    """
+    return inputs.samples_columns and inputs.knows_samples and inputs.dialect.draws_by_division
+
+
+def check_either_build(inputs: AuditInputs, progress: Progress | None = None) -> CheckResults:
+    """Hold the whole model to the one way of drawing columns that it follows further."""
+    usual = check_model(inputs, progress)
+    if usual.first_failure is None or not depends_on_build(inputs):
+        return usual
+    newer = inputs.with_dialect(draws_by_division=False)
+    attempt = check_model(newer, to_first_failure=True)
+    if attempt.reach <= usual.reach:
+        return usual
+    return check_model(newer) if attempt.first_failure else attempt
+
+
+def replay_any(inputs: AuditInputs) -> Iterator[TreeStatistics]:
+    """Yield the statistics of each tree, whichever library made the model."""
+    return (replay_relative if inputs.relative else replay)(inputs)
+
+
+def tree_findings(stats: TreeStatistics, most: int | None = None) -> list[Finding]:
+    """Check one tree. Parents come before children, so a fault precedes what follows from it.
+
+    `most` limits the findings on numbers, and those on splits.
+    """
+    with np.errstate(invalid="ignore"):
+        kinds = number_findings(stats), split_findings(stats)
+        findings = [finding for kind in kinds for finding in islice(kind, most)]
+        if isinstance(stats, RelativeStatistics):
+            findings += relatives.tree_findings(stats)
+    if findings:
+        places = {node: place for place, node in enumerate(stats.tree.nodes.tolist())}
+        # A fault anywhere in a tree can upset the order in which leaves should have been split.
+        findings.sort(key=lambda finding: (finding.check == "order", places[finding.node]))
+    return [*findings, *structure_findings(stats.inputs, stats.index)]

@@ -1,0 +1,204 @@
+"""The validated inputs of one audit: a model, its training data, its parameters and a dialect."""
+
+import math
+import operator
+from bisect import bisect_right
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from veriboost.probe import cached_property, read_decimal
+
+from ..dialects import Dialect
+from ..errors import InputError
+from ..models import Model
+from ..report import Parameter
+
+
+class Column:
+    """One feature, sorted once. Its distinct values have ranks, and missing values the last."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.order = np.argsort(values).astype(np.int32)
+        rising = values[self.order][: np.count_nonzero(values == values)]
+        firsts = np.flatnonzero(np.append(len(rising) > 0, rising[1:] > rising[:-1]))
+        self.distinct = rising[firsts]
+        self.rank_starts = np.append(firsts, [len(rising), len(values)]).astype(np.int32)
+        self.ranks = np.empty_like(self.order)
+        self.ranks[self.order] = np.repeat(np.arange(len(firsts) + 1), np.diff(self.rank_starts))
+        self._last_binning: tuple[np.ndarray, ...] | None = None
+
+    def binned(self, cuts: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return each rank's bin, and each bin's key: the cut above it, or else its one value.
+
+        The key of the missing values is infinite.
+        """
+        if not len(cuts):
+            keys = np.append(self.distinct.astype(np.float64), np.inf)
+            return np.arange(len(keys), dtype=np.int32), keys
+        if self._last_binning is None or self._last_binning[0] is not cuts:
+            bins = np.append(cuts[:-1].searchsorted(self.distinct, "right"), len(cuts))
+            self._last_binning = cuts, bins.astype(np.int32), np.append(cuts, np.inf)
+        return self._last_binning[1:]
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The place of one Dask worker's partitions in the whole table."""
+
+    communicator: Any  # the engine's, which reaches the other workers
+    first_rows: list[int]
+    sizes: list[int]
+    n_rows: int  # of the whole table
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """The training data, or one worker's part of it. All arrays but `features` are float64."""
+
+    features: np.ndarray  # NaN where missing, and categories as codes
+    labels: np.ndarray  # (rows, targets); under survival:aft, the lower and upper bounds
+    weights: np.ndarray | None
+    base_margin: np.ndarray | None  # (rows, outputs)
+    query_starts: np.ndarray  # query q owns the rows query_starts[q] : query_starts[q + 1]
+    notes: list[str]  # for the report, on how the data was read
+    shard: Shard | None = None  # if these are only some of the rows
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def n_rows_in_all(self) -> int:
+        return self.shard.n_rows if self.shard else len(self)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [Column(np.ascontiguousarray(values)) for values in self.features.T]
+
+    def allreduce(self, own: Any, merge: Callable[[Any, Any], Any] = operator.add) -> Any:
+        """Merge a summary of these rows with those of the other workers, which must all call."""
+        return self.shard.communicator.allreduce(own, merge) if self.shard else own
+
+
+def refuse_rows(bad: np.ndarray, values: np.ndarray, name: str, requirement: str) -> None:
+    """Raise an error that names the first of the `values` that is `bad`, if any is."""
+    if bad.any():
+        place = tuple(np.argwhere(bad)[0])
+        raise InputError(f"{name} is {values[place]} in row {place[0]}, but must be {requirement}.")
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """The training parameters under xgboost's names, each with the source of its value."""
+
+    entries: Mapping[str, Parameter]
+    stated: bool  # whether anyone vouched for them: the user, or a booster that was trained
+
+    def __getitem__(self, name: str) -> Any:
+        return self.entries[name].value
+
+    def real(self, name: str) -> float:
+        """Return the float32 that xgboost makes of a value, which is not always the nearest."""
+        parsed = None if self._is_printed(name) else read_decimal(str(self[name]))
+        return float(np.float32(self[name])) if parsed is None else parsed
+
+    def may_have_drifted(self, name: str) -> bool:
+        """Say whether a value may be an ulp off, since `train` prints and parses it again."""
+        value = self[name]
+        if not isinstance(value, float) or not self._is_printed(name):
+            return False
+        return not (1e-4 < value < 1 or (value * 256).is_integer())
+
+    def _is_printed(self, name: str) -> bool:
+        return self.entries[name].source in ("booster", "config", "model")
+
+    def is_assumed(self, name: str) -> bool:
+        return self.entries[name].source == "default"
+
+    def changed(self, changes: Mapping[str, Any]) -> "Parameters":
+        entries = {name: replace(self.entries[name], value=v) for name, v in changes.items()}
+        return replace(self, entries={**self.entries, **entries})
+
+
+@dataclass(frozen=True)
+class RelativeParameters(Parameters):
+    """The parameters of LightGBM or scikit-learn, under the library's own names."""
+
+    is_lightgbm: bool
+    unsupported: list[str]  # the reasons why the audit cannot follow this training
+
+    @property
+    def row_rule(self) -> str:
+        """The name of the parameter for the fewest rows in a leaf."""
+        return "min_data_in_leaf" if self.is_lightgbm else "min_samples_leaf"
+
+
+@dataclass(frozen=True, eq=False)
+class AuditInputs:
+    """Everything that one audit is given. To try a possible cause, the audit changes a copy."""
+
+    model: Model
+    data: Data
+    params: Parameters
+    dialect: Dialect
+    knows_cuts: bool  # whether the dialect's own sketch may be relied on
+    knows_samples: bool  # and likewise its row and column samples
+    relative: RelativeParameters | None = None  # if the model is not xgboost's
+
+    def with_params(self, changes: Mapping[str, Any]) -> "AuditInputs":
+        return replace(self, params=self.params.changed(changes))
+
+    def with_data(self, **changes: Any) -> "AuditInputs":
+        return replace(self, data=replace(self.data, **changes))
+
+    def with_model(self, **changes: Any) -> "AuditInputs":
+        return replace(self, model=replace(self.model, **changes))
+
+    def with_dialect(self, **changes: Any) -> "AuditInputs":
+        return replace(self, dialect=replace(self.dialect, **changes))
+
+    def up_to_tree(self, index: int) -> "AuditInputs":
+        """Drop the rounds after the one that holds this tree."""
+        starts = self.model.round_starts[: bisect_right(self.model.round_starts, index) + 1]
+        return self.with_model(trees=self.model.trees[: starts[-1]], round_starts=starts)
+
+    @property
+    def method(self) -> str:
+        return self.params["tree_method"]
+
+    @property
+    def prunes_afterwards(self) -> bool:
+        return self.method == "exact" and self.params["gamma"] > 0
+
+    @property
+    def samples_rows(self) -> bool:
+        return self.params["subsample"] < 1
+
+    @property
+    def samples_columns(self) -> bool:
+        return any(self.params[f"colsample_by{scope}"] < 1 for scope in ("tree", "level", "node"))
+
+    @property
+    def has_unknown_columns(self) -> bool:
+        """Whether training sampled columns with a generator that the audit cannot replay."""
+        return self.samples_columns and not self.knows_samples
+
+    @property
+    def max_depth(self) -> float:
+        return self.params["max_depth"] or math.inf
+
+    @property
+    def max_leaves(self) -> float:
+        return math.inf if self.method == "exact" else self.params["max_leaves"] or math.inf
+
+    @property
+    def step(self) -> float:
+        """What a leaf's weight is multiplied by."""
+        return self.params.real("eta") / self.params["num_parallel_tree"]
+
+    @property
+    def directions(self) -> np.ndarray:
+        """The monotone constraint on each feature: -1, 0 or 1."""
+        given = self.params["monotone_constraints"]
+        return np.array([*given, *[0] * (self.model.n_features - len(given))], np.int64)

@@ -1,0 +1,138 @@
+"""xgboost's parameters as the audit knows them: names, defaults and how to read a value.
+
+An objective's own parameters stand in its entry in `objectives`.
+"""
+
+import ast
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .rounded import FLOAT32_MAX
+
+# A reader returns a clean value, or raises ValueError or TypeError.
+Reader = Callable[[Any], Any]
+# A parameter's default, its reader, and in words what a value must be.
+Spec = tuple[Any, Reader, str]
+
+
+def within(low: float, high: float, whole: bool = False) -> Reader:
+    """Return a reader of one number in a closed range."""
+
+    def read(value: Any) -> float:
+        number = float(str(value) if isinstance(value, np.floating) else value)
+        if not low <= number <= high or (whole and not number.is_integer()):
+            raise ValueError(value)
+        return int(number) if whole else number
+
+    return read
+
+
+def _switch(value: Any) -> bool:
+    return ["0", "1", "false", "true"].index(str(value).lower()) % 2 == 1
+
+
+def _literal(value: Any) -> Any:
+    try:
+        return ast.literal_eval(value or "None") if isinstance(value, str) else value
+    except (SyntaxError, MemoryError, RecursionError):
+        raise ValueError(value) from None
+
+
+def several(read: Reader) -> Reader:
+    """Return a reader of one value or a list of them, which may be given as text."""
+    return lambda value: tuple(read(item) for item in np.ravel(_literal(value)))
+
+
+def _directions(value: Any) -> Any:
+    value = _literal(value)
+    if isinstance(value, dict):
+        return {name: int(np.sign(int(direction))) for name, direction in value.items()}
+    return () if value is None else tuple(int(np.sign(int(item))) for item in np.ravel(value))
+
+
+def _groups(value: Any) -> Any:
+    value = _literal(value)
+    return None if value is None else tuple(tuple(group) for group in value)
+
+
+AMOUNT = within(0, FLOAT32_MAX), "a number, at least 0"
+SHARE = within(math.ulp(0), 1), "a number above 0 and at most 1"
+COUNT = within(0, 2**32, whole=True), "a whole number, at least 0"
+SWITCH = _switch, "true or false"
+REAL = within(-FLOAT32_MAX, FLOAT32_MAX), "a number"
+
+
+def choice(*choices: str) -> tuple[Reader, str]:
+    """Return a reader of one of these names, and its requirement in words."""
+    return lambda value: choices[choices.index(value)], f"one of {', '.join(choices)}"
+
+
+TREE_PARAMETERS: dict[str, Spec] = {
+    "tree_method": ("auto", *choice("auto", "hist", "approx", "exact")),
+    "eta": (0.3, *AMOUNT),
+    "lambda": (1.0, *AMOUNT),
+    "alpha": (0.0, *AMOUNT),
+    "gamma": (0.0, *AMOUNT),
+    "min_child_weight": (1.0, *AMOUNT),
+    "max_delta_step": (0.0, *AMOUNT),
+    "max_depth": (6, *COUNT),
+    "max_leaves": (0, *COUNT),
+    "grow_policy": ("depthwise", *choice("depthwise", "lossguide")),
+    "max_bin": (256, within(2, 2**31 - 1, whole=True), "a whole number, at least 2"),
+    "subsample": (1.0, *SHARE),
+    "colsample_bytree": (1.0, *SHARE),
+    "colsample_bylevel": (1.0, *SHARE),
+    "colsample_bynode": (1.0, *SHARE),
+    "seed": (0, int, "a whole number"),
+    "seed_per_iteration": (False, *SWITCH),
+    "feature_weights": (None, several(AMOUNT[0]), "a list of numbers, each at least 0"),
+    "monotone_constraints": ((), _directions, "a list of -1, 0 and 1, or a dict of them by name"),
+    "interaction_constraints": (None, _groups, "a list of lists of features"),
+    "max_cat_to_onehot": (4, *COUNT),
+    "max_cat_threshold": (64, *COUNT),
+    "num_parallel_tree": (1, within(1, 2**31, whole=True), "a whole number, at least 1"),
+    "base_score": (None, several(REAL[0]), "one or more numbers"),
+    "objective": (None, lambda name: name + "", "the name of a built-in objective"),
+}
+# The audit cannot follow training unless these keep their defaults.
+UNAUDITABLE_PARAMETERS: dict[str, Spec] = {
+    "booster": ("gbtree", str, "text"),
+    "device": ("cpu", str, "text"),
+    "sampling_method": ("uniform", str, "text"),
+    "process_type": ("default", str, "text"),
+    "updater": (None, str, "text"),
+    "multi_strategy": ("one_output_per_tree", str, "text"),
+    "rate_drop": (0.0, *AMOUNT),
+    "skip_drop": (0.0, *AMOUNT),
+    "one_drop": (False, *SWITCH),
+    "lambdarank_unbiased": (False, *SWITCH),
+}
+# No config of xgboost's holds these, and a report lists them only if they are set.
+TRAINING_PARAMETERS: dict[str, Spec] = {
+    "order_free": (False, *SWITCH),  # veriboost's own
+    "num_boost_round": (None, *COUNT),
+    "early_stopping_rounds": (None, *COUNT),
+    "callbacks": (None, bool, "a list"),
+}
+
+ALIASES = {
+    "learning_rate": "eta",
+    "reg_lambda": "lambda",
+    "reg_alpha": "alpha",
+    "min_split_loss": "gamma",
+    "random_state": "seed",
+    "n_estimators": "num_boost_round",
+}
+# These change no tree. `missing` and `dialect` are read before the parameters are.
+WITHOUT_EFFECT = frozenset(
+    {
+        *("nthread", "n_jobs", "verbosity", "validate_parameters", "use_rmm", "predictor"),
+        *("eval_metric", "disable_default_eval_metric", "importance_type", "enable_categorical"),
+        *("feature_types", "max_cached_hist_node", "sparse_threshold", "use_label_encoder"),
+        *("num_target", "lambdarank_bias_norm", "normalize_type", "sample_type", "refresh_leaf"),
+        *("missing", "dialect"),
+    }
+)

@@ -1,0 +1,1 @@
+"""Turn the arguments of `audit` into validated `AuditInputs`, or into an `InputError`."""

@@ -1,0 +1,66 @@
+"""Read all the arguments of `audit`, and choose the dialect."""
+
+import platform
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ...dialects import DIALECTS, Dialect, nearest_dialect
+from ...errors import InputError
+from ...models import Model, read_model
+from ..inputs import AuditInputs, Data
+from .data import read_data
+from .parameters import gather_parameters
+from .relative_data import read_relative
+from .relative_parameters import restated
+
+FOREIGN_NAMES = ("foreign", "paper")
+
+
+def read_inputs(
+    source: Any,
+    X: Any,
+    y: Any,
+    params: Any,
+    *,
+    dialect: str | None = None,
+    read: Callable[..., Data] = read_data,
+    **arrays: Any,
+) -> AuditInputs:
+    """Validate the arguments of `audit`. `read` takes the place of `read_data` on Dask."""
+    model = read_model(source)
+    try:
+        params = None if params is None else dict(params)
+    except (TypeError, ValueError):
+        raise InputError("The parameters must be a dict, or a parsed save_config().") from None
+    if model.library != "xgboost":
+        if dialect not in (None, "foreign"):
+            raise InputError(
+                f"The dialect {dialect} is xgboost's, and this is a {model.library} model."
+            )
+        model, data, own = read_relative(model, X, y, params, arrays)
+        rules = replace(nearest_dialect(()).as_foreign(), gain_floor=0.0)
+        shared = model, data, restated(own, model), rules
+        return AuditInputs(*shared, knows_cuts=True, knows_samples=False, relative=own)
+    # An estimator's get_params() holds these two as well.
+    chosen = _choose_dialect(model, dialect or (params or {}).get("dialect"))
+    markers = (arrays.get("missing"), (params or {}).get("missing"), model.missing)
+    arrays["missing"] = next((marker for marker in markers if marker is not None), None)
+    parameters = gather_parameters(model, params, chosen)
+    data, known = read(model, X, y, **arrays), not chosen.foreign
+    return AuditInputs(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)
+
+
+def _choose_dialect(model: Model, requested: str | None) -> Dialect:
+    """Take the dialect that was asked for, or else the one nearest to the model's release."""
+    name = str(requested) if requested is not None else model.declared_dialect
+    if name is not None and name not in (*DIALECTS, *FOREIGN_NAMES):
+        choices = ", ".join([*DIALECTS, *FOREIGN_NAMES])
+        raise InputError(f"The dialect {name!r} is unknown: choose from {choices}.")
+    dialect = DIALECTS[name] if name in DIALECTS else nearest_dialect(model.version[:2])
+    if name in FOREIGN_NAMES:
+        return replace(dialect.as_foreign(), self_declared=requested is None)
+    # Elsewhere both the C library's expf and xgboost's samples differ.
+    is_home = sys.platform == "linux" and platform.machine() == "x86_64"
+    return dialect if is_home else replace(dialect, certain=False)

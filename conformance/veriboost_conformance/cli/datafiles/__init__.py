@@ -1,0 +1,5 @@
+"""Read the data file that a command names.
+
+`loading` is the entry. `tables` reads a file's cells, `cells` gives them types, `columns` gives
+each column its role, and `names` matches names between the file, the options and the model.
+"""

@@ -98,7 +98,7 @@ def test_a_model_that_diverged_is_read_and_fails(command, file):
     frame = pd.read_csv("data.csv")
     params = {"max_depth": 2, "eta": 1e10, "tree_method": "exact", "nthread": 1}
     xgboost.train(params, xgboost.DMatrix(frame[["a"]], frame["y"]), 8).save_model(file)
-    assert any(np.isnan(tree.value).any() for tree in read_model(file).trees)
+    assert any(np.isinf(tree.value).any() for tree in read_model(file).trees)
     assert command(f"diff {file} {file}")[0] == 0
     stated = "--param eta=1e10 --param tree_method=exact"
     assert command(f"audit {file} {DATA} {stated} --html page.html")[0] == 1

@@ -8,18 +8,22 @@ import numpy as np
 import pandas as pd
 import xgboost
 from veriboost_conformance import audit
+from veriboost_conformance.auditing.objectives import OBJECTIVES as KNOWN
 
 RELEASE = tuple(int(part) for part in xgboost.__version__.split(".")[:2])
 METHODS = ("hist", "approx", "exact")
 STANDARD = {"eta": 0.05, "subsample": 0.9, "colsample_bytree": 0.9}
 CORE_OBJECTIVES = ("reg:squarederror", "binary:logistic", "multi:softprob")
+SINCE_3_4 = ("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror")
 OBJECTIVES = (
     *CORE_OBJECTIVES,
     *("multi:softmax", "reg:logistic", "binary:logitraw", "binary:hinge", "count:poisson"),
     *("reg:gamma", "reg:tweedie", "reg:squaredlogerror", "reg:pseudohubererror"),
     *("survival:cox", "survival:aft", "rank:ndcg", "rank:pairwise", "rank:map"),
-    *(("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror") * (RELEASE >= (3, 4))),
+    *(SINCE_3_4 * (RELEASE >= (3, 4))),
 )
+# An objective that is added to the audit is tested with no entry here.
+OBJECTIVES += tuple(name for name in KNOWN if name not in OBJECTIVES + SINCE_3_4)
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,8 @@ def _labelled(X, signal, objective, random):
         extras["label_bounds"] = time * (kind != 1), time * np.array([1, 1, 2, np.inf])[kind]
     elif objective in ("reg:quantileerror", "reg:expectileerror"):
         params[objective[4:-5] + "_alpha"] = [0.2, 0.9]
+    elif not KNOWN[objective].labels[0](y).all():
+        y = np.exp(signal)
     if objective.startswith("rank:"):
         extras["qid"] = np.arange(len(signal)) // 20
     return Problem(X, y, params, extras)

@@ -49,10 +49,8 @@ def take_second_best(tree, stats, node):
     """Take the split whose gain comes next after the best, and store its true statistics."""
     if not _is_last_split(stats, node):
         return False
-    features = np.flatnonzero(stats.allowed[node])
-    legal = [c for f in features for c in stats.candidates(node, f) if c.status == LEGAL]
     best = stats.gains.value[node]
-    worse = [c for c in legal if 1e-6 < np.float32(c.gain) < np.float32(best)]
+    worse = [c for c in _legal_splits(stats, node) if 1e-6 < np.float32(c.gain) < np.float32(best)]
     second = max(worse, key=lambda candidate: candidate.gain, default=None)
     if second is None or isinstance(second.test, tuple) or node in stats.tree.categories:
         return False
@@ -74,7 +72,14 @@ def take_second_best(tree, stats, node):
 
 
 def prune(tree, stats, node):
+    """Make a split a leaf, unless rounding could have barred every split of that node.
+
+    The hinge loss has such nodes: its sums are inexact, and a child of one row has a cover of
+    just min_child_weight. The audit holds no such split against a leaf.
+    """
     if not _is_last_split(stats, node) or node in stats.tree.categories:
+        return False
+    if stats.status[node] != LEGAL and not _legal_splits(stats, node):
         return False
     for side in ("left_children", "right_children"):
         child, tree[side][node] = tree[side][node], -1
@@ -103,6 +108,11 @@ def _weighty_values(stats, node):
     rows, data = stats.partition.rows_at(node), stats.inputs.data
     rows = rows if data.weights is None else rows[data.weights[rows] > 0]
     return data.features[rows, stats.tree.feature[node]]
+
+
+def _legal_splits(stats, node):
+    features = np.flatnonzero(stats.allowed[node])
+    return [c for f in features for c in stats.candidates(node, f) if c.status == LEGAL]
 
 
 def _is_last_split(stats, node):

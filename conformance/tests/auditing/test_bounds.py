@@ -9,11 +9,10 @@ from auditing.problems import OBJECTIVES, problem
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from veriboost_conformance.auditing import model_sums_are_exact
-from veriboost_conformance.auditing.exactness import summation_error
 from veriboost_conformance.auditing.objectives import OBJECTIVES as KNOWN
 from veriboost_conformance.auditing.objectives import loss_info
 from veriboost_conformance.auditing.reading.arguments import read_inputs
-from veriboost_conformance.auditing.rounded import Rounded, bound
+from veriboost_conformance.auditing.rounded import Rounded, bound, summation_error
 
 TERMS = st.builds(lambda m, e: m * 2.0**e, st.integers(-(2**24), 2**24), st.integers(-45, 0))
 

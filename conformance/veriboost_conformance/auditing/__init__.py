@@ -2,7 +2,7 @@
 
 Each part needs only those above it. Read them in this order:
 
-    rounded, exactness   numbers that carry a bound on their rounding error
+    rounded              numbers that carry a bound on their rounding error
     inputs               the validated model, data, parameters and dialect
     objectives           gradients and intercepts, with a module for each family
     derivation           replays training, and derives each node's statistics from the data
@@ -17,7 +17,7 @@ It shares no formula with the engine or the reference.
 From the engine it takes only the sketch and the parsing of files and decimals.
 """
 
-from .audit import audit, conforms_with_known_defects, model_sums_are_exact
+from .audit import audit, model_sums_are_exact
 from .diagnosis import defects
 
-__all__ = ["audit", "conforms_with_known_defects", "defects", "model_sums_are_exact"]
+__all__ = ["audit", "defects", "model_sums_are_exact"]

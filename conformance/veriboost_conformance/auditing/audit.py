@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from ..report import Obstacle, Report
+from ..report import Report
 from . import scope
 from .checks import Progress
 from .derivation import Diverged, replay
-from .exactness import summation_error
 from .reading.arguments import read_inputs
+from .rounded import summation_error
 from .verdict import run_audit
 
 
@@ -42,18 +42,6 @@ def audit(
 
         return audit_on_dask(model, X, params, {"y": y, **rows}, options)
     return run_audit(read_inputs(model, X, y, params, **rows, **options), progress)
-
-
-def conforms_with_known_defects(model: Any, X: Any, y: Any, params: Any, **keywords: Any) -> bool:
-    """Audit a model for following its dialect, where the plain audit cannot say that it does.
-
-    A leaf that the allowance for summation swamps must hold the value of its own rows.
-    A midpoint that the exact method rounded out of its gap is judged as the split of that gap.
-    """
-    return audit(model, X, y, params, **keywords).obstacles <= {
-        Obstacle.LIGHT_LEAF,
-        Obstacle.MIDPOINT,
-    }
 
 
 def model_sums_are_exact(

@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import InputError
-from ..models import Model, read_model
+from ..models import read_model
 from ..report import Report, Verdict
-from . import differences
+from .differences import describe, first_difference, model_differences, one_sided_names
 
 
 def compare(
@@ -28,7 +28,10 @@ def compare(
     and `dialect`.
     """
     a, b = read_model(model_a), read_model(model_b)
-    report, difference = _without_data(a, b)
+    difference, compared = first_difference(a, b)
+    findings = [*model_differences(a, b), *([describe(difference, a, b)] if difference else [])]
+    verdict, unchecked = Verdict.DIFFERS if findings else Verdict.IDENTICAL, one_sided_names(a, b)
+    report = Report(verdict, findings, None, len(compared), sum(compared), not_checked=[*unchecked])
     if X is None:
         for name, value in {"y": y, "params": params, **keywords}.items():
             if value is not None:
@@ -50,17 +53,3 @@ def compare(
     second = read_inputs(b, X, y, params, **keywords)
     cause, notes = cause_of(difference, first, second, progress)
     return replace(report, cause=cause, notes=notes)
-
-
-def _without_data(a: Model, b: Model) -> tuple[Report, differences.NodeDifference | None]:
-    findings = list(differences.model_differences(a, b))
-    trees, nodes, difference = 0, 0, None
-    for index, pair in enumerate(zip(a.trees, b.trees, strict=False)):
-        difference, compared = differences.first_node_difference(index, *pair)
-        trees, nodes = trees + 1, nodes + compared
-        if difference:
-            findings.append(differences.describe(difference, a, b))
-            break
-    verdict = Verdict.DIFFERS if findings else Verdict.IDENTICAL
-    unchecked = list(differences.one_sided_names(a, b))
-    return Report(verdict, findings, trees=trees, nodes=nodes, not_checked=unchecked), difference

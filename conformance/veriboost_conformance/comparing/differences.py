@@ -73,17 +73,19 @@ def one_sided_names(a: Model, b: Model) -> Iterator[str]:
             yield f"The names of the {kind}: only the {owner} model has any."
 
 
-def first_node_difference(index: int, a: Tree, b: Tree) -> tuple[NodeDifference | None, int]:
-    """Walk two trees level by level. Also return how many nodes were compared."""
-    # Until they differ, the trees have one shape, so their nodes pair up.
-    count = min(len(a.nodes), len(b.nodes))
-    unequal = _unequal_fields(a, a.nodes[:count], b, b.nodes[:count])
-    anywhere = np.flatnonzero(np.any(list(unequal.values()), axis=0))
-    if not anywhere.size:
-        return None, count
-    at = int(anywhere[0])
-    field = next(name for name, mask in unequal.items() if mask[at])
-    return NodeDifference(index, int(a.nodes[at]), int(b.nodes[at]), field), at + 1
+def first_difference(a: Model, b: Model) -> tuple[NodeDifference | None, list[int]]:
+    """Walk two models' trees level by level. Also return the nodes compared in each tree."""
+    compared: list[int] = []
+    for index, (one, other) in enumerate(zip(a.trees, b.trees, strict=False)):
+        # Until they differ, the trees have one shape, so their nodes pair up.
+        count = min(len(one.nodes), len(other.nodes))
+        unequal = _unequal_fields(one, one.nodes[:count], other, other.nodes[:count])
+        for at in np.flatnonzero(np.any(list(unequal.values()), axis=0))[:1].tolist():
+            field = next(name for name, mask in unequal.items() if mask[at])
+            nodes = int(one.nodes[at]), int(other.nodes[at])
+            return NodeDifference(index, *nodes, field), [*compared, at + 1]
+        compared.append(count)
+    return None, compared
 
 
 def describe(difference: NodeDifference, a: Model, b: Model) -> Finding:

@@ -7,7 +7,7 @@ from ..document import Block, Equation, Section, Table
 
 
 def tag(name: str, content: str | Iterable[Element] = "", /, **attributes: object) -> Element:
-    """Return an element. In attributes, `kind` stands for `class` and an underscore for a hyphen."""
+    """Return an element. In attributes, `kind` means `class` and an underscore a hyphen."""
     element = Element(name)
     for key, value in attributes.items():
         text = f"{value:.1f}" if isinstance(value, float) else str(value)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..auditing.derivation import Candidate
 from ..explaining.node import NodeDetails
-from .elements import drawing, shortened, tag
+from .elements import drawing, part, shortened, tag
 
 PANELS = 6
 WIDTH, HEIGHT = 350.0, 190.0
@@ -28,16 +28,17 @@ class _Axis:
         return round(self.start + float(np.clip(share, 0, 1)) * (self.end - self.start), 1)
 
 
-def gain_figure(details: NodeDetails) -> Element | None:
-    """Return a panel for each of the strongest numeric features, if there is any."""
+def gain_plot(details: NodeDetails | None) -> list[Element]:
+    """Return a section with a panel for each of the strongest numeric features, if any."""
+    if details is None:
+        return []
     categorical = details.stats.inputs.model.categorical
-    ranked = [details.chosen] if details.chosen else []
-    ranked += [candidate for candidate, _ in details.rivals]
+    ranked = [candidate for candidate, _ in details.ranking]
     features = dict.fromkeys(c.feature for c in ranked if c.feature not in categorical)
     curves = {f: [c for c in details.candidates[f] if np.isfinite(c.gain)] for f in features}
     shown = [feature for feature, curve in curves.items() if curve][:PANELS]
     if not shown:
-        return None
+        return []
     gains = [c.gain for c in ranked if np.isfinite(c.gain)]
     gains += [c.gain for feature in shown for c in curves[feature]]
     y = _Axis(min(0.0, *gains), max(gains), BOTTOM, TOP)
@@ -48,7 +49,7 @@ def gain_figure(details: NodeDetails) -> Element | None:
     if details.chosen:
         caption += " The ring is the model's split, and the dashed line its gain."
     panels = [_panel(details, feature, curves[feature], y) for feature in shown]
-    return tag("figure", [tag("figcaption", caption), *panels])
+    return [part("Gain against threshold", [tag("figure", [tag("figcaption", caption), *panels])])]
 
 
 def _panel(details: NodeDetails, feature: int, curve: list[Candidate], y: _Axis) -> Element:

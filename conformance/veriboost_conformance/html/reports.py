@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from ..auditing import scope
 from ..auditing.inputs import AuditInputs
-from ..comparing.differences import first_node_difference
+from ..comparing.differences import first_difference
 from ..explaining import node_text
 from ..explaining.explain import node_details
 from ..explaining.node import NodeDetails
@@ -14,7 +14,7 @@ from ..models.model import Model, listed
 from ..report import Report
 from . import page
 from .elements import part, section
-from .gains import gain_figure
+from .gains import gain_plot
 from .page import Origin
 from .trees import tree_figure
 
@@ -32,7 +32,7 @@ def audit_page(report: Report, inputs: AuditInputs, origin: Origin) -> str:
         title = "The first tree with a finding" if places else "The first tree, as an example"
         parts.append(part(title, [tree_figure(inputs.model, tree, node, faulty)]))
         parts += _worked_out(node_details(inputs, tree, node))
-    parts += [*page.parameters(report.parameters), _provenance(origin, inputs)]
+    parts += _closing(report, inputs, origin)
     model, data = origin.sources[:2]
     title = f"Audit of {model.name} against {data.name}."
     return page.page(title, report.verdict, page.summary(report), parts)
@@ -61,15 +61,11 @@ def diff_page(
 
 def parting_trees(models: dict[str, Model]) -> list[Element]:
     """Draw the first two trees that differ. Each has its own id for the node."""
-    for index, pair in enumerate(zip(*(model.trees for model in models.values()), strict=False)):
-        if difference := first_node_difference(index, *pair)[0]:
-            nodes = difference.node_a, difference.node_b
-            figures = [
-                tree_figure(model, index, node, {node}, f" of {name}")
-                for (name, model), node in zip(models.items(), nodes, strict=True)
-            ]
-            return [part("Where they part", figures)]
-    return []
+    if (found := first_difference(*models.values())[0]) is None:
+        return []
+    sides = zip(models.items(), (found.node_a, found.node_b), strict=True)
+    figures = [tree_figure(m, found.tree, node, {node}, f" of {name}") for (name, m), node in sides]
+    return [part("Where they part", figures)]
 
 
 def explanation_page(
@@ -85,15 +81,11 @@ def explanation_page(
         steps = sorted(report.steps, key=lambda step: -abs(step.leaf.stored))
         subject, drawn = f"Row {report.row}", faulty or [(step.tree, step.node) for step in steps]
         summary.append(f"Prediction, from every tree: {listed(report.prediction)}.")
-    parts = [*page.findings(report), *map(section, report._sections), *_gain_plot(details)]
+    parts = [*page.findings(report), *map(section, report._sections), *gain_plot(details)]
     for tree, node in drawn[:1]:
         figure = tree_figure(inputs.model, tree, node, {node} if faulty else ())
         parts.append(part(f"The way through tree {tree}", [figure]))
-    parts += [
-        *page.limits(report),
-        *page.parameters(report.parameters),
-        _provenance(origin, inputs),
-    ]
+    parts += [*page.limits(report), *_closing(report, inputs, origin)]
     model, data = origin.sources[:2]
     title = f"{subject} under {model.name}, worked out from {data.name}."
     return page.page(title, report.verdict, summary, parts)
@@ -109,18 +101,13 @@ def _worked_out(details: NodeDetails | None, whose: str = "") -> list[Element]:
     place = node_text.place(details.stats.inputs.model, details.stats.index, details.node)
     opening = replace(place, title=f"{place.title}{whose}, worked out")
     sections = [opening, node_text.comparison(details.numbers), *node_text.derivation(details)]
-    return [*map(section, sections), *_gain_plot(details)]
+    return [*map(section, sections), *gain_plot(details)]
 
 
-def _gain_plot(details: NodeDetails | None) -> list[Element]:
-    figure = gain_figure(details) if details else None
-    return [] if figure is None else [part("Gain against threshold", [figure])]
-
-
-def _provenance(origin: Origin, inputs: AuditInputs) -> Element:
-    return page.provenance(
-        origin, {"the model": _maker(inputs.model), "dialect": inputs.dialect.label}
-    )
+def _closing(report: Report, inputs: AuditInputs, origin: Origin) -> list[Element]:
+    """Return the parameters, and the inputs and versions."""
+    software = {"the model": _maker(inputs.model), "dialect": inputs.dialect.label}
+    return [*page.parameters(report.parameters), page.provenance(origin, software)]
 
 
 def _maker(model: Model) -> str:

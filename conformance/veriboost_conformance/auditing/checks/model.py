@@ -20,8 +20,8 @@ from .structure import model_findings, structure_findings
 
 MOST_FINDINGS = 1000
 MOST_LEVELS = 1000  # a deeper tree is checked in full, but its failure is not diagnosed
-SWAMPED = "H + lambda is within rounding of 0, so any value would fit."
-ROWLESS = "no row is there and lambda is 0, so any value would fit."
+_TOO_LIGHT = "H + lambda is within rounding of 0, so any value would fit."
+_NO_ROWS = "no row is there and lambda is 0, so any value would fit."
 
 Progress = Callable[[int, int], object]  # is told the trees done and their total
 
@@ -99,7 +99,7 @@ def check_model(
                 break
     except Diverged as reason:
         results.add_gap(str(reason))
-    reasons = Counter(ROWLESS if kind is Obstacle.EMPTY_LEAF else SWAMPED for kind in unbounded)
+    reasons = Counter(_NO_ROWS if kind is Obstacle.EMPTY_LEAF else _TOO_LIGHT for kind in unbounded)
     results.gaps += [f"{count:,} leaves: {reason}" for reason, count in reasons.items()]
     results.obstacles.update(unbounded)
     return results

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from veriboost.probe import Sketcher, cached_property, order_free_cuts
@@ -78,7 +79,8 @@ class Binning:
         if params["order_free"]:
             among = (data.shard.communicator, data.shard.n_rows) if data.shard else None
             return order_free_cuts(data.features, weights, params["max_bin"], among)
-        return self._sketcher.streaming(weights) if streaming else self._sketcher.sorted(weights)
+        sketch: Any = self._sketcher.streaming if streaming else self._sketcher.sorted
+        return sketch(weights)
 
     @cached_property
     def _sketcher(self) -> Sketcher:

@@ -7,9 +7,8 @@ import numpy as np
 from veriboost.probe import cached_property
 
 from ...models import Tree
-from ..exactness import summation_error
 from ..inputs import AuditInputs
-from ..rounded import PARSING, TINY, UNIT
+from ..rounded import PARSING, TINY, UNIT, summation_error
 from . import split_kernels as kernels
 from .allowed_features import interacting_columns
 from .cuts import Cuts
@@ -96,11 +95,11 @@ class PrunedSplits:
     failed_midpoints: set[int] = field(default_factory=set)  # which may have misled xgboost
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class TreeStatistics:
     """What the data says about each node of one tree.
 
-    Arrays are indexed by node id. Each is worked out when it is first asked for.
+    Arrays are indexed by node id. Most are worked out when they are first asked for.
     """
 
     index: int  # of the tree in its model
@@ -109,23 +108,10 @@ class TreeStatistics:
     sampled: np.ndarray  # by node and feature: the column samples
     pruned: PrunedSplits = field(default_factory=PrunedSplits, kw_only=True)
 
-    @property
-    def inputs(self) -> AuditInputs:
-        return self.grown_from.inputs
-
-    @property
-    def tree(self) -> Tree:
-        return self.partition.tree
-
-    @property
-    def sums(self) -> np.ndarray:
-        """G, H and the errors that their terms carry."""
-        return self.partition.totals[0]
-
-    @property
-    def counts(self) -> np.ndarray:
-        """The number of sampled rows."""
-        return self.partition.totals[1]
+    def __post_init__(self) -> None:
+        self.inputs, self.tree = self.grown_from.inputs, self.partition.tree
+        # G, H and the errors that their terms carry, and the number of sampled rows.
+        self.sums, self.counts = self.partition.totals
 
     @cached_property
     def rules(self) -> Rules:

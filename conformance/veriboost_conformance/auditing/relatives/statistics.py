@@ -15,7 +15,7 @@ from .search import PRINTED, REPEAT, ROWS, Search, as_reported, search
 HESSIAN_PADDING = 4e-15  # both libraries keep a denominator from 0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class RelativeStatistics(TreeStatistics):
     """`TreeStatistics` with a relative's own conventions for what is stored and what is legal.
 

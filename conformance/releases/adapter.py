@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from veriboost_conformance.suite.capabilities import EVERYTHING
 
 # It ends when its input closes, which is when this process does.
 _WORKER = subprocess.Popen(
@@ -22,6 +23,7 @@ _WORKER = subprocess.Popen(
 
 
 def _ask(call: str, **arguments: Any) -> Any:
+    """Send the worker one request, and return its answer."""
     assert _WORKER.stdin and _WORKER.stdout
     request = json.dumps({"call": call, **arguments}, default=np.ndarray.tolist)
     print(request, file=_WORKER.stdin, flush=True)
@@ -42,17 +44,11 @@ def _columns(features: Any) -> list[dict[str, list]]:
 
 _RELEASE = tuple(int(part) for part in _ask("version").split(".")[:2])
 
-SUPPORTS = {
-    *("hist", "approx", "exact"),
-    *("reg:squarederror", "binary:logistic", "multi:softprob"),
-    *("count:poisson", "reg:gamma", "reg:tweedie"),
-    *("alpha", "gamma", "max_delta_step", "max_leaves", "grow_policy", "scale_pos_weight"),
-    *("subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"),
-    *("monotone_constraints", "interaction_constraints"),
-    *("missing", "sample_weight", "base_margin"),
-    *(["categorical", "category_names"] if _RELEASE >= (1, 6) else []),
-    *(["intercept"] if _RELEASE >= (2, 0) else []),
-}
+SUPPORTS = set(EVERYTHING) - {"multi:softmax", "sparse"}
+if _RELEASE < (1, 6):
+    SUPPORTS -= {"categorical", "category_names"}
+if _RELEASE < (2, 0):
+    SUPPORTS -= {"intercept"}
 
 
 def train(
@@ -63,9 +59,11 @@ def train(
     sample_weight: np.ndarray | None = None,
     base_margin: np.ndarray | None = None,
 ) -> str:
+    """Train in the worker, and return the model as JSON text."""
     table = {"columns": _columns(features), "label": labels, "weight": sample_weight}
     return _ask("train", params=params, rounds=rounds, base_margin=base_margin, **table)
 
 
 def predict(model: str, features: Any) -> list:
+    """Predict in the worker."""
     return _ask("predict", model=model, columns=_columns(features))

@@ -1,4 +1,4 @@
-"""Runs beside one xgboost release, in that release's environment, and answers `adapter.py`.
+"""The process that runs one xgboost release, in its own environment, and answers `adapter.py`.
 
 Requests and answers are JSON, one a line. Nothing of veriboost is installed here.
 """

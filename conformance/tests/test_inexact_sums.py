@@ -1,4 +1,4 @@
-"""Where the order of additions parts a model from xgboost's: what is excused, and what is not."""
+"""Where the order of additions parts a model from xgboost's: what is set aside, and what fails."""
 
 import json
 from dataclasses import replace
@@ -7,10 +7,11 @@ from math import nan
 import pytest
 from veriboost_conformance import oracle
 from veriboost_conformance.suite import Problem, replay
-from veriboost_conformance.suite.assertions import Violation
-from veriboost_conformance.suite.divergence import diverges_alone
-from veriboost_conformance.suite.implementations import Fitted, built_in
-from veriboost_conformance.suite.properties.agreement import agree
+from veriboost_conformance.suite.assertions import NotIdentical
+from veriboost_conformance.suite.divergence import xgboost_diverges_from_our_model
+from veriboost_conformance.suite.implementations import BUILT_IN, Fitted
+from veriboost_conformance.suite.properties.agreement import require_identical
+from veriboost_conformance.suite.set_aside import find_reason
 
 SOFTMAX = {"objective": "multi:softprob", "min_child_weight": 0}
 # A tie goes to a midpoint that overflows.
@@ -39,23 +40,23 @@ ADJACENT = [
 
 def saved(problem):
     """Return the reference's model, and the first tree in it."""
-    model = json.loads(built_in("reference").fit(problem).native.to_json())
+    model = json.loads(BUILT_IN["reference"].fit(problem).native.to_json())
     return model, model["learner"]["gradient_booster"]["model"]["trees"][0]
 
 
 def follows(model, problem):
-    return oracle.follows_its_dialect(model, problem.data, problem.params)
+    return oracle.passes_but_for_rounding(oracle.audit_on(model, problem.data, problem.params))
 
 
 @pytest.mark.parametrize("problem", [TIED, LIGHT], ids=["tied", "light"])
 def test_the_engine_is_identical_and_the_reference_follows_the_dialect(problem):
-    assert agree(built_in("engine").fit(problem), problem) is not None
+    require_identical(BUILT_IN["engine"].fit(problem), problem)
     assert follows(saved(problem)[0], problem)
     replay("trees_are_identical", problem, built_in="reference")
 
 
 @pytest.mark.parametrize("problem", [OVERFLOWING, *ADJACENT])
-def test_a_failed_midpoint_passes_only_the_second_look(problem):
+def test_a_failed_midpoint_violates_the_audit_for_rounding_alone(problem):
     model = oracle.train(problem.data, problem.params, 1)
     assert oracle.audit_on(model, problem.data, problem.params).verdict == "violates"
     assert follows(model, problem)
@@ -118,8 +119,9 @@ def test_an_overflowed_gain_hides_no_wrong_leaf():
     problem = Problem([[0], [1], [2]], [0, 1e20, 0.1], params, 2, sample_weight=[1, 1, 1e-12])
     model, _ = saved(problem)
     model["learner"]["gradient_booster"]["model"]["trees"][1]["split_conditions"][0] = -7
-    with pytest.raises(Violation):
-        agree(Fitted(None, model, None), problem)
+    with pytest.raises(NotIdentical) as failure:
+        require_identical(Fitted(None, model, None), problem)
+    assert find_reason(failure.value, "trees_are_identical", BUILT_IN["reference"]) is None
 
 
 def test_a_light_leaf_is_no_violation_when_eta_is_zero():
@@ -154,15 +156,15 @@ def test_a_stop_on_a_model_of_our_own_is_no_failure():
 
 
 @pytest.mark.parametrize("problem", [replace(LIGHT, rounds=2), replace(OVERFLOWING, rounds=2)])
-def test_a_stop_is_not_excused_where_the_next_gradients_are_finite(problem):
-    assert not diverges_alone(lambda shorter: built_in("reference").fit(shorter).saved, problem)
+def test_a_stop_is_not_set_aside_where_the_next_gradients_are_finite(problem):
+    assert not xgboost_diverges_from_our_model(BUILT_IN["reference"].fit, problem)
 
 
-def test_a_stop_is_not_excused_by_a_wrong_model():
+def test_a_stop_is_not_set_aside_by_a_wrong_model():
     def overshooting(shorter):
         model, _ = saved(shorter)
         for tree in model["learner"]["gradient_booster"]["model"]["trees"]:
             tree["split_conditions"][-1] = -1e4
-        return json.dumps(model).encode()
+        return Fitted(None, json.dumps(model).encode(), None)
 
-    assert not diverges_alone(overshooting, replace(LIGHT, rounds=2))
+    assert not xgboost_diverges_from_our_model(overshooting, replace(LIGHT, rounds=2))

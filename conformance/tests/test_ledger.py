@@ -1,22 +1,24 @@
-import math
+"""Every entry of the ledger is true of xgboost and of the engine, and stands in the docs."""
+
+import doctest
+import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import veriboost
 import xgboost
 from veriboost_conformance import oracle
-from veriboost_conformance.ledger import ENTRIES, excuse_for, page
-from veriboost_conformance.suite import Problem
-from veriboost_conformance.suite.assertions import Violation
-from veriboost_conformance.suite.implementations import built_in
-from veriboost_conformance.suite.registry import PROPERTIES
+from veriboost_conformance.ledger import ENTRIES, page
 
-each_entry = pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.name)
+PAGE = Path(__file__).parents[2] / "docs" / "ledger.md"
+
+each_entry = pytest.mark.parametrize("entry", ENTRIES.values(), ids=ENTRIES)
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def xgboosts_result(entry):
-    return entry.gives if oracle.DIALECT in entry.dialects else entry.right
+    return entry.gives if entry.affects(oracle.DIALECT) else entry.right
 
 
 @each_entry
@@ -31,36 +33,18 @@ def test_the_engine_follows_quirks_and_not_defects(entry):
     assert entry.run(veriboost) == expected
 
 
-def test_no_entry_excuses_a_difference_between_the_implementations():
-    for name in {name for entry in ENTRIES for name in entry.excuses}:
-        assert not {"reference", "engine"} & set(PROPERTIES[name].only)
+def test_a_fault_lasts_from_one_release_until_the_one_that_fixes_it():
+    entry = replace(ENTRIES["a_mask_is_ignored"], since="3.4", fixed_in="3.10")
+    assert [entry.affects(name) for name in ("3.2", "3.4", "3.9", "3.10")] == [0, 1, 1, 0]
 
 
-def test_an_excuse_holds_only_for_its_law_dialect_and_parameters():
-    law, plain = "an_idle_step_limit_changes_nothing", Problem([[0]], [0], {})
-    assert excuse_for(law, "engine", "3.2", plain.with_params(alpha=1))
-    assert not excuse_for(law, "engine", "3.2", plain)
-    assert not excuse_for(law, "engine", "3.4", plain.with_params(alpha=1))
-    assert not excuse_for(law, "mine", None, plain.with_params(alpha=1))
-    assert not excuse_for("alpha_conforms", "engine", "3.2", plain.with_params(alpha=1))
+@pytest.mark.parametrize("kind", ["quirk", "defect"])
+def test_the_docs_have_the_entries_as_they_are(kind):
+    is_current = f"-->\n{page.render(kind)}\n<!--" in PAGE.read_text(encoding="utf-8")
+    assert is_current, "run: cog -rU docs/ledger.md"
 
 
-def test_a_defect_excuses_xgboost_alone():
-    law, problem = "an_unseen_category_borrows_no_score", Problem([[0]], [0], {})
-    assert excuse_for(law, "xgboost", "3.2", problem)
-    assert not excuse_for(law, "engine", "3.2", problem)
-
-
-def test_xgboosts_cancellation_in_aucpr_excuses_no_error_of_ours(monkeypatch):
-    params = {"objective": "binary:logistic", "eta": 0, "eval_metric": ["aucpr"]}
-    problem = Problem([[0], [0]], [0, 1], params, sample_weight=[1, 1e-6], base_margin=[1, 0])
-    check = PROPERTIES["metrics_agree"].check
-    check(built_in("reference"), problem)
-    monkeypatch.setattr(math, "log1p", lambda x, right=math.log1p: right(x) * (1 + 1e-12))
-    with pytest.raises(Violation, match="aucpr"):
-        check(built_in("reference"), problem)
-
-
-def test_the_docs_page_is_the_generated_one():
-    path = Path(__file__).parents[2] / "docs" / "ledger.md"
-    assert path.read_text(encoding="utf-8") == page.render()
+def test_the_opening_example_of_the_docs_gives_what_it_shows():
+    text = re.sub(r"^```.*", "", PAGE.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    examples = doctest.DocTestParser().get_doctest(text, {}, PAGE.name, str(PAGE), 0)
+    assert doctest.DocTestRunner().run(examples) == (0, 5)

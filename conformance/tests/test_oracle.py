@@ -41,7 +41,7 @@ def test_inexact_sums_allow_rounding_and_no_more():
 
 
 @pytest.mark.parametrize("machine", ["x86_64", "arm64"])
-def test_nothing_excuses_a_lost_round(machine, monkeypatch):
+def test_a_lost_round_is_never_left_to_the_audit(machine, monkeypatch):
     monkeypatch.setattr(oracle.platform, "machine", lambda: machine)
     assert verdict(INEXACT, lambda booster: booster[:1], rounds=2) == "differs"
 

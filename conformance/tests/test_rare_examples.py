@@ -1,5 +1,6 @@
 """Examples that only a deep search reaches, kept so that every run tries them."""
 
+from dataclasses import replace
 from math import inf, nan
 
 import numpy as np
@@ -7,9 +8,9 @@ import pytest
 from veriboost.kernels.cuts.ties import _sort_roughly
 from veriboost_conformance import oracle
 from veriboost_conformance.auditing.diagnosis.defects import ENDED_TREE, OVERFLOWED_GAIN
+from veriboost_conformance.ledger import ENTRIES
 from veriboost_conformance.suite import Problem, generated, replay
-from veriboost_conformance.suite.implementations import built_in
-from veriboost_conformance.suite.properties.agreement import agree
+from veriboost_conformance.suite.implementations import BUILT_IN
 from veriboost_reference.arithmetic.sorting import introsort
 
 OBJECTIVES = [{"objective": "binary:logistic"}, {"objective": "multi:softprob", "num_class": 3}]
@@ -153,13 +154,14 @@ def test_areas_agree_where_labels_and_weights_are_both_fractions(seed, name):
     replay("metrics_agree", problem, built_in=name)
 
 
-def test_a_failed_midpoint_is_no_excuse_where_sums_are_exact():
+def test_a_failed_midpoint_is_not_set_aside_where_sums_are_exact(monkeypatch):
     params = {"tree_method": "exact", "base_score": 0}
     rows = [[-3e38], [-2e38], [2e38]]
-    overflowed = built_in("reference").fit(Problem(rows, [1, 0, 0], params))
+    overflowed = BUILT_IN["reference"].fit(Problem(rows, [1, 0, 0], params))
     assert overflowed.model.trees[0].threshold[0] == -inf
+    monkeypatch.setitem(BUILT_IN, "engine", replace(BUILT_IN["engine"], fit=lambda _: overflowed))
     with pytest.raises(AssertionError, match="tree 0, node 0"):
-        agree(overflowed, Problem(rows, [0, 0, 1], params))
+        replay("trees_are_identical", Problem(rows, [0, 0, 1], params))
 
 
 NARROW_ROOT = Problem(
@@ -171,12 +173,15 @@ NARROW_ROOT = Problem(
 
 
 @pytest.mark.parametrize("name", ["reference", "engine", "xgboost"])
-def test_the_ledger_excuses_a_root_that_counts_rows_for_columns(name):
+def test_a_root_that_counts_rows_for_columns_is_no_failure(name):
     replay("interaction_constraints_conforms", NARROW_ROOT, built_in=name)
 
 
-@pytest.mark.skipif(oracle.DIALECT == "3.5", reason="3.5 counts the columns")
-def test_nobody_else_is_excused_for_such_a_root():
+@pytest.mark.skipif(
+    not ENTRIES["a_constrained_root_counts_rows_for_columns"].affects(oracle.DIALECT),
+    reason="this release counts the columns",
+)
+def test_such_a_root_fails_anyone_else():
     with pytest.raises(AssertionError, match=r"\[unsplit\] tree 0, node 0"):
         replay("interaction_constraints_conforms", NARROW_ROOT, implementation="xgboost")
 

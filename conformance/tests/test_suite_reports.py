@@ -11,12 +11,11 @@ from xml.etree import ElementTree
 
 import pytest
 from hypothesis import reject
-from hypothesis.errors import UnsatisfiedAssumption
 from veriboost.settings.dialects import DIALECTS as ENGINE_DIALECTS
 from veriboost_conformance import oracle
-from veriboost_conformance.suite import Problem, coverage, divergence, runner
-from veriboost_conformance.suite.assertions import COUNTS, Violation
-from veriboost_conformance.suite.implementations import built_in
+from veriboost_conformance.suite import Problem, coverage, runner
+from veriboost_conformance.suite.assertions import Violation
+from veriboost_conformance.suite.implementations import BUILT_IN
 from veriboost_conformance.suite.registry import PROPERTIES
 
 HALVED = """
@@ -106,14 +105,14 @@ def test_the_seed_decides_the_examples():
         prop = replace(
             PROPERTIES["alpha_conforms"], check=lambda _, problem: seen.append(repr(problem))
         )
-        runner.run_property(prop, built_in("xgboost"), "quick", seed)
+        runner.run_property(prop, BUILT_IN["xgboost"], "quick", seed)
         return seen
 
     assert examples(1) == examples(1) != examples(2)
 
 
 def test_identity_is_asked_of_the_last_bit():
-    reference = built_in("reference")
+    reference = BUILT_IN["reference"]
     nudged = replace(reference, fit=lambda p: reference.fit(p.with_params(eta=0.30000004)))
     prop = PROPERTIES["trees_are_identical"]
     problem = Problem([[0], [1]], [0, 4], {})
@@ -135,9 +134,9 @@ def test_identity_is_asked_of_the_last_bit():
 def test_what_an_example_reaches_is_counted(rows, params, events):
     problem = Problem(rows, list(range(len(rows))), {"lambda": 0, **params})
     counts = Counter()
-    token = COUNTS.set(counts)
-    coverage.count_reach(built_in("xgboost").fit(problem).model, problem)
-    COUNTS.reset(token)
+    token = coverage.COUNTS.set(counts)
+    coverage.count_reach(BUILT_IN["xgboost"].fit(problem).model, problem)
+    coverage.COUNTS.reset(token)
     assert set(counts) == events
 
 
@@ -147,17 +146,6 @@ def test_a_run_that_reaches_too_little_falls_short():
     assert coverage.shortfalls(counts) == []
     for event in [*reached, coverage.IDENTICAL]:
         assert len(coverage.shortfalls(counts - Counter([event]))) == 1
-
-
-@pytest.mark.filterwarnings("ignore:Using `reject` outside")
-def test_stopping_is_excused_only_where_xgboost_overflows():
-    def poisson(margin):
-        return Problem([[0]], [1], {"objective": "count:poisson"}, base_margin=[margin])
-
-    with pytest.raises(UnsatisfiedAssumption):
-        divergence.set_aside(poisson(100))
-    with pytest.raises(Violation, match="diverged"):
-        divergence.set_aside(poisson(10))
 
 
 @pytest.mark.parametrize(
@@ -171,17 +159,18 @@ def test_a_rule_that_seldom_matters_has_a_property_aimed_at_it(rule, name, monke
     dialect = ENGINE_DIALECTS[oracle.DIALECT]
     other_way = replace(dialect, **{rule: not getattr(dialect, rule)})
     monkeypatch.setitem(ENGINE_DIALECTS, oracle.DIALECT, other_way)
-    outcome = runner.run_property(PROPERTIES[name], built_in("engine"), "quick", 0, shrink=False)
-    assert outcome.status == "failed"
+    outcome = runner.run_property(PROPERTIES[name], BUILT_IN["engine"], "quick", 0, may_fail=True)
+    assert outcome.status == "expected failure"
+    assert outcome.message.startswith("differs")
 
 
 def test_examples_are_not_variations_of_each_other():
     seen = []
     prop = replace(PROPERTIES["trees_are_identical"], check=lambda _, problem: seen.append(problem))
-    runner.run_property(prop, built_in("engine"), "quick", 0)
+    runner.run_property(prop, BUILT_IN["engine"], "quick", 0)
     assert len({repr(problem.params) for problem in seen}) >= 0.95 * len(seen) >= 95
 
 
 def test_a_property_whose_preconditions_are_never_met_is_no_pass():
     prop = replace(PROPERTIES["gradients_are_identical"], check=lambda *_: reject())
-    assert runner.run_property(prop, built_in("engine"), "quick", 0).status == "unsupported"
+    assert runner.run_property(prop, BUILT_IN["engine"], "quick", 0).status == "unsupported"

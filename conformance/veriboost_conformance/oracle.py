@@ -1,4 +1,4 @@
-"""The installed xgboost as the standard, and the cases in which identity cannot be asked."""
+"""The installed xgboost as the test oracle, and the cases in which it has no single answer."""
 
 import platform
 import sys
@@ -6,31 +6,27 @@ from dataclasses import replace
 from typing import Any
 
 import xgboost
+from veriboost_reference.dialects import RELEASES
+from veriboost_reference.inputs.installed import release_of
 
-from .auditing import audit, conforms_with_known_defects, model_sums_are_exact
+from .auditing import audit, model_sums_are_exact
 from .comparing import compare
 from .dataset import Dataset
-from .report import Finding, Report
+from .report import Cause, Finding, Obstacle, Report
 
 VERSION: str = xgboost.__version__
-_RELEASE = tuple(int(part) for part in VERSION.split(".")[:2])
-DIALECT = "3.2" if _RELEASE < (3, 3) else "3.4" if _RELEASE < (3, 5) else "3.5"
+# The dialect of that release, or else the next one after it, or else the newest.
+_NAMES = [release.name for release in RELEASES]
+DIALECT = next((name for name in _NAMES if release_of(name) >= release_of(VERSION)), _NAMES[-1])
 
 
 def caveat() -> str | None:
     """Say why this installation of xgboost may not compute what its dialect describes."""
     if sys.platform != "linux" or platform.machine() != "x86_64":
         return "Away from x86-64 Linux, xgboost samples and rounds in other ways"
-    if "{}.{}".format(*_RELEASE) != DIALECT:
+    if release_of(VERSION) != release_of(DIALECT):
         return f"xgboost {VERSION} has no dialect of its own, and {DIALECT} is the nearest"
     return None
-
-
-def draws_other_columns(params: dict[str, Any]) -> bool:
-    """The dialects before 3.5 shuffle as PyPI's `xgboost` does, which is built with GCC 10."""
-    compiler = xgboost.build_info().get("GCC_VERSION", [0])[0]
-    rates = [float(params.get(f"colsample_by{scope}") or 1) for scope in ("tree", "level", "node")]
-    return DIALECT != "3.5" and compiler > 10 and min(rates) < 1
 
 
 def train(data: Dataset, params: dict[str, Any], rounds: int, **keywords: Any) -> xgboost.Booster:
@@ -43,47 +39,65 @@ def hold_to_xgboost(model: Any, standard: Any, data: Dataset, params: dict[str, 
     comparison = compare(model, standard)
     if comparison.ok:
         return comparison
-    reason = _reason_to_audit(comparison.findings[0], standard, data, params)
-    if reason is None:
+    ambiguity = find_ambiguity(comparison.findings[0], standard, data, params)
+    if ambiguity is None:
         return comparison
     report = audit_on(model, data, params)
-    note = f"{reason}: the model is not xgboost's ({comparison.findings[0]}), and was audited."
+    note = f"{ambiguity}: the model is not xgboost's ({comparison.findings[0]}), and was audited."
     return replace(report, notes=[note, *report.notes])
 
 
 def audit_on(model: Any, data: Dataset, params: dict[str, Any], **keywords: Any) -> Report:
-    X, y, params = _evidence(data, params)
+    """Audit a model on a `Dataset`."""
+    X, y, params = _arguments(data, params)
     return audit(model, X, y, params, **data.extras, **keywords)
 
 
-def follows_its_dialect(model: Any, data: Dataset, params: dict[str, Any]) -> bool:
-    return conforms_with_known_defects(model, *_evidence(data, params), **data.extras)
+def passes_but_for_rounding(report: Report) -> bool:
+    """Say whether an audit would pass, but for the quirks that an order of additions can meet.
+
+    Those are a leaf without rows, a very light leaf that holds its own rows' numbers, and a best
+    split whose midpoint was rounded out of its gap.
+    """
+    return report.obstacles <= {Obstacle.EMPTY_LEAF, Obstacle.LIGHT_LEAF, Obstacle.MIDPOINT}
 
 
-def breaks_constraints(standard: Any, data: Dataset, params: dict[str, Any]) -> set[int | None]:
-    """Return the trees in which xgboost breaks interaction constraints, as in approx forests."""
-    if params.get("tree_method") != "approx" or "interaction_constraints" not in params:
-        return set()
-    findings = audit_on(standard, data, params).findings
-    return {finding.tree for finding in findings if finding.check == "interaction"}
-
-
-def _reason_to_audit(
+def find_ambiguity(
     difference: Finding, standard: Any, data: Dataset, params: dict[str, Any]
-) -> str | None:
+) -> Cause | None:
+    """Say why a right model could differ from xgboost's, `standard`, at this place, if it could."""
     tree = difference.tree
+    installation = Cause("installation", reason) if (reason := caveat()) else None
     if tree is None:  # no sum explains a lost tree, and an audit would not notice it
-        return caveat() if difference.check == "intercept" else None
-    if tree in breaks_constraints(standard, data, params):
-        return "xgboost's own tree breaks the interaction constraints"
-    if not model_sums_are_exact(standard, *_evidence(data, params), tree=tree, **data.extras):
-        return "Float64 cannot add this tree's gradients exactly, so the order of additions matters"
-    if draws_other_columns(params):
-        return "This build of xgboost, like xgboost-cpu, draws some column samples in another way"
-    return caveat()
+        return installation if difference.check == "intercept" else None
+    if _breaks_constraints(standard, tree, data, params):
+        return Cause("interaction", "xgboost's own tree breaks the interaction constraints")
+    if not model_sums_are_exact(standard, *_arguments(data, params), tree=tree, **data.extras):
+        why = "Float64 cannot add this tree's gradients exactly, so the order of additions matters"
+        return Cause("sums", why)
+    if _draws_other_columns(params):
+        why = "This build of xgboost, like xgboost-cpu, draws some column samples in another way"
+        return Cause("compiler", why)
+    return installation
 
 
-def _evidence(data: Dataset, params: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+def _breaks_constraints(standard: Any, tree: int, data: Dataset, params: dict[str, Any]) -> bool:
+    """Say whether a tree of xgboost's breaks the interaction constraints, as in approx forests."""
+    if params.get("tree_method") != "approx" or "interaction_constraints" not in params:
+        return False
+    findings = audit_on(standard, data, params).findings
+    return any((finding.check, finding.tree) == ("interaction", tree) for finding in findings)
+
+
+def _draws_other_columns(params: dict[str, Any]) -> bool:
+    """The dialects before 3.5 shuffle as PyPI's `xgboost` does, which is built with GCC 10."""
+    compiler = xgboost.build_info().get("GCC_VERSION", [0])[0]
+    rates = [float(params.get(f"colsample_by{scope}") or 1) for scope in ("tree", "level", "node")]
+    return release_of(DIALECT) < [3, 5] and compiler > 10 and min(rates) < 1
+
+
+def _arguments(data: Dataset, params: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
+    """Return the audit's X, y and params. It takes feature weights as a parameter."""
     if data.feature_weights is not None:
         params = params | {"feature_weights": data.feature_weights.tolist()}
     return data.features, data.labels, params

@@ -1,4 +1,4 @@
-"""Hand arrays and frames to the reference, which takes lists."""
+"""Calls of the reference, which takes lists, on the harness's arrays and data frames."""
 
 from typing import Any
 
@@ -6,11 +6,10 @@ import numpy as np
 import veriboost_reference as reference
 
 from .dataset import Dataset, as_numbers
-from .errors import InputError
 
 
 def reference_dataset(data: Dataset) -> reference.Dataset:
-    # The reference takes an interval as a label of two numbers.
+    """Convert the data. The reference takes an interval as a label of two numbers."""
     labels = np.column_stack(data.label_bounds) if data.label_bounds else data.labels
     columns = (labels, data.sample_weight, data.base_margin, data.qid)
     return reference.Dataset(as_numbers(data.features).tolist(), *map(_as_list, columns))
@@ -19,13 +18,11 @@ def reference_dataset(data: Dataset) -> reference.Dataset:
 def train_reference(
     data: Dataset, params: dict[str, Any], rounds: int, dialect: str, **keywords: Any
 ) -> reference.Model:
+    """Train the reference in a dialect. The keywords go to its `train`."""
     keywords |= vars(reference_dataset(data)) | {"feature_weights": _as_list(data.feature_weights)}
     if categorical := data.categorical_columns:
         keywords["feature_types"] = ["c" if name in categorical else "q" for name in data.features]
-    try:
-        return reference.train({"dialect": dialect, **params}, num_boost_round=rounds, **keywords)
-    except ValueError as error:
-        raise InputError(f"The reference refuses this job: {error}") from error
+    return reference.train({"dialect": dialect, **params}, num_boost_round=rounds, **keywords)
 
 
 def _as_list(values: np.ndarray | None) -> Any:
@@ -33,4 +30,5 @@ def _as_list(values: np.ndarray | None) -> Any:
 
 
 def predict_reference(model: reference.Model, features: Any) -> np.ndarray:
+    """Return the reference's predictions for an array, a data frame or a CSR matrix."""
     return np.array(model.predict(as_numbers(features).tolist()))

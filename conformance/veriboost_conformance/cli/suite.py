@@ -1,20 +1,14 @@
 """Run the conformance suite on the reference, the engine and xgboost, or on your implementation."""
 
-from __future__ import annotations
-
 import argparse
 import os
-from collections import Counter
-from typing import TYPE_CHECKING
 
 from . import options as shared
 from .output import print_table, progress_bar, write_file, write_json
 
-if TYPE_CHECKING:
-    from ..suite.run import Run
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options of `veriboost suite`."""
     add = parser.add_argument
     add(
         "--implementation",
@@ -42,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Run the command, and return its exit code."""
     from hypothesis.configuration import set_hypothesis_home_dir
 
     # It does without its caches, and would otherwise leave a folder wherever the command is run.
@@ -54,38 +49,26 @@ def run(options: argparse.Namespace) -> int:
 
 def _run(options: argparse.Namespace) -> int:
     from ..suite import formats
-    from ..suite.run import Run, cases, read_expected_failures, run_cases
+    from ..suite.run import Run, read_expected_failures, select
+    from ..suite.runner import run_property
 
     expected = read_expected_failures(options.expected_failures)
-    selected = cases(options.implementation, options.only)
+    pairs = select(options.implementation, options.only)
     if options.list:
-        props = {prop.name: prop for prop, _ in selected}.values()
-        rows = [[prop.name, prop.concept, ", ".join(sorted(prop.needs))] for prop in props]
+        properties = {prop.name: prop for prop, _ in pairs}.values()
+        rows = [[prop.name, prop.concept, ", ".join(sorted(prop.needs))] for prop in properties]
         print_table(["property", "concept", "needs"], rows)
         return 0
-    with progress_bar("Testing") as advance:
-        outcomes = run_cases(selected, options.profile, options.seed, expected, advance)
     is_whole = options.implementation is None and not options.only
-    session = Run(options.profile, options.seed, outcomes, is_whole, expected)
-    _print_session(session)
+    result = Run(options.profile, options.seed, [], is_whole, expected)
+    with progress_bar("Testing") as advance:
+        for prop, implementation in pairs:
+            advance(len(result.outcomes), len(pairs))
+            may_fail = prop.name in expected
+            outcome = run_property(prop, implementation, options.profile, options.seed, may_fail)
+            result.outcomes.append(outcome)
+    print(formats.text(result))
     if options.junit:
-        write_file(options.junit, formats.junit(session))
-    write_json(options.json, formats.to_dict(session))
-    return session.exit_code
-
-
-def _print_session(session: Run) -> None:
-    from ..suite import coverage, formats
-
-    for failure in session.failures:
-        print(formats.describe_failure(failure))
-    print_table(*formats.concept_table(session))
-    print()
-    for line in coverage.summary(session.counts) + session.shortfalls:
-        print(line)
-    for name in session.unexpected_passes:
-        print(f"{name} is listed as an expected failure, but passed.")
-    statuses = Counter(outcome.status for outcome in session.outcomes)
-    totals = ", ".join(f"{count} {status}" for status, count in statuses.items())
-    examples = sum(outcome.examples for outcome in session.outcomes)
-    print(f"{totals}; {examples:,} examples, profile {session.profile}, seed {session.seed}.")
+        write_file(options.junit, formats.junit(result))
+    write_json(options.json, formats.to_dict(result))
+    return result.exit_code

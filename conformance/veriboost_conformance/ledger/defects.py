@@ -1,4 +1,4 @@
-"""Faults in handling input, caching and validation. veriboost gives the right result instead."""
+"""The defects: faults in input handling, caching and validation, which veriboost does not have."""
 
 import json
 from functools import partial
@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .entry import ALL, BEFORE_3_5, ERROR, PLAIN, entry, first_tree, fit, matrix, score
+from .entry import ERROR, PLAIN, entry, first_tree, fit, matrix, score
 
 defect = partial(entry, "defect")
 
 
-@defect(BEFORE_3_5, gives=[1, 2], right=[101, 102])
+@defect(gives=[1, 2], right=[101, 102], fixed_in="3.5")
 def a_new_base_margin_is_ignored(xgb: Any) -> Any:
     """Predictions are cached on a matrix, and setting its base margin does not clear the cache."""
     model, rows = fit(xgb, [0, 1], [1, 2]), matrix(xgb, [0, 1])
@@ -22,7 +22,7 @@ def a_new_base_margin_is_ignored(xgb: Any) -> Any:
     return model.predict(rows)
 
 
-@defect(ALL, gives=False, right=True)
+@defect(gives=False, right=True)
 def a_matrix_remembers_an_earlier_sample(xgb: Any) -> Any:
     """`approx` caches its cuts on the matrix, made from the rows that the first run sampled."""
     x = np.arange(40)
@@ -32,13 +32,13 @@ def a_matrix_remembers_an_earlier_sample(xgb: Any) -> Any:
     return again.save_raw() == afresh.save_raw()
 
 
-@defect(ALL, gives=[9, 9], right=ERROR)
+@defect(gives=[9, 9], right=ERROR)
 def absent_columns_count_as_missing(xgb: Any) -> Any:
     """`Booster.predict` accepts fewer columns than the model was trained on."""
     return fit(xgb, [[0, 0], [0, 1]], [1, 9]).predict(matrix(xgb, [0, 0]))
 
 
-@defect(BEFORE_3_5, gives=False, right=True)
+@defect(gives=False, right=True, fixed_in="3.5")
 def a_mask_is_ignored(xgb: Any) -> Any:
     """The values hidden under a masked array's mask are read as data."""
     try:
@@ -47,25 +47,25 @@ def a_mask_is_ignored(xgb: Any) -> Any:
         return True
 
 
-@defect(ALL, gives=[[1, 2], [3, 4]], right=ERROR)
+@defect(gives=[[1, 2], [3, 4]], right=ERROR)
 def surplus_labels_become_targets(xgb: Any) -> Any:
     """Twice as many labels as rows are folded into two columns."""
     return fit(xgb, [0, 1], [1, 2, 3, 4]).predict(matrix(xgb, [0, 1]))
 
 
-@defect(ALL, gives=[True, True], right=ERROR)
+@defect(gives=[True, True], right=ERROR)
 def a_learning_rate_of_nan_is_accepted(xgb: Any) -> Any:
     """NaN passes the range check, and every prediction is then NaN."""
     return np.isnan(fit(xgb, [0, 1], [1, 2], eta=nan).predict(matrix(xgb, [0, 1])))
 
 
-@defect(ALL, gives=[0, 0], right=ERROR)
+@defect(gives=[0, 0], right=ERROR)
 def sampling_no_rows_is_accepted(xgb: Any) -> Any:
     """With `subsample` 0 no tree sees a row, and the model is its intercept."""
     return fit(xgb, [0, 1], [1, 2], subsample=0).predict(matrix(xgb, [0, 1]))
 
 
-@defect(ALL, gives=[True], right=ERROR)
+@defect(gives=[True], right=ERROR)
 def a_diverged_fit_goes_on(xgb: Any) -> Any:
     """A gradient overflows float32, and training carries on with sums that are no numbers.
 
@@ -76,7 +76,7 @@ def a_diverged_fit_goes_on(xgb: Any) -> Any:
     return ~np.isfinite(first_tree(model)["sum_hessian"])
 
 
-@defect(BEFORE_3_5, gives=True, right=False)
+@defect(gives=True, right=False, fixed_in="3.5")
 def low_margins_stop_softmax_learning(xgb: Any) -> Any:
     """A row with every margin below -104 has gradients of 0/0, and its trees learn nothing.
 
@@ -90,25 +90,20 @@ def low_margins_stop_softmax_learning(xgb: Any) -> Any:
         return False
 
 
-@defect(BEFORE_3_5, gives=ERROR, right=2)
+@defect(gives=ERROR, right=2, fixed_in="3.5")
 def several_targets_cannot_go_on_from_a_stated_intercept(xgb: Any) -> Any:
     """A single `base_score` serves every target in a first training, but not in a continued one."""
     rows, params = matrix(xgb, [0], [[0, 1]]), {"base_score": 0.5}
     return xgb.train(params, rows, 1, xgb_model=xgb.train(params, rows, 1)).num_boosted_rounds()
 
 
-@defect(ALL, gives=[0, 0], right=ERROR)
+@defect(gives=[0, 0], right=ERROR)
 def huge_labels_grow_no_tree(xgb: Any) -> Any:
     """Every gain overflows float32 and is skipped, so the model is its intercept."""
     return fit(xgb, [0, 1], [1e30, -1e30]).predict(matrix(xgb, [0, 1]))
 
 
-@defect(
-    ("3.2",),
-    gives=[9],
-    right=ERROR,
-    excuses={"an_unseen_category_borrows_no_score": lambda problem: True},
-)
+@defect(gives=[9], right=ERROR, fixed_in="3.4")
 def an_unseen_category_borrows_a_score(xgb: Any) -> Any:
     """A name that training never saw is scored as the next one in sorted order."""
     seen, unseen = (
@@ -118,14 +113,14 @@ def an_unseen_category_borrows_a_score(xgb: Any) -> Any:
     return xgb.train(PLAIN, seen, 1).predict(unseen)
 
 
-@defect(BEFORE_3_5, gives=[[3.2, -2.2]], right=[[0.9, 0.1]])
+@defect(gives=[[3.2, -2.2]], right=[[0.9, 0.1]], fixed_in="3.5")
 def logitraw_probabilities_are_margins(xgb: Any) -> Any:
     """Under `binary:logitraw` the classifier's `predict_proba` leaves out the sigmoid."""
     model = xgb.XGBClassifier(objective="binary:logitraw").fit([[0]] * 20, [1] * 2 + [0] * 18)
     return model.predict_proba([[0]]).round(1)
 
 
-@defect(ALL, gives=1, right=0)
+@defect(gives=1, right=0)
 def aucpr_loses_light_positives(xgb: Any) -> Any:
     """The area takes a difference of logarithms, which cancels when a class has little weight.
 
@@ -135,7 +130,7 @@ def aucpr_loses_light_positives(xgb: Any) -> Any:
     return score(xgb, rows, objective="binary:logistic", eta=0, eval_metric="aucpr")
 
 
-@defect(("3.4", "3.5"), gives=False, right=True)
+@defect(gives=False, right=True, since="3.4")
 def shap_values_miss_the_margin_on_long_paths(xgb: Any) -> Any:
     """They come from a fixed quadrature, which is inexact on a path through many features."""
     x = np.vstack([np.eye(40), np.zeros(40)])
@@ -146,7 +141,7 @@ def shap_values_miss_the_margin_on_long_paths(xgb: Any) -> Any:
     return abs(chain.predict(matrix(xgb, x[-1:]), pred_contribs=True).sum() - 1) < 1e-4
 
 
-@defect(ALL, gives=False, right=True)
+@defect(gives=False, right=True)
 def a_forest_breaks_interaction_constraints(xgb: Any) -> Any:
     """Under `approx`, a root's children may also use what they could in the round's earlier trees.
 

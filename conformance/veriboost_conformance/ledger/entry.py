@@ -1,38 +1,38 @@
 """One entry of the ledger, and the helpers that keep its examples short."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from veriboost_reference.inputs.installed import release_of
 
 Example = Callable[[Any], Any]  # of a module with xgboost's API
-Predicate = Callable[[Any], bool]  # of a property's example
 
-ALL = ("3.2", "3.4", "3.5")
-BEFORE_3_5 = ALL[:2]
 ERROR = "an error"
 
 
 @dataclass(frozen=True)
 class Entry:
-    """The example's docstring is the cause. It returns `gives` in `dialects`, else `right`.
+    """One case in which xgboost is wrong. The example's name and docstring say what and why.
 
-    veriboost follows a "quirk", since it shapes a model trained from valid input. It does not
-    follow a "defect". `excuses` says, for a property, which of its examples the entry explains.
+    The example returns `gives` from the release `since` until the release `fixed_in`, and `right`
+    in the others. veriboost follows a "quirk", since it shapes a model trained from valid input.
+    It does not follow a "defect".
     """
 
     kind: str
     example: Example
-    dialects: tuple[str, ...]
     gives: Any
     right: Any
-    excuses: Mapping[str, Predicate]
+    since: str | None = None
+    fixed_in: str | None = None
 
-    @property
-    def name(self) -> str:
-        return self.example.__name__
+    def affects(self, dialect: str) -> bool:
+        """Say whether the release of this dialect has the fault."""
+        is_fixed = self.fixed_in is not None and release_of(dialect) >= release_of(self.fixed_in)
+        return release_of(dialect) >= release_of(self.since or dialect) and not is_fixed
 
     def run(self, library: Any) -> Any:
         """Return the example's result to four decimals, or ERROR if the library refuses it."""
@@ -43,21 +43,17 @@ class Entry:
         return (result.astype(float).round(4) if result.dtype.kind == "f" else result).tolist()
 
 
-ENTRIES: list[Entry] = []
+ENTRIES: dict[str, Entry] = {}
 
 
-def entry(
-    kind: str,
-    dialects: tuple[str, ...],
-    gives: Any,
-    right: Any,
-    excuses: Mapping[str, Predicate] | None = None,
-) -> Callable[[Example], Example]:
-    def enter(example: Example) -> Example:
-        ENTRIES.append(Entry(kind, example, dialects, gives, right, excuses or {}))
+def entry(kind: str, **fields: Any) -> Callable[[Example], Example]:
+    """Enter the decorated example in the ledger, under its own name."""
+
+    def decorate(example: Example) -> Example:
+        ENTRIES[example.__name__] = Entry(kind, example, **fields)
         return example
 
-    return enter
+    return decorate
 
 
 PLAIN = {"eta": 1, "reg_lambda": 0, "base_score": 0, "nthread": 1}
@@ -75,10 +71,12 @@ def fit(xgb: Any, x: Any, y: Any, weight: Any = None, rounds: int = 1, **params:
 
 
 def first_tree(model: Any) -> dict[str, Any]:
+    """Return the first tree as the model file has it."""
     return json.loads(model.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"][0]
 
 
 def intercept(model: Any) -> float:
+    """Return the `base_score` that the model file has."""
     stored = json.loads(model.save_raw("json"))["learner"]["learner_model_param"]["base_score"]
     return float(stored.strip("[]"))
 

@@ -1,4 +1,14 @@
-"""The conformance suite. The names here are those that a failure's script uses."""
+"""The conformance suite: properties of gradient boosting, searched for counterexamples.
+
+    problem, strategies     a training job, and the ways to draw one
+    implementations         one interface to the reference, the engine, xgboost and anyone's code
+    registry, properties    what a property is, and the properties themselves
+    assertions              how a property fails
+    set_aside               the one table of failures that are not held against an implementation
+    runner, run, formats    one property on one implementation, a whole run, and its reports
+
+The names exported here are those that a failure's script uses.
+"""
 
 from .problem import Problem
 from .runner import replay

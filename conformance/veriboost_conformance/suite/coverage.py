@@ -1,13 +1,13 @@
-"""Count what the examples reach. Agreement on trees that never split would show nothing."""
+"""Counts of what the examples reach, since agreement on trees that never split shows nothing."""
 
 from collections import Counter
+from contextvars import ContextVar
 
 import numpy as np
 from veriboost.probe import PATHS
 from veriboost_reference.releases.summaries import capacity
 
 from ..models import Model, Tree
-from .assertions import count
 from .capabilities import COLUMN_RATES
 from .problem import Problem
 from .traversal import rows_by_node
@@ -15,7 +15,6 @@ from .traversal import rows_by_node
 COMPARED = "compared"
 IDENTICAL = "identical"
 AUDITED = "audited"
-UNDECIDED = "undecided"
 DEPTH_2 = "depth 2"
 TIE = "a tie"
 MISSING = "a learnt missing direction"
@@ -26,9 +25,19 @@ WIDE_LEVEL = "over 256 splits in a level"  # xgboost takes them 256 at a time
 MUST_REACH = (DEPTH_2, TIE, MISSING, MERGE, THREADS, WIDE_LEVEL, *PATHS)
 _LEAST_IDENTICAL = 0.9
 
+COUNTS: ContextVar[Counter[str]] = ContextVar("counts")  # of the property that is running
+
+
+def count(*events: str) -> None:
+    """Record that the running example reached these events."""
+    COUNTS.get(Counter()).update(events)
+
 
 def count_reach(model: Model, problem: Problem) -> None:
-    """Each test is a sufficient condition, and looks at the first tree only: counts err low."""
+    """Record what a model reached.
+
+    Each test is a sufficient condition, and looks at the first tree only, so the counts err low.
+    """
     if not model.trees:
         return
     tree, table = model.trees[0], problem.table
@@ -40,8 +49,7 @@ def count_reach(model: Model, problem: Problem) -> None:
         MISSING: any(np.isnan(table[rows[n], tree.feature[n]]).any() for n in tree.splits),
         MERGE: _merges_summaries(table, problem),
     }
-    for event in filter(reached.get, reached):
-        count(event)
+    count(*filter(reached.get, reached))
 
 
 def _has_tie(tree: Tree, table: np.ndarray, rows: dict[int, np.ndarray], problem: Problem) -> bool:
@@ -52,13 +60,14 @@ def _has_tie(tree: Tree, table: np.ndarray, rows: dict[int, np.ndarray], problem
     for node in tree.splits:
         others = np.delete(table, tree.feature[node], axis=1)
         left, right = others[rows[tree.left[node]]], others[rows[tree.right[node]]]
-        if (
-            len(left)
-            and len(right)
-            and ((left.max(0) < right.min(0)) | (right.max(0) < left.min(0))).any()
-        ):
+        if len(left) and len(right) and (_is_below(left, right) or _is_below(right, left)):
             return True
     return False
+
+
+def _is_below(rows: np.ndarray, others: np.ndarray) -> bool:
+    """Say whether, in some column, all of the rows lie below all of the others."""
+    return bool((rows.max(axis=0) < others.min(axis=0)).any())
 
 
 def _merges_summaries(table: np.ndarray, problem: Problem) -> bool:
@@ -72,23 +81,19 @@ def _merges_summaries(table: np.ndarray, problem: Problem) -> bool:
 
 
 def summary(counts: Counter[str]) -> list[str]:
-    lines = []
-    if counts[COMPARED]:
-        lines += [
-            f"Of {counts[COMPARED]:,} models compared with xgboost's, {counts[IDENTICAL]:,} were "
-            f"identical. {counts[AUDITED]:,} had no single right answer, and conform.",
-            "Examples that reached:",
-            *(f"{counts[event]:>8,}  {event}" for event in MUST_REACH),
-        ]
-    if counts[UNDECIDED]:
-        lines.append(
-            f"Examples on which the audit could not give a verdict: {counts[UNDECIDED]:,}."
-        )
-    excused = sorted(event for event in counts if event.startswith("excused"))
-    return lines + [f"Examples {event} in the ledger: {counts[event]:,}." for event in excused]
+    """Return the lines that a run prints about its comparisons with xgboost."""
+    if not counts[COMPARED]:
+        return []
+    return [
+        f"Of {counts[COMPARED]:,} models compared with xgboost's, {counts[IDENTICAL]:,} were "
+        f"identical. {counts[AUDITED]:,} had no single right answer, and conform.",
+        "Examples that reached:",
+        *(f"{counts[event]:>8,}  {event}" for event in MUST_REACH),
+    ]
 
 
 def shortfalls(counts: Counter[str]) -> list[str]:
+    """Return a sentence for each thing that a whole run should have reached, and did not."""
     lacking = [f"No example reached {event}." for event in MUST_REACH if not counts[event]]
     if counts[IDENTICAL] < _LEAST_IDENTICAL * counts[COMPARED]:
         lacking.append(f"Under {_LEAST_IDENTICAL:.0%} of the models were identical to xgboost's.")

@@ -1,51 +1,42 @@
-"""Where a gradient overflows, xgboost trains on and veriboost stops. Each stop must be earned."""
+"""The evidence that veriboost was right to stop training.
+
+Where a gradient overflows, veriboost raises an error and xgboost trains on. So the suite looks for
+the same overflow in xgboost's own numbers.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NoReturn
 
 import numpy as np
 import xgboost
-from hypothesis import reject
 
 from .. import oracle
-from ..ledger.defects import a_diverged_fit_goes_on
-from ..ledger.entry import BEFORE_3_5
+from ..ledger import ENTRIES
 from ..models import read_model
-from .assertions import count_excuse, require
+from .assertions import Diverged
+from .implementations import Fitted
 from .problem import Problem
 
 
-def set_aside(problem: Problem) -> NoReturn:
-    """Give up the example, provided that xgboost's own numbers show the overflow."""
-    require(xgboost_diverges(problem), "[diverged] training stopped, but xgboost's sums are finite")
-    count_excuse(a_diverged_fit_goes_on)
-    reject()
-
-
 def xgboost_diverges(problem: Problem) -> bool:
+    """Say whether some round of xgboost's own training overflows."""
     boosters = (oracle.train(problem.data, problem.params, done) for done in range(problem.rounds))
     return any(_next_round_overflows(booster, problem) for booster in boosters)
 
 
-def diverges_alone(train: Callable[[Problem], Any], problem: Problem) -> bool:
-    """Say whether inexact sums led to another model, on which xgboost too would overflow.
-
-    `train` returns a saved model, or raises `ValueError` if it diverges.
-    """
+def xgboost_diverges_from_our_model(fit: Callable[[Problem], Fitted], problem: Problem) -> bool:
+    """Say whether inexact sums led us to another sound model, on which xgboost too overflows."""
     data, params = problem.data, problem.params
     for done in reversed(range(1, problem.rounds)):
         try:
-            saved = train(replace(problem, rounds=done))
-        except ValueError:
+            saved = fit(replace(problem, rounds=done)).saved
+        except Diverged:
             continue
         report = oracle.hold_to_xgboost(saved, oracle.train(data, params, done), data, params)
-        if report.verdict in ("identical", "differs"):
+        if report.verdict == "identical" or not oracle.passes_but_for_rounding(report):
             return False
-        booster = xgboost.Booster(model_file=bytearray(saved))
-        follows = oracle.follows_its_dialect(saved, data, params)
-        return follows and _next_round_overflows(booster, problem)
+        return _next_round_overflows(xgboost.Booster(model_file=bytearray(saved)), problem)
     return False
 
 
@@ -63,6 +54,7 @@ def _next_round_overflows(booster: xgboost.Booster, problem: Problem) -> bool:
 
 def _softmax_underflows(margins: np.ndarray, problem: Problem) -> bool:
     """Here xgboost's model hides the NaN, so look for a row whose exponentials are all 0."""
-    if "num_class" not in problem.params or oracle.DIALECT not in BEFORE_3_5:
+    is_affected = ENTRIES["low_margins_stop_softmax_learning"].affects(oracle.DIALECT)
+    if "num_class" not in problem.params or not is_affected:
         return False
     return np.float32(math.exp(min(margins.max(axis=-1).min(), 0))) == 0

@@ -1,8 +1,8 @@
-"""Make hypothesis draw every example afresh.
+"""A backend for hypothesis that draws every example afresh.
 
-By default it follows each new example with up to six copies that differ in one place, and it mixes
-in constants from whatever source files are loaded. A count of examples would then overstate the
-search, and a seed would give other examples on another machine. Shrinking is not affected.
+By default hypothesis follows each new example with up to six copies that differ in one place, and
+mixes in constants from whatever source files are loaded. A count of examples would then overstate
+the search, and a seed would give other examples on another machine. Shrinking is not affected.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ BACKEND = "veriboost"
 
 
 class Independent(HypothesisProvider):
-    """Hypothesis makes no copies of the examples of a backend other than its own."""
+    """The default provider without its constants. Under another name, it also makes no copies."""
 
     def _maybe_draw_constant(self, *_: Any, **__: Any) -> None:
         return None

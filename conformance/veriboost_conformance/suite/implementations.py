@@ -1,38 +1,32 @@
 """One interface to everything that the suite can test."""
 
-from __future__ import annotations
-
 import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import veriboost
+import veriboost_reference as reference
 import xgboost
-from hypothesis import reject
-from veriboost.probe import cached_property
+from veriboost.probe import DivergedError, cached_property
 
 from .. import oracle
 from ..errors import InputError
-from ..ledger.defects import a_diverged_fit_goes_on
 from ..models import Model, read_model
 from ..reference_calls import predict_reference, train_reference
-from . import divergence
-from .assertions import Violation, count_excuse
-from .capabilities import (
-    EVERYTHING,
-    built_in_capabilities,
-    declared_capabilities,
-)
+from .assertions import Diverged
+from .capabilities import EVERYTHING, declared_capabilities
 from .problem import Problem
 
-BUILT_IN = ("reference", "engine", "xgboost")
+OURS = ("reference", "engine")
+ENGINE = ("engine",)
+LIBRARIES: dict[str, Any] = {"engine": veriboost, "xgboost": xgboost}
 
 
 @dataclass(frozen=True)
@@ -45,26 +39,44 @@ class Fitted:
 
     @cached_property
     def model(self) -> Model:
+        """What was saved, as the harness reads it."""
         return read_model(self.saved)
 
 
 @dataclass(frozen=True)
 class Implementation:
-    """Only a built-in one has a dialect, and so is held to identity and excused by the ledger."""
+    """Something that trains models.
+
+    Only a built-in one is compared with xgboost, or can have an example set aside.
+    """
 
     name: str
     fit: Callable[[Problem], Fitted]
     supports: frozenset[str] = EVERYTHING
-    dialect: str | None = None
+    is_built_in: bool = False
 
 
-@cache
-def built_in(name: str) -> Implementation:
-    supports = built_in_capabilities(oracle.DIALECT)
-    if name == "reference":  # it takes lists of codes
-        supports -= {"category_names"}
-    fit = _fit_xgboost if name == "xgboost" else partial(_fit_ours, name)
-    return Implementation(name, fit, supports, oracle.DIALECT)
+def fit_built_in(name: str, problem: Problem, **keywords: Any) -> Fitted:
+    """Train the reference, the engine or xgboost. The keywords go to its `train`."""
+    stated = {"nthread": 1} if name == "xgboost" else {"dialect": oracle.DIALECT}
+    try:
+        if name in LIBRARIES:
+            return _fit_like_xgboost(LIBRARIES[name], problem.with_params(**stated), **keywords)
+        data, params, rounds = problem.data, problem.params, problem.rounds
+        model = train_reference(data, params, rounds, oracle.DIALECT, **keywords)
+    except (DivergedError, reference.DivergedError) as error:
+        raise Diverged(f"[diverged] the {name} stopped: {error}", problem, name) from error
+    return Fitted(model, model.to_json().encode(), partial(predict_reference, model))
+
+
+BUILT_IN = {
+    name: Implementation(name, partial(fit_built_in, name), supports, is_built_in=True)
+    for name, supports in [
+        ("reference", EVERYTHING - {"category_names"}),  # it takes lists of codes
+        ("engine", EVERYTHING),
+        ("xgboost", EVERYTHING),
+    ]
+}
 
 
 def load(name: str) -> Implementation:
@@ -73,23 +85,16 @@ def load(name: str) -> Implementation:
         module = _import(name)
     except Exception as error:  # importing runs the module, which may raise anything
         raise InputError(f"{name} cannot be imported: {type(error).__name__}: {error}.") from error
-    return adapt(module, name)
-
-
-def adapt(module: Any, name: str) -> Implementation:
     if hasattr(module, "DMatrix") and hasattr(module, "train"):
-        declared = getattr(module, "SUPPORTS", None)
-        return Implementation(
-            name, partial(_fit_like_xgboost, module), declared_capabilities(declared, name)
-        )
-    if absent := [part for part in ("SUPPORTS", "train", "predict") if not hasattr(module, part)]:
+        fit = partial(_fit_like_xgboost, module)
+    elif absent := [part for part in ("SUPPORTS", "train", "predict") if not hasattr(module, part)]:
         raise InputError(
             f"{name} has neither xgboost's DMatrix and train, "
             f"nor an adapter's {' and '.join(absent)}."
         )
-    return Implementation(
-        name, partial(_fit_adapter, module), declared_capabilities(module.SUPPORTS, name)
-    )
+    else:
+        fit = partial(_fit_adapter, module)
+    return Implementation(name, fit, declared_capabilities(getattr(module, "SUPPORTS", None), name))
 
 
 def _import(name: str) -> ModuleType:
@@ -105,14 +110,14 @@ def _import(name: str) -> ModuleType:
     return module
 
 
-def _fit_like_xgboost(library: ModuleType, problem: Problem) -> Fitted:
+def _fit_like_xgboost(library: ModuleType, problem: Problem, **keywords: Any) -> Fitted:
     params = {"nthread": 1, **problem.params}
-    booster = library.train(params, problem.data.dmatrix(library), problem.rounds)
-    keywords = {"enable_categorical": True} if problem.categorical else {}
+    booster = library.train(params, problem.data.dmatrix(library), problem.rounds, **keywords)
+    options = {"enable_categorical": True} if problem.categorical else {}
     return Fitted(
         booster,
         booster.save_raw("json"),
-        lambda features: booster.predict(library.DMatrix(features, **keywords)),
+        lambda features: booster.predict(library.DMatrix(features, **options)),
     )
 
 
@@ -120,32 +125,3 @@ def _fit_adapter(adapter: Any, problem: Problem) -> Fitted:
     data, params = problem.data, dict(problem.params)
     saved = adapter.train(params, data.features, data.labels, problem.rounds, **data.extras)
     return Fitted(saved, saved, lambda features: np.asarray(adapter.predict(saved, features)))
-
-
-def _fit_xgboost(problem: Problem) -> Fitted:
-    return _fit_like_xgboost(xgboost, problem.with_params(nthread=1))
-
-
-def _fit_engine(problem: Problem) -> Fitted:
-    return _fit_like_xgboost(veriboost, problem.with_params(dialect=oracle.DIALECT))
-
-
-def _fit_reference(problem: Problem) -> Fitted:
-    model = train_reference(problem.data, problem.params, problem.rounds, oracle.DIALECT)
-    return Fitted(model, model.to_json().encode(), partial(predict_reference, model))
-
-
-def _fit_ours(name: str, problem: Problem) -> Fitted:
-    fit = _fit_reference if name == "reference" else _fit_engine
-    try:
-        return fit(problem)
-    except ValueError as error:
-        if "diverged" not in str(error):
-            raise
-    if divergence.diverges_alone(lambda shorter: fit(shorter).saved, problem):
-        count_excuse(a_diverged_fit_goes_on)
-        reject()
-    if name == "reference":
-        _fit_ours("engine", problem)  # which sets the example aside, if it stops too
-        raise Violation("[diverged] the reference stopped, and the engine did not")
-    return divergence.set_aside(problem)

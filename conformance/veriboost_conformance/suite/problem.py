@@ -14,7 +14,10 @@ from ..dataset import Dataset
 
 @dataclass(frozen=True, repr=False)
 class Problem:
-    """`rows` is a table of float32 values, NaN where missing. Categories are held as codes."""
+    """The data, the parameters and the number of rounds of one training.
+
+    `rows` is a table of float32 values, NaN where missing. Categories are held as codes.
+    """
 
     rows: Any
     labels: Any
@@ -27,7 +30,7 @@ class Problem:
     feature_weights: Any = None
     categorical: tuple[int, ...] = ()  # these columns are handed over as a data frame's categories
     sparse: bool = False  # hand the rows over as a CSR matrix
-    recipe: str | None = field(default=None, compare=False)  # stands for rows too many to print
+    recipe: str | None = field(default=None, compare=False)  # a call to print in place of the rows
 
     def __repr__(self) -> str:
         if self.recipe:
@@ -38,10 +41,12 @@ class Problem:
 
     @property
     def table(self) -> np.ndarray:
+        """The rows as an array."""
         return np.array(self.rows, np.float32)
 
     @property
     def data(self) -> Dataset:
+        """Everything but the parameters, in the form that the rest of the harness takes."""
         return Dataset(
             "the example",
             self.features(self.table),
@@ -56,6 +61,7 @@ class Problem:
 
     @property
     def objective(self) -> str:
+        """The objective that the parameters name, or else the default one."""
         return self.params.get("objective", "reg:squarederror")
 
     def features(self, table: np.ndarray) -> Any:
@@ -69,15 +75,12 @@ class Problem:
         for j in self.categorical:
             count = int(np.nan_to_num(self.table[:, j]).max()) + 1
             codes = np.nan_to_num(table[:, j], nan=-1).astype(int)
-            columns[f"f{j}"] = pd.Categorical.from_codes(codes, category_names(count))
+            columns[f"f{j}"] = pd.Categorical.from_codes(codes, [f"c{k:03}" for k in range(count)])
         return pd.DataFrame(columns)
 
     def with_params(self, **params: Any) -> Problem:
+        """Return the same job with some parameters added or changed."""
         return replace(self, params=self.params | params)
-
-
-def category_names(count: int) -> list[str]:
-    return [f"c{code:03}" for code in range(count)]
 
 
 def _floats(values: Any) -> np.ndarray | None:

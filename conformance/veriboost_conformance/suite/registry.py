@@ -1,15 +1,17 @@
-"""What a property is made of."""
+"""What a property is, and the list of all of them."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from hypothesis.strategies import SearchStrategy
 
 from .implementations import Implementation
 
-Check = Callable[[Implementation, Any], None]
-Examples = Callable[[frozenset[str]], SearchStrategy[Any]]  # from what an implementation supports
+Check = Callable[[Implementation, Any], object]  # raises a Violation if the example fails
+# A strategy, or a function that builds one from what an implementation supports.
+Examples = SearchStrategy[Any] | Callable[[frozenset[str]], SearchStrategy[Any]]
+CheckT = TypeVar("CheckT", bound=Check)
 
 
 @dataclass(frozen=True)
@@ -21,52 +23,55 @@ class Budget:
     deep: int
 
 
-MANY = Budget(100, 200, 2_500)
-SOME = Budget(20, 30, 300)
+SOME = Budget(20, 30, 300)  # the default of a property for built-in implementations
 FEW = Budget(6, 10, 30)
-LAW = Budget(30, 35, 80)  # the default of a property that is asked of anyone
-
-OURS = ("reference", "engine")
+PORTABLE = Budget(30, 35, 80)  # the default of a property for any implementation
 
 
 @dataclass(frozen=True)
 class Property:
-    """A property. `only` names the built-in implementations that it is for; empty means anyone."""
+    """A statement that must hold of an implementation on every example.
+
+    `concept` is its row in a run's table. `needs` lists what the implementation must support.
+    `only` names the built-in implementations that it is for, and is empty if it is for anyone.
+    """
 
     name: str
     concept: str
-    check: Check
     examples: Examples
+    check: Check
     budget: Budget
+    only: Collection[str]
     needs: frozenset[str]
-    only: tuple[str, ...]
 
     def concerns(self, implementation: Implementation) -> bool:
-        is_built_in = implementation.dialect is not None
-        return not self.only or (is_built_in and implementation.name in self.only)
+        """Say whether the property is asked of this implementation."""
+        return not self.only or (implementation.is_built_in and implementation.name in self.only)
 
 
 PROPERTIES: dict[str, Property] = {}
 
 
-def register(
+def add(
+    name: str,
     concept: str,
     examples: Examples,
-    *,
+    check: Check,
     budget: Budget | None = None,
+    only: Collection[str] = (),
     needs: Collection[str] = (),
-    only: tuple[str, ...] = (),
-    name: str | None = None,
-) -> Callable[[Check], Check]:
-    """Enter a function of an implementation and an example into the suite."""
+) -> None:
+    """Add a property to the suite. One check can serve several, each with its own examples."""
+    assert name not in PROPERTIES, name
+    budget = budget or (SOME if only else PORTABLE)
+    PROPERTIES[name] = Property(name, concept, examples, check, budget, only, frozenset(needs))
 
-    def enter(check: Check) -> Check:
-        title = name or check.__name__
-        assert title not in PROPERTIES, title
-        allowed = budget or (SOME if only else LAW)
-        PROPERTIES[title] = Property(
-            title, concept, check, examples, allowed, frozenset(needs), only
-        )
+
+def register(concept: str, examples: Examples, **options: Any) -> Callable[[CheckT], CheckT]:
+    """Add the decorated check as a property of the same name. The options are those of `add`."""
+
+    def decorate(check: CheckT) -> CheckT:
+        add(check.__name__, concept, examples, check, **options)
         return check
 
-    return enter
+    return decorate

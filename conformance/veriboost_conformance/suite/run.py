@@ -1,22 +1,23 @@
 """A whole run of the suite, and what it adds up to."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import InputError
 from . import coverage
-from .implementations import BUILT_IN, Implementation, built_in, load
+from .implementations import BUILT_IN, Implementation, load
 from .registry import PROPERTIES, Property
-from .runner import Outcome, Status, run_property
+from .runner import Outcome, Status
+from .set_aside import caps_exceeded
 
-Case = tuple[Property, Implementation]
+Pair = tuple[Property, Implementation]
 
 
 @dataclass(frozen=True)
 class Run:
-    """`is_whole` says that every property ran on the built-in implementations."""
+    """The outcomes of one run. It is whole if every property ran on all that are built in."""
 
     profile: str
     seed: int
@@ -33,56 +34,48 @@ class Run:
         return sum((outcome.counts for outcome in self.outcomes), Counter())
 
     @property
-    def shortfalls(self) -> list[str]:
-        """What the examples failed to reach. A quick run is too short to be held to that."""
-        return coverage.shortfalls(self.counts) if self.is_whole and self.profile != "quick" else []
+    def set_aside(self) -> Counter[str]:
+        return sum((outcome.set_aside for outcome in self.outcomes), Counter())
 
     @property
-    def unexpected_passes(self) -> list[str]:
+    def examples(self) -> int:
+        return sum(outcome.examples for outcome in self.outcomes)
+
+    @property
+    def tried(self) -> int:
+        """The number of examples, with those that were set aside."""
+        return self.examples + self.set_aside.total()
+
+    @property
+    def shortfalls(self) -> list[str]:
+        """Why a whole run checked too little. A quick one is too short to reach everything."""
+        if not self.is_whole:
+            return []
+        unreached = [] if self.profile == "quick" else coverage.shortfalls(self.counts)
+        return caps_exceeded(self.set_aside, self.tried, "run") + unreached
+
+    @property
+    def stale_names(self) -> list[str]:
+        """The properties that were expected to fail, and passed."""
         passed = (o.prop.name for o in self.outcomes if o.status is Status.PASSED)
         return sorted(set(passed) & set(self.expected_failures))
 
     @property
     def exit_code(self) -> int:
+        """0 for a pass, 1 for a failure, and 3 if nothing was checked."""
         if self.failures or self.shortfalls:
             return 1
-        return 0 if any(outcome.examples for outcome in self.outcomes) else 3
+        return 0 if self.examples else 3
 
 
-def cases(implementation: str | None, patterns: Collection[str] = ()) -> list[Case]:
-    """Pair each property whose name holds one of the patterns with those that it concerns."""
-    subjects = (
-        [built_in(name) for name in BUILT_IN] if implementation is None else [load(implementation)]
-    )
+def select(implementation: str | None, patterns: Collection[str] = ()) -> list[Pair]:
+    """Pair each property whose name holds a pattern with the implementations that it is for."""
+    subjects = BUILT_IN.values() if implementation is None else [load(implementation)]
     pairs = [(prop, s) for prop in PROPERTIES.values() for s in subjects if prop.concerns(s)]
     for pattern in patterns:
         if not any(pattern in prop.name for prop, _ in pairs):
             raise InputError(f"No property has {pattern!r} in its name; --list shows them all.")
     return [pair for pair in pairs if not patterns or any(p in pair[0].name for p in patterns)]
-
-
-def run_case(case: Case, profile: str, seed: int, expected_failures: Collection[str]) -> Outcome:
-    prop, implementation = case
-    if prop.name not in expected_failures:
-        return run_property(prop, implementation, profile, seed)
-    outcome = run_property(prop, implementation, profile, seed, shrink=False)
-    if outcome.status in (Status.FAILED, Status.CRASHED):
-        outcome.status = Status.EXPECTED
-    return outcome
-
-
-def run_cases(
-    selected: list[Case],
-    profile: str,
-    seed: int,
-    expected_failures: Collection[str],
-    progress: Callable[[int, int], None],
-) -> list[Outcome]:
-    outcomes: list[Outcome] = []
-    for case in selected:
-        progress(len(outcomes), len(selected))
-        outcomes.append(run_case(case, profile, seed, expected_failures))
-    return outcomes
 
 
 def read_expected_failures(path: str | None) -> frozenset[str]:

@@ -1,10 +1,9 @@
-"""Run one property on one implementation: search, shrink, and write the script that replays it."""
+"""The run of one property on one implementation: search, shrink, and write a script to replay."""
 
 import time
 import traceback
 import warnings
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -12,17 +11,20 @@ from typing import Any
 import hypothesis
 from hypothesis.errors import Unsatisfiable, UnsatisfiedAssumption
 
-from ..ledger import excuse_for
-from . import hypothesis_backend, implementations, properties  # noqa: F401  (importing the properties fills PROPERTIES)
-from .assertions import COUNTS, Violation, count_excuse
-from .implementations import Implementation
+from . import hypothesis_backend, properties  # noqa: F401  (importing them fills PROPERTIES)
+from .assertions import Violation
+from .coverage import COUNTS
+from .implementations import BUILT_IN, Implementation, load
 from .registry import PROPERTIES, Property
+from .set_aside import caps_exceeded, find_reason
 
 # Each try is a training run, perhaps in another process, so shrinking has an end.
 SHRINK_TRIES = 400
 
 
 class Status(StrEnum):
+    """How a property ended. A wrong answer is FAILED, and any other exception is CRASHED."""
+
     PASSED = "passed"
     FAILED = "failed"
     CRASHED = "crashed"
@@ -32,54 +34,73 @@ class Status(StrEnum):
 
 @dataclass
 class Outcome:
+    """The result of one property on one implementation."""
+
     prop: Property
     implementation: str
-    status: Status
-    examples: int = 0
-    counts: Counter[str] = field(default_factory=Counter)
+    status: Status = Status.PASSED
+    examples: int = 0  # those that were checked, and not set aside
+    set_aside: Counter[str] = field(default_factory=Counter)  # by reason
+    counts: Counter[str] = field(default_factory=Counter)  # of what the examples reached
     message: str = ""
     script: str = ""
     seconds: float = 0.0
 
 
 class _ShrunkEnough(BaseException):
-    """Not an Exception, or hypothesis would take it for one more failure to shrink."""
+    """The signal to stop shrinking. Hypothesis would take an Exception for one more failure."""
 
 
 def run_property(
-    prop: Property,
-    implementation: Implementation,
-    profile: str,
-    seed: int,
-    shrink: bool = True,
+    prop: Property, implementation: Implementation, profile: str, seed: int, may_fail: bool = False
 ) -> Outcome:
-    outcome = Outcome(prop, implementation.name, Status.PASSED)
+    """Try a property's examples. If it `may_fail`, a failure is expected, and is not shrunk."""
+    outcome, start = Outcome(prop, implementation.name), time.perf_counter()
     if absent := prop.needs - implementation.supports:
         outcome.status, outcome.message = Status.UNSUPPORTED, f"needs {', '.join(sorted(absent))}"
         return outcome
-    tries_left = SHRINK_TRIES if shrink else 0
+    _search(outcome, implementation, profile, seed, 0 if may_fail else SHRINK_TRIES)
+    if outcome.status is Status.PASSED:
+        _require_enough_examples(outcome)
+    if may_fail and outcome.status in (Status.FAILED, Status.CRASHED):
+        outcome.status = Status.EXPECTED
+    outcome.seconds = time.perf_counter() - start
+    return outcome
+
+
+def _search(
+    outcome: Outcome, implementation: Implementation, profile: str, seed: int, shrink_tries: int
+) -> None:
+    """Let hypothesis look for a failing example and shrink it, and fill in the outcome."""
+    prop = outcome.prop
+    strategy = prop.examples(implementation.supports) if callable(prop.examples) else prop.examples
     # The built-in ones get examples of their own: a rule that both lack then shows twice as soon.
-    stream = "" if implementation.dialect is None else implementation.name
+    stream = implementation.name if implementation.is_built_in else ""
 
     @hypothesis.seed(f"{seed} {prop.name} {stream}")
     @_settings(getattr(prop.budget, profile))
-    @hypothesis.given(prop.examples(implementation.supports))
+    @hypothesis.given(strategy)
     def search(example: Any) -> None:
-        nonlocal tries_left
-        if outcome.status is not Status.PASSED and (tries_left := tries_left - 1) < 0:
+        nonlocal shrink_tries
+        if outcome.status is not Status.PASSED and (shrink_tries := shrink_tries - 1) < 0:
             raise _ShrunkEnough
-        _try_example(prop, implementation, example, outcome)
+        _try_example(outcome, implementation, example)
 
-    start = time.perf_counter()
     try:
         search()
-    except Unsatisfiable:
-        outcome.status, outcome.message = Status.UNSUPPORTED, "no example met its preconditions"
-    except (Exception, _ShrunkEnough):
-        if outcome.status is Status.PASSED:  # no example is to blame: the suite itself broke
-            raise
-    outcome.seconds = time.perf_counter() - start
-    return outcome
+    except (Exception, _ShrunkEnough) as error:
+        if outcome.status is Status.PASSED and not isinstance(error, Unsatisfiable):
+            raise  # no example is to blame: the suite itself broke
+
+
+def _require_enough_examples(outcome: Outcome) -> None:
+    """Take back a pass that rests on no example, or for which too many were set aside."""
+    tried = outcome.examples + outcome.set_aside.total()
+    if excess := caps_exceeded(outcome.set_aside, tried, "property"):
+        outcome.status, outcome.message = Status.FAILED, "\n".join(excess)
+    elif not outcome.examples:
+        reason = "every example was set aside" if tried else "no example met its preconditions"
+        outcome.status, outcome.message = Status.UNSUPPORTED, reason
 
 
 def _settings(examples: int) -> hypothesis.settings:
@@ -96,42 +117,44 @@ def _settings(examples: int) -> hypothesis.settings:
     )
 
 
-def _try_example(
-    prop: Property, implementation: Implementation, example: Any, outcome: Outcome
-) -> None:
+def _try_example(outcome: Outcome, implementation: Implementation, example: Any) -> None:
     """Record what happens. Hypothesis tries ever smaller failures, so the last one is shown."""
-    is_searching = outcome.status is Status.PASSED
-    token = COUNTS.set(outcome.counts if is_searching else Counter())
+    is_shrinking = outcome.status is not Status.PASSED
+    token = COUNTS.set(Counter() if is_shrinking else outcome.counts)
     try:
-        _check(prop, implementation, example)
+        reason = _check(outcome.prop, implementation, example)
     except UnsatisfiedAssumption:
-        is_searching = False
         raise
     except (Exception, SystemExit) as error:
         status = Status.FAILED if isinstance(error, Violation) else Status.CRASHED
-        if not is_searching and status is not outcome.status:
+        if is_shrinking and status is not outcome.status:
             return  # a wrong answer must not shrink into a crash, nor a crash into a wrong answer
+        outcome.examples += not is_shrinking
         outcome.status = status
         outcome.message = str(error) if status is Status.FAILED else traceback.format_exc(-3)
-        outcome.script = _script(prop, implementation, example)
+        outcome.script = _script(outcome.prop, implementation, example)
         raise AssertionError from None
     finally:
-        outcome.examples += is_searching
         COUNTS.reset(token)
+    if not is_shrinking:
+        outcome.examples += reason is None
+        outcome.set_aside.update([reason] if reason else [])
 
 
-def _check(prop: Property, implementation: Implementation, example: Any) -> None:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # the examples are odd on purpose
+def _check(prop: Property, implementation: Implementation, example: Any) -> str | None:
+    """Check one example. Return None if it holds, or the reason for which it is set aside."""
+    with warnings.catch_warnings(action="ignore"):  # the examples are odd on purpose
+        try:
             prop.check(implementation, example)
-    except Violation:
-        entry = excuse_for(prop.name, implementation.name, implementation.dialect, example)
-        if entry is None:
+        except Violation as failure:
+            if reason := find_reason(failure, prop.name, implementation):
+                return reason
             raise
-        count_excuse(entry.example)
+    return None
 
 
 def _script(prop: Property, implementation: Implementation, example: Any) -> str:
+    """Return a program that repeats one example, with only the imports that it needs."""
     code = repr(example)
     origins = {
         "fractions": ["Fraction"],
@@ -143,7 +166,7 @@ def _script(prop: Property, implementation: Implementation, example: Any) -> str
         for module, names in origins.items()
         if (used := [name for name in names if name in f"{code} replay"])
     ]
-    keyword = "implementation" if implementation.dialect is None else "built_in"
+    keyword = "built_in" if implementation.is_built_in else "implementation"
     call = f"replay({prop.name!r}, example, {keyword}={implementation.name!r})"
     return "\n".join([*lines, "", f"example = {code}", call, ""])
 
@@ -153,13 +176,13 @@ def replay(
 ) -> None:
     """Check one property on one example, and raise if it does not hold.
 
+    If the example was set aside, or is outside the property's preconditions, a line says so.
     `implementation` is as for `--implementation`. Without it, `built_in` names the "reference",
     the "engine" or "xgboost".
     """
-    subject = (
-        implementations.load(implementation)
-        if implementation
-        else implementations.built_in(built_in)
-    )
-    with suppress(UnsatisfiedAssumption):  # the property says nothing of this example
-        _check(PROPERTIES[name], subject, example)
+    subject = load(implementation) if implementation else BUILT_IN[built_in]
+    try:
+        if reason := _check(PROPERTIES[name], subject, example):
+            print(f"{name} did not pass: the example was set aside for {reason}.")
+    except UnsatisfiedAssumption:
+        print(f"{name} was not checked: the example does not meet its preconditions.")

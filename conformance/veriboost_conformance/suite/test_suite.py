@@ -9,21 +9,21 @@ import os
 import pytest
 
 from .formats import describe_failure
-from .run import Case, Run, cases, read_expected_failures, run_case
-from .runner import Outcome, Status
+from .run import Pair, Run, read_expected_failures, select
+from .runner import Outcome, Status, run_property
 
 IMPLEMENTATION = os.environ.get("VERIBOOST_IMPLEMENTATION")
 PROFILE = os.environ.get("VERIBOOST_PROFILE", "quick")
 SEED = int(os.environ.get("VERIBOOST_SEED", "0"))
 EXPECTED_FAILURES = read_expected_failures(os.environ.get("VERIBOOST_EXPECTED_FAILURES"))
-CASES = cases(IMPLEMENTATION)
+PAIRS = select(IMPLEMENTATION)
 
 outcomes: list[Outcome] = []
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case[0].name}-{case[1].name}")
-def test_property(case: Case) -> None:
-    outcome = run_case(case, PROFILE, SEED, EXPECTED_FAILURES)
+@pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: f"{pair[0].name}-{pair[1].name}")
+def test_property(pair: Pair) -> None:
+    outcome = run_property(*pair, PROFILE, SEED, may_fail=pair[0].name in EXPECTED_FAILURES)
     outcomes.append(outcome)
     if outcome.status is Status.UNSUPPORTED:
         pytest.skip(outcome.message)
@@ -34,6 +34,6 @@ def test_property(case: Case) -> None:
 
 
 def test_examples_reach_what_they_should() -> None:
-    if IMPLEMENTATION or PROFILE == "quick" or len(outcomes) < len(CASES):
-        pytest.skip("asked only of a whole ci or deep run of the built-in implementations")
+    if IMPLEMENTATION or len(outcomes) < len(PAIRS):
+        pytest.skip("asked only of a whole run of the built-in implementations")
     assert Run(PROFILE, SEED, outcomes, is_whole=True).shortfalls == []

@@ -1,4 +1,4 @@
-"""Send rows down a model's trees, in a way that owes nothing to any implementation."""
+"""The routing of rows through a model's trees, in code that owes nothing to any implementation."""
 
 import numpy as np
 
@@ -9,21 +9,19 @@ def rows_by_node(tree: Tree, table: np.ndarray) -> dict[int, np.ndarray]:
     """Return the indices of the rows that pass through each node."""
     rows = {0: np.arange(len(table))}
     for node in tree.splits.tolist():
-        left = goes_left(tree, node, table[rows[node], tree.feature[node]])
+        values = table[rows[node], tree.feature[node]]
+        if node in tree.categories:
+            passes = ~np.isin(values, tree.categories[node])
+        else:
+            passes = values < tree.threshold[node]
+        left = np.where(np.isnan(values), tree.default_left[node], passes)
         rows[int(tree.left[node])] = rows[node][left]
         rows[int(tree.right[node])] = rows[node][~left]
     return rows
 
 
-def goes_left(tree: Tree, node: int, values: np.ndarray) -> np.ndarray:
-    if node in tree.categories:
-        passes = ~np.isin(values, tree.categories[node])
-    else:
-        passes = values < tree.threshold[node]
-    return np.where(np.isnan(values), tree.default_left[node], passes)
-
-
 def leaves_reached(tree: Tree, table: np.ndarray) -> np.ndarray:
+    """Return the leaf in which each row ends."""
     rows = rows_by_node(tree, table)
     leaves = np.zeros(len(table), int)
     for leaf in tree.leaves.tolist():
@@ -39,7 +37,7 @@ def leaf_values(model: Model, table: np.ndarray) -> np.ndarray:
     return values
 
 
-def awkward_rows(model: Model, table: np.ndarray, with_missing: bool) -> np.ndarray:
+def with_boundary_rows(model: Model, table: np.ndarray, with_missing: bool) -> np.ndarray:
     """Add, for each split, a row that reaches it, moved onto and beside its threshold."""
     extra = []
     for tree in model.trees:
@@ -48,11 +46,7 @@ def awkward_rows(model: Model, table: np.ndarray, with_missing: bool) -> np.ndar
             values = [np.float32("nan")] if with_missing else []
             if node not in tree.categories:
                 at = np.float32(tree.threshold[node])
-                values += [
-                    at,
-                    np.nextafter(at, np.float32("-inf")),
-                    np.nextafter(at, np.float32("inf")),
-                ]
+                values += [at, *np.nextafter(at, np.array([-np.inf, np.inf], np.float32))]
             for value in values:
                 if rows[node].size and not np.isinf(value):
                     extra.append(table[rows[node][0]].copy())

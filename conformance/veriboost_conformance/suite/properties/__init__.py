@@ -1,23 +1,14 @@
 """The properties, in the order in which they run.
 
-Those before `paper` hold the reference and the engine to xgboost, or under `order_free` to each
-other. `paper` checks the reference's formulas against their definitions. The rest hold for any
-implementation.
+identity, sketch, evaluation, continuation, extensions, shapley, large_data
+                  the reference and the engine give what xgboost gives
+order_free        under `order_free` they give the same as each other, in any order of the rows
+paper             the reference's formulas follow from their definitions
+conformity, prediction, sampling, metamorphic
+                  what holds of any right implementation
 """
 
 # isort: off
-from . import (  # noqa: F401
-    identity,
-    evaluation,
-    continuation,
-    extensions,
-    shapley,
-    large_data,
-    order_free,
-    paper,
-    conformity,
-    sampling,
-    metamorphic,
-    constraints,
-    categories,
-)
+from . import identity, sketch, evaluation, continuation, extensions, shapley  # noqa: F401
+from . import large_data, order_free, paper  # noqa: F401
+from . import conformity, prediction, sampling, metamorphic  # noqa: F401

@@ -1,22 +1,23 @@
-"""On large data the engine takes other paths. Each family of problems here aims at some of them."""
+"""Identity with xgboost on large data, where the engine takes other paths."""
 
 from dataclasses import replace
+from functools import partial
 
 from hypothesis import strategies as st
+from veriboost.probe import threaded_jobs, watching_paths
 
 from ...comparing import compare
 from .. import coverage
-from ..assertions import count, require_ok
-from ..capabilities import FURTHER_OBJECTIVES
-from ..implementations import Implementation
+from ..assertions import require_close, require_ok
+from ..implementations import ENGINE, Implementation
 from ..problem import Problem
-from ..registry import Budget, register
+from ..registry import Budget, add, register
 from ..strategies.generated import CATEGORIES, FEW_VALUED, MANY_VALUED, RARE, Family, problems
-from .agreement import agree, require_equal
+from ..strategies.objectives import NON_CORE
+from .agreement import require_identical
 
 _Choices = dict[str, list[float]]
 
-_BUDGET = Budget(4, 10, 30)
 _PARAMS: _Choices = {
     "nthread": [2, 3, 7],
     "max_bin": [256, 16, 255, 257, 1000],
@@ -28,6 +29,7 @@ _UNPENALISED: _Choices = {"lambda": [0], "alpha": [0], "max_delta_step": [0], "s
 _WHOLE_TREES: _Choices = {"colsample_bylevel": [1], "colsample_bynode": [1]}
 _BINNED = ("hist", "approx")
 
+# Each family aims at some of those paths.
 _FAMILIES = {
     "tall_data": Family([5_000, 9_000, 20_000, 70_000], [3, 1, 9], params=_PARAMS),
     "wide_data": Family([300, 2_500], [33, 70, 300], rounds=[1, 2], params=_PARAMS),
@@ -59,52 +61,30 @@ _FAMILIES = {
 }
 
 
-def _agree_at_scale(implementation: Implementation, problem: Problem) -> None:
+def _is_identical(implementation: Implementation, problem: Problem) -> None:
     """The model is xgboost's, and so are its predictions."""
-    from veriboost.probe import threaded_jobs, watching_paths
-
     jobs_before, features = threaded_jobs(), problem.data.features
     with watching_paths() as paths:
         ours = implementation.fit(problem)
         predictions = ours.predict(features)
-    for path in paths:
-        count(path)
+    coverage.count(*paths)
     if threaded_jobs() > jobs_before:
-        count(coverage.THREADS)
-    if theirs := agree(ours, problem):
-        require_equal("the predictions", predictions, theirs.predict(features))
+        coverage.count(coverage.THREADS)
+    theirs = require_identical(ours, problem)
+    require_close("the predictions", predictions, theirs.predict(features))
 
 
+_add = partial(add, concept="large data", check=_is_identical, only=ENGINE)
 for _name, _family in _FAMILIES.items():
-    register(
-        "large data",
-        lambda _, family=_family: problems(family),  # type: ignore[misc]
-        budget=_BUDGET,
-        only=("engine",),
-        name=f"trees_with_{_name}_are_identical",
-    )(_agree_at_scale)
+    _add(f"trees_with_{_name}_are_identical", examples=problems(_family), budget=Budget(4, 10, 30))
+
+_TALL = problems(replace(_FAMILIES["tall_data"], sizes=[5_000, 9_000], objectives=NON_CORE))
+_add("further_objectives_on_tall_data_are_identical", examples=_TALL, budget=Budget(8, 20, 100))
+
+_ANY = st.one_of(*map(problems, _FAMILIES.values()), _TALL)
 
 
-def _further_objectives(supports: frozenset[str]) -> st.SearchStrategy[Problem]:
-    objectives = [name for name in FURTHER_OBJECTIVES if name in supports]
-    return problems(replace(_FAMILIES["tall_data"], sizes=[5_000, 9_000], objectives=objectives))
-
-
-register(
-    "large data",
-    _further_objectives,
-    budget=Budget(8, 20, 100),
-    only=("engine",),
-    name="further_objectives_on_tall_data_are_identical",
-)(_agree_at_scale)
-
-
-@register(
-    "threads",
-    lambda supports: st.one_of(*map(problems, _FAMILIES.values()), _further_objectives(supports)),
-    budget=Budget(6, 20, 40),
-    only=("engine",),
-)
+@register("threads", _ANY, budget=Budget(6, 20, 40), only=ENGINE)
 def the_thread_count_changes_nothing(implementation: Implementation, problem: Problem) -> None:
     """This holds even where sums are inexact, so nothing here falls back on the audit."""
     alone = implementation.fit(problem.with_params(nthread=1))

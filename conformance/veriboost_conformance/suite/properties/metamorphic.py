@@ -1,4 +1,4 @@
-"""Relations between two trainings. Each holds without sampling, on columns of few values."""
+"""Metamorphic properties: relations between two trainings, without sampling and on few values."""
 
 from dataclasses import replace
 
@@ -12,15 +12,14 @@ from ..assertions import require, require_ok
 from ..implementations import Implementation
 from ..problem import Problem
 from ..registry import register
-from ..strategies.portable import portable
+from ..strategies.portable import ONE_OUTPUT, portable
 from ..traversal import leaves_reached
 from .conformity import require_conformity
 
-_SMOOTH = ("reg:squarederror", "binary:logistic")
-_IDLE_STEP = 1000
+_IDLE_STEP = 1000  # a max_delta_step that never binds
 
 
-@register("row weights", portable("sample_weight", objectives=_SMOOTH), needs=["sample_weight"])
+@register("row weights", portable("sample_weight", objectives=ONE_OUTPUT), needs=["sample_weight"])
 def whole_weights_equal_repeated_rows(implementation: Implementation, problem: Problem) -> None:
     """Rounding may break a tie another way, so each model is audited on the other's data."""
     times = problem.sample_weight
@@ -30,35 +29,35 @@ def whole_weights_equal_repeated_rows(implementation: Implementation, problem: P
     require_conformity(implementation.fit(repeated).model, problem)
 
 
-@register("invariance", portable(objectives=_SMOOTH, maybe=["missing"]))
+@register("invariance", portable(objectives=ONE_OUTPUT, maybe=["missing"]))
 def only_the_order_of_values_matters(implementation: Implementation, problem: Problem) -> None:
     """A rising change of each feature keeps the partition, unless ties are broken at random."""
     bent = replace(problem, rows=problem.table**3 + 5 * problem.table + 100)
     models = [implementation.fit(each).model for each in (problem, bent)]
     for index, (tree, bent_tree) in enumerate(zip(*(m.trees for m in models), strict=True)):
-        require(
-            np.array_equal(
-                leaves_reached(tree, problem.table), leaves_reached(bent_tree, bent.table)
-            ),
-            f"[partition] tree {index} parts the rows otherwise once x is x³ + 5x + 100",
-        )
+        before, after = leaves_reached(tree, problem.table), leaves_reached(bent_tree, bent.table)
+        message = f"[partition] tree {index} parts the rows otherwise once x is x³ + 5x + 100"
+        require(np.array_equal(before, after), message)
 
 
 @register(
-    "idle limits", portable(objectives=_SMOOTH, maybe=["alpha", "gamma"]), needs=["max_delta_step"]
+    "idle limits",
+    portable(objectives=ONE_OUTPUT, maybe=["alpha", "gamma"]),
+    needs=["max_delta_step"],
 )
 def an_idle_step_limit_changes_nothing(implementation: Implementation, problem: Problem) -> None:
     """The limit may change how a gain is rounded, so the model is audited as if it had none."""
     weights_are_bounded = problem.objective == "reg:squarederror" or problem.params["lambda"] > 0
     assume(weights_are_bounded)
     limited = implementation.fit(problem.with_params(max_delta_step=_IDLE_STEP))
-    require_conformity(limited.model, problem)
+    require_conformity(limited.model, problem.with_params(max_delta_step=0))
 
 
 def _with_a_limit(supports: frozenset[str]) -> st.SearchStrategy[tuple[Problem, str]]:
+    """Return problems, each with the name of a limit on the size of its trees."""
     optional = [name for name in ("gamma", "max_leaves") if name in supports]
     limits = st.sampled_from(["max_depth", "min_child_weight", *optional])
-    return st.tuples(portable(objectives=_SMOOTH, maybe=["alpha", "missing"])(supports), limits)
+    return st.tuples(portable(objectives=ONE_OUTPUT, maybe=["alpha", "missing"])(supports), limits)
 
 
 @register("idle limits", _with_a_limit)
@@ -77,6 +76,7 @@ def an_idle_size_limit_changes_nothing(
 
 
 def _tightest(limit: str, model: Model) -> float:
+    """Return the value of a limit that only just allows this model."""
     match limit:
         case "max_depth":
             return max(len(tree.levels) for tree in model.trees) - 1

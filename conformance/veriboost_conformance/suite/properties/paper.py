@@ -1,4 +1,4 @@
-"""The reference's formulas against their definitions, in exact fractions wherever those serve."""
+"""Properties of the paper's formulas: the reference's follow from their definitions."""
 
 import functools
 import itertools
@@ -15,26 +15,22 @@ from veriboost_reference.method.objective import Penalty, Sums
 from ...models import read_model
 from ...reference_calls import train_reference
 from ..assertions import require
-from ..capabilities import EVERYTHING
 from ..implementations import Implementation
 from ..problem import Problem
-from ..registry import Budget, Check, register
-from ..strategies.portable import portable
+from ..registry import Budget, register
+from ..strategies.portable import ONE_OUTPUT, portable
 from .conformity import require_conformity
 
 _SIGNED = st.builds(Fraction, st.integers(-40, 40), st.sampled_from([1, 2, 3, 7]))
 _SIZES = _SIGNED.map(abs)
 _PAIRS = st.tuples(_SIGNED, _SIZES.map(lambda size: size + Fraction(1, 8)))  # g, and h above 0
+_MARGINS = st.lists(st.floats(-9, 9), min_size=3, max_size=5)
 _PENALTIES = st.tuples(*[st.just(Fraction(0)) | _SIZES] * 4)  # λ, α, γ, δ
 
-
-def _law(concept: str, examples: st.SearchStrategy[Any]) -> Callable[[Check], Check]:
-    return register(
-        f"paper: {concept}", lambda _: examples, budget=Budget(30, 40, 300), only=("reference",)
-    )
+_register = functools.partial(register, budget=Budget(30, 40, 300), only=["reference"])
 
 
-@_law("derivatives", st.tuples(_SIGNED, _SIGNED, _SIGNED))
+@_register("paper: derivatives", st.tuples(_SIGNED, _SIGNED, _SIGNED))
 def squared_error_is_its_own_expansion(_: Implementation, example: Any) -> None:
     label, margin, step = example
     g, h = losses.squared_error_derivatives(label, margin)
@@ -54,16 +50,14 @@ def _require_derivatives(loss: Callable[[float], float], at: float, g: float, h:
     require(abs(h - curvature) <= bound, f"h is {h}, the curvature {curvature}")
 
 
-@_law("derivatives", st.tuples(st.floats(0, 1), st.floats(-20, 20)))
+@_register("paper: derivatives", st.tuples(st.floats(0, 1), st.floats(-20, 20)))
 def log_loss_has_these_derivatives(_: Implementation, example: Any) -> None:
     label, margin = example
     g, h = losses.log_loss_derivatives(label, margin)
     _require_derivatives(functools.partial(losses.log_loss, label), margin, g, h)
 
 
-@_law(
-    "derivatives", st.tuples(st.integers(0, 2), st.lists(st.floats(-9, 9), min_size=3, max_size=5))
-)
+@_register("paper: derivatives", st.tuples(st.integers(0, 2), _MARGINS))
 def softmax_loss_has_these_derivatives(_: Implementation, example: Any) -> None:
     label, margins = example
 
@@ -88,7 +82,7 @@ def _least_cost(pairs: list[Any], penalty: Penalty) -> Any:
     return _cost(pairs, Fraction(objective.leaf_weight(_sums(pairs), penalty)), penalty)
 
 
-@_law("leaf weight", st.tuples(st.lists(_PAIRS, min_size=1, max_size=4), _PENALTIES))
+@_register("paper: leaf weight", st.tuples(st.lists(_PAIRS, min_size=1, max_size=4), _PENALTIES))
 def the_leaf_weight_minimises_the_objective(_: Implementation, example: Any) -> None:
     """The objective is convex, so it is enough that no small allowed step lowers it."""
     pairs, penalty = example[0], Penalty(*example[1])
@@ -100,7 +94,7 @@ def the_leaf_weight_minimises_the_objective(_: Implementation, example: Any) -> 
         require(is_worse or abs(rival) > limit, f"a step away from {weight} does no worse")
 
 
-@_law("gain", st.tuples(*[st.lists(_PAIRS, min_size=1, max_size=3)] * 2, _PENALTIES))
+@_register("paper: gain", st.tuples(*[st.lists(_PAIRS, min_size=1, max_size=3)] * 2, _PENALTIES))
 def the_gain_is_the_fall_in_the_objective(_: Implementation, example: Any) -> None:
     left, right, penalty = example[0], example[1], Penalty(*example[2])
     before = _least_cost(left + right, penalty)
@@ -118,7 +112,7 @@ def _partitions(rows: list[list[float]]) -> Iterator[list[bool]]:
             yield [default_left if math.isnan(x) else x < threshold for x in column]
 
 
-@_law("split search", portable(maybe=["missing", "alpha", "gamma", "max_delta_step"])(EVERYTHING))
+@_register("paper: split search", portable(maybe=["missing", "alpha", "gamma", "max_delta_step"]))
 def greedy_search_equals_brute_force(_: Implementation, problem: Problem) -> None:
     """For one split. Deeper trees are greedy, and no better than that."""
     params = problem.params | {"dialect": "paper", "max_depth": 1, "base_score": 0, "eta": 1}
@@ -141,12 +135,10 @@ def greedy_search_equals_brute_force(_: Implementation, problem: Problem) -> Non
     require(reached == min(costs), f"the tree's objective is {reached}, the least {min(costs)}")
 
 
-@_law(
-    "xgboost's gamma",
-    portable(
-        objectives=["reg:squarederror", "binary:logistic"], maybe=["gamma", "alpha", "missing"]
-    )(EVERYTHING),
-)
+_PENALISED = portable(objectives=ONE_OUTPUT, maybe=["gamma", "alpha", "missing"])
+
+
+@_register("paper: xgboost's gamma", _PENALISED)
 def the_paper_model_conforms_at_twice_gamma(_: Implementation, problem: Problem) -> None:
     model = train_reference(problem.data, problem.params, problem.rounds, "paper")
     doubled = problem.with_params(gamma=2 * problem.params.get("gamma", 0))
@@ -160,15 +152,12 @@ def _rank_error(summary: sketch.Summary) -> Any:
     return max([*at, *between])
 
 
-_CHUNK = st.lists(
-    st.tuples(st.integers(0, 60), _SIZES.map(lambda w: w + 1)), min_size=3, max_size=12
-)
+_ROW = st.tuples(st.integers(0, 60), _SIZES.map(lambda weight: weight + 1))
+_ROWS = st.lists(_ROW, min_size=3, max_size=12)
+_CHUNK = st.tuples(_ROWS, st.integers(0, 5), st.integers(3, 12))  # with its partner and its size
 
 
-@_law(
-    "sketch",
-    st.lists(st.tuples(_CHUNK, st.integers(0, 5), st.integers(3, 12)), min_size=2, max_size=6),
-)
+@_register("paper: sketch", st.lists(_CHUNK, min_size=2, max_size=6))
 def a_summary_keeps_its_rank_error(_: Implementation, chunks: Any) -> None:
     """Through merges in any order. A merge adds no share of error; a prune to s adds 1/(s − 1)."""
     waiting = [(sketch.summarise(rows), rows, Fraction(0)) for rows, _, _ in chunks]

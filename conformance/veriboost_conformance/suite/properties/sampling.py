@@ -1,4 +1,4 @@
-"""Laws of sampling that hold whatever generator an implementation uses.
+"""Properties of sampling that hold whatever generator an implementation uses.
 
 Those that rest on chance fail a right implementation less than once in 10⁹ examples.
 """
@@ -15,7 +15,7 @@ from ..assertions import require
 from ..capabilities import COLUMN_RATES, METHODS
 from ..implementations import Implementation
 from ..problem import Problem
-from ..registry import FEW, Budget, Examples, register
+from ..registry import FEW, Budget, Examples, add, register
 from ..strategies.portable import portable
 from .conformity import require_conformity
 
@@ -25,7 +25,7 @@ _SEEDS = st.integers(0, 2**31 - 1)
 
 
 def _settings(name: str, rates: list[float]) -> Examples:
-    """Parameters alone: these laws each bring a table made for them."""
+    """Parameters alone: these properties each bring a table made for them."""
 
     def draw_from(supports: frozenset[str]) -> st.SearchStrategy[dict[str, Any]]:
         methods = [method for method in METHODS if method in supports]
@@ -59,7 +59,7 @@ def rows_are_kept_at_the_stated_rate(
     )
 
 
-def _telltale_weights(n_rows: int) -> list[int]:
+def _binary_weights(n_rows: int) -> list[int]:
     """Powers of two: a root's cover, read in binary, lists the rows in its sample."""
     return [2**row for row in range(n_rows)]
 
@@ -72,7 +72,7 @@ def each_tree_draws_its_rows_from_the_seed(
 ) -> None:
     def samples(seed: int) -> list[float]:
         problem = _row_counting_problem(params | {"seed": seed}, n_rows=20, rounds=4)
-        model = implementation.fit(replace(problem, sample_weight=_telltale_weights(20))).model
+        model = implementation.fit(replace(problem, sample_weight=_binary_weights(20))).model
         return [tree.cover[0] for tree in model.trees]
 
     first = samples(params["seed"])
@@ -85,7 +85,7 @@ def _sampled_tree(supports: frozenset[str]) -> st.SearchStrategy[Problem]:
     def sampled(problem: Problem, seed: int) -> Problem:
         rows, labels = problem.rows[:12], problem.labels[:12]
         params = problem.params | {"subsample": 0.75, "seed": seed}
-        return Problem(rows, labels, params, sample_weight=_telltale_weights(len(rows)))
+        return Problem(rows, labels, params, sample_weight=_binary_weights(len(rows)))
 
     return st.builds(sampled, portable()(supports), _SEEDS)
 
@@ -136,10 +136,5 @@ def columns_are_sampled(implementation: Implementation, params: dict[str, Any]) 
 
 
 for _rate in COLUMN_RATES:
-    register(
-        "sampling",
-        _settings(_rate, [0.5]),
-        budget=Budget(2, 3, 6),
-        needs=[_rate],
-        name=f"{_rate}_is_honoured",
-    )(columns_are_sampled)
+    _examples, _budget = _settings(_rate, [0.5]), Budget(2, 3, 6)
+    add(f"{_rate}_is_honoured", "sampling", _examples, columns_are_sampled, _budget, needs=[_rate])

@@ -1,19 +1,18 @@
-"""SHAP values are xgboost's within its rounding, and add up to the margin."""
+"""Properties of SHAP values: they are xgboost's within its rounding, and add up to the margin."""
 
 from typing import Any
 
 import numpy as np
-import veriboost
-import xgboost
 
 from ...dataset import as_numbers
 from ...models import Model
-from ..implementations import Fitted, Implementation
+from ..assertions import ROUNDING, require_close
+from ..implementations import ENGINE, LIBRARIES, OURS, Fitted, Implementation
 from ..problem import Problem
-from ..registry import FEW, OURS, Budget, register
+from ..registry import FEW, Budget, add, register
 from ..strategies import edge_cases, generated
-from .agreement import identical_pair, require_within
-from .conformity import starting_margins
+from .agreement import identical_pair
+from .prediction import starting_margins
 
 # Paths stay short, as on long ones xgboost's values are inexact (see the ledger).
 _MANY_ROWS = generated.Family(
@@ -22,20 +21,9 @@ _MANY_ROWS = generated.Family(
 _REFERENCE_ROWS = 4  # it enumerates every subset of the features for each
 
 
-@register(
-    "SHAP",
-    lambda _: generated.problems(_MANY_ROWS),
-    budget=FEW,
-    only=("engine",),
-    name="shap_values_of_many_rows_agree",
-)
-@register(
-    "SHAP",
-    lambda _: edge_cases.problems(maybe=["categorical"]),
-    budget=Budget(15, 30, 200),
-    only=OURS,
-)
+@register("SHAP", edge_cases.problems(maybe=["categorical"]), budget=Budget(15, 30, 200), only=OURS)
 def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
+    """Contributions and interactions are xgboost's, and the contributions add up."""
     ours, theirs = identical_pair(implementation, problem)
     data, bound = problem.data, _rounding_bound(theirs.model)
     if implementation.name == "reference":
@@ -44,14 +32,17 @@ def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
     def predict(name: str, fitted: Fitted, **request: bool) -> Any:
         if name == "reference":
             return np.array(fitted.native.predict(as_numbers(data.features).tolist(), **request))
-        library = xgboost if name == "xgboost" else veriboost
-        return fitted.native.predict(data.dmatrix(library), **request)
+        return fitted.native.predict(data.dmatrix(LIBRARIES[name]), **request)
 
     for kind in ("pred_interactions", "pred_contribs"):
         values = predict(implementation.name, ours, **{kind: True})
-        require_within(f"the {kind}", values, predict("xgboost", theirs, **{kind: True}), bound)
+        require_close(f"the {kind}", values, predict("xgboost", theirs, **{kind: True}), bound)
     margins = predict("xgboost", theirs, output_margin=True)
-    require_within("the sums of contributions", values.sum(axis=-1, dtype=float), margins, bound)
+    require_close("the sums of contributions", values.sum(axis=-1, dtype=float), margins, bound)
+
+
+_examples = generated.problems(_MANY_ROWS)
+add("shap_values_of_many_rows_agree", "SHAP", _examples, shap_values_agree, FEW, ENGINE)
 
 
 def _rounding_bound(model: Model) -> float:
@@ -63,4 +54,4 @@ def _rounding_bound(model: Model) -> float:
     operations = max(4 * len(tree.levels) + len(tree.leaves) for tree in model.trees)
     size = sum(2 * abs(tree.value[tree.leaves]).max() for tree in model.trees)
     start = abs(starting_margins(model)).max()
-    return (operations + len(model.trees)) * 2.0**-24 * (size + start)
+    return (operations + len(model.trees)) * ROUNDING * (size + start)

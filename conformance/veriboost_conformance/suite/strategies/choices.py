@@ -1,4 +1,4 @@
-"""Single choices. They reuse a few strategies, since building one costs more than drawing."""
+"""Draws of a single choice. They share a few strategies, as building one costs more than a draw."""
 
 import functools
 from collections.abc import Sequence
@@ -15,10 +15,10 @@ def _indices(count: int) -> st.SearchStrategy[int]:
 
 
 def pick(draw: st.DrawFn, choices: Sequence[T]) -> T:
-    """Shrinks towards the first choice."""
+    """Draw one of the choices. It shrinks towards the first."""
     return choices[draw(_indices(len(choices)))]
 
 
 def seldom(draw: st.DrawFn, one_in: int) -> bool:
-    """Shrinks towards False."""
+    """Draw True about once in `one_in` times. It shrinks towards False."""
     return draw(_indices(one_in)) == one_in - 1

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 
 def constraints(draw: st.DrawFn, wanted: Collection[str], width: int) -> dict[str, str]:
+    """Draw the parameters of those constraints that are wanted, for `width` features."""
     params = {}
     if "monotone_constraints" in wanted:
         signs = draw(st.lists(st.sampled_from([1, -1, 0]), min_size=width, max_size=width))

@@ -6,22 +6,25 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from ..capabilities import COLUMN_RATES, CORE_OBJECTIVES, METHODS, RANKING_OBJECTIVES
+from ..capabilities import COLUMN_RATES, CONSTRAINTS, CORE_OBJECTIVES, METHODS
 from ..problem import Problem
 from .choices import pick, seldom
 from .constraints import constraints
-from .objectives import OBJECTIVES, count_outputs
+from .objectives import IN_REFERENCE, OBJECTIVES, RANKING, count_outputs
 from .row_bytes import (
     LABEL,
     MARGIN,
     MOST_COLUMNS,
     QUERY,
     RowBytes,
-    neighbours,
+    adjacent_floats,
     row_bytes,
     rows_of,
-    with_gaps,
+    with_missing,
 )
+
+EXTRAS = ["categorical", *CONSTRAINTS, "feature_weights", "targets", "num_parallel_tree"]
+EXTRAS += ["base_margin", "sparse"]
 
 _VALUES: list[Sequence[float]] = [
     [0, 1],
@@ -32,8 +35,8 @@ _VALUES: list[Sequence[float]] = [
     [0, 0, 0, 0, 0, 1, 2],
     [7],
     [-0.0, 0.0, 1],
-    neighbours(1, 4),
-    neighbours(-0.1, 3),
+    adjacent_floats(1, 4),
+    adjacent_floats(-0.1, 3),
     [16777216, 16777217, 16777218, 16777220],  # the first two are one float32
     [0, 1e-45, 3e-45, 1e-38, 1e-7, -1e-7],
     [-1e30, 1e-30, 1, 1e30],
@@ -47,7 +50,6 @@ _CATEGORY_LIMITS = {
     "max_cat_to_onehot": st.sampled_from([1, 4, 7]),
     "max_cat_threshold": st.sampled_from([2, 1, 4]),
 }
-_ONE_TARGET = ("multi:", "rank:", "survival:", "reg:quantile", "reg:expectile")
 _WEIGHTS: list[list[float]] = [[1, 2, 3], [1, 1, 0], [0, 0, 1, 2], [0.1, 0.5, 1.7], [1e-3, 1, 1e3]]
 _MARGINS: list[list[float]] = [[0, 1, -1], [0.1, -0.7, 2.5], [0, 5, -5, 20, -20, 100, -100]]
 
@@ -64,6 +66,7 @@ _PARAMETERS: dict[str, Sequence[Any]] = {
 }
 _MIN_CHILD_WEIGHT = [0, 0, 0.1, 0.25, 1, 1, 2, 5]
 _RATES = [0.5, 0.9, 0.75, 0.29, 0.01, 1]
+_SAMPLED = st.lists(st.sampled_from(["subsample", *COLUMN_RATES]), min_size=1, unique=True)
 _SEEDS = st.sampled_from([0, 1, 42, -1, 2**32 + 5]) | st.integers(0, 2**31)
 
 
@@ -71,18 +74,13 @@ _SEEDS = st.sampled_from([0, 1, 42, -1, 2**32 + 5]) | st.integers(0, 2**31)
 def parameters(
     draw: st.DrawFn, methods: Sequence[str] = METHODS, sampled: bool = False
 ) -> dict[str, Any]:
-    params = {
-        "tree_method": pick(draw, methods),
-        "min_child_weight": pick(draw, _MIN_CHILD_WEIGHT),
-    }
+    """Draw the parameters of the trees. If `sampled`, at least one sampling rate is among them."""
+    params = {"tree_method": pick(draw, methods), "min_child_weight": pick(draw, _MIN_CHILD_WEIGHT)}
     for name, values in _PARAMETERS.items():
         if seldom(draw, 3):
             params[name] = pick(draw, values)
     if sampled or seldom(draw, 3):
-        rates = draw(
-            st.lists(st.sampled_from(["subsample", *COLUMN_RATES]), min_size=1, unique=True)
-        )
-        params |= {name: pick(draw, _RATES) for name in rates}
+        params |= {name: pick(draw, _RATES) for name in draw(_SAMPLED)}
         params["seed"] = draw(_SEEDS)
         if seldom(draw, 5):
             params["seed_per_iteration"] = True
@@ -98,30 +96,29 @@ def accepted(params: dict[str, Any]) -> dict[str, Any]:
     return params
 
 
-def _column(
-    draw: st.DrawFn, drawn: RowBytes, index: int, earlier: list[list[float]]
-) -> list[float]:
+def _column(draw: st.DrawFn, drawn: RowBytes, index: int, earlier: list[list]) -> list[float]:
+    """Draw a numeric column, which may be a copy or the negative of an earlier one."""
     if earlier and seldom(draw, 6):
         sign = pick(draw, [1, -1])
         return [sign * value for value in pick(draw, earlier)]
-    palette = draw(_ANY_VALUES) if seldom(draw, 10) else pick(draw, _VALUES)
-    gaps = pick(draw, [0, 0, 0, 0, 0, 0, 4, 4, 4, 2, 2, 1])
-    if gaps:
-        palette = [math.nan] if gaps == 1 else with_gaps(palette, gaps)
-    return drawn.column(index, palette)
+    values = draw(_ANY_VALUES) if seldom(draw, 10) else pick(draw, _VALUES)
+    missing = pick(draw, [0, 0, 0, 0, 0, 0, 4, 4, 4, 2, 2, 1])
+    if missing:  # one value in that many
+        values = [math.nan] if missing == 1 else with_missing(values, missing)
+    return drawn.column(index, values)
 
 
 def _categories(draw: st.DrawFn, drawn: RowBytes, index: int) -> list[float]:
     codes = pick(draw, _CODES)
-    return drawn.column(index, with_gaps(codes, 4) if seldom(draw, 3) else codes)
+    return drawn.column(index, with_missing(codes, 4) if seldom(draw, 3) else codes)
 
 
 def _table(draw: st.DrawFn, drawn: RowBytes, used: Collection[str]) -> dict[str, Any]:
+    """Return the rows, and what else is given for each column."""
     is_wide = not {"sampling", "feature_weights", "interaction_constraints"}.isdisjoint(used)
     width = draw(st.integers(2, MOST_COLUMNS) if is_wide else st.integers(1, 4))
-    categorical = (
-        draw(st.sets(st.integers(0, width - 1), min_size=1)) if "categorical" in used else ()
-    )
+    subsets = st.sets(st.integers(0, width - 1), min_size=1)
+    categorical = draw(subsets) if "categorical" in used else ()
     columns: list[list[float]] = []
     for j in range(width):
         columns.append(
@@ -129,10 +126,7 @@ def _table(draw: st.DrawFn, drawn: RowBytes, used: Collection[str]) -> dict[str,
         )
     table = {"rows": rows_of(columns), "categorical": tuple(sorted(categorical))}
     if "feature_weights" in used:
-        table["feature_weights"] = [
-            1,
-            *(pick(draw, [1, 0, 0.7, 3]) for _ in columns[1:]),
-        ]
+        table["feature_weights"] = [1, *(pick(draw, [1, 0, 0.7, 3]) for _ in columns[1:])]
     return table
 
 
@@ -141,18 +135,17 @@ def _targets(
 ) -> dict[str, Any]:
     """Return the labels, and what else is given for each row or query."""
     name, outputs = params["objective"], count_outputs(params)
-    palette = range(outputs) if "num_class" in params else pick(draw, OBJECTIVES[name].labels)
-    n_targets = 2 if "targets" in used and not name.startswith(_ONE_TARGET) else 1
-    labels = drawn.columns(LABEL, palette, n_targets)
-    targets: dict[str, Any] = (
-        {"labels": None, "label_bounds": labels} if name == "survival:aft" else {"labels": labels}
-    )
+    values = range(outputs) if "num_class" in params else pick(draw, OBJECTIVES[name].labels)
+    n_targets = 2 if "targets" in used and IN_REFERENCE[name].labels == "numbers" else 1
+    labels = drawn.columns(LABEL, values, n_targets)
+    field = "label_bounds" if IN_REFERENCE[name].labels == "intervals" else "labels"
+    targets: dict[str, Any] = {"labels": None} | {field: labels}
     if seldom(draw, 3):
         targets["sample_weight"] = drawn.weights(pick(draw, _WEIGHTS))
     if "base_margin" in used:
         margins = pick(draw, _MARGINS)
         targets["base_margin"] = drawn.columns(MARGIN, margins, outputs * n_targets)
-    if name in RANKING_OBJECTIVES:
+    if name in RANKING:
         targets["qid"] = sorted(drawn.column(QUERY, range(3)))
         if "sample_weight" in targets:
             queries = RowBytes(drawn.rows[: len(set(targets["qid"]))])
@@ -168,7 +161,7 @@ def problems(
     always: Collection[str] = (),
     maybe: Collection[str] = (),
 ) -> Problem:
-    """`always` and `maybe` may hold "sampling", "base_margin", "sparse" and the STRUCTURES."""
+    """Draw a problem that uses all of `always` and some of `maybe`: "sampling" or any EXTRAS."""
     used = [*always, *(feature for feature in maybe if seldom(draw, 3))]
     if "categorical" in used:
         methods = [method for method in methods if method != "exact"]

@@ -1,4 +1,4 @@
-"""Problems too large to draw cell by cell, grown from a seed."""
+"""Problems too large to draw cell by cell, and so built from a seed."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from ..capabilities import CORE_OBJECTIVES, METHODS, QUANTILE_OBJECTIVES, RANKING_OBJECTIVES
+from ..capabilities import CONSTRAINTS, CORE_OBJECTIVES, METHODS
 from ..problem import Problem
 from . import edge_cases
 from .choices import pick, seldom
 from .constraints import constraints
-from .objectives import OBJECTIVES
+from .objectives import OBJECTIVES, RANKING, REALS
 
 Random = np.random.RandomState  # numpy keeps its streams fixed, so a printed recipe stays valid
 Column = Callable[[Random, int], np.ndarray]
@@ -27,9 +27,11 @@ def _levels(count: int) -> Column:
 
 
 def _present(share: float, column: Column) -> Column:
+    """Keep about this share of a column's values, and make the others missing."""
     return lambda random, n: np.where(random.rand(n) < share, column(random, n), np.nan)
 
 
+# The kinds of column. Failures print their names in scripts, so the names must not change.
 MANY_VALUED: dict[str, Column] = {
     "normal": _normal,
     "gappy": _present(0.7, _normal),
@@ -63,8 +65,6 @@ _WEIGHTS: dict[str | None, Callable[[Random, int], np.ndarray | None]] = {
     "whole": lambda random, n: np.append(1, random.randint(4, size=n - 1)),
     "fractional": lambda random, n: random.uniform(0.1, 2, n),
 }
-_CONSTRAINTS = ("monotone_constraints", "interaction_constraints")
-_ANY_REAL_LABEL = ("reg:squarederror", "reg:pseudohubererror", *QUANTILE_OBJECTIVES)
 
 
 def generated(
@@ -98,13 +98,13 @@ def _targets(
 ) -> dict[str, Any]:
     """Return labels that rise with the signal, and what else is given for each row or query."""
     objective, n_rows = params.get("objective", "reg:squarederror"), len(signal)
-    classes = params.get("num_class")
-    palette = np.array(sorted(range(classes) if classes else OBJECTIVES[objective].labels[0]))
-    graded = palette[signal.argsort().argsort() * len(palette) // n_rows]
-    targets: dict[str, Any] = {"labels": signal if objective in _ANY_REAL_LABEL else graded}
+    classes, choices = params.get("num_class"), OBJECTIVES[objective].labels
+    values = np.array(sorted(range(classes) if classes else choices[0]))
+    graded = values[signal.argsort().argsort() * len(values) // n_rows]
+    targets: dict[str, Any] = {"labels": signal if choices is REALS else graded}
     if objective == "survival:aft":
         targets = {"labels": None, "label_bounds": graded.tolist()}
-    if objective not in RANKING_OBJECTIVES:
+    if objective not in RANKING:
         return targets | {"sample_weight": _WEIGHTS[weights](random, n_rows)}
     qid = np.cumsum(random.rand(n_rows) < 0.02)
     return targets | {"qid": qid, "sample_weight": _WEIGHTS[weights](random, len(np.unique(qid)))}
@@ -126,11 +126,12 @@ class Family:
 
 @st.composite
 def problems(draw: st.DrawFn, family: Family) -> Problem:
+    """Draw a problem of this family."""
     objective, width = pick(draw, family.objectives), pick(draw, family.widths)
     params = {"objective": objective, **draw(OBJECTIVES[objective].params)}
     params |= draw(edge_cases.parameters(family.methods))
     if seldom(draw, 5):
-        params |= constraints(draw, [pick(draw, _CONSTRAINTS)], width)
+        params |= constraints(draw, [pick(draw, CONSTRAINTS)], width)
     params |= {name: pick(draw, values) for name, values in family.params.items()}
     return generated(
         draw(st.integers(0, 2**31)),

@@ -1,4 +1,8 @@
-"""What each objective accepts: labels, intercepts, its own parameters and its metrics."""
+"""The table of what to draw for each objective: labels, intercepts, metrics and parameters.
+
+An entry here is all that a new objective needs in the suite. The groups at the end follow from it,
+and from what the reference says of the objective.
+"""
 
 import math
 from collections.abc import Sequence
@@ -6,11 +10,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from hypothesis import strategies as st
+from veriboost_reference.dialects import DIALECTS
+from veriboost_reference.objectives.registry import objectives_of
+
+from ... import oracle
+from ..capabilities import CORE_OBJECTIVES
 
 
 @dataclass(frozen=True)
 class Objective:
-    """The first palette of labels and the first two intercepts are the moderate ones."""
+    """The values that an objective's examples are drawn from.
+
+    An example takes all its labels from one list in `labels`. The first list and the first two
+    `base_scores` must be moderate, as they serve the portable examples.
+    """
 
     labels: list[Sequence[Any]]
     base_scores: Sequence[float]
@@ -27,7 +40,7 @@ def _alphas(name: str) -> st.SearchStrategy[dict[str, Any]]:
     return st.fixed_dictionaries({name: st.sampled_from([[0.5], [0.3], [0.1, 0.5, 0.9], [0, 1]])})
 
 
-_REALS: list[Sequence[float]] = [
+REALS: list[Sequence[float]] = [
     [0, 1, 2, -3, 5, 8, -1.5, 0.25, 13],
     [0, 1],
     [0, 1, 2, 3],
@@ -60,7 +73,7 @@ _CLASSES = Objective(
 )
 
 OBJECTIVES = {
-    "reg:squarederror": Objective(_REALS, [0, 0.5, -3, 1e3], ["rmse", "mae", "mape"], _SCALED),
+    "reg:squarederror": Objective(REALS, [0, 0.5, -3, 1e3], ["rmse", "mae", "mape"], _SCALED),
     "binary:logistic": Objective(
         [[0, 1], [0, 1], [0, 0, 0, 1], [0, 0.25, 0.5, 1], [0.1, 0.3, 0.9], [1]],
         [0.5, 0.3, 0.9, 1e-7],
@@ -77,6 +90,9 @@ OBJECTIVES = {
         ["tweedie-nloglik@1.5", "tweedie-nloglik@1.2"],
         _optionally(tweedie_variance_power=[1.2, 1.9, 1.01]),
     ),
+    "reg:absoluteerror": Objective(REALS, [0, 0.5], ["mae"], _PLAIN),
+    "reg:quantileerror": Objective(REALS, [0, 0.5], ["quantile"], _alphas("quantile_alpha")),
+    "reg:expectileerror": Objective(REALS, [0, 0.5], ["expectile"], _alphas("expectile_alpha")),
     "reg:logistic": Objective(
         [[0, 0.25, 0.5, 1], [0, 1]], [0.5, 0.3], ["rmse", "logloss"], _SCALED
     ),
@@ -84,11 +100,8 @@ OBJECTIVES = {
     "binary:hinge": Objective(_BITS, [0.5, 0, 1], ["error"], _PLAIN),
     "reg:squaredlogerror": Objective([*_SIZES, [-0.5, 0, 9]], [1, 0.5], ["rmsle"], _PLAIN),
     "reg:pseudohubererror": Objective(
-        _REALS, [0, 0.5], ["mphe"], _optionally(huber_slope=[0.5, 3.61])
+        REALS, [0, 0.5], ["mphe"], _optionally(huber_slope=[0.5, 3.61])
     ),
-    "reg:absoluteerror": Objective(_REALS, [0, 0.5], ["mae"], _PLAIN),
-    "reg:quantileerror": Objective(_REALS, [0, 0.5], ["quantile"], _alphas("quantile_alpha")),
-    "reg:expectileerror": Objective(_REALS, [0, 0.5], ["expectile"], _alphas("expectile_alpha")),
     # A negative time is a censored one.
     "survival:cox": Objective(
         [[1, 2, -2, 3, -5, 8, 0.5], [1, 2]], [1, 0.5], ["cox-nloglik"], _PLAIN
@@ -107,7 +120,17 @@ OBJECTIVES = {
     "rank:map": Objective(_BITS, [0.5, 0], ["map", "map@2-", "pre@2"], _PAIRS),
 }
 
+# The reference's class for each objective that veriboost has in the installed release's dialect.
+IN_REFERENCE = objectives_of(DIALECTS[oracle.DIALECT])
+
+AVAILABLE = [name for name in OBJECTIVES if name in IN_REFERENCE]
+NON_CORE = [name for name in AVAILABLE if name not in CORE_OBJECTIVES]
+RANKING = [name for name in NON_CORE if name.startswith("rank:")]
+SURVIVAL = [name for name in NON_CORE if name.startswith("survival:")]
+POINTWISE = [name for name in NON_CORE if name not in RANKING + SURVIVAL]
+
 
 def count_outputs(params: dict[str, Any]) -> int:
-    alphas = params.get("quantile_alpha") or params.get("expectile_alpha")
+    """Return how many margins a row has for each target."""
+    alphas = params.get(IN_REFERENCE[params["objective"]].alphas)
     return len(alphas) if alphas else params.get("num_class", 1)

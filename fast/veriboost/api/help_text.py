@@ -16,7 +16,7 @@ def describe(name: str, spellings: Iterable[str] = (), default: Any = None) -> s
     default = entry.default if default is None else default
     names = spellings or [name, *(alias for alias in ALIASES if ALIASES[alias] == name)]
     is_unset = default in (None, (), PAIRS_NOT_SET)
-    choices = {"objective": OBJECTIVES, "eval_metric": METRICS}.get(name)
+    choices = {"objective": list(OBJECTIVES), "eval_metric": list(METRICS)}.get(name)
     meaning = entry.metadata["meaning"] + (f" One of: {', '.join(choices)}." if choices else "")
     heading = ", ".join(names) + (" : optional" if is_unset else f" : default={default!r}")
     return heading + "\n" + textwrap.indent(textwrap.fill(meaning, 84), "    ")

@@ -75,7 +75,7 @@ PATHS = {
     "features bundled": "_list_codes",
     "sparse histograms": "_sparse_bins",
     "binned column search": "binned_blocks",
-    "a tree regrown with more room": "Trainer._enlarge",
+    "a tree regrown with larger arrays": "Trainer._enlarge",
     "trees grown side by side": "TreeParallelGrower.grow",
     "prediction by blocks": "BlockPredictor.add_margins",
 }

@@ -6,7 +6,7 @@ import scipy.sparse
 import veriboost
 import xgboost
 from veriboost.boosting import tree_parallel
-from veriboost.growers import histograms
+from veriboost.kernels.histograms import building
 from veriboost.probe import watching_paths
 from veriboost_conformance import compare
 
@@ -109,8 +109,8 @@ def test_categories_among_numbers():
     assert_same_work({"max_depth": 9}, 3, X, y, X, **types)
 
 
-def test_histograms_beyond_the_pool_are_built_from_rows(monkeypatch):
-    monkeypatch.setattr(histograms, "_CACHE_BYTES", 1)
+def test_histograms_beyond_the_cache_are_built_from_rows(monkeypatch):
+    monkeypatch.setattr(building, "_CACHE_BYTES", 1)
     rng = np.random.default_rng(3)
     X = mixed_table(rng, 30_000, 8, 0.1)
     assert_same_work({"max_depth": 8}, 2, X, labels_for(rng, X, "reg:squarederror"), X)

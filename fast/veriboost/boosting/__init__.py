@@ -1,1 +1,4 @@
-"""The boosting loop: objectives, random draws, and rounds of trees."""
+"""The boosting loop, which turns each round's gradients into trees and updates the margins.
+
+Start at `trainer.Trainer`.
+"""

@@ -12,6 +12,8 @@ from veriboost.settings.errors import DivergedError
 
 
 class GradientQuantizer:
+    """The jobs that round a round's gradients in place, so that all their sums are exact."""
+
     def __init__(self, data: Dataset, gradients: np.ndarray) -> None:
         self._communicator, self._n_terms = communicator_of(data), count_all_rows(data)
         n_outputs = len(gradients)

@@ -15,6 +15,11 @@ _ROWS_IN_CACHE = 2**17
 
 
 class RowSampler:
+    """The jobs that pass over all rows for one tree: its sample, its root and its margin update.
+
+    `leaves`, of shape (outputs, rows), is where `add_leaves` adds.
+    """
+
     def __init__(
         self,
         tree: GrowingTree,
@@ -25,70 +30,61 @@ class RowSampler:
         pool: ThreadPool,
         shard: Shard | None,
     ) -> None:
-        """`leaves`, of shape (outputs, rows), is where `add_leaves` adds."""
         n_rows = len(tree.rows)
-        self._tree, self._randomness, self._pool = tree, randomness, pool
+        self._randomness, self._pool, self._shard = randomness, pool, shard
         self._subsample = float(np.float32(params.subsample))
-        self._communicator = shard.communicator if shard else None
-        stretches = (
-            _stretches(shard.sizes, shard.first_rows) if shard else _stretches([n_rows], [0])
-        )
-        self._totals = np.zeros((len(stretches), 2))
-        self.choices = np.zeros(1, rows.ROW_CHOICE)
-        self.kept = np.ones(n_rows, np.uint8)
-        self._take = rows.take_rows(tree, gradients, self.choices, stretches, self._totals)
-        self._root = rows.plant_root(tree, self.choices, self._totals)
+        ranges = _ranges(shard.sizes, shard.first_rows) if shard else _ranges([n_rows], [0])
+        self.sample = sample = rows.RowSample(tree, gradients, ranges)
+        self._take, self._root = rows.take_rows(sample), rows.make_root(sample)
         self._drop = None
         if params.tree_method == "exact":
-            self._drop = rows.drop_rows(
-                tree, randomness.master, self._subsample, self.choices, self._totals, self.kept
-            )
-        self._n_ranges = max(
-            1, min(n_rows // MIN_TASK_ROWS, max(pool.size, n_rows // _ROWS_IN_CACHE))
-        )
-        self._add = rows.add_leaves(tree, self._n_ranges, self.choices, leaves)
-        self._in_place = np.may_share_memory(gradients, tree.gradients)
+            self._drop = rows.drop_rows(sample, randomness.master, self._subsample)
+        wanted = max(pool.size, n_rows // _ROWS_IN_CACHE)
+        self._n_updates = max(1, min(n_rows // MIN_TASK_ROWS, wanted))
+        self._add = rows.add_leaves(self._n_updates, sample, leaves)
 
-    def choose_rows(self, output: int) -> tuple[int, float, int, int, bool]:
+    def choose_rows(self, output: int) -> tuple[int, float, int, int]:
         """Return a ROW_CHOICE, which spends a draw if rows are sampled."""
         rate = 1.0 if self._drop else self._subsample
         state = (self._randomness.draw() or 1) if rate < 1 else 0
-        return output, rate, state, len(self.kept), self._in_place
+        return output, rate, state, len(self.sample.kept)
 
-    def plant(self, output: int) -> None:
+    def make_root(self, output: int) -> None:
         """Sample the rows, and make the root from their gradients for this output."""
-        self.choices[0] = self.choose_rows(output)
-        self._pool.run(self._take, len(self._totals))
+        totals = self.sample.totals
+        self.sample.choice[0] = self.choose_rows(output)
+        self._pool.run(self._take, len(totals))
         if self._drop:
             self._drop.run()
-        if self._communicator:
-            self._totals[0], self._totals[1:] = self._communicator.sum(self._totals.sum(axis=0)), 0
+        if self._shard:
+            totals[0], totals[1:] = self._shard.communicator.sum(totals.sum(axis=0)), 0
         self._root.run()
 
-    def replant(self) -> None:
+    def remake_root(self) -> None:
         """Start another tree from the same rows, and the same samples of columns by level."""
-        n_levels = self._tree.progress[0]["n_levels"]
-        self._pool.run(self._take, len(self._totals))
+        progress = self.sample.tree.progress
+        n_levels = progress[0]["n_levels"]
+        self._pool.run(self._take, len(self.sample.totals))
         self._root.run()
-        self._tree.progress["n_levels"] = n_levels
+        progress["n_levels"] = n_levels
 
     def add_leaves(self) -> None:
-        self._pool.run(self._add, self._n_ranges)
+        self._pool.run(self._add, self._n_updates)
 
-    def planting(self) -> list[tuple[Job, int]]:
-        """Return the jobs of `plant` under hist, each with its task, for a kernel to run."""
-        return [*((self._take, task) for task in range(len(self._totals))), (self._root, 0)]
+    def make_root_jobs(self) -> list[tuple[Job, int]]:
+        """Return the jobs of `make_root` under hist, each with its task, for a kernel to run."""
+        return [*((self._take, task) for task in range(len(self.sample.totals))), (self._root, 0)]
 
-    def adding_leaves(self) -> list[tuple[Job, int]]:
-        return [(self._add, task) for task in range(self._n_ranges)]
+    def add_leaves_jobs(self) -> list[tuple[Job, int]]:
+        return [(self._add, task) for task in range(self._n_updates)]
 
 
-def _stretches(sizes: list[int], first_rows: list[int]) -> np.ndarray:
+def _ranges(sizes: list[int], first_rows: list[int]) -> np.ndarray:
     """Cut partitions into the tasks of `take_rows`."""
-    stretches, offset = [], 0
+    ranges, offset = [], 0
     for size, first_row in zip(sizes, first_rows, strict=True):
         for task in range(count_row_tasks(size)):
             start, stop = task_rows(size, task)
-            stretches.append((offset + start, offset + stop, first_row + start))
+            ranges.append((offset + start, offset + stop, first_row + start))
         offset += size
-    return np.array(stretches or [(0, 0, 0)], np.int64)
+    return np.array(ranges or [(0, 0, 0)], np.int64)

@@ -13,9 +13,11 @@ from veriboost.data.batches import count_all_rows, shard_of
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.growers.distributed import DistributedGrower
-from veriboost.growers.grower import Grower, make_growth, make_sampler
+from veriboost.growers.grower import Grower
 from veriboost.growers.rules import make_rules
+from veriboost.kernels.growing.features import FeatureSampler
 from veriboost.kernels.growing.rows import add_round
+from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty
@@ -31,7 +33,7 @@ _FIRST_CAPACITY = 2**14  # nodes; a tree that needs more is grown again with mor
 
 
 class Trainer:
-    """Grows rounds of trees, and keeps `margins` up to date with them.
+    """The state of training on one data set. It grows rounds of trees, and updates `margins`.
 
     It is of no more use after a round that did not end. `cuts` are those of earlier rounds, and
     `bins` those of a QuantileDMatrix.
@@ -62,7 +64,7 @@ class Trainer:
         self._method = TreeMethod(data, params, dialect, n_threads, cuts)
         self._tree_parallel: tree_parallel.TreeParallelGrower | None = None
         self._objective: Objective | None = None
-        self._make_room(_first_capacity(params))
+        self._allocate(_first_capacity(params))
 
     @property
     def cuts(self) -> Cuts | None:
@@ -78,9 +80,10 @@ class Trainer:
         if replace(old, eta=params.eta) == params:
             self._grower.tree.rules[:] = self._rules()
         else:
-            self._make_room(_first_capacity(params))
+            self._allocate(_first_capacity(params))
 
     def boost(self, objective: Objective) -> list[Tree]:
+        """Grow one round of trees on the objective's gradients at the current margins."""
         if objective is not self._objective:
             self._fill_gradients = objective.gradient_filler(
                 self._data, self.margins, self._gradients, self.randomness, self._n_threads
@@ -92,6 +95,7 @@ class Trainer:
     def boost_gradients(
         self, grad: np.ndarray, hess: np.ndarray, *, constant_hessian: bool = False
     ) -> list[Tree]:
+        """Grow one round of trees on gradients that the caller has worked out."""
         self._gradients[:, :, 0], self._gradients[:, :, 1] = grad.T, hess.T
         return self._grow_round(constant_hessian)
 
@@ -99,7 +103,8 @@ class Trainer:
         eta = np.float32(self._params.eta) / np.float32(self._n_parallel)
         return make_rules(replace(self._params, eta=float(eta)), self._dialect)
 
-    def _make_room(self, capacity: int) -> None:
+    def _allocate(self, capacity: int) -> None:
+        """Allocate the growers, for trees of up to `capacity` nodes."""
         self._pool, rules = get_pool(self._n_threads), self._rules()
         self._quantizer = (
             GradientQuantizer(self._data, self._gradients) if self._params.order_free else None
@@ -111,7 +116,9 @@ class Trainer:
         pool = get_pool(min(self._n_threads, len(self._gradients)))
         workers = [self._make_worker(rules, capacity, ThreadPool(1)) for _ in range(pool.size)]
         for grower, row_sampler in workers:
-            grower.use(self._method.search(grower.tree, row_sampler.kept, constant_hessian=False))
+            grower.use(
+                self._method.search(grower.tree, row_sampler.sample.kept, constant_hessian=False)
+            )
         self._grower, self._row_sampler = workers[0]
         self._tree_parallel = tree_parallel.TreeParallelGrower(workers, len(self._gradients), pool)
 
@@ -120,8 +127,8 @@ class Trainer:
         return (
             tree_parallel.can_draw_first(params, self._n_parallel)
             and 2 * _most_leaves(params) <= _FIRST_CAPACITY
-            and tree_parallel.has_room(n_outputs * capacity, self._method.count_categories())
-            and not (self._follows_values() or shard_of(data))
+            and tree_parallel.fits(n_outputs * capacity, self._method.count_categories())
+            and not (self._predicts_afresh() or shard_of(data))
             and tree_parallel.pays(data.features.shape, n_outputs, self._n_threads)
         )
 
@@ -129,30 +136,24 @@ class Trainer:
         self, rules: np.ndarray, capacity: int, pool: ThreadPool
     ) -> tuple[Grower, RowSampler]:
         data, params, randomness = self._data, self._params, self.randomness
-        shard = shard_of(data)
-        n_categories = self._method.count_categories()
-        tree = make_growth(rules, params, data.features.shape, capacity, n_categories, pool.size)
-        if len(self._gradients) == 1 and params.subsample == 1:  # the tree needs no copy
-            tree = replace(tree, gradients=self._gradients.ravel())
-        sampler = make_sampler(
-            tree,
-            params.interaction_constraints,
-            data.feature_weights,
-            randomness.master,
-            randomness.column_generator,
+        gradients = self._gradients.ravel()
+        if len(self._gradients) > 1 or params.subsample < 1:  # the tree needs a copy of its own
+            gradients = aligned_empty(2 * data.n_rows, np.float32)
+        monotone = np.array(params.monotone_constraints or np.zeros(data.n_features), np.int8)
+        n_categories, shard = self._method.count_categories(), shard_of(data)
+        tree = GrowingTree(rules, gradients, monotone, capacity, n_categories, pool.size)
+        generators = randomness.master, randomness.column_generator
+        columns = FeatureSampler(
+            tree, params.interaction_constraints, data.feature_weights, generators
         )
-        grower = (
-            DistributedGrower(tree, sampler, params, pool, shard.communicator)
-            if shard
-            else Grower(tree, sampler, params, pool)
-        )
-        return grower, RowSampler(
-            tree, self._gradients, self._leaves, params, randomness, pool, shard
-        )
+        rows = RowSampler(tree, self._gradients, self._leaves, params, randomness, pool, shard)
+        if shard:
+            return DistributedGrower(tree, columns, pool, shard.communicator), rows
+        return Grower(tree, columns, pool), rows
 
     def _grow_round(self, constant_hessian: bool) -> list[Tree]:
         if self._pool is not get_pool(self._n_threads):  # another thread or process has taken over
-            self._make_room(len(self._grower.tree.nodes))
+            self._allocate(len(self._grower.tree.nodes))
         if self._quantizer:
             self._quantizer.round_gradients(self._pool)
         self._start_column_generator()
@@ -161,7 +162,7 @@ class Trainer:
         else:
             outputs = range(len(self._gradients))
             trees = [tree for k in outputs for tree in self._grow_forest(k, constant_hessian)]
-        if self._follows_values():
+        if self._predicts_afresh():
             Forest(trees, self._data.n_features, bins=self._bins).add_margins(
                 self._data.features, self.margins, self._n_threads
             )
@@ -181,7 +182,7 @@ class Trainer:
         if self._add_round:
             self._pool.run(self._add_round, count_row_tasks(self._data.n_rows))
 
-    def _follows_values(self) -> bool:
+    def _predicts_afresh(self) -> bool:
         """Return whether margins come from predicting afresh, rather than from the partition."""
         return (
             self._params.tree_method == "exact"
@@ -190,15 +191,15 @@ class Trainer:
         )
 
     def _grow_forest(self, output: int, constant_hessian: bool) -> list[Tree]:
-        """Grow one output's trees, starting again with more room if one of them needs it."""
+        """Grow one output's trees, starting again with larger arrays if one of them needs it."""
         draws = self.randomness.state.copy()
         margins = self.margins[:, output].copy() if self._n_parallel > 1 else None
         trees: list[Tree] = []
         while len(trees) < self._n_parallel:
             if trees and self._params.tree_method == "approx":
-                self._row_sampler.replant()
+                self._row_sampler.remake_root()
             else:
-                self._plant(output, constant_hessian)
+                self._start_tree(output, constant_hessian)
             if tree := self._grower.grow(output):
                 trees.append(tree)
                 self._add_leaves()
@@ -210,23 +211,24 @@ class Trainer:
         return trees
 
     def _add_leaves(self) -> None:
-        if not self._follows_values():
+        if not self._predicts_afresh():
             self._row_sampler.add_leaves()
             if self._n_parallel > 1:  # each tree's sum is rounded before the next is added
                 self._move_leaves_to_margins()
 
-    def _plant(self, output: int, constant_hessian: bool) -> None:
+    def _start_tree(self, output: int, constant_hessian: bool) -> None:
         """Sample rows and columns, in the order in which xgboost spends its draws."""
         method, randomness, grower = self._params.tree_method, self.randomness, self._grower
         if method == "approx":
             grower.sample_features()
-        self._row_sampler.plant(output)
+        self._row_sampler.make_root(output)
         if self._dialect.lasting_column_generator and method == "exact":
             randomness.renew_column_generator()
         if method != "approx":
             grower.sample_features()
         if not self._has_search or self._method.sketches_again(constant_hessian):
-            grower.use(self._method.search(grower.tree, self._row_sampler.kept, constant_hessian))
+            kept = self._row_sampler.sample.kept
+            grower.use(self._method.search(grower.tree, kept, constant_hessian))
             self._has_search = True
 
     def _enlarge(self) -> None:
@@ -235,7 +237,7 @@ class Trainer:
             raise XGBoostError(
                 "A tree keeps splitting without dividing its rows; set a smaller max_depth."
             )
-        self._make_room(4 * capacity)
+        self._allocate(4 * capacity)
 
 
 def _most_leaves(params: TreeParams) -> int:

@@ -6,16 +6,14 @@ import numpy as np
 
 from veriboost.data.batches import Batches, shard_of
 from veriboost.data.binned_batches import bin_batches, streamed_cuts
-from veriboost.data.bins import bin_dataset, is_very_sparse
+from veriboost.data.bins import bin_dataset, binned_blocks, is_very_sparse
 from veriboost.data.blocks import sorted_blocks
 from veriboost.data.cuts import Cuts, plain_cuts, sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.quantiles import true_quantile_cuts
 from veriboost.data.reading import row_weights
 from veriboost.data.zero_copy import ZeroCopyArray
-from veriboost.growers.columns import ColumnSearch, binned_blocks
-from veriboost.growers.grower import Search
-from veriboost.growers.histograms import HistogramSearch
+from veriboost.growers.searches import SplitSearch, column_search, histogram_search
 from veriboost.kernels.growing.state import GrowingTree
 from veriboost.model.ensemble import Model
 from veriboost.model.tree import Tree
@@ -66,6 +64,7 @@ def remember_cuts(
 
 
 def recall_cuts(data: Dataset, params: TreeParams, model: Model) -> Cuts | None:
+    """Return the cuts that `remember_cuts` kept, if the model still has that tree."""
     key = "approx cuts", cut_parameters(params), model.dialect.name
     index, values, cuts = data.derived.get(key, (len(model.trees), None, None))
     has_tree = index < len(model.trees) and model.trees[index].nodes["value"].tobytes() == values
@@ -73,7 +72,7 @@ def recall_cuts(data: Dataset, params: TreeParams, model: Model) -> Cuts | None:
 
 
 class TreeMethod:
-    """Supplies each tree's search. `kept` marks the rows that exact has sampled."""
+    """The `tree_method` of one training, which supplies each tree's cuts and search."""
 
     def __init__(
         self,
@@ -99,10 +98,10 @@ class TreeMethod:
     def sketches_again(self, constant_hessian: bool) -> bool:
         return self._params.tree_method == "approx" and not constant_hessian
 
-    def search(self, tree: GrowingTree, kept: np.ndarray, constant_hessian: bool) -> Search:
-        """Return a search for a tree that has its gradients."""
+    def search(self, tree: GrowingTree, kept: np.ndarray, constant_hessian: bool) -> SplitSearch:
+        """Return a search for a tree that has its gradients. `kept` marks exact's sample."""
         if self._params.tree_method == "exact":
-            return ColumnSearch(tree, sorted_blocks(self._data, self._n_threads), kept, None)
+            return column_search(tree, sorted_blocks(self._data, self._n_threads), kept)
         if self.sketches_again(constant_hessian):
             return self._search_bins(tree, kept, self._sketch(tree, False), lasting=False)
         self.cuts = self.cuts or self._sketch(tree, True)
@@ -120,19 +119,19 @@ class TreeMethod:
 
     def _search_bins(
         self, tree: GrowingTree, kept: np.ndarray, cuts: Cuts, lasting: bool
-    ) -> Search:
+    ) -> SplitSearch:
         data, n_threads = self._data, self._n_threads
         if self._prefers_columns(cuts):
             blocks = binned_blocks(sorted_blocks(data, n_threads), cuts, n_threads)
-            return ColumnSearch(tree, blocks, kept, cuts)
+            return column_search(tree, blocks, kept, cuts)
         if not lasting:
-            return HistogramSearch(tree, bin_dataset(data, cuts, n_threads, bundle=False))
+            return histogram_search(tree, bin_dataset(data, cuts, n_threads, bundle=False))
         binned_by, binned = data.derived.get("binned", (None, None))  # one entry: fits may race
         if binned_by is not cuts:
             binning = bin_batches if isinstance(data.features, Batches) else bin_dataset
             binned = binning(data, cuts, n_threads)
             data.derived["binned"] = cuts, binned
-        return HistogramSearch(tree, binned, distributed=bool(shard_of(data)))
+        return histogram_search(tree, binned, distributed=bool(shard_of(data)))
 
     def _prefers_columns(self, cuts: Cuts) -> bool:
         """Histograms cost their bins at every node, and columns their entries at every level."""

@@ -1,4 +1,4 @@
-"""Growing a round's trees side by side, each on one thread.
+"""Tree-level parallelism: growing a round's trees side by side, each on one thread.
 
 On a small table the steps of one tree are too short to share well, but with several outputs whole
 trees are there to share.
@@ -9,14 +9,19 @@ import numpy as np
 from veriboost.boosting.row_sampling import RowSampler
 from veriboost.growers.grower import Grower, make_tree
 from veriboost.kernels.bitsets import count_words
-from veriboost.kernels.growing import rows, tree_parallel
-from veriboost.kernels.growing.state import NODE
+from veriboost.kernels.growing.tree_parallel import (
+    THE_OUTPUT,
+    Round,
+    keep_tree,
+    run_program,
+    take_draws,
+)
 from veriboost.model.tree import Tree
 from veriboost.native.kernel import Job
 from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
 
-_MOST_ROOM = 2**22  # nodes, and words of their category sets, for all of a round's trees
+_MOST_NODES = 2**22  # nodes, and words of their category sets, for all of a round's trees
 _MOST_CELLS = 2**22  # above this, sharing a tree's steps does as well
 _MOST_CELLS_IN_A_ROUND = 2**28  # Python sees Ctrl-C only between rounds
 _ROWS_FOR_A_THREAD = 2**13  # about what it takes to keep one busy within a tree
@@ -28,8 +33,9 @@ def can_draw_first(params: TreeParams, n_parallel: int) -> bool:
     return params.tree_method == "hist" and n_parallel == 1 and not draws_while_growing
 
 
-def has_room(n_nodes: int, n_categories: int) -> bool:
-    return n_nodes * (1 + count_words(n_categories)) <= _MOST_ROOM
+def fits(n_nodes: int, n_categories: int) -> bool:
+    """Say whether all of a round's trees can be held at once."""
+    return n_nodes * (1 + count_words(n_categories)) <= _MOST_NODES
 
 
 def pays(shape: tuple[int, int], n_outputs: int, n_threads: int) -> bool:
@@ -43,34 +49,24 @@ def pays(shape: tuple[int, int], n_outputs: int, n_threads: int) -> bool:
 
 
 class TreeParallelGrower:
-    """Each of the pool's threads has a grower and a row_sampler. No tree may outgrow their room."""
+    """A grower and a row sampler for each of a pool's threads. No tree may outgrow their arrays."""
 
     def __init__(
         self, workers: list[tuple[Grower, RowSampler]], n_outputs: int, pool: ThreadPool
     ) -> None:
         self._workers, self._pool = workers, pool
-        tree = workers[0][0].tree
-        self._round = tree_parallel.Round(
-            choices=np.empty(n_outputs, rows.ROW_CHOICE),
-            feature_sets=np.empty((n_outputs, tree.feature_sets.shape[1]), np.int64),
-            n_nodes=np.empty(n_outputs, np.int64),
-            nodes=np.empty((n_outputs, len(tree.nodes)), NODE),
-            split_categories=np.empty((n_outputs, *tree.split_categories.shape), np.int64),
-        )
+        self._round = Round(n_outputs, workers[0][0].tree)
         self._programs = [self._program(*worker) for worker in workers]  # keeps the jobs alive
         lines = [[(job.entry, job.arguments, task) for job, task in p] for p in self._programs]
-        self._job = tree_parallel.run_program(pool.job_slot, np.array(lines, np.int64))
+        self._job = run_program(pool.job_slot, np.array(lines, np.int64))
 
     def _program(self, grower: Grower, row_sampler: RowSampler) -> list[tuple[Job, int]]:
         return [
-            (
-                tree_parallel.take_draws(self._round, grower.tree, row_sampler.choices),
-                tree_parallel.THE_OUTPUT,
-            ),
-            *row_sampler.planting(),
-            *grower.growing(),
-            *row_sampler.adding_leaves(),
-            (tree_parallel.keep_tree(self._round, grower.tree), tree_parallel.THE_OUTPUT),
+            (take_draws(self._round, row_sampler.sample), THE_OUTPUT),
+            *row_sampler.make_root_jobs(),
+            *grower.grow_jobs(),
+            *row_sampler.add_leaves_jobs(),
+            (keep_tree(self._round, grower.tree), THE_OUTPUT),
         ]
 
     def grow(self) -> list[Tree]:

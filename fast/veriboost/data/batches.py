@@ -12,6 +12,8 @@ from veriboost.data.dataset import Dataset, Features
 
 @dataclass(frozen=True, eq=False)
 class Batches:
+    """A dense table that is read one batch of rows at a time, as often as needed."""
+
     shape: tuple[int, int]
     read: Callable[[], Iterable[np.ndarray]]  # dense features, the same at every call
     # Bundling copies the codes, which an iterator's table may have no room for. And workers must

@@ -8,20 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from veriboost.data.batches import Batches, count_all_rows
-from veriboost.data.bins import Binned, bin_values, code_type, dense_bins, describe_features
-from veriboost.data.cuts import Cuts, collect_cuts, make_results, make_streams
+from veriboost.data.bins import BinnedData, bin_values, code_type, dense_bins, describe_features
+from veriboost.data.cuts import Cuts, collect_cuts, columns_per_task
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.kernels.cuts import streaming
+from veriboost.kernels.cuts.results import CutResults
 from veriboost.kernels.growing.state import NO_NODE
+from veriboost.kernels.sorting import pair_keys
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
 
 _CELLS_DECODED_AT_ONCE = 2**20
-_COLUMNS_PER_LINE = 16  # of a row-major matrix, in one cache line
 
 
 class _Codes(NamedTuple):
+    """Every cell's code, with the cuts that it was binned by."""
+
     table: np.ndarray  # (features, rows)
     cuts: Cuts
     categorical: np.ndarray
@@ -49,16 +52,12 @@ class BinnedBatches(Batches):
         """Return whether all values of a bin go the same way at each of these splits."""
         starts, edges = codes.cuts.with_lower_bounds()
         features = np.arange(self.shape[1]).repeat(np.diff(starts))
-        is_cut = np.isin(_paired(splits["feature"], splits["value"]), _paired(features, edges))
+        is_cut = np.isin(pair_keys(splits["feature"], splits["value"]), pair_keys(features, edges))
         has_every_code = codes.categorical & (self.largest < np.diff(codes.cuts.starts))
         is_cut &= ~codes.categorical[splits["feature"]]
         return bool(
             np.where(splits["categorical"], has_every_code[splits["feature"]], is_cut).all()
         )
-
-
-def _paired(features: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return features.astype(np.int64) << 32 | (values + np.float32(0)).view(np.uint32)
 
 
 def _decode(codes: _Codes) -> Iterator[np.ndarray]:
@@ -100,13 +99,13 @@ def streamed_cuts(
     batches = data.features
     assert isinstance(batches, Batches)
     lengths = np.full(data.n_features, data.n_rows)
-    results = make_results(lengths, categorical_flags(data), max_bin, dialect)
-    group_size = int(np.clip(data.n_features // (2 * n_threads), 1, _COLUMNS_PER_LINE))
-    streams = make_streams(results, data.n_rows, group_size, n_threads, resident=True)
+    results = CutResults(lengths, categorical_flags(data), max_bin, dialect.cuts_by_pruning)
+    group_size = columns_per_task(data, n_threads)
+    sketch = streaming.Sketch(results, data.n_rows, group_size, n_threads, resident=True)
 
     def run(stage: int, batch: np.ndarray, weights: np.ndarray) -> None:
         columns = read_columns(Dataset(batch))[0]
-        job = streaming.sketch_columns(stage, columns, weights, streams, results)
+        job = streaming.sketch_columns(stage, columns, weights, sketch)
         get_pool(n_threads).run(job, -(-data.n_features // group_size))
 
     for stage in (streaming.SURVEY, streaming.FEED):
@@ -134,7 +133,7 @@ def batch_codes(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
     return table
 
 
-def bin_batches(data: Dataset, cuts: Cuts, n_threads: int) -> Binned:
+def bin_batches(data: Dataset, cuts: Cuts, n_threads: int) -> BinnedData:
     features = describe_features(cuts, _has_missing(data, cuts), categorical_flags(data))
     codes = batch_codes(data, cuts, n_threads)
     bundle = isinstance(data.features, Batches) and data.features.allows_bundles

@@ -1,19 +1,20 @@
 """Binning a data set, and laying its codes out for histograms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from veriboost.data.bundles import Lanes, bundled_lanes, single_lanes
+from veriboost.data.bundles import Bundles, bundle_features, unbundled
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.kernels.bins import binning
 from veriboost.kernels.bins.bundling import lay_out_tiles
+from veriboost.kernels.columns.blocks import Blocks, bin_entries
 from veriboost.kernels.histograms.bin_matrix import (
     CODES_AT_ONCE,
     FEATURE,
-    TILE_LANES,
+    TILE_BUNDLES,
     BinLayout,
     BinMatrix,
     DenseBins,
@@ -26,17 +27,19 @@ from veriboost.native.thread_pool import get_pool
 
 _SPARSE_TILE_SLOTS = 2**15  # half a megabyte of histogram
 _LEAST_SPARSE_TILE_ENTRIES = 8  # in an average row
-_DENSE_CELLS_PER_ENTRY = 12  # sparse data this full is quicker in lanes, and no larger
+_DENSE_CELLS_PER_ENTRY = 12  # sparse data this full is quicker as a dense table, and no larger
 
 
 @dataclass(frozen=True)
-class Binned:
+class BinnedData:
+    """A data set as the histogram search reads it: its codes, and where each adds."""
+
     layout: BinLayout
     bins: BinMatrix
     additions_per_row: float
 
 
-def bin_dataset(data: Dataset, cuts: Cuts, n_threads: int, bundle: bool = True) -> Binned:
+def bin_dataset(data: Dataset, cuts: Cuts, n_threads: int, bundle: bool = True) -> BinnedData:
     """Bin the data. Bundling pays only if the result serves many trees."""
     n_bins = np.diff(cuts.starts)
     has_missing = (
@@ -54,7 +57,16 @@ def bin_dataset(data: Dataset, cuts: Cuts, n_threads: int, bundle: bool = True) 
     )
 
 
+def binned_blocks(blocks: Blocks, cuts: Cuts, n_threads: int) -> Blocks:
+    """Return the sorted columns with bins in place of values."""
+    binned = replace(blocks, entries=np.empty_like(blocks.entries))
+    job = bin_entries(blocks, cuts.starts, cuts.values, binned)
+    get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
+    return binned
+
+
 def is_very_sparse(data: Dataset) -> bool:
+    """Say whether the data is so sparse that its codes are best kept sparse too."""
     features = data.features
     if not isinstance(features, SparseRows):
         return False
@@ -67,6 +79,7 @@ def code_type(n_slots: np.ndarray) -> np.dtype:
 
 
 def describe_features(cuts: Cuts, has_missing: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    """Return a FEATURE for each feature, filled in but for its bundle and its slots."""
     features = np.zeros(len(has_missing), FEATURE)
     features["first_cut"], features["n_bins"] = cuts.starts[:-1], np.diff(cuts.starts)
     features["lower_bound"] = cuts.lower_bounds
@@ -79,8 +92,7 @@ def bin_values(data: Dataset, cuts: Cuts, dtype: np.dtype, n_threads: int) -> np
     columns, starts = read_columns(data)
     codes = np.empty(starts[-1], dtype)
     task_rows = data.n_rows if isinstance(columns, SparseColumns) else binning.TASK_ROWS
-    padded = aligned_empty((n_threads, binning.PADDED_CUTS), np.float32)
-    job = binning.bin_values(columns, task_rows, cuts.starts, cuts.values, padded, codes)
+    job = binning.bin_values(columns, binning.Binning(task_rows, cuts.starts, cuts.values, codes))
     n_tasks = -(-data.n_rows // max(task_rows, 1)) * -(-data.n_features // binning.TASK_FEATURES)
     get_pool(n_threads).run(job, n_tasks)
     return codes
@@ -88,31 +100,33 @@ def bin_values(data: Dataset, cuts: Cuts, dtype: np.dtype, n_threads: int) -> np
 
 def dense_bins(
     codes: np.ndarray, features: np.ndarray, cuts: Cuts, n_threads: int, bundle: bool
-) -> Binned:
+) -> BinnedData:
     """Lay out codes of shape (features, rows). This fills in `features`."""
-    lanes = bundled_lanes(codes, features, n_threads) if bundle else single_lanes(codes, features)
-    n_lanes, n_rows = lanes.codes.shape
-    n_tiles = -(-n_lanes // TILE_LANES)
-    width = -(-n_lanes // n_tiles)
+    bundles = bundle_features(codes, features, n_threads) if bundle else unbundled(codes, features)
+    n_bundles, n_rows = bundles.codes.shape
+    n_tiles = -(-n_bundles // TILE_BUNDLES)
+    width = -(-n_bundles // n_tiles)
     tiles = aligned_empty((n_tiles, n_rows * width + CODES_AT_ONCE), codes.dtype)
-    get_pool(n_threads).run(lay_out_tiles(lanes.codes, width, tiles), count_row_tasks(n_rows))
-    lane_tiles, lane_places = np.divmod(np.arange(n_lanes), width)
-    lane_slots = np.zeros((n_tiles, TILE_LANES), np.uint32)
-    layout, lane_slots[lane_tiles, lane_places] = _lay_out(lanes, lane_tiles, features, cuts)
-    return Binned(layout, DenseBins(width, tiles, lanes.codes, lane_slots), n_lanes)
+    get_pool(n_threads).run(lay_out_tiles(bundles.codes, width, tiles), count_row_tasks(n_rows))
+    bundle_tiles, bundle_places = np.divmod(np.arange(n_bundles), width)
+    bundle_slots = np.zeros((n_tiles, TILE_BUNDLES), np.uint32)
+    layout, bundle_slots[bundle_tiles, bundle_places] = _lay_out(
+        bundles, bundle_tiles, features, cuts
+    )
+    return BinnedData(layout, DenseBins(width, tiles, bundles.codes, bundle_slots), n_bundles)
 
 
 def _lay_out(
-    lanes: Lanes, lane_tiles: np.ndarray, features: np.ndarray, cuts: Cuts
+    bundles: Bundles, bundle_tiles: np.ndarray, features: np.ndarray, cuts: Cuts
 ) -> tuple[BinLayout, np.ndarray]:
-    """Give each lane its slots. Return the layout, and each lane's first slot within its tile."""
-    slot_starts = np.append(0, np.cumsum(lanes.n_codes))
-    tiles = np.arange(lane_tiles[-1] + 2)
-    tile_slots = slot_starts[np.searchsorted(lane_tiles, tiles)]
-    lane_slots = slot_starts[:-1] - tile_slots[lane_tiles]
-    features["first_slot"] = lane_slots[features["lane"]]
-    features["n_codes"] = lanes.n_codes[features["lane"]]
-    feature_tiles = lane_tiles[features["lane"]]
+    """Give each bundle its slots. Return the layout, and where each begins within its tile."""
+    slot_starts = np.append(0, np.cumsum(bundles.n_codes))
+    tiles = np.arange(bundle_tiles[-1] + 2)
+    tile_slots = slot_starts[np.searchsorted(bundle_tiles, tiles)]
+    bundle_slots = slot_starts[:-1] - tile_slots[bundle_tiles]
+    features["first_slot"] = bundle_slots[features["bundle"]]
+    features["n_codes"] = bundles.n_codes[features["bundle"]]
+    feature_tiles = bundle_tiles[features["bundle"]]
     order = np.argsort(feature_tiles, kind="stable")
     layout = BinLayout(
         features=features,
@@ -120,16 +134,17 @@ def _lay_out(
         tile_slots=tile_slots,
         tile_features=order,
         tile_feature_starts=np.searchsorted(feature_tiles[order], tiles),
-        slot_of_code=lanes.slot_of_code,
-        list_starts=lanes.list_starts,
-        listed_codes=lanes.listed_codes,
+        slot_of_code=bundles.slot_of_code,
+        list_starts=bundles.list_starts,
+        listed_codes=bundles.listed_codes,
     )
-    return layout, lane_slots
+    return layout, bundle_slots
 
 
 def _spread(
     columns: SparseColumns, codes: np.ndarray, n_bins: np.ndarray, n_rows: int
 ) -> np.ndarray:
+    """Return a code for every cell of a sparse table. The absent ones get that for missing."""
     dense = np.empty((len(n_bins), n_rows), codes.dtype)
     dense[:] = n_bins.astype(codes.dtype)[:, None]
     for feature, start in enumerate(columns.starts[:-1]):
@@ -145,21 +160,17 @@ def _sparse_bins(
     cuts: Cuts,
     n_rows: int,
     n_threads: int,
-) -> Binned:
+) -> BinnedData:
+    """Keep the codes of the present cells only, in tiles of consecutive features."""
     per_row = len(codes) / n_rows
     n_tiles = max(
         1,
         min(-(-len(cuts.values) // _SPARSE_TILE_SLOTS), int(per_row / _LEAST_SPARSE_TILE_ENTRIES)),
     )
     tiles = np.unique(cuts.starts[:-1] * n_tiles // len(cuts.values), return_inverse=True)[1]
-    lanes = single_lanes(codes, features)._replace(n_codes=np.diff(cuts.starts))
-    layout, _ = _lay_out(lanes, tiles, features, cuts)
-    bins = SparseBins(
-        row_starts=np.zeros((tiles[-1] + 1, n_rows + 1), np.int64),
-        row_slots=np.empty(len(codes), code_type(np.diff(layout.tile_slots))),
-        column_starts=columns.starts,
-        column_rows=columns.rows,
-        column_codes=codes,
-    )
+    bundles = unbundled(codes, features)._replace(n_codes=np.diff(cuts.starts))
+    layout, _ = _lay_out(bundles, tiles, features, cuts)
+    slot_type = code_type(np.diff(layout.tile_slots))
+    bins = SparseBins(columns, codes, (tiles[-1] + 1, n_rows + 1), slot_type)
     get_pool(n_threads).run(binning.list_rows(layout, bins), tiles[-1] + 1)
-    return Binned(layout, bins, max(per_row, 1))
+    return BinnedData(layout, bins, max(per_row, 1))

@@ -5,7 +5,7 @@ import numpy as np
 from veriboost.data.dataset import Dataset
 from veriboost.data.reading import read_columns
 from veriboost.kernels.columns.blocks import Blocks, sort_columns
-from veriboost.kernels.sorting import SORT_COUNTERS
+from veriboost.kernels.sorting import Sorter
 from veriboost.native.thread_pool import get_pool
 
 _MOST_TASKS = 512
@@ -13,6 +13,7 @@ _LEAST_TASK_ENTRIES = 2048
 
 
 def sorted_blocks(data: Dataset, n_threads: int) -> Blocks:
+    """Return each feature's present values in rising order, with their rows."""
     if "blocks" not in data.derived:
         columns, starts = read_columns(data)
         blocks = Blocks(
@@ -21,8 +22,7 @@ def sorted_blocks(data: Dataset, n_threads: int) -> Blocks:
             lengths=np.empty(data.n_features, np.int64),
             task_starts=_balance_tasks(starts),
         )
-        spare = np.empty((n_threads, np.diff(starts).max()), np.int64)
-        job = sort_columns(columns, blocks, spare, np.empty((n_threads, SORT_COUNTERS), np.uint32))
+        job = sort_columns(columns, blocks, Sorter(n_threads, np.diff(starts).max()))
         get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
         data.derived["blocks"] = blocks
     return data.derived["blocks"]

@@ -1,4 +1,4 @@
-"""Deciding which features share a lane of codes, and listing how to take such lanes apart."""
+"""Deciding which features share a bundle, and listing how to take such bundles apart."""
 
 from typing import NamedTuple
 
@@ -11,54 +11,46 @@ from veriboost.native.thread_pool import get_pool
 _LEAST_ROWS = 2048  # with fewer, scanning histograms costs more than building them
 
 
-class Lanes(NamedTuple):
-    codes: np.ndarray  # (lanes, rows)
+class Bundles(NamedTuple):
+    """The columns of codes that histograms are built from. See `BinLayout` for the last three."""
+
+    codes: np.ndarray  # (bundles, rows)
     n_codes: np.ndarray
     slot_of_code: np.ndarray = np.empty((0, bundling.MAX_CODES), np.uint8)
     list_starts: np.ndarray = np.empty(0, np.int64)
     listed_codes: np.ndarray = np.empty(0, np.uint8)
 
 
-def single_lanes(codes: np.ndarray, features: np.ndarray) -> Lanes:
-    """Give each feature a lane of its own."""
-    features["lane"], features["bundle"] = np.arange(len(features)), NONE
-    return Lanes(codes, features["n_bins"].astype(np.int64) + features["has_missing"])
+def unbundled(codes: np.ndarray, features: np.ndarray) -> Bundles:
+    """Give each feature a bundle of its own."""
+    features["bundle"], features["member"] = np.arange(len(features)), NONE
+    return Bundles(codes, features["n_bins"].astype(np.int64) + features["has_missing"])
 
 
-def bundled_lanes(codes: np.ndarray, features: np.ndarray, n_threads: int) -> Lanes:
-    """Let features with few bins share lanes, and note in `features` where each went."""
-    single = single_lanes(codes, features)
+def bundle_features(codes: np.ndarray, features: np.ndarray, n_threads: int) -> Bundles:
+    """Let features with few bins share bundles, and note in `features` where each went."""
+    single = unbundled(codes, features)
     (candidates,) = np.nonzero(single.n_codes <= bundling.MAX_CODES // 2)
     if len(candidates) < 2 or codes.shape[1] < _LEAST_ROWS:
         return single
-    joint_codes = codes[candidates]
-    bundles = _bundle(joint_codes, single.n_codes[candidates], n_threads)
-    leaders = np.arange(len(features))
-    leaders[candidates] = candidates[bundles.lane]
-    kept, features["lane"], n_members = np.unique(leaders, return_inverse=True, return_counts=True)
+    found = bundling.Bundling(codes[candidates], single.n_codes[candidates], n_threads)
+    n_tasks = -(-len(candidates) // bundling.TASK_FEATURES)
+    get_pool(n_threads).run(bundling.bundle_columns(found), n_tasks)
+    firsts = np.arange(len(features))  # by feature: the first member of its bundle
+    firsts[candidates] = candidates[found.bundle]
+    kept, features["bundle"], n_members = np.unique(firsts, return_inverse=True, return_counts=True)
     if len(kept) == len(features):
         return single
     n_codes = single.n_codes
-    n_codes[candidates] = bundles.n_codes[bundles.lane]
-    shares = n_members[features["lane"][candidates]] > 1
-    members, slot_of_code = candidates[shares], bundles.slot_of_code[shares]
-    features["bundle"][members] = np.arange(len(members))
-    lists = _list_codes(features, members, slot_of_code, n_codes[members], bundles.n_slots[shares])
-    lanes = codes[kept]
-    for leader in np.unique(bundles.lane):
-        lanes[features["lane"][candidates[leader]]] = joint_codes[leader]
-    return Lanes(lanes, n_codes[kept], slot_of_code.astype(np.uint8), *lists)
-
-
-def _bundle(codes: np.ndarray, n_slots: np.ndarray, n_threads: int) -> bundling.Bundles:
-    count, most = len(codes), bundling.MAX_CODES
-    lane, n_codes, cost = np.zeros((3, count), np.int64)
-    slot_of_code = np.zeros((count, most), np.uint16)
-    bundles = bundling.Bundles(n_slots, lane, n_codes, cost, slot_of_code)
-    scratch = np.empty((n_threads, (3 + most // 2) * most), np.uint16)
-    job = bundling.bundle_columns(codes, bundles, scratch)
-    get_pool(n_threads).run(job, -(-count // bundling.TASK_FEATURES))
-    return bundles
+    n_codes[candidates] = found.n_codes[found.bundle]
+    shares = n_members[features["bundle"][candidates]] > 1
+    members, slot_of_code = candidates[shares], found.slot_of_code[shares]
+    features["member"][members] = np.arange(len(members))
+    lists = _list_codes(features, members, slot_of_code, n_codes[members], found.n_slots[shares])
+    joint_codes = codes[kept]
+    for first in np.unique(found.bundle):
+        joint_codes[features["bundle"][candidates[first]]] = found.codes[first]
+    return Bundles(joint_codes, n_codes[kept], slot_of_code.astype(np.uint8), *lists)
 
 
 def _list_codes(

@@ -8,7 +8,10 @@ Part = TypeVar("Part")
 
 
 class Communicator:
-    """Every worker must make the same calls in the same order."""
+    """The collective operations of one training. This class serves a single process.
+
+    Every worker must make the same calls in the same order.
+    """
 
     def allreduce(
         self,

@@ -18,6 +18,7 @@ def _convert_cells(
     target: np.ndarray,
     n_infinite: np.ndarray,
 ) -> None:
+    """Convert one task's cells, and count the infinite. Writes `target` and `n_infinite`."""
     start, stop = part(len(source), len(n_infinite), task)
     source, target = source[start:stop], target[start:stop]
     count = 0

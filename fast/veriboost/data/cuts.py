@@ -8,11 +8,9 @@ from veriboost.data.blocks import sorted_blocks
 from veriboost.data.dataset import Dataset
 from veriboost.data.reading import categorical_flags, read_columns, row_weights
 from veriboost.kernels.cuts import streaming
-from veriboost.kernels.cuts.presorted import sketch_blocks
-from veriboost.kernels.cuts.results import COLUMN, CutResults, close_gaps
-from veriboost.kernels.cuts.summaries import ENTRY
-from veriboost.kernels.readers import DenseColumns
-from veriboost.kernels.sorting import SORT_COUNTERS
+from veriboost.kernels.cuts.presorted import SortedSketch, sketch_blocks
+from veriboost.kernels.cuts.results import CutResults, close_gaps
+from veriboost.kernels.readers import DenseMatrix
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
 
@@ -58,72 +56,33 @@ def plain_cuts(data: Dataset, max_bin: int, dialect: Dialect, n_threads: int) ->
 def streaming_cuts(
     data: Dataset, weights: np.ndarray, max_bin: int, dialect: Dialect, n_threads: int
 ) -> Cuts:
+    """Return the cuts of the streaming sketch, which takes the rows in their order."""
     columns, starts = read_columns(data)
     lengths = np.diff(starts)
-    results = make_results(lengths, categorical_flags(data), max_bin, dialect)
-    is_by_row = isinstance(columns, DenseColumns) and columns.column_step == 1
-    shares_tasks = is_by_row or data.n_features > 1024
-    group_size = int(np.clip(data.n_features // (2 * n_threads), 1, _COLUMNS_PER_LINE))
-    streams = make_streams(
-        results, int(lengths.max()), group_size if shares_tasks else 1, n_threads
-    )
+    results = CutResults(lengths, categorical_flags(data), max_bin, dialect.cuts_by_pruning)
+    is_by_row = isinstance(columns, DenseMatrix) and columns.column_step == 1
+    size = columns_per_task(data, n_threads) if is_by_row or data.n_features > 1024 else 1
+    sketch = streaming.Sketch(results, int(lengths.max()), size, n_threads, resident=False)
     stages = streaming.SURVEY | streaming.FEED | streaming.FINISH
-    job = streaming.sketch_columns(stages, columns, weights, streams, results)
-    get_pool(n_threads).run(job, -(-data.n_features // streams.group_size))
+    job = streaming.sketch_columns(stages, columns, weights, sketch)
+    get_pool(n_threads).run(job, -(-data.n_features // size))
     return collect_cuts(results)
 
 
 def sorted_cuts(
     data: Dataset, weights: np.ndarray, max_bin: int, dialect: Dialect, n_threads: int
 ) -> Cuts:
+    """Return the cuts of the sorted sketch, which takes each column in rising order."""
     blocks = sorted_blocks(data, n_threads)
-    results = make_results(blocks.lengths, categorical_flags(data), max_bin, dialect)
-    longest = int(blocks.lengths.max())
-    job = sketch_blocks(
-        blocks,
-        weights,
-        np.empty((n_threads, longest + 1), np.float64),
-        np.empty((n_threads, longest), np.int32),
-        np.empty((2 * n_threads, min(max_bin, longest) + 3), ENTRY),
-        results,
-    )
+    results = CutResults(blocks.lengths, categorical_flags(data), max_bin, dialect.cuts_by_pruning)
+    job = sketch_blocks(SortedSketch(blocks, weights, max_bin, n_threads), results)
     get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
     return collect_cuts(results)
 
 
-def make_results(
-    lengths: np.ndarray, categorical: np.ndarray, max_bin: int, dialect: Dialect
-) -> CutResults:
-    starts = np.append(0, np.cumsum(np.clip(lengths, 1, max_bin)))
-    return CutResults(
-        max_bin=max_bin,
-        by_pruning=dialect.cuts_by_pruning,
-        categorical=categorical,
-        columns=np.zeros(len(lengths), COLUMN),
-        starts=starts,
-        cuts=np.empty(starts[-1], np.float32),
-    )
-
-
-def make_streams(
-    results: CutResults, longest: int, group_size: int, n_threads: int, resident: bool = False
-) -> streaming.Streams:
-    """Make room to sketch columns of up to `longest` values."""
-    size, n_levels = results.stream_size(longest)
-    n_slots = len(results.columns) if resident else n_threads * group_size
-    buffer_size = max(min(2 * size, longest), streaming.MAX_FEW) + 1
-    return streaming.Streams(
-        group_size=group_size,
-        resident=resident,
-        states=np.zeros(n_slots, streaming.STREAM),
-        distinct=np.zeros((n_slots, streaming.HASH_SLOTS), np.int32),
-        buffers=np.empty((n_slots, buffer_size), np.int64),
-        levels=np.empty((n_slots, n_levels + 2, size + 1), ENTRY),
-        level_sizes=np.zeros((n_slots, n_levels + 2), np.int64),
-        summaries=np.empty((2 * n_threads, buffer_size + 1), ENTRY),
-        spare=np.empty((n_threads, 2 * buffer_size), np.int64),
-        counters=np.empty((n_threads, SORT_COUNTERS), np.uint32),
-    )
+def columns_per_task(data: Dataset, n_threads: int) -> int:
+    """Return how many neighbouring columns to read together, while leaving each thread some."""
+    return int(np.clip(data.n_features // (2 * n_threads), 1, _COLUMNS_PER_LINE))
 
 
 def collect_cuts(results: CutResults) -> Cuts:
@@ -140,6 +99,7 @@ def collect_cuts(results: CutResults) -> Cuts:
 
 @np.errstate(over="ignore")
 def _outer_bounds(columns: np.ndarray, are_finite: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Return xgboost's bounds below each feature's least value and above its greatest."""
     least, greatest = columns["least"], columns["greatest"]
     if not are_finite:
         return np.full(len(columns), -np.inf, np.float32), greatest + (abs(greatest) + _MARGIN)

@@ -12,20 +12,18 @@ from itertools import chain
 import numpy as np
 
 from veriboost.data.batches import Batches, communicator_of, count_all_rows
-from veriboost.data.cuts import Cuts, collect_cuts, make_results
+from veriboost.data.cuts import Cuts, collect_cuts, columns_per_task
 from veriboost.data.dataset import Dataset
 from veriboost.data.exact_sums import grid_step
 from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.data.tallies import NOTHING, Tally, merge, tally, tally_within
+from veriboost.kernels.cuts.results import CutResults
 from veriboost.kernels.readers import Columns, SparseColumns
-from veriboost.settings.dialects import DIALECTS
 
 Column = tuple[int, np.ndarray, np.ndarray]  # a feature, a copy of its values, and their steps
 
 _CELL_BITS = (14, 7, 0)  # in each pass
-_BOUNDS_DIALECT = DIALECTS["3.4"]  # whose outer bounds serve every dialect
 _LONGEST_SORTED = 2**17
-_COLUMNS_PER_LINE = 16  # of a row-major matrix, in one cache line
 _ROWS_IN_CACHE = 1024
 _LEAST_THREADED_ROWS = 2**14  # below this, threads only fight for the GIL
 
@@ -124,7 +122,7 @@ def _search_batches(
 def _map_columns(
     function: Callable[[Column], Tally], data: Dataset, steps: np.ndarray, n_threads: int
 ) -> list[Tally]:
-    size = int(np.clip(data.n_features // (2 * n_threads), 1, _COLUMNS_PER_LINE))
+    size = columns_per_task(data, n_threads)
     groups = [range(data.n_features)[first:][:size] for first in range(0, data.n_features, size)]
     columns = read_columns(data)[0]
 
@@ -156,7 +154,7 @@ def _copy_columns(
 
 def _as_cuts(chosen: list[Tally], categorical: np.ndarray, max_bin: int) -> Cuts:
     lengths = np.array([len(cells.keys) for cells in chosen])
-    results = make_results(lengths, categorical, max_bin, _BOUNDS_DIALECT)
+    results = CutResults(lengths, categorical, max_bin, by_pruning=False)  # in every dialect
     for column, start, cells in zip(results.columns, results.starts, chosen, strict=False):
         cuts = cells.values()[1:]
         results.cuts[start : start + len(cuts)] = cuts

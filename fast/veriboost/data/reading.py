@@ -2,26 +2,40 @@
 
 import numpy as np
 
-from veriboost.data.dataset import Dataset, SparseRows
-from veriboost.kernels.readers import Columns, DenseColumns, SparseColumns, count_infinite
+from veriboost.data.dataset import Dataset, Features, SparseRows
+from veriboost.kernels.readers import (
+    Columns,
+    CompressedRows,
+    DenseMatrix,
+    Rows,
+    SparseColumns,
+    count_infinite,
+)
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
 
 _CELLS_PER_TASK = 2**18
 
 
-def flatten(features: np.ndarray) -> tuple[np.ndarray, int, int]:
-    """Return a matrix's memory, and the steps from one row and from one column to the next."""
+def _read_dense(features: np.ndarray) -> DenseMatrix:
+    n_rows, n_features = features.shape
     if features.flags.c_contiguous:
-        return features.ravel(), features.shape[1], 1
-    return features.ravel("F"), 1, features.shape[0]
+        return DenseMatrix(features.ravel(), n_features, 1, n_rows)
+    return DenseMatrix(features.ravel("F"), 1, n_rows, n_rows)
+
+
+def read_rows(features: Features) -> Rows:
+    """Return a reader of the rows, which is what prediction needs."""
+    if isinstance(features, SparseRows):
+        return CompressedRows(features.starts, features.columns, features.values)
+    return _read_dense(features)
 
 
 def first_infinite(features: np.ndarray, n_threads: int) -> tuple[int, int] | None:
     """Return the row and column of the first infinite cell, if there is one."""
     if features.size > _CELLS_PER_TASK:
         counts = np.empty(features.size // _CELLS_PER_TASK, np.int64)
-        get_pool(n_threads).run(count_infinite(flatten(features)[0], counts), len(counts))
+        get_pool(n_threads).run(count_infinite(features.ravel("K"), counts), len(counts))
         if not counts.any():
             return None
     is_infinite = np.isinf(features)
@@ -33,7 +47,7 @@ def read_columns(data: Dataset) -> tuple[Columns, np.ndarray]:
     features = data.features
     if not isinstance(features, SparseRows):
         starts = np.arange(data.n_features + 1) * data.n_rows
-        return DenseColumns(*flatten(features), data.n_rows), starts
+        return _read_dense(features), starts
     if "columns" not in data.derived:
         from scipy.sparse import csr_array
 

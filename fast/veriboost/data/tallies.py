@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from veriboost.kernels.cuts import cells
+from veriboost.kernels.sorting import ordered
 
 
 class Tally(NamedTuple):
+    """The cells of a column that hold any weight, and how much each holds."""
+
     keys: np.ndarray  # int32: where each cell begins, rising
     weights: np.ndarray  # int64; never 0
     n_present: int = 0
@@ -21,7 +24,7 @@ class Tally(NamedTuple):
         return self._replace(keys=self.keys[chosen], weights=self.weights[chosen])
 
     def values(self) -> np.ndarray:
-        return _ordered(self.keys).view(np.float32)
+        return ordered(self.keys).view(np.float32)
 
 
 NOTHING = Tally(np.empty(0, np.int32), np.empty(0, np.int64))
@@ -40,10 +43,9 @@ def tally_within(
     values: np.ndarray, steps: np.ndarray, bits: int, wanted: np.ndarray, wanted_bits: int
 ) -> Tally:
     """Tally only the values that lie in wider cells, which begin at the keys `wanted`."""
-    steps, n_kept = steps.copy(), np.zeros(1, np.int64)
-    marks = np.empty(2**cells.MARK_BITS, np.uint8)
-    cells.sift(values, steps, wanted_bits, wanted, marks, n_kept).run()
-    found = Tally(*_sort(values[: n_kept[0]], steps[: n_kept[0]], bits))
+    steps, sieve = steps.copy(), cells.Sieve(wanted, wanted_bits)
+    cells.sift(values, steps, sieve).run()
+    found = Tally(*_sort(values[: sieve.n_kept[0]], steps[: sieve.n_kept[0]], bits))
     return found.take(np.isin(found.keys & np.int32(-(2**wanted_bits)), wanted))
 
 
@@ -53,11 +55,6 @@ def merge(first: Tally, second: Tally) -> Tally:
     running = np.concatenate([first.weights, second.weights])[order].cumsum()
     n_present, greatest = first.n_present + second.n_present, max(first.greatest, second.greatest)
     return Tally(*_add_runs(keys[order], running), n_present, greatest)
-
-
-def _ordered(bits: np.ndarray) -> np.ndarray:
-    """Turn float32 bits into keys, or back."""
-    return bits ^ ((bits >> 31) & 0x7FFFFFFF)
 
 
 def _weigh(values: np.ndarray, steps: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
@@ -70,13 +67,13 @@ def _weigh(values: np.ndarray, steps: np.ndarray, bits: int) -> tuple[np.ndarray
 def _sort(values: np.ndarray, steps: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
     values += np.float32(0)  # turns -0.0 into 0.0
     if len(steps):
-        entries = _ordered(values.view(np.int32)).astype(np.int64) << 32 | steps.view(np.uint32)
+        entries = ordered(values.view(np.int32)).astype(np.int64) << 32 | steps.view(np.uint32)
         entries = np.sort(entries[(values == values) & (steps > 0)])
         keys = (entries >> 32).astype(np.int32)
         running = entries.astype(np.uint32).view(np.float32).astype(np.int64).cumsum()
     else:
         values.sort()
-        keys = _ordered(values[: values.searchsorted(np.float32(np.nan))].view(np.int32))
+        keys = ordered(values[: values.searchsorted(np.float32(np.nan))].view(np.int32))
         running = np.arange(1, len(keys) + 1)
     return _add_runs(keys & np.int32(-(2**bits)), running)
 

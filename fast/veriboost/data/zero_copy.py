@@ -21,7 +21,7 @@ _DIGEST_TASKS = 128
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ZeroCopyArray(BinnedBatches):
-    """It has one batch, and numeric features only."""
+    """A user's array of numeric features, as one batch that is checked before each reading."""
 
     is_intact: Callable[[], bool]
     allows_bundles = True
@@ -31,7 +31,7 @@ class ZeroCopyArray(BinnedBatches):
 
 
 def wrap_without_copy(table: np.ndarray, n_threads: int) -> ZeroCopyArray:
-    """The caller fills in `n_present`, which sketching finds anyway."""
+    """Wrap the array. The caller fills in `n_present`, which sketching finds anyway."""
     digest = _digest(table, n_threads)
 
     def is_intact() -> bool:

@@ -9,62 +9,55 @@ import operator
 import numpy as np
 
 from veriboost.data.communicator import Communicator
-from veriboost.growers.grower import Grower, Search, Steps
-from veriboost.growers.histograms import HistogramSearch
+from veriboost.growers.grower import Grower, Steps
+from veriboost.growers.searches import SplitSearch
 from veriboost.kernels.growing.features import FeatureSampler
-from veriboost.kernels.growing.state import SEARCH, SPLIT, GrowingTree
-from veriboost.model.tree import Tree
+from veriboost.kernels.growing.state import SPLIT, GrowingTree
 from veriboost.native.thread_pool import ThreadPool
-from veriboost.settings.params import TreeParams
 
 
 class DistributedGrower(Grower):
+    """A grower that comes back to Python in each step, to allreduce its histograms."""
+
     def __init__(
-        self,
-        tree: GrowingTree,
-        sampler: FeatureSampler,
-        params: TreeParams,
-        pool: ThreadPool,
-        communicator: Communicator,
+        self, tree: GrowingTree, sampler: FeatureSampler, pool: ThreadPool, workers: Communicator
     ) -> None:
-        super().__init__(tree, sampler, params, pool)
-        self._communicator = communicator
+        super().__init__(tree, sampler, pool)
+        self._workers = workers
 
-    def use(self, search: Search) -> None:
-        assert isinstance(search, HistogramSearch)
-        self._histograms, phases = search.histograms, self.phases(search)
+    def use(self, search: SplitSearch) -> None:
+        assert search.histograms is not None
+        self._histograms = search.histograms
         self._histograms.chunks[:] = 0  # their padding is added up too
-        middle = [kind for _, kind in phases].index(SEARCH)
-        self._build, self._search, self._split = (
-            Steps(self.tree, part, self.pool)
-            for part in (phases[:middle], phases[middle : middle + 1], phases[middle + 1 :])
-        )
+        *building, scanning = search.searching
+        self._build = Steps(self.tree, self._opening + building, self.pool)
+        self._search = Steps(self.tree, [scanning], self.pool)
+        self._split = Steps(self.tree, self._splitting + search.partitioning, self.pool)
 
-    def grow(self, output: int) -> Tree | None:
-        histograms = self._histograms
-        while not self.tree.progress["finished"][0]:
-            self._build.run()
-            if len(built := self._first_chunks()):
-                own = histograms.chunks[built]
-                self._adopt(*self._communicator.allreduce(own, operator.add, self._find_splits))
-            self._split.run()
-        return self.finish(output)
+    def _advance(self) -> None:
+        self._build.run()
+        if len(built := self._first_chunks()):
+            own = self._histograms.chunks[built]
+            self._adopt(*self._workers.allreduce(own, operator.add, self._find_splits))
+        self._split.run()
 
     def _first_chunks(self) -> np.ndarray:
-        return self._histograms.families["first_chunk"][: self._histograms.plan["n_families"][0]]
+        """Return the chunks that hold this step's finished histograms."""
+        return self._histograms.pairs["first_chunk"][: self._histograms.plan["n_pairs"][0]]
 
     def _find_splits(self, totals: np.ndarray) -> tuple[bytes, bytes]:
         """Return each new node's best split among those of all threads, and its categories."""
         tree, progress = self.tree, self.tree.progress[0]
         self._histograms.chunks[self._first_chunks()] = totals
         self._search.run()
-        found = tree.found[:, : progress["n_nodes"] - progress["first_new"]]
+        found = tree.best[:, : progress["n_nodes"] - progress["first_new"]]
         best = np.lexsort((found["feature"], -found["gain"]), axis=0)[0], np.arange(found.shape[1])
-        return found[best].tobytes(), tree.found_categories[best].tobytes()
+        return found[best].tobytes(), tree.best_categories[best].tobytes()
 
     def _adopt(self, splits: bytes, categories: bytes) -> None:
+        """Take the searching worker's splits as if this worker's first thread had found them."""
         found = np.frombuffer(splits, SPLIT)
-        self.tree.found[0, : len(found)] = found
-        self.tree.found["gain"][1:, : len(found)] = 0
+        self.tree.best[0, : len(found)] = found
+        self.tree.best["gain"][1:, : len(found)] = 0
         words = np.frombuffer(categories, np.int64)
-        self.tree.found_categories[0].ravel()[: len(words)] = words
+        self.tree.best_categories[0].ravel()[: len(words)] = words

@@ -23,6 +23,7 @@ _REAL_PARAMS = (
 
 
 def make_rules(params: TreeParams, dialect: Dialect) -> np.ndarray:
+    """Return one RULES. A quirk is copied from the dialect, unless the tree method lacks it."""
     values = {name: getattr(dialect, name) for name in RULES.names or () if hasattr(dialect, name)}
     values |= {name: float(np.float32(getattr(params, name))) for name in _REAL_PARAMS}
     values |= _growth_rules(params, dialect) | _score_rules(params, dialect, values)
@@ -30,7 +31,7 @@ def make_rules(params: TreeParams, dialect: Dialect) -> np.ndarray:
 
 
 def _growth_rules(params: TreeParams, dialect: Dialect) -> dict[str, int]:
-    exact = params.tree_method == "exact"
+    exact, interactions = params.tree_method == "exact", bool(params.interaction_constraints)
     return {
         "exact": exact,
         "lossguide": params.grow_policy == "lossguide" and not exact,
@@ -39,7 +40,8 @@ def _growth_rules(params: TreeParams, dialect: Dialect) -> dict[str, int]:
         "max_step": _UNLIMITED if exact else _NODES_PER_STEP,
         "max_cat_to_onehot": params.max_cat_to_onehot,
         "max_cat_threshold": params.max_cat_threshold,
-        "interactions": bool(params.interaction_constraints),
+        "interactions": interactions,
+        "samples_nodes": interactions or min(params.colsample_bylevel, params.colsample_bynode) < 1,
         "skips_light_siblings": dialect.skips_light_siblings and not exact,
         "shrinks_base_weights": dialect.shrinks_base_weights and not exact,
     }

@@ -22,7 +22,11 @@ _NORMAL_RANGE = 80
 
 @compiled
 def exponentiate(values: np.ndarray) -> None:
-    """Replace float32 values by their exponentials."""
+    """Replace float32 values by their exponentials. Writes `values`.
+
+    A result stands only if the two ends of its interval of doubt round to the same float.
+    Reference: `arithmetic.libm.function`.
+    """
     whole = len(values) - len(values) % _LANES
     for start in range(0, whole, _LANES):
         x = load(values, start, _LANES)
@@ -52,6 +56,7 @@ def _exp(x: Vector) -> Vector:
 
 @kernel
 def take_logarithms(task: int, thread: int, n_tasks: int, values: np.ndarray) -> None:
+    """Replace one task's part of the values by their logarithms. Writes `values`."""
     start, stop = part(len(values), n_tasks, task)
     for i in range(start, stop):
         values[i] = math.log(values[i])

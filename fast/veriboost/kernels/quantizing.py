@@ -1,68 +1,51 @@
-"""Rounding gradients to a grid on which float64 adds them up exactly.
+"""Rounding gradients to a grid on which float64 adds them up exactly, for `order_free`.
 
-Each task takes one stretch of one output's (g, h) pairs.
+`gradients` is float32 of shape (outputs, rows, 2). Each task takes some rows of one output.
 """
 
 import numpy as np
 
 from veriboost.kernels.tasks import count_row_tasks, task_rows
 from veriboost.native.kernel import inlined, kernel
-from veriboost.native.primitives import (
-    Vector,
-    clear,
-    convert,
-    load,
-    shuffle,
-    splat,
-    store,
-    view,
-    where,
-)
+from veriboost.native.primitives import view
 
 _MAGNITUDE = 2**31 - 1
-_EIGHT_TIMES = (0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0, 1)
 
 
 @inlined
-def _stretch(gradients: np.ndarray, task: int) -> tuple[int, np.ndarray]:
+def _task_pairs(gradients: np.ndarray, task: int) -> tuple[int, np.ndarray]:
+    """Return a task's output, and the g and h of its rows in turn."""
     output, index = divmod(task, count_row_tasks(gradients.shape[1]))
     start, stop = task_rows(gradients.shape[1], index)
-    return output, view(gradients[output], np.float32)[2 * start : 2 * stop]
+    return output, view(gradients[output][start:stop], np.float32)
 
 
 @kernel
 def find_largest(task: int, thread: int, gradients: np.ndarray, largest: np.ndarray) -> None:
-    """Write the bits of the greatest |g| and |h|. As integers, those of NaN exceed all others."""
-    words, result = view(_stretch(gradients, task)[1], np.int32), largest[task]
-    greatest = splat(np.int32(0), 16)
-    whole = len(words) - len(words) % 16
-    for i in range(0, whole, 16):
-        sizes = load(words, i, 16) & _MAGNITUDE
-        greatest = where(sizes > greatest, sizes, greatest)
-    clear(result)
-    for lane in range(16):
-        result[lane & 1] = max(result[lane & 1], greatest[lane])
-    for i in range(whole, len(words)):
-        result[i & 1] = max(result[i & 1], words[i] & _MAGNITUDE)
+    """Find the bits of the greatest |g| and |h|. Writes `largest`.
 
-
-@inlined
-def _rounded(pairs: Vector, offset: Vector, least: Vector) -> Vector:
-    """Add and take away a float64 whose last bit is worth one step."""
-    wide = convert(pairs, np.float64)
-    nearest = (wide + offset) - offset
-    return convert(where((wide > 0) & (nearest < least), least, nearest), np.float32)
+    As integers, the bits of NaN exceed all others, so no NaN goes unnoticed.
+    """
+    words = view(_task_pairs(gradients, task)[1], np.int32)
+    g = h = np.int32(0)
+    for i in range(len(words) >> 1):
+        g = max(g, np.int32(words[2 * i] & _MAGNITUDE))
+        h = max(h, np.int32(words[2 * i + 1] & _MAGNITUDE))
+    largest[task, 0], largest[task, 1] = g, h
 
 
 @kernel
 def round_to_grid(task: int, thread: int, gradients: np.ndarray, steps: np.ndarray) -> None:
-    """Round in place. A positive hessian keeps at least one step, as xgboost floors its own."""
-    output, pairs = _stretch(gradients, task)
-    step = load(steps[output], 0, 2)
-    offset, least = 1.5 * 2.0**52 * step, shuffle(splat(0.0, 2), step, (0, 3))
-    offsets, leasts = shuffle(offset, offset, _EIGHT_TIMES), shuffle(least, least, _EIGHT_TIMES)
-    whole = len(pairs) - len(pairs) % 16
-    for i in range(0, whole, 16):
-        store(pairs, i, _rounded(load(pairs, i, 16), offsets, leasts))
-    for i in range(whole, len(pairs), 2):
-        store(pairs, i, _rounded(load(pairs, i, 2), offset, least))
+    """Round to whole steps, by adding and taking away a float64 whose last bit is worth one.
+
+    A positive hessian keeps at least one step, as xgboost floors its own. Writes `gradients`.
+    Reference: `extensions.order_free.gradients_on_grid`.
+    """
+    output, pairs = _task_pairs(gradients, task)
+    least = steps[output, 1]
+    g_offset, h_offset = 1.5 * 2.0**52 * steps[output, 0], 1.5 * 2.0**52 * least
+    for i in range(len(pairs) >> 1):
+        g, h = pairs[2 * i], pairs[2 * i + 1]
+        nearest = (h + h_offset) - h_offset
+        pairs[2 * i] = (g + g_offset) - g_offset
+        pairs[2 * i + 1] = least if (h > 0) & (nearest < least) else nearest

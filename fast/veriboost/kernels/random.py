@@ -15,6 +15,10 @@ _PAIRED_SHUFFLE_LIMIT = 65_535  # above it, the product of two ranges overflows 
 
 @compiled
 def seed_generator(generator: np.ndarray, seed: int) -> None:
+    """Start a generator from a seed, as `std::mt19937` does.
+
+    Writes `generator`. Reference: `arithmetic.generators.MersenneTwister`.
+    """
     word = seed & _WORD
     for i in range(_WORDS):
         generator[i] = word
@@ -24,7 +28,12 @@ def seed_generator(generator: np.ndarray, seed: int) -> None:
 
 @inlined
 def draw(generator: np.ndarray) -> int:
-    """Return the next 32 bits. Each word is twisted only when its turn comes."""
+    """Return the next 32 bits.
+
+    C++ twists all 624 words at once. Twisting each when its turn comes reads the same inputs, and
+    spares a generator that draws only a few. Writes `generator`.
+    Reference: `arithmetic.generators.MersenneTwister.draw`.
+    """
     i = generator[_WORDS]
     following = i + 1 if i + 1 < _WORDS else 0
     mixed = (generator[i] & 2**31) | (generator[following] & (2**31 - 1))
@@ -38,7 +47,11 @@ def draw(generator: np.ndarray) -> int:
 
 @compiled
 def _draw_below(generator: np.ndarray, limit: int, by_division: bool) -> int:
-    """Return an integer below `limit`, drawing again wherever a draw would bias it."""
+    """Return an integer below `limit`, drawing again wherever a draw would bias it.
+
+    Writes `generator`. Reference: `arithmetic.generators.MersenneTwister.below`,
+    `arithmetic.generators.DividingTwister.below`.
+    """
     while True:
         word = draw(generator)
         if by_division:
@@ -50,11 +63,16 @@ def _draw_below(generator: np.ndarray, limit: int, by_division: bool) -> int:
 
 @inlined
 def _swap(items: np.ndarray, i: int, j: int) -> None:
+    """Exchange two items. Writes `items`."""
     items[i], items[j] = items[j], items[i]
 
 
 @compiled
 def shuffle_items(generator: np.ndarray, items: np.ndarray, by_division: bool) -> None:
+    """Shuffle as `std::shuffle` does, which gets two swaps from one draw where it can.
+
+    Writes `items` and `generator`. Reference: `arithmetic.generators.MersenneTwister.shuffled`.
+    """
     i = 1
     while i < len(items):
         if len(items) > _PAIRED_SHUFFLE_LIMIT or (len(items) - i) % 2 == 1:
@@ -69,9 +87,11 @@ def shuffle_items(generator: np.ndarray, items: np.ndarray, by_division: bool) -
 
 @kernel
 def draw_word(_task: int, _thread: int, generator: np.ndarray, word: np.ndarray) -> None:
+    """Make one `draw` for Python. Writes `word` and `generator`."""
     word[0] = draw(generator)
 
 
 @kernel
 def seed_job(_task: int, _thread: int, generator: np.ndarray, seed: int) -> None:
+    """Run `seed_generator` for Python. Writes `generator`."""
     seed_generator(generator, seed)

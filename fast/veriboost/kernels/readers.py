@@ -1,13 +1,18 @@
-"""Dense and sparse features, read column by column through the same methods."""
+"""Tables of features as kernels read them: dense, by sparse columns, or by sparse rows.
+
+Training reads `Columns` and prediction reads `Rows`. A dense matrix serves as either, so a kernel
+is written once and compiled for whichever record it is given.
+"""
 
 import numpy as np
 
+from veriboost.kernels.sorting import count_at_most
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
 
 
-class DenseColumns(Record):
+class DenseMatrix(Record):
     """A matrix in C or Fortran order. Every row has a cell, which may be NaN."""
 
     values: np.ndarray  # flat
@@ -17,6 +22,7 @@ class DenseColumns(Record):
 
     @inlined
     def length(self, feature: int) -> int:
+        """Return how many cells the column has."""
         return self.n_rows
 
     @inlined
@@ -26,15 +32,26 @@ class DenseColumns(Record):
 
     @inlined
     def value(self, feature: int, index: int) -> np.float32:
+        """Return one cell of a column."""
         return self.values[feature * self.column_step + index * self.row_step]
 
     @inlined
     def row(self, feature: int, index: int) -> int:
+        """Return the row of one cell of a column."""
         return index
+
+    @inlined
+    def gather(
+        self, features: np.ndarray, columns: np.ndarray, rows: range, out: np.ndarray
+    ) -> None:
+        """Copy some rows of some features, one feature after another. Writes `out`."""
+        for column in range(len(features)):
+            for i in range(len(rows)):
+                out[column, i] = self.value(features[column], rows.start + i)
 
 
 class SparseColumns(Record):
-    """Compressed columns, with rising rows in each."""
+    """A matrix in CSC form, with rising rows in each column. An absent cell is missing."""
 
     starts: np.ndarray
     rows: np.ndarray
@@ -42,26 +59,65 @@ class SparseColumns(Record):
 
     @inlined
     def length(self, feature: int) -> int:
+        """Return how many cells the column has."""
         return self.starts[feature + 1] - self.starts[feature]
 
     @inlined
     def start(self, feature: int) -> int:
+        """Return where the column begins when the columns are laid end to end."""
         return self.starts[feature]
 
     @inlined
     def value(self, feature: int, index: int) -> np.float32:
+        """Return one cell of a column."""
         return self.values[self.starts[feature] + index]
 
     @inlined
     def row(self, feature: int, index: int) -> int:
+        """Return the row of one cell of a column."""
         return self.rows[self.starts[feature] + index]
 
 
-Columns = DenseColumns | SparseColumns
+class CompressedRows(Record):
+    """A matrix in CSR form, with rising features in each row. An absent cell is missing."""
+
+    starts: np.ndarray
+    features: np.ndarray
+    values: np.ndarray
+
+    @inlined
+    def value(self, feature: int, row: int) -> np.float32:
+        """Return one cell, or NaN if it is absent."""
+        start = self.starts[row]
+        last = start + count_at_most(self.features[start : self.starts[row + 1]], feature) - 1
+        is_present = last >= start and self.features[last] == feature
+        return self.values[last] if is_present else np.float32(np.nan)
+
+    @inlined
+    def gather(
+        self, features: np.ndarray, columns: np.ndarray, rows: range, out: np.ndarray
+    ) -> None:
+        """Copy some rows of some features.
+
+        Writes `out`, in which `columns` has each one's place.
+        """
+        for column in range(len(features)):
+            for i in range(len(rows)):
+                out[column, i] = np.nan
+        for row in rows:
+            for entry in range(self.starts[row], self.starts[row + 1]):
+                column = columns[self.features[entry]]
+                if column >= 0:
+                    out[column, row - rows.start] = self.values[entry]
+
+
+Columns = DenseMatrix | SparseColumns
+Rows = DenseMatrix | CompressedRows
 
 
 @kernel
 def count_infinite(task: int, thread: int, values: np.ndarray, counts: np.ndarray) -> None:
+    """Count the infinite values in one task's part. Writes `counts`."""
     start, stop = part(len(values), len(counts), task)
     count = 0
     for i in range(start, stop):
@@ -71,7 +127,7 @@ def count_infinite(task: int, thread: int, values: np.ndarray, counts: np.ndarra
 
 @kernel
 def digest_words(task: int, thread: int, words: np.ndarray, digests: np.ndarray) -> None:
-    """Add up a stretch of words, each scrambled with its place."""
+    """Hash one task's part of the words, each scrambled with its place. Writes `digests`."""
     start, stop = part(len(words), len(digests), task)
     total = 0
     for i in range(start, stop):

@@ -1,18 +1,22 @@
-"""Sorting floats that carry a payload.
+"""Sorting and searching floats that carry a payload.
 
-An entry is an int64: its high half is a key that orders as the float does, its low half a row
-number or the bits of a weight.
+An entry is an int64. Its high half is a key, which is an integer that orders as the float does. Its
+low half is the payload: a row number, or the bits of a weight.
 """
+
+from typing import Any
 
 import numpy as np
 
 from veriboost.native.kernel import compiled, inlined
-from veriboost.native.primitives import Vector, clear, copy, reinterpret, where
+from veriboost.native.layout import Record
+from veriboost.native.primitives import Vector, clear, copy, count_true, load, reinterpret, where
 
 _LOW_HALF = 2**32 - 1
 _MAGNITUDE = 2**31 - 1
 _INSERTION_LIMIT = 40
 SORT_COUNTERS = 2**11  # the size of the scratch array that `sort_entries` counts digits in
+GROUP = 16  # one vector comparison picks among this many values
 
 
 @inlined
@@ -21,45 +25,82 @@ def ordered(bits: Vector) -> Vector:
     return bits ^ ((bits >> 31) & _MAGNITUDE)
 
 
+def pair_keys(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return integers that sort by group and then by float32 value. This is for numpy's use."""
+    keys = ordered((values + np.float32(0)).view(np.int32))
+    return (groups.astype(np.int64) << 32) + 2**31 + keys
+
+
 @inlined
 def key_of(value: np.float32) -> int:
+    """Return the key of a value."""
     # Adding zero turns -0.0 into 0.0, which it equals.
     return ordered(np.int64(reinterpret(value + np.float32(0), np.int32)))
 
 
 @inlined
 def value_of(key: int) -> np.float32:
+    """Return the value of a key."""
     return reinterpret(np.int32(ordered(key)), np.float32)
 
 
 @inlined
 def make_entry(key: int, payload: int) -> int:
+    """Pack a key and a payload into an entry."""
     return (key << 32) | (payload & _LOW_HALF)
 
 
 @inlined
 def entry_key(entry: int) -> int:
+    """Return an entry's key."""
     return entry >> 32
 
 
 @inlined
 def entry_payload(entry: int) -> int:
+    """Return an entry's payload."""
     return entry & _LOW_HALF
 
 
 @inlined
-def count_at_most(rising: np.ndarray, value: np.float32) -> int:
-    """Count the values that do not exceed `value`, among at least one."""
+def count_at_most(rising: np.ndarray, value: Any) -> int:
+    """Count the values that do not exceed `value`, by a binary search without branches."""
     low, size = 0, len(rising)
     while size > 1:
         half = size >> 1
         low, size = where(rising[low + half] <= value, low + half, low), size - half
-    return low + (rising[low] <= value)
+    return low + (size > 0 and rising[low] <= value)
+
+
+@inlined
+def count_by_groups(group_ends: Vector, rising: np.ndarray, value: np.float32) -> int:
+    """Do what `count_at_most` does for fewer than GROUP² values, in two vector comparisons.
+
+    `rising` is padded with infinity to whole groups, and `group_ends` has the last of each group.
+    """
+    start = GROUP * count_true(group_ends <= value)
+    return start + count_true(load(rising, start, GROUP) <= value)
+
+
+class Sorter(Record):
+    """The scratch arrays of `sort_entries`, one row for each thread."""
+
+    def __init__(self, n_threads: int, longest: int) -> None:
+        self.spare = np.empty((n_threads, longest), np.int64)
+        self.counters = np.empty((n_threads, SORT_COUNTERS), np.uint32)
+
+    @inlined
+    def sort(self, entries: np.ndarray, thread: int) -> None:
+        """Sort by key, keeping equal keys in order. Writes `entries`."""
+        sort_entries(entries, self.spare[thread], self.counters[thread])
 
 
 @compiled
 def sort_entries(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) -> None:
-    """Sort by key in place, keeping equal keys in order."""
+    """Sort by key with a radix sort, which keeps equal keys in order.
+
+    Writes `entries`, and uses `spare` and `counters` as scratch.
+    """
     count = len(entries)
     if count <= _INSERTION_LIMIT:
         _insertion_sort(entries)
@@ -77,6 +118,7 @@ def sort_entries(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) -
 
 @inlined
 def _insertion_sort(entries: np.ndarray) -> None:
+    """Sort a few entries by key, keeping equal keys in order. Writes `entries`."""
     for i in range(1, len(entries)):
         entry, place = entries[i], i
         while place > 0 and entry_key(entries[place - 1]) > entry_key(entry):
@@ -87,7 +129,10 @@ def _insertion_sort(entries: np.ndarray) -> None:
 
 @inlined
 def _distribute(source: np.ndarray, target: np.ndarray, shift: int, counters: np.ndarray) -> bool:
-    """Do one pass of a radix sort, unless all entries share the digit. Return whether it did."""
+    """Do one pass of the radix sort, unless all entries share the digit. Return whether it did.
+
+    Writes `target` and `counters`.
+    """
     mask = len(counters) - 1
     flip = (2**31 >> (shift - 32)) & mask  # the sign bit, if it is in this digit
     mask &= _LOW_HALF >> (shift - 32)

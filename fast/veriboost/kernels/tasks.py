@@ -1,4 +1,4 @@
-"""Cutting a range of work into tasks."""
+"""Dividing a range of work into tasks, which threads claim one at a time."""
 
 from veriboost.native.kernel import inlined
 
@@ -10,6 +10,7 @@ MAX_TASKS = 128
 
 @inlined
 def ceil_divide(total: int, size: int) -> int:
+    """Return how many parts of this size cover `total`."""
     return (total + size - 1) // size
 
 
@@ -27,4 +28,5 @@ def part(total: int, n_parts: int, index: int) -> tuple[int, int]:
 
 @inlined
 def task_rows(n_rows: int, task: int) -> tuple[int, int]:
+    """Return the start and stop of the rows of one of the `count_row_tasks` tasks."""
     return part(n_rows, count_row_tasks(n_rows), task)

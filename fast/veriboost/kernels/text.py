@@ -1,4 +1,7 @@
-"""Parsing libsvm and CSV text into compressed rows. The text must end with a line break."""
+"""Parsing libsvm and CSV text into compressed rows.
+
+The text is an array of bytes. It must end with a line break, at which every loop here stops.
+"""
 
 import numpy as np
 
@@ -23,6 +26,8 @@ _LEAST_SIGNIFICAND = np.float32(1.175494351)  # of a normal float32 at the least
 
 
 class Parsed(Record):
+    """The rows of a text, in CSR form, with their labels, weights and queries."""
+
     counts: np.ndarray  # one COUNTS
     offsets: np.ndarray  # of each row in the text
     labels: np.ndarray
@@ -35,16 +40,19 @@ class Parsed(Record):
 
 @inlined
 def _ends_line(byte: int) -> bool:
+    """Say whether the byte is a line break."""
     return byte in (_LINE_FEED, _RETURN)
 
 
 @inlined
 def _is_blank(byte: int) -> bool:
+    """Say whether the byte is a space or a tab."""
     return byte in (_SPACE, _TAB)
 
 
 @inlined
 def _skip_blanks(text: np.ndarray, at: int, delimiter: int) -> int:
+    """Return the next place that holds the delimiter, or no blank."""
     while _is_blank(text[at]) and text[at] != delimiter:
         at += 1
     return at
@@ -72,6 +80,7 @@ def _word(text: np.ndarray, at: int, length: int) -> int:
 
 @compiled
 def _scaled(value: np.float32, exponent: int, is_negative: bool) -> np.float32:
+    """Multiply or divide by a power of ten, in the float32 steps that xgboost takes."""
     if exponent > _LARGEST_EXPONENT and not is_negative:
         return np.float32(value * 10.0 ** min(exponent, 300))
     if exponent >= _LARGEST_EXPONENT and is_negative:  # xgboost reads no smaller number
@@ -113,6 +122,7 @@ def _read_number(text: np.ndarray, start: int) -> tuple[np.float32, int]:
 
 @inlined
 def _ends_item(byte: int) -> bool:
+    """Say whether the byte ends a number or a pair."""
     return _is_blank(byte) or _ends_line(byte) or byte == _HASH
 
 
@@ -129,7 +139,10 @@ def _read_suffix(text: np.ndarray, at: int) -> tuple[bool, np.float32, int]:
 
 @inlined
 def _read_libsvm_row(text: np.ndarray, start: int, parsed: Parsed) -> tuple[bool, int]:
-    """Return whether the row is sound, and where it ends or its faulty item starts."""
+    """Read one row, and return whether it is sound, and where it ends or its faulty item starts.
+
+    Writes `parsed`.
+    """
     counts = parsed.counts[0]
     row = counts.rows
     parsed.labels[row], end = _read_number(text, start)
@@ -162,6 +175,7 @@ def _read_libsvm_row(text: np.ndarray, start: int, parsed: Parsed) -> tuple[bool
 def _read_csv_row(
     text: np.ndarray, at: int, parsed: Parsed, delimiter: int, label_column: int, weight_column: int
 ) -> tuple[bool, int]:
+    """Do for CSV what `_read_libsvm_row` does. Writes `parsed`."""
     row = parsed.counts[0].rows
     entry, field, column = parsed.starts[row], 0, 0
     parsed.labels[row] = parsed.weights[row] = np.nan
@@ -198,7 +212,10 @@ def parse_rows(
     weight_column: int,
     parsed: Parsed,
 ) -> None:
-    """Parse CSV, or libsvm if the delimiter is 0. Blank lines and comments are skipped."""
+    """Parse CSV, or libsvm if the delimiter is 0. Blank lines and comments are skipped.
+
+    Writes `parsed`.
+    """
     counts, at = parsed.counts[0], 0
     counts.fault, parsed.starts[0] = NO_FAULT, 0
     while at < len(text):

@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 
 class cached_property(functools.cached_property[Value]):  # noqa: TID251
-    """Several threads may compute the value at once. All get the first that was finished."""
+    """A cached property that several threads may compute at once. All get the first result."""
 
     @overload
     def __get__(self, instance: None, owner: type | None = None) -> Self: ...

@@ -1,7 +1,9 @@
-"""The compiled side of a pool: a job_slot on which the leader posts one job at a time.
+"""The compiled side of a thread pool: the slot through which its threads share one job at a time.
 
-Threads claim tasks one by one, and the leader waits only for tasks that were claimed. A worker
-that is asleep, or whose core was taken by another process, therefore holds nobody up.
+The slot is an int64 array, whose words the constants below name. The pool's leader, which is the
+calling thread, posts a job there. All threads then claim its tasks one by one, and the leader waits
+only for tasks that were claimed. A worker that is asleep, or whose core was taken by another
+process, therefore holds nobody up.
 """
 
 import numpy as np
@@ -16,7 +18,7 @@ from veriboost.native.primitives import (
     run_task,
 )
 
-# Slots of the job_slot. Those that different threads write at once lie on different cache lines.
+# Words of the slot. Those that different threads write at once lie on different cache lines.
 _UNCLAIMED = 0  # the range of tasks left: its start in the high half, its end in the low
 _ENTRY = 1
 _ARGUMENTS = 2
@@ -36,7 +38,11 @@ _YIELDS_BEFORE_SLEEPING = 1_000  # enough to bridge the Python between two round
 
 @compiled
 def share(job_slot: np.ndarray, entry: int, arguments: int, n_tasks: int) -> None:
-    """Run tasks 0 to n_tasks - 1 of a job on the pool, and return when all are done."""
+    """Run tasks 0 to n_tasks - 1 of a job on the pool, and return when all are done.
+
+    Writes `job_slot`. The range of tasks is written last and atomically, so a worker that claims a
+    task also sees the job that it belongs to.
+    """
     if n_tasks <= 1 or job_slot[SIZE] == 1:
         for task in range(n_tasks):
             job_slot[FAILED] |= run_task(entry, arguments, task, 0)
@@ -56,7 +62,10 @@ def share(job_slot: np.ndarray, entry: int, arguments: int, n_tasks: int) -> Non
 
 @compiled
 def _work(job_slot: np.ndarray, thread: int) -> bool:
-    """Run tasks until none is left, and return whether there were any."""
+    """Claim and run tasks until none is left, and return whether there were any.
+
+    Writes `job_slot`.
+    """
     finished = 0
     while True:
         unclaimed = atomic_read(job_slot, _UNCLAIMED)
@@ -76,13 +85,19 @@ def _work(job_slot: np.ndarray, thread: int) -> bool:
 
 @kernel
 def lead(n_tasks: int, _thread: int, job_slot: np.ndarray, posted: np.ndarray) -> None:
-    """Share the job whose entry and arguments are in `posted`."""
+    """The leader's side: share the job whose entry and arguments are in `posted`.
+
+    Writes `job_slot`.
+    """
     share(job_slot, posted[0], posted[1], n_tasks)
 
 
 @kernel
 def serve(_task: int, thread: int, job_slot: np.ndarray) -> None:
-    """Work on whatever is posted, until the job_slot has been quiet for a while."""
+    """A worker's side: run whatever is posted, until nothing has been for a while.
+
+    Writes `job_slot`.
+    """
     idle = 0
     while idle < _SPINS_BEFORE_YIELDING + _YIELDS_BEFORE_SLEEPING or atomic_read(job_slot, LEADING):
         idle = 0 if _work(job_slot, thread) else idle + 1

@@ -1,6 +1,14 @@
 """Marking Python functions as kernels, and binding them to arguments.
 
-Nothing here imports numba, which takes longer to load than a small fit takes to run.
+A `@kernel` is an entry point that Python can run. Its first two parameters are the number of a task
+and that of the thread which runs it. Calling it with the remaining arguments runs nothing, and
+returns a `Job`:
+
+    job = count_infinite(values, counts)
+    get_pool(n_threads).run(job, n_tasks=len(counts))
+
+Kernels may call functions that are marked `@compiled` or `@inlined`. Nothing here imports numba,
+which takes longer to load than a small fit takes to run.
 """
 
 import ctypes
@@ -13,6 +21,7 @@ from veriboost.native.layout import Layout, Table
 from veriboost.native.loader import load_kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+OUT_OF_BOUNDS = "a kernel went out of bounds, which is a bug in veriboost"
 
 # numba's calling convention: (result, exception, *arguments) -> status.
 _entry_at = cache(ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 5))
@@ -47,7 +56,7 @@ class Job(NamedTuple):
         """Run one task on this thread, without the GIL."""
         call = _entry_at(self.entry)
         if call(_IGNORED_ADDRESS, _IGNORED_ADDRESS, self.arguments, task, thread) > 0:
-            raise IndexError("a kernel went out of bounds, which is a bug in veriboost")
+            raise IndexError(OUT_OF_BOUNDS)
 
 
 class Kernel:

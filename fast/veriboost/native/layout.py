@@ -1,11 +1,13 @@
 """How Python values are handed to kernels: as a table of 8-byte slots, and a layout that reads it.
 
-A kernel is compiled once for each layout of its arguments.
+An array takes a slot for its address and one for each axis, a number takes one slot, and a record
+takes one for the address of its own table. A kernel is compiled once for each layout of its
+arguments.
 """
 
 import ctypes
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from struct import pack_into
 from typing import Any, dataclass_transform
 
@@ -20,8 +22,8 @@ Layout = tuple[Any, ...]  # a kind, then whatever else its compiled type depends
 class Table:
     """Values packed into slots. It keeps them alive, since the slots point into them."""
 
-    def __init__(self, values: Iterable[Any]) -> None:
-        self.values = tuple(values)
+    def __init__(self, values: Iterable[Any], names: Iterable[str] = ()) -> None:
+        self.values, self.names = tuple(values), tuple(names)
         layouts: list[Layout] = []
         slots: list[Any] = []
         codes = ""
@@ -33,7 +35,7 @@ class Table:
                 slots += (value.ctypes.data, *value.shape)
                 codes += "q" * (1 + value.ndim)
             elif isinstance(value, Record):
-                layouts.append(("record", type(value), value.table.layouts))
+                layouts.append(("record", type(value), value.table.layouts, value.table.names))
                 slots.append(value.table.address)
                 codes += "q"
             elif isinstance(value, (float, np.floating)):
@@ -56,24 +58,25 @@ class Table:
 class Record:
     """Named arrays, numbers and records that reach a kernel as one argument.
 
-    Kernels write to the arrays, never to the fields. They can call a record's `@compiled` methods.
+    A subclass either lists its fields, as a dataclass does, or has an `__init__` that allocates
+    them. No field is assigned again after that: kernels write to the arrays, never to the fields.
+    They can also call a record's `@compiled` and `@inlined` methods, which is how one kernel serves
+    dense and sparse data alike.
     """
 
     def __init_subclass__(cls) -> None:
         sources.digest(cls.__module__)  # now, while the files are those that were imported
-        dataclass(frozen=True, eq=False, repr=False)(cls)
-
-    @classmethod
-    def field_names(cls) -> list[str]:
-        return [field.name for field in fields(cls)]  # type: ignore[arg-type]
+        if "__init__" not in vars(cls):
+            dataclass(frozen=True, eq=False, repr=False)(cls)
 
     @cached_property
     def table(self) -> Table:
-        return Table(getattr(self, name) for name in self.field_names())
+        fields = self.__getstate__()
+        return Table(fields.values(), fields)
 
     def __getstate__(self) -> dict[str, Any]:
         # A copy has arrays at other addresses, so it must not inherit the table.
-        return {name: getattr(self, name) for name in self.field_names()}
+        return {name: value for name, value in vars(self).items() if name != "table"}
 
 
 def struct(**fields: type) -> np.dtype:
@@ -93,3 +96,8 @@ def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     raw = np.empty(size + 64, np.uint8)
     skip = -raw.ctypes.data % 64
     return raw[skip : skip + size].view(dtype).reshape(shape)
+
+
+def aligned_rows(n_rows: int, least_length: int, dtype: Any) -> np.ndarray:
+    """Return a table whose rows share no cache line, so that threads can each write their own."""
+    return aligned_empty((n_rows, -(-least_length // 64) * 64), dtype)

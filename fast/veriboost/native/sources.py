@@ -15,6 +15,8 @@ _IMPORT = re.compile(rb"\n(?:from|import) (veriboost\.[\w.]+)")
 
 
 class Source(NamedTuple):
+    """What is remembered of one source file."""
+
     digest: str
     imports: frozenset[str]  # those of the engine's modules
 

@@ -1,4 +1,4 @@
-"""Teams of ordinary threads that run kernels without the GIL.
+"""Pools of ordinary Python threads that run kernels without the GIL.
 
 Each calling thread has its own pool and a forked child starts with none, so fits are safe side by
 side and after `fork`, which numba's own threading layers are not.
@@ -17,14 +17,14 @@ import numpy as np
 
 from veriboost.native import job_slot
 from veriboost.native.cgroups import cpu_limits
-from veriboost.native.kernel import Job
+from veriboost.native.kernel import OUT_OF_BOUNDS, Job
 from veriboost.native.layout import aligned_empty
 
 _pools = threading.local()
 
 
 class ThreadPool:
-    """The calling thread, which leads, and `size - 1` workers."""
+    """A pool of `size` threads: the calling thread, which leads, and `size - 1` workers."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -35,7 +35,7 @@ class ThreadPool:
         self._posted = np.zeros(2, np.int64)
         self._lead = job_slot.lead(self.job_slot, self._posted)
         self._workers: list[_Worker] = []
-        weakref.finalize(self, _dismiss, self._workers)
+        weakref.finalize(self, _stop, self._workers)
 
     def run(self, job: Job, n_tasks: int) -> None:
         """Run tasks 0 to n_tasks - 1 of the job."""
@@ -43,10 +43,10 @@ class ThreadPool:
             job.run()
         else:
             self._posted[0], self._posted[1] = job.entry, job.arguments
-            self.direct(self._lead, n_tasks)
+            self.run_leader(self._lead, n_tasks)
 
-    def direct(self, leader: Job, task: int = 0) -> None:
-        """Run one task that itself shares jobs on this pool's job_slot."""
+    def run_leader(self, leader: Job, task: int = 0) -> None:
+        """Run one task of a kernel that itself shares jobs through this pool's slot."""
         if len(self._workers) < self.size - 1:
             self._start_workers()
         try:
@@ -65,31 +65,34 @@ class ThreadPool:
                 self._workers.append(_Worker(serve, thread))
 
     def raise_if_failed(self) -> None:
+        """Raise if a task of the latest job has failed a bounds check."""
         if self.job_slot[job_slot.FAILED]:
             self.job_slot[job_slot.FAILED] = 0
-            raise IndexError("a kernel went out of bounds, which is a bug in veriboost")
+            raise IndexError(OUT_OF_BOUNDS)
 
 
 class _Worker:
+    """A thread that sleeps on a lock between jobs."""
+
     def __init__(self, serve: Job, thread: int) -> None:
-        self.dismissed = False
-        self._bell = threading.Lock()
+        self.stopped = False
+        self._wakeup = threading.Lock()
         # It starts asleep: if Ctrl-C keeps it off the pool, another will get its scratch arrays.
-        self._bell.acquire()
-        _thread.start_new_thread(self._live, (serve, thread))
+        self._wakeup.acquire()
+        _thread.start_new_thread(self._loop, (serve, thread))
 
     def wake(self) -> None:
-        if self._bell.locked():
-            self._bell.release()
+        if self._wakeup.locked():
+            self._wakeup.release()
 
-    def _live(self, serve: Job, thread: int) -> None:
-        while self._bell.acquire() and not self.dismissed:
+    def _loop(self, serve: Job, thread: int) -> None:
+        while self._wakeup.acquire() and not self.stopped:
             serve.run(0, thread)
 
 
-def _dismiss(workers: list[_Worker]) -> None:
+def _stop(workers: list[_Worker]) -> None:
     for worker in workers:
-        worker.dismissed = True
+        worker.stopped = True
         worker.wake()
 
 

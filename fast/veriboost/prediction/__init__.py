@@ -1,1 +1,4 @@
-"""Predicting with finished trees."""
+"""Predicting with finished trees.
+
+`forest.Forest` is the entry point, and chooses among the rest.
+"""

@@ -5,16 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from veriboost.data.batches import Batches, in_one_array
-from veriboost.data.dataset import Features, SparseRows
-from veriboost.data.reading import flatten
-from veriboost.kernels.predicting.walking import (
-    CompressedRows,
-    DenseRows,
-    Rows,
-    Trees,
-    walk_leaves,
-    walk_margins,
-)
+from veriboost.data.dataset import Features
+from veriboost.data.reading import read_rows
+from veriboost.kernels.predicting.walking import Trees, walk_leaves, walk_margins
 from veriboost.model.tree import NO_NODE, NODE, Tree
 from veriboost.native.caching import cached_property
 from veriboost.native.thread_pool import get_pool
@@ -28,6 +21,8 @@ _WALKS_WORTH_PACKING = 8192  # plus one for each node
 
 
 class Forest:
+    """Trees laid end to end. It walks them for a few rows, and packs them once that pays."""
+
     def __init__(
         self,
         trees: Sequence[Tree],
@@ -61,20 +56,16 @@ class Forest:
                 self._blocks.add_margins(features, margins, n_threads)
                 return
         n_tasks = _count_tasks(len(margins), walks)
-        job = walk_margins(n_tasks, self.trees, as_rows(features), margins)
-        if n_tasks == 1:
-            job.run()
-        else:
-            get_pool(n_threads).run(job, n_tasks)
+        job = walk_margins(n_tasks, self.trees, read_rows(features), margins)
+        get_pool(n_threads if n_tasks > 1 else 1).run(job, n_tasks)
 
     def leaves(self, features: Features, n_threads: int) -> np.ndarray:
         """Return the id of each row's leaf in each tree."""
         features = in_one_array(features, self.trees.nodes)
         leaves = np.empty((features.shape[0], self._n_trees), np.float32)
         n_tasks = _count_tasks(len(leaves), leaves.size)
-        get_pool(n_threads).run(
-            walk_leaves(n_tasks, self.trees, as_rows(features), leaves), n_tasks
-        )
+        job = walk_leaves(n_tasks, self.trees, read_rows(features), leaves)
+        get_pool(n_threads).run(job, n_tasks)
         return leaves
 
     @cached_property
@@ -88,12 +79,6 @@ class Forest:
 
 def _count_tasks(n_rows: int, walks: int) -> int:
     return max(1, min(n_rows, walks // _WALKS_PER_TASK, 1024))
-
-
-def as_rows(features: Features) -> Rows:
-    if isinstance(features, SparseRows):
-        return CompressedRows(features.starts, features.columns, features.values)
-    return DenseRows(*flatten(features))
 
 
 def _join(trees: Sequence[Tree]) -> Trees:

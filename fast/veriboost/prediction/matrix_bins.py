@@ -6,12 +6,16 @@ from veriboost.data.batches import Batches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.data.reading import categorical_flags
-from veriboost.kernels.sorting import ordered
+from veriboost.kernels.sorting import pair_keys
 from veriboost.model.tree import NO_NODE
 
 
 class MatrixBins:
-    """A matrix's bins. Moving thresholds to their edges spares rounding every value."""
+    """The edges of a QuantileDMatrix's bins.
+
+    Moving a model's thresholds to these edges has the effect of rounding every value, for less
+    work.
+    """
 
     def __init__(self, data: Dataset, cuts: Cuts) -> None:
         self.cuts = cuts
@@ -19,7 +23,7 @@ class MatrixBins:
         starts, self._edges = cuts.with_lower_bounds()
         self._lasts = starts[1:] - 1
         features = np.arange(data.n_features).repeat(np.diff(starts))
-        self._keys = _keys(features, np.where(self._is_numeric[features], self._edges, 0))
+        self._keys = pair_keys(features, np.where(self._is_numeric[features], self._edges, 0))
         # The outermost bins take in all that lies beyond. Batches are read back from their bins.
         if not isinstance(data.features, Batches):
             self._edges[starts[:-1]], self._edges[self._lasts] = -np.inf, np.inf
@@ -29,10 +33,5 @@ class MatrixBins:
         (splits,) = np.nonzero((nodes["left"] != NO_NODE) & (nodes["categorical"] == 0))
         splits = splits[self._is_numeric[nodes["feature"][splits]]]
         features = nodes["feature"][splits]
-        places = np.searchsorted(self._keys, _keys(features, nodes["value"][splits]))
+        places = np.searchsorted(self._keys, pair_keys(features, nodes["value"][splits]))
         nodes["value"][splits] = self._edges[np.minimum(places, self._lasts[features])]
-
-
-def _keys(features: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Integers that sort by feature and then by value."""
-    return (features.astype(np.int64) << 32) + ordered((values + np.float32(0)).view(np.int32))

@@ -1,45 +1,41 @@
-"""Each feature's share of the margins, or each pair's."""
+"""SHAP values: each feature's share of the margins, or each pair's."""
 
 import math
-from functools import cache
 
 import numpy as np
 
 from veriboost.data.batches import Batches
-from veriboost.data.dataset import Features, SparseRows
-from veriboost.data.reading import flatten
-from veriboost.kernels.predicting.walking import DenseRows, Trees
+from veriboost.data.dataset import Features
+from veriboost.data.reading import read_rows
+from veriboost.kernels.predicting.walking import Trees
 from veriboost.kernels.shap import blocks, planning
-from veriboost.kernels.shap.approximate import STEP, WALKERS, AlongPaths, plan_steps
-from veriboost.kernels.shap.exact import POINT_LANES, Quadrature
+from veriboost.kernels.shap.approximate import AlongPaths
+from veriboost.kernels.shap.exact import POINT_LANES, Rules
 from veriboost.kernels.shap.many_rows import LANES, ManyRows
 from veriboost.kernels.shap.one_row import OneRow
 from veriboost.model.tree import NO_NODE
 from veriboost.native.caching import cached_property
-from veriboost.native.layout import aligned_empty
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.errors import XGBoostError
 
 _MOST_ROWS = 128  # in a block; more would push the stacks out of the nearest cache
 _FEW_ROWS = 3  # are quicker one by one
-_CACHE_LINE = 16  # values, by which threads keep apart
 _NO_PAIRS = np.empty((0, 2), np.int64)
 _NO_SLOTS = np.empty((0, 0), np.int32)
 
 
 class Explainer:
+    """A forest that is prepared for SHAP values.
+
+    It chooses the algorithm and the size of a block.
+    """
+
     def __init__(self, trees: Trees, n_features: int) -> None:
         _check_covers(trees)
-        features = np.unique(trees.nodes["feature"][trees.nodes["left"] != NO_NODE]).astype(int)
-        columns = np.full(n_features, -1, np.int32)
-        columns[features] = np.arange(len(features))
-        edges = np.zeros(len(trees.nodes), planning.EDGE)
-        self._plan = planning.Plan(trees, edges, features, columns)
+        self._plan = planning.Plan(trees, n_features)
         get_pool(1).run(planning.plan_tree(self._plan), len(trees.outputs))
-        self._n_levels = int(edges["level"].max(initial=0)) + 1
-        self._rules = _make_rules(self._plan)
-        self._most_points = int(self._rules[1].max(initial=0))
-        self._root_means = edges["mean"][trees.node_starts[:-1]]
+        self._rules = Rules(self._plan)
+        self._root_means = self._plan.edges["mean"][trees.node_starts[:-1]]
 
     def shares(
         self,
@@ -68,29 +64,25 @@ class Explainer:
     ) -> None:
         plan, n_rows = self._plan, len(result)
         block_rows = min((n_rows // (LANES * n_threads) + 1) * LANES, _MOST_ROWS)
-        if n_rows <= _FEW_ROWS and not approximate and self._most_points <= POINT_LANES:
+        if n_rows <= _FEW_ROWS and not approximate and self._rules.most_points <= POINT_LANES:
             block_rows = 1
         n_tasks = -(-n_rows // block_rows)
         pool = get_pool(n_threads if n_tasks > 1 else 1)
         joint, slots = self._pairs if pairs and not approximate else (_NO_PAIRS, _NO_SLOTS)
-        method: blocks.Method
+        algorithm: blocks.Algorithm
         if approximate:
-            method = AlongPaths(*self._steps, np.empty((pool.size, 2 * WALKERS), np.int32))
+            algorithm = self._along_paths
+        elif block_rows == 1:
+            algorithm = OneRow(self._rules, slots, pool.size, POINT_LANES, 1)
         else:
-            method = self._quadrature(slots, pool.size, block_rows)
+            algorithm = ManyRows(self._rules, slots, pool.size, self._rules.most_points, block_rows)
         cells = self._cells(joint) if pairs else plan.features[:, None].repeat(2, axis=1)
-        values = aligned_empty((pool.size, len(plan.features), block_rows), np.float32)
-        values[:] = 0  # for the lanes past the last row
-        shares = aligned_empty((pool.size, len(cells), block_rows), np.float32)
-        tally = blocks.Tally(values, shares, cells, joint, result)
-        pool.run(blocks.explain_block(plan, _source(features), method, tally), n_tasks)
+        shares = blocks.Shares(cells, joint, result, pool.size, block_rows)
+        pool.run(blocks.explain_block(plan, read_rows(features), algorithm, shares), n_tasks)
 
     @cached_property
-    def _steps(self) -> tuple[np.ndarray, np.ndarray]:
-        plan, n_nodes = self._plan, len(self._plan.edges)
-        steps, changes = np.zeros(n_nodes, STEP), np.zeros(2 * n_nodes, np.float32)
-        get_pool(1).run(plan_steps(plan, steps, changes), len(plan.trees.outputs))
-        return steps, changes
+    def _along_paths(self) -> AlongPaths:
+        return AlongPaths(self._plan)
 
     @cached_property
     def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
@@ -109,32 +101,9 @@ class Explainer:
         places = np.concatenate([np.column_stack([features, features]), features[pairs]])
         return places * (len(self._plan.columns) + 1) + places[:, ::-1]
 
-    def _quadrature(self, slots: np.ndarray, n_threads: int, block_rows: int) -> Quadrature:
-        n_levels, n_points = self._n_levels, POINT_LANES if block_rows == 1 else self._most_points
-        shared = (
-            *self._rules,
-            slots,
-            np.empty((n_threads, n_levels + _CACHE_LINE), np.int32),
-            aligned_empty((n_threads, 2, n_levels + _CACHE_LINE, block_rows), np.float32),
-            aligned_empty((n_threads, 4, n_levels, n_points, block_rows), np.float32),
-        )
-        if block_rows == 1:
-            return OneRow(*shared)
-        return ManyRows(*shared, np.empty((n_threads, 4, n_points + _CACHE_LINE), np.float32))
-
-
-def _make_rules(plan: planning.Plan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the fields of a `Quadrature` that give each tree as few points as are exact for it."""
-    longest = np.maximum.reduceat(plan.edges["n_columns"], plan.trees.node_starts[:-1])
-    counts, rule_of_tree = np.unique((longest.clip(1) + 1) // 2, return_inverse=True)
-    rules = np.zeros((len(counts), 2, counts.max(initial=0) + POINT_LANES), np.float32)
-    rules[:, 0] = 0.5  # any t strictly between 0 and 1 keeps the spare lanes finite
-    for rule, count in zip(rules, counts.tolist(), strict=True):
-        rule[:, :count] = _gauss_legendre(count)
-    return rules, counts, rule_of_tree
-
 
 def _check_covers(trees: Trees) -> None:
+    """Refuse covers that cannot serve as the probabilities of a node's two sides."""
     covers, is_split = trees.nodes["cover"], trees.nodes["left"] != NO_NODE
     is_valid = (covers >= 0) & (covers < np.inf)
     roots = trees.node_starts[:-1]
@@ -146,16 +115,3 @@ def _check_covers(trees: Trees) -> None:
             f"SHAP values weigh nodes by their cover (sum_hessian), but node {node - roots[tree]} "
             f"of tree {tree} has {covers[node]:g}."
         )
-
-
-@cache
-def _gauss_legendre(count: int) -> np.ndarray:
-    """Return the points and weights for an integral from 0 to 1."""
-    points, weights = np.polynomial.legendre.leggauss(count)
-    return np.array([points + 1, weights]) / 2
-
-
-def _source(features: Features) -> blocks.DenseSource | blocks.SparseSource:
-    if isinstance(features, SparseRows):
-        return blocks.SparseSource(features.starts, features.columns, features.values)
-    return blocks.DenseSource(DenseRows(*flatten(features)))

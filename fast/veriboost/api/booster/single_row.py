@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from veriboost.kernels.predicting.single_row import compact_nodes, predict_row
+from veriboost.kernels.predicting.single_row import SingleRow, predict_row
 from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 
@@ -16,21 +16,14 @@ class RowPredictor:
     def __init__(
         self, forest: Forest, n_features: int, intercepts: np.ndarray, objective: Objective
     ) -> None:
-        self._row = np.empty((1, n_features))
-        self._margins = intercepts.copy()
-        n_infinite = np.zeros(1, np.int64)
-        self._n_infinite = n_infinite.data
-        trees = forest.trees
-        scratch = np.empty(n_features, np.float32), np.empty(len(trees.outputs), np.int64)
-        outputs = self._margins[0], n_infinite
-        self._walk = predict_row(
-            trees, compact_nodes(trees), self._row[0], intercepts[0], *scratch, *outputs
-        ).run
+        buffers = SingleRow(forest.trees, n_features, intercepts)
+        self._given, self._margins = buffers.given, buffers.margins
+        self._n_infinite, self._walk = buffers.n_infinite.data, predict_row(buffers).run
         self._transform = objective.bind_predict(self._margins)
 
     def predict(self, row: np.ndarray, output_margin: bool) -> np.ndarray | None:
         """Return a table with one row, to be copied before the next call; None for a bad row."""
-        self._row[...] = row
+        self._given[...] = row
         self._walk()
         if self._n_infinite[0]:
             return None

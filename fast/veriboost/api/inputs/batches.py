@@ -12,7 +12,6 @@ from veriboost.api.inputs import rows
 from veriboost.api.inputs.columns import categorical_mask
 from veriboost.api.inputs.features import MAX_EXTENT
 from veriboost.data.dataset import Dataset, SparseRows
-from veriboost.data.reading import flatten
 from veriboost.model.schema import Schema
 from veriboost.settings.errors import XGBoostError
 
@@ -49,9 +48,8 @@ def row_data(data: Dataset) -> dict[str, Any]:
 def describe_batch(name: str, data: Dataset, schema: Schema) -> BatchInfo:
     features, given = data.features, row_data(data)
     is_sparse = isinstance(features, SparseRows)
-    checksum = zlib.crc32(
-        features.values if isinstance(features, SparseRows) else flatten(features)[0]
-    )
+    cells = features.values if isinstance(features, SparseRows) else features.ravel("K")
+    checksum = zlib.crc32(cells)
     for values in given.values():
         checksum = zlib.crc32(values, checksum)
     shapes = {name: values.shape[1:] for name, values in given.items()}

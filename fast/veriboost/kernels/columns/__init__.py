@@ -1,1 +1,5 @@
-"""Split search over sorted column blocks, for exact and for very sparse data."""
+"""Split search over sorted columns: the exact greedy method, and hist on very sparse data.
+
+`blocks` sorts each column once. While a tree grows, `partition` keeps each column's entries grouped
+by node, and `searching` scans each node's entries for its best split.
+"""

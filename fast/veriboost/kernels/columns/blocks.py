@@ -1,46 +1,39 @@
-"""Column blocks: each feature's present values, sorted once, with their row numbers."""
+"""Column blocks, as in the XGBoost paper: each feature's present values, sorted once."""
 
 import numpy as np
 
 from veriboost.kernels.readers import Columns
-from veriboost.kernels.sorting import (
-    entry_key,
-    entry_payload,
-    key_of,
-    make_entry,
-    sort_entries,
-    value_of,
-)
+from veriboost.kernels.sorting import Sorter, entry_key, entry_payload, key_of, make_entry, value_of
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
 
 
 class Blocks(Record):
-    entries: np.ndarray  # see kernels.sorting
+    """The sorted columns, laid end to end. A column with missing values leaves a gap after it."""
+
+    entries: np.ndarray  # a value's key and its row: see kernels.sorting
     starts: np.ndarray
     lengths: np.ndarray
     task_starts: np.ndarray  # features grouped into tasks of about equal size
 
     @inlined
     def column(self, feature: int) -> np.ndarray:
+        """Return a feature's entries."""
         start = self.starts[feature]
         return self.entries[start : start + self.lengths[feature]]
 
     @inlined
     def task_features(self, task: int) -> range:
+        """Return the features that make up a task."""
         return range(self.task_starts[task], self.task_starts[task + 1])
 
 
 @kernel
-def sort_columns(
-    task: int,
-    thread: int,
-    columns: Columns,
-    blocks: Blocks,
-    spare: np.ndarray,
-    counters: np.ndarray,
-) -> None:
-    """Fill the entries and lengths of `blocks`."""
+def sort_columns(task: int, thread: int, columns: Columns, blocks: Blocks, sorter: Sorter) -> None:
+    """Sort the present values of one task's columns.
+
+    Writes `blocks.entries` and `blocks.lengths`.
+    """
     for feature in blocks.task_features(task):
         entries = blocks.entries[blocks.starts[feature] :]
         count = 0
@@ -49,14 +42,17 @@ def sort_columns(
             entries[count] = make_entry(key_of(value), columns.row(feature, i))
             count += value == value
         blocks.lengths[feature] = count
-        sort_entries(entries[:count], spare[thread], counters[thread])
+        sorter.sort(entries[:count], thread)
 
 
 @kernel
 def bin_entries(
     task: int, thread: int, blocks: Blocks, cut_starts: np.ndarray, cuts: np.ndarray, binned: Blocks
 ) -> None:
-    """Copy the entries with bins in place of their values."""
+    """Copy one task's columns, with the number of its bin in place of each key.
+
+    Writes `binned.entries`. Reference: `method.sketch.bin_value`.
+    """
     for feature in blocks.task_features(task):
         source, target = blocks.column(feature), binned.column(feature)
         inner, code = cuts[cut_starts[feature] : cut_starts[feature + 1] - 1], 0

@@ -4,24 +4,31 @@ import numpy as np
 
 from veriboost.kernels.columns.blocks import Blocks
 from veriboost.kernels.cuts.results import CutResults
-from veriboost.kernels.cuts.summaries import capacity, prune, prune_around_heavy, set_entry
+from veriboost.kernels.cuts.summaries import ENTRY, capacity, prune, prune_around_heavy, set_entry
 from veriboost.kernels.sorting import entry_key, entry_payload, value_of
 from veriboost.native.kernel import inlined, kernel
+from veriboost.native.layout import Record
+
+
+class SortedSketch(Record):
+    """The sorted columns, their rows' weights, and a row of scratch space for each thread."""
+
+    def __init__(self, blocks: Blocks, weights: np.ndarray, max_bin: int, n_threads: int) -> None:
+        longest = int(blocks.lengths.max())
+        self.blocks, self.weights = blocks, weights
+        self.ranks = np.empty((n_threads, longest + 1), np.float64)
+        self.keys = np.empty((n_threads, longest), np.int32)
+        self.summaries = np.empty((n_threads, 2, min(max_bin, longest) + 3), ENTRY)
 
 
 @kernel
-def sketch_blocks(
-    task: int,
-    thread: int,
-    blocks: Blocks,
-    weights: np.ndarray,
-    ranks: np.ndarray,
-    keys: np.ndarray,
-    summaries: np.ndarray,
-    results: CutResults,
-) -> None:
-    """Find the cuts of one task's features. `ranks`, `keys` and `summaries` are scratch."""
-    summary, pruned = summaries[2 * thread], summaries[2 * thread + 1]
+def sketch_blocks(task: int, thread: int, sketch: SortedSketch, results: CutResults) -> None:
+    """Find the cuts of one task's features. Writes `results`, and the scratch in `sketch`.
+
+    Reference: `releases.cuts.sorted_edges_by_rank`, `releases.cuts.sorted_edges_by_pruning`.
+    """
+    blocks, ranks, keys = sketch.blocks, sketch.ranks[thread], sketch.keys[thread]
+    summary, pruned = sketch.summaries[thread, 0], sketch.summaries[thread, 1]
     for feature in blocks.task_features(task):
         entries, column = blocks.column(feature), results.columns[feature]
         if len(entries) == 0:
@@ -30,8 +37,8 @@ def sketch_blocks(
         column.largest = value_of(entry_key(entries[len(entries) - 1]))
         if results.categorical[feature]:
             continue
-        n_distinct, n_weighted = _rank_values(entries, weights, ranks[thread], keys[thread])
-        length = _thin(ranks[thread], keys[thread][:n_distinct], results, summary)
+        n_distinct, n_weighted = _rank_values(entries, sketch.weights, ranks, keys)
+        length = _thin(ranks, keys[:n_distinct], results, summary)
         if results.by_pruning:
             size = capacity(len(entries), 2 / results.max_bin)[0]
             length = prune_around_heavy(summary[:length], size, pruned)
@@ -44,7 +51,11 @@ def sketch_blocks(
 def _rank_values(
     entries: np.ndarray, weights: np.ndarray, ranks: np.ndarray, keys: np.ndarray
 ) -> tuple[int, int]:
-    """List the distinct keys; value i's weight runs from ranks[i] to ranks[i + 1]."""
+    """List the distinct keys. Return their number, and that of the entries that have any weight.
+
+    Value i's weight runs from ranks[i] to ranks[i + 1]. Writes `ranks` and `keys`.
+    Reference: `method.sketch.summarise`.
+    """
     latest, index, n_weighted = entry_key(entries[0]), 0, 0
     ranks[0] = rank = 0.0
     for i in range(len(entries)):
@@ -58,7 +69,10 @@ def _rank_values(
 
 @inlined
 def _thin(ranks: np.ndarray, keys: np.ndarray, results: CutResults, summary: np.ndarray) -> int:
-    """Keep the first value to reach each multiple of the weight per bin, and the largest."""
+    """Keep the first value to reach each multiple of the weight per bin, and the largest.
+
+    Writes `summary`. Reference: `releases.summaries.thin`.
+    """
     keep_all = len(keys) <= results.max_bin and not results.by_pruning
     kept, goal = 0, 0.0
     for i in range(len(keys)):

@@ -18,22 +18,32 @@ COLUMN = struct(
 
 
 class CutResults(Record):
-    max_bin: int
-    by_pruning: bool  # see Dialect.cuts_by_pruning
-    categorical: np.ndarray  # these features are only counted
-    columns: np.ndarray  # COLUMN
-    starts: np.ndarray  # each feature's room in `cuts`
-    cuts: np.ndarray
+    """Each feature's cuts as a sketch finds them, with space for as many as its length allows."""
+
+    def __init__(
+        self, lengths: np.ndarray, categorical: np.ndarray, max_bin: int, by_pruning: bool
+    ) -> None:
+        self.max_bin, self.by_pruning = max_bin, by_pruning  # see Dialect.cuts_by_pruning
+        self.categorical = categorical  # these features are only counted
+        self.columns = np.zeros(len(lengths), COLUMN)
+        self.starts = np.append(0, np.cumsum(np.clip(lengths, 1, max_bin)))
+        self.cuts = np.empty(self.starts[-1], np.float32)
 
     @compiled
     def stream_size(self, count: int) -> tuple[int, int]:
-        """Return the size and the number of levels of a sketch for this many values."""
+        """Return the size and the number of levels of a sketch for this many values.
+
+        Reference: `releases.cuts.summary_size`.
+        """
         resolution = 8 if self.by_pruning else 2
         return capacity(max(count, 1), 1 / (resolution * min(self.max_bin, max(count, 1))))
 
     @compiled
     def finish(self, feature: int, summary: np.ndarray) -> None:
-        """Take a feature's cuts from its fully pruned summary."""
+        """Take a feature's cuts from its fully pruned summary. Writes `cuts` and `columns`.
+
+        Reference: `releases.cuts.edges_by_rank`, `releases.cuts.edges_by_pruning`.
+        """
         column, cuts = self.columns[feature], self.cuts[self.starts[feature] :]
         if len(summary) == 0:
             return
@@ -50,7 +60,10 @@ class CutResults(Record):
 def close_gaps(
     _task: int, _thread: int, results: CutResults, starts: np.ndarray, values: np.ndarray
 ) -> None:
-    """Copy the cuts to `values`, leaving one place after each feature's for its last cut."""
+    """Lay the cuts end to end, leaving one place after each feature's for its last cut.
+
+    Writes `values`.
+    """
     for feature in range(len(results.columns)):
         out = values[starts[feature] : starts[feature + 1]]
         if results.categorical[feature]:

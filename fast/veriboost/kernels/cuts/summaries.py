@@ -1,7 +1,7 @@
-"""Quantile summaries: merging, pruning and querying them.
+"""Quantile summaries, and the operations on them: merging, pruning and querying.
 
-Ranks are float32 throughout, because xgboost's cuts depend on how they round. Each function writes
-to its last argument and returns the number of entries written.
+A summary is an array of ENTRY in rising order of value. Ranks are float32 throughout, because
+xgboost's cuts depend on how they round. A function that makes a summary returns its length.
 """
 
 import numpy as np
@@ -18,22 +18,28 @@ _TWO = np.float32(2)
 
 @inlined
 def after(entry: np.record) -> np.float32:
+    """Return the least rank of any larger value. Reference: `method.sketch.Entry.after`."""
     return entry.low + entry.weight
 
 
 @inlined
 def before(entry: np.record) -> np.float32:
+    """Return the greatest rank of any smaller value. Reference: `method.sketch.Entry.before`."""
     return entry.high - entry.weight
 
 
 @inlined
 def set_entry(entry: np.record, value: Real, low: Real, high: Real, weight: Real) -> None:
+    """Set all four fields. Writes `entry`."""
     entry.value, entry.low, entry.high, entry.weight = value, low, high, weight
 
 
 @compiled
 def capacity(count: int, epsilon: float) -> tuple[int, int]:
-    """Return the size and the number of levels that keep `count` values within rank error ε."""
+    """Return the size and the number of levels that keep `count` values within rank error ε.
+
+    Reference: `releases.summaries.capacity`.
+    """
     levels = 1
     while True:
         size = min(count, int(np.ceil(levels / epsilon)) + 1)
@@ -44,7 +50,10 @@ def capacity(count: int, epsilon: float) -> tuple[int, int]:
 
 @inlined
 def _nearest(summary: np.ndarray, rank: Real, i: int) -> tuple[int, int]:
-    """Return the entry nearest to a rank, and the index from which to seek a higher rank."""
+    """Return the entry nearest to a rank, and the index from which to seek a higher rank.
+
+    Reference: `method.sketch.nearest`.
+    """
     twice = rank + rank
     while i + 2 < len(summary) and twice >= summary[i + 1].low + summary[i + 1].high:
         i += 1
@@ -53,7 +62,10 @@ def _nearest(summary: np.ndarray, rank: Real, i: int) -> tuple[int, int]:
 
 @compiled
 def prune(summary: np.ndarray, size: int, pruned: np.ndarray) -> int:
-    """Keep both ends and the entries nearest to evenly spaced ranks."""
+    """Keep both ends and the entries nearest to evenly spaced ranks.
+
+    Writes `pruned`. Reference: `method.sketch.prune`.
+    """
     if len(summary) <= size:
         copy(summary, pruned)
         return len(summary)
@@ -75,11 +87,15 @@ def prune(summary: np.ndarray, size: int, pruned: np.ndarray) -> int:
 def merge(
     first: np.ndarray, n_first: int, second: np.ndarray, n_second: int, out: np.ndarray
 ) -> int:
-    """Summarise two sets of rows together. Each input needs room for one more entry."""
+    """Summarise two sets of rows together.
+
+    Writes `out`, and a sentinel after the end of `first` and of `second`.
+    Reference: `method.sketch.merge`, `releases.summaries.merge_and_repair`.
+    """
     if n_first == 0 or n_second == 0:
         copy(second[:n_second] if n_first == 0 else first[:n_first], out)
         return n_first + n_second
-    # An endless last value lets the loop run without branches.
+    # An infinite last value lets the loop run without branches.
     set_entry(first[n_first], np.inf, 0, first[n_first - 1].high, 0)
     set_entry(second[n_second], np.inf, 0, second[n_second - 1].high, 0)
     i = j = count = 0
@@ -100,7 +116,10 @@ def merge(
 
 @compiled
 def prune_around_heavy(summary: np.ndarray, size: int, pruned: np.ndarray) -> int:
-    """Keep the ends and the heavy entries, and share the remaining room among the light ones."""
+    """Keep the ends and the heavy entries, and share the remaining places among the light ones.
+
+    Writes `pruned`. Reference: `releases.summaries.prune_around_heavy`.
+    """
     last = len(summary) - 1
     if last < size:
         copy(summary, pruned)
@@ -133,6 +152,7 @@ def prune_around_heavy(summary: np.ndarray, size: int, pruned: np.ndarray) -> in
 
 @inlined
 def _is_heavy(entry: np.record, limit: Real) -> bool:
+    """Say whether one value holds more than `limit` of the weight."""
     return after(entry) > before(entry) + limit
 
 
@@ -150,7 +170,10 @@ def _measure_light(summary: np.ndarray, limit: Real, size: int) -> tuple[np.floa
 
 @compiled
 def query_cuts(summary: np.ndarray, max_bin: int, cuts: np.ndarray) -> int:
-    """Cut nearest to each multiple of the weight per bin, or at the next value if that is taken."""
+    """Cut nearest to each multiple of the weight per bin, or at the next value if that is taken.
+
+    Writes `cuts`. Reference: `method.sketch.weighted_quantiles`, `releases.cuts.cuts_at_ranks`.
+    """
     total = np.float64(summary[len(summary) - 1].high)
     chosen = cursor = 0
     for k in range(1, max_bin):

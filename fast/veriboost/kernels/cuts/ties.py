@@ -10,18 +10,23 @@ from veriboost.kernels.sorting import entry_key, entry_payload, sort_entries
 from veriboost.native.kernel import compiled, inlined
 from veriboost.native.primitives import copy, reinterpret
 
-_SHORT = 16  # quicksort leaves stretches up to this length alone
+_SHORT = 16  # quicksort leaves ranges up to this length alone
 _EXACT_WHOLE_NUMBERS = np.float32(2**24)
 
 
 @inlined
 def weight_of(entry: int) -> np.float32:
+    """Return the weight that is an entry's payload."""
     return reinterpret(np.int32(entry_payload(entry)), np.float32)
 
 
 @inlined
 def sort_weighted(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) -> None:
-    """Sort in place. `spare` must be twice as long as `entries`."""
+    """Sort by key, leaving ties in an order that adds up to the same sums as GCC's.
+
+    Writes `entries`, and uses `counters` and `spare`, which is twice as long, as scratch.
+    Reference: `arithmetic.sorting.introsort`.
+    """
     count = len(entries)
     unsorted = spare[count : 2 * count]
     copy(entries, unsorted)
@@ -34,6 +39,7 @@ def sort_weighted(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) 
 
 @inlined
 def _sums_are_exact(entries: np.ndarray) -> bool:
+    """Say whether the weights are whole numbers so small that they add up alike in any order."""
     limit, n_whole = _EXACT_WHOLE_NUMBERS / np.float32(len(entries)), 0
     for i in range(len(entries)):
         weight = weight_of(entries[i])
@@ -43,7 +49,7 @@ def _sums_are_exact(entries: np.ndarray) -> bool:
 
 @inlined
 def _has_three_alike(rising: np.ndarray) -> bool:
-    """Two numbers have the same sum in either order."""
+    """Say whether a key occurs three times. Two numbers have the same sum in either order."""
     n_triples = 0
     for i in range(2, len(rising)):
         n_triples += entry_key(rising[i - 2]) == entry_key(rising[i])
@@ -52,27 +58,33 @@ def _has_three_alike(rising: np.ndarray) -> bool:
 
 @compiled
 def _sort_roughly(entries: np.ndarray, stack: np.ndarray) -> None:
-    """Partition down to short stretches. One that takes too many levels goes to heapsort."""
-    patience = 0
-    while len(entries) >> (patience // 2) > 1:
-        patience += 2
+    """Partition down to short ranges. One that takes too many levels goes to heapsort.
+
+    Writes `entries` and `stack`. Reference: `arithmetic.sorting.quicksort`.
+    """
+    depth_left = 0
+    while len(entries) >> (depth_left // 2) > 1:
+        depth_left += 2
     start, stop, top = 0, len(entries), 0
     while stop - start > _SHORT or top:
         if stop - start <= _SHORT:
             top -= 2
-            start, stop, patience = stop, stack[top], stack[top + 1]
-        elif patience == 0:
+            start, stop, depth_left = stop, stack[top], stack[top + 1]
+        elif depth_left == 0:
             _heapsort(entries[start:stop])
             start = stop
         else:
-            patience -= 1
-            stack[top], stack[top + 1] = stop, patience
+            depth_left -= 1
+            stack[top], stack[top + 1] = stop, depth_left
             stop, top = start + _partition(entries[start:stop]), top + 2
 
 
 @inlined
 def _partition(entries: np.ndarray) -> int:
-    """Divide around a median of three, and return the length of the lower part."""
+    """Divide around a median of three, and return the length of the lower part.
+
+    Writes `entries`. Reference: `arithmetic.sorting.partition`.
+    """
     left, middle, right = 1, len(entries) >> 1, len(entries) - 1
     rises = entry_key(entries[left]) < entry_key(entries[middle])
     lower, upper = (left, middle) if rises else (middle, left)
@@ -94,6 +106,7 @@ def _partition(entries: np.ndarray) -> int:
 
 @inlined
 def _heapsort(heap: np.ndarray) -> None:
+    """Sort by key. Writes `heap`. Reference: `arithmetic.sorting.heapsort`."""
     for place in range((len(heap) >> 1) - 1, -1, -1):
         _sink(heap, place, len(heap))
     for size in range(len(heap) - 1, 0, -1):
@@ -103,6 +116,7 @@ def _heapsort(heap: np.ndarray) -> None:
 
 @inlined
 def _sink(heap: np.ndarray, place: int, size: int) -> None:
+    """Move an entry down to its place. Writes `heap`. Reference: `arithmetic.sorting.sink`."""
     entry, child = heap[place], 2 * place + 1
     while child < size:
         child += child + 1 < size and entry_key(heap[child + 1]) >= entry_key(heap[child])

@@ -1,1 +1,9 @@
-"""What all tree methods share: scores, the scan for the best split, and the order of growth."""
+"""What all tree methods share while a tree grows.
+
+state            the growing tree, as arrays indexed by node
+rows, features   the samples of rows and of features; the update of the margins
+scores           leaf weights and gains
+best_split       the best of a feature's candidate splits
+steps            the order in which nodes are searched and split
+tree_parallel    a whole tree in each task
+"""

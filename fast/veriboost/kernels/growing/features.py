@@ -1,13 +1,18 @@
-"""Which features a node may split on: column samples, then interaction constraints."""
+"""Which features a node may split on: column samples, then interaction constraints.
+
+Sets of features are bit sets. Each sample is taken from the one before: the tree's, a level's, a
+node's.
+"""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from veriboost.kernels.bitsets import contains, exclude, include
 from veriboost.kernels.growing.state import NO_NODE, GrowingTree
 from veriboost.kernels.random import draw, seed_generator, shuffle_items
-from veriboost.kernels.sorting import entry_payload, key_of, make_entry, sort_entries
+from veriboost.kernels.sorting import Sorter, entry_payload, key_of, make_entry
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import clear, copy
@@ -16,31 +21,46 @@ _LARGEST_UNIFORM = np.float32(1 - 2**-24)
 
 
 class FeatureSampler(Record):
-    master: np.ndarray
-    generator: np.ndarray
-    weights: np.ndarray  # empty if the features are equally likely
-    groups: np.ndarray  # bit sets of features that may interact
-    level_sets: np.ndarray  # bit sets by depth
-    every_feature: np.ndarray  # a bit set
-    spare_sets: np.ndarray  # two bit sets
-    items: np.ndarray  # scratch, one for each feature
-    spare: np.ndarray
-    counters: np.ndarray
+    """The generators, constraints and scratch space from which nodes get their features."""
+
+    def __init__(
+        self,
+        tree: GrowingTree,
+        groups: Sequence[Sequence[int]],
+        weights: np.ndarray | None,
+        generators: tuple[np.ndarray, np.ndarray],
+    ) -> None:
+        n_features, n_words = len(tree.monotone), tree.feature_sets.shape[1]
+        self.master, self.generator = generators
+        self.weights = np.empty(0, np.float32) if weights is None else weights  # empty is all equal
+        members = np.zeros((len(groups), 64 * n_words), bool)
+        for row, group in zip(members, groups, strict=True):
+            row[list(group)] = True
+        self.groups = np.packbits(members, axis=1, bitorder="little").view("<i8")  # may interact
+        self.level_sets = np.empty_like(tree.feature_sets)  # by depth
+        self.every_feature = np.full(n_words, -1)
+        self.spare_sets = np.empty((2, n_words), np.int64)
+        self.items = np.empty(n_features, np.int64)  # the features being shuffled
+        self.sorter = Sorter(1, n_features)
 
 
 @kernel
-def sample_tree_features(
-    _task: int, _thread: int, tree: GrowingTree, sampler: FeatureSampler
-) -> None:
+def sample_for_tree(_task: int, _thread: int, tree: GrowingTree, sampler: FeatureSampler) -> None:
+    """Draw the features of one tree.
+
+    Writes `tree.feature_sets` and `sampler`. Reference: `releases.draws.SamplerV34.tree_columns`.
+    """
     rules = tree.rules[0]
     _sample(rules, sampler, sampler.every_feature, rules.colsample_bytree, tree.feature_sets[0])
 
 
 @kernel
-def sample_node_features(
-    _task: int, _thread: int, tree: GrowingTree, sampler: FeatureSampler
-) -> None:
-    """Give each new node its features. A level is sampled when its first node is searched."""
+def sample_for_nodes(_task: int, _thread: int, tree: GrowingTree, sampler: FeatureSampler) -> None:
+    """Give each new node its features. A level is sampled when its first node is searched.
+
+    Writes `tree.feature_sets`, `tree.sums`, `tree.progress` and `sampler`.
+    Reference: `method.sampling.TreeColumns.for_node`.
+    """
     rules, progress, sets = tree.rules[0], tree.progress[0], tree.feature_sets
     if progress.n_searched > progress.first_new:
         return
@@ -55,7 +75,7 @@ def sample_node_features(
         sums.features = 1 + node
         _sample(rules, sampler, level, rules.colsample_bynode, sets[sums.features])
         if rules.interactions and node > 0:
-            _keep_interacting(tree, sampler, node, sets[sums.features])
+            _constrain(tree, sampler, node, sets[sums.features])
         elif rules.interactions and rules.exact and rules.root_features_limited_by_rows:
             for feature in range(len(tree.rows), len(sampler.items)):
                 exclude(sets[sums.features], feature)
@@ -65,6 +85,10 @@ def sample_node_features(
 def _sample(
     rules: np.record, sampler: FeatureSampler, source: np.ndarray, rate: float, chosen: np.ndarray
 ) -> None:
+    """Put the features of `source` in a random order, and keep a share of them.
+
+    Writes `chosen` and `sampler`. Reference: `releases.draws.SamplerV34.columns`.
+    """
     if rate == 1:
         copy(source, chosen)
         return
@@ -87,19 +111,23 @@ def _sample(
 
 @inlined
 def _shuffle_by_weight(generator: np.ndarray, sampler: FeatureSampler, items: np.ndarray) -> None:
-    """Order the features by exponential waiting times, whose rates are the weights."""
+    """Order the features by exponential waiting times, whose rates are the weights.
+
+    Writes `items` and `generator`. Reference: `extensions.sampling.weighted_order`.
+    """
     for i in range(len(items)):
         uniform = min(np.float32(draw(generator)) / np.float32(2**32), _LARGEST_UNIFORM)
         wait = -math.log(uniform) / max(sampler.weights[items[i]], np.float32(1e-6))
         items[i] = make_entry(key_of(wait), items[i])
-    sort_entries(items, sampler.spare, sampler.counters)
+    sampler.sorter.sort(items, 0)
 
 
 @inlined
-def _keep_interacting(
-    tree: GrowingTree, sampler: FeatureSampler, node: int, chosen: np.ndarray
-) -> None:
-    """Keep the features on the node's path, and those of each group that holds the whole path."""
+def _constrain(tree: GrowingTree, sampler: FeatureSampler, node: int, chosen: np.ndarray) -> None:
+    """Keep the features on the node's path, and those of each group that holds the whole path.
+
+    Writes `chosen` and `sampler.spare_sets`. Reference: `extensions.constraints.may_interact`.
+    """
     path, allowed = sampler.spare_sets[0], sampler.spare_sets[1]
     clear(path)
     while tree.nodes[node].parent != NO_NODE:

@@ -1,4 +1,9 @@
-"""Leaf weights, scores and gains, eight at a time, rounded exactly as each dialect rounds them."""
+"""The paper's formulas for leaf weights, scores and gains, eight at a time.
+
+Each dialect rounds them in its own way, and these functions follow it exactly. `lower` and `upper`
+are the bounds that monotone constraints put on a weight. As in xgboost, scores and gains lack the
+paper's factor of ½.
+"""
 
 import numpy as np
 
@@ -10,26 +15,31 @@ LANES = 8
 
 @inlined
 def _single(vector: Vector) -> Vector:
+    """Round to float32."""
     return convert(vector, np.float32)
 
 
 @inlined
 def _double(vector: Vector) -> Vector:
+    """Widen to float64."""
     return convert(vector, np.float64)
 
 
 @inlined
 def _clamp(vector: Vector, lower: Real, upper: Real) -> Vector:
+    """Hold each lane between two bounds."""
     return where(vector < lower, lower, where(vector > upper, upper, vector))
 
 
 @inlined
 def _shrink(rules: np.record, g: Vector) -> Vector:
+    """Move G towards zero by α. Reference: `method.objective.soft_threshold`."""
     return g - _clamp(g, -rules.reg_alpha, rules.reg_alpha)
 
 
 @inlined
 def _unrounded_weights(rules: np.record, g: Vector, h: Vector) -> Vector:
+    """Return w* = −T(G) / (H + λ) in float64. Reference: `method.objective.leaf_weight`."""
     weights = -_shrink(rules, g) / (h + rules.reg_lambda)
     if rules.max_delta_step != 0:
         weights = _clamp(weights, -rules.max_delta_step, rules.max_delta_step)
@@ -38,6 +48,7 @@ def _unrounded_weights(rules: np.record, g: Vector, h: Vector) -> Vector:
 
 @inlined
 def _weights(rules: np.record, g: Vector, h: Vector, lower: Real, upper: Real) -> Vector:
+    """Return w* as a model stores it. Reference: `extensions.task.ExtendedTask.weight`."""
     weights = _single(_unrounded_weights(rules, g, h))
     if rules.zeroes_light_nodes:
         weights = where(h < rules.min_child_weight, 0, weights)
@@ -46,7 +57,11 @@ def _weights(rules: np.record, g: Vector, h: Vector, lower: Real, upper: Real) -
 
 @compiled
 def _scores(rules: np.record, g: Vector, h: Vector, lower: Real, upper: Real) -> Vector:
-    """Return twice the fall in the objective that leaves with these sums would bring."""
+    """Return twice the fall in the objective that leaves with these sums would bring.
+
+    Reference: `method.objective.leaf_score`, `releases.gains.score_at`,
+    `releases.gains.score_without_alpha`, `releases.gains.score_in_double`.
+    """
     curvature = h + rules.reg_lambda
     at_optimum = rules.max_delta_step == 0 and not rules.monotone
     if at_optimum and (rules.float32_scores or rules.float64_scores):
@@ -70,7 +85,11 @@ def _scores(rules: np.record, g: Vector, h: Vector, lower: Real, upper: Real) ->
 def gains(
     rules: np.record, node: np.record, sign: int, g: Vector, h: Vector, scanned_is_left: bool
 ) -> Vector:
-    """Return the gains of parting these sums from the node, or 0 where that is not allowed."""
+    """Return the gains of parting these sums from the node, or 0 where that is not allowed.
+
+    `sign` is the feature's monotone constraint. Reference: `method.objective.split_gain`,
+    `method.rules.Rules.allows_child`, `extensions.task.ExtendedTask.within_bounds`.
+    """
     other_g, other_h = node.g - g, node.h - h
     scanned = _scores(rules, g, h, node.lower, node.upper)
     other = _scores(rules, other_g, other_h, node.lower, node.upper)
@@ -91,9 +110,11 @@ def gains(
 
 @compiled
 def leaf_weight(rules: np.record, g: float, h: float, lower: Real, upper: Real) -> np.float32:
+    """Return one leaf's weight. Reference: `method.splits.Task.weight`."""
     return _weights(rules, splat(g, LANES), splat(h, LANES), lower, upper)[0]
 
 
 @inlined
 def node_score(rules: np.record, g: float, h: float, lower: Real, upper: Real) -> float:
+    """Return the score of one node, which its children must beat between them."""
     return _scores(rules, splat(g, LANES), splat(h, LANES), lower, upper)[0]

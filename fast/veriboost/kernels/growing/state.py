@@ -1,12 +1,18 @@
-"""What is known while a tree grows.
+"""The state of a growing tree.
+
+A node is an index into several arrays: `nodes` has what the model will store, `sums` what only
+training needs, and `splits` the best split that was found. Nodes are numbered as they are made, so
+siblings are neighbours and the left one is odd. A node's rows are one range of `rows`.
 
 Sums of gradients are float64 and everything stored in a model is float32, as in xgboost.
 """
 
 import numpy as np
 
+from veriboost.kernels.bitsets import count_words
 from veriboost.native.kernel import inlined
-from veriboost.native.layout import Record, struct
+from veriboost.native.layout import Record, aligned_empty, struct
+from veriboost.native.primitives import Vector, convert, load
 
 NO_NODE = -1
 DELETED = 2**31 - 1  # the `feature` of a pruned node, which keeps its place in the array
@@ -14,6 +20,7 @@ DELETED = 2**31 - 1  # the `feature` of a pruned node, which keeps its place in 
 # The kinds of phase in a step. A serial phase has one task, and sets the counts of later ones.
 SERIAL, BUILD, REDUCE, SEARCH, DIVIDE, GATHER = range(6)
 
+# A node as a model holds it.
 NODE = struct(
     left=np.int32,  # NO_NODE at a leaf; the right child is always left + 1
     parent=np.int32,  # NO_NODE at the root
@@ -24,7 +31,7 @@ NODE = struct(
     cover=np.float32,
     default_left=np.uint8,
     categorical=np.uint8,
-    categories_start=np.int32,  # this split's stretch of the tree's categories
+    categories_start=np.int32,  # this split's range of the tree's categories
     categories_stop=np.int32,
 )
 
@@ -53,6 +60,7 @@ RULES = struct(
     lossguide=np.bool_,
     monotone=np.bool_,
     interactions=np.bool_,
+    samples_nodes=np.bool_,  # whether nodes of one tree can differ in their features
     float32_scores=np.bool_,
     float64_scores=np.bool_,
     zeroes_light_nodes=np.bool_,
@@ -66,6 +74,7 @@ RULES = struct(
     root_features_limited_by_rows=np.bool_,
 )
 
+# A candidate split, with the sums of its two sides.
 SPLIT = struct(
     left_g=np.float64,
     left_h=np.float64,
@@ -75,27 +84,29 @@ SPLIT = struct(
     feature=np.int32,
     threshold=np.float32,
     boundary=np.int32,  # bins, or keys of column entries, go left if they are below it
-    start=np.int32,  # the node's stretch of the feature's column block
+    start=np.int32,  # the node's range of the feature's column block
     stop=np.int32,
     default_left=np.bool_,
     categorical=np.bool_,
 )
 
+# What training knows about a node.
 SUMS = struct(
     g=np.float64,
     h=np.float64,
     score=np.float64,  # what the children's scores must exceed
     lower=np.float32,  # monotone bounds on the weights of the children
     upper=np.float32,
-    start=np.int32,  # the node's stretch of `rows`
+    start=np.int32,  # the node's range of `rows`
     stop=np.int32,
     depth=np.int32,
     features=np.int32,  # its row of `feature_sets`
-    in_spare=np.bool_,  # whether its stretch is of `spare_rows` instead
+    in_spare=np.bool_,  # whether its range is of `spare_rows` instead
     searched=np.bool_,  # whether its best split is sought at all
     queued=np.bool_,  # whether that split may yet be made
 )
 
+# How far the tree has grown.
 PROGRESS = struct(
     n_nodes=np.int64,
     first_new=np.int64,  # the nodes from here on were made by the latest step
@@ -104,35 +115,72 @@ PROGRESS = struct(
     n_splitting=np.int64,
     n_levels=np.int64,  # how many depths have drawn their columns
     finished=np.bool_,
-    out_of_room=np.bool_,
+    is_full=np.bool_,  # the tree needs more nodes than its arrays hold
 )
 
 
 class GrowingTree(Record):
-    """One growing tree. Arrays are indexed by node unless they say otherwise."""
+    """A tree of up to `capacity` nodes. Arrays are indexed by node unless they say otherwise.
 
-    rules: np.ndarray  # one RULES
-    progress: np.ndarray  # one PROGRESS
-    task_counts: np.ndarray  # of each kind of phase, in the step under way
-    gradients: np.ndarray  # float32: g and h of each row in turn
-    rows: np.ndarray  # uint32, grouped by node and rising within each
-    spare_rows: np.ndarray
-    monotone: np.ndarray  # int8 by feature
-    feature_sets: np.ndarray  # bit sets; the first is the tree's
-    nodes: np.ndarray  # NODE
-    sums: np.ndarray  # SUMS
-    splits: np.ndarray  # SPLIT
-    split_categories: np.ndarray  # bit sets of the codes that go right
-    found: np.ndarray  # each thread's best SPLIT for each new node
-    found_categories: np.ndarray
-    queue: np.ndarray  # a heap of the nodes that could split
-    splitting: np.ndarray  # the nodes that the latest step split
+    Memory that stays unused is never touched, so a generous capacity costs nothing.
+    """
+
+    def __init__(
+        self,
+        rules: np.ndarray,
+        gradients: np.ndarray,
+        monotone: np.ndarray,
+        capacity: int,
+        n_categories: int,
+        n_threads: int,
+    ) -> None:
+        n_sets = 1 + capacity * rules["samples_nodes"].item()
+        category_words = count_words(n_categories)
+        self.rules = rules  # one RULES
+        self.progress = np.zeros(1, PROGRESS)
+        self.task_counts = np.ones(GATHER + 1, np.int64)  # of each kind of phase, in this step
+        self.gradients = gradients  # float32: g and h of each row in turn
+        self.rows = aligned_empty(len(gradients) // 2, np.uint32)  # by node, and rising within each
+        self.spare_rows = aligned_empty(len(self.rows), np.uint32)
+        self.monotone = monotone  # int8 by feature
+        self.feature_sets = np.empty((n_sets, count_words(len(monotone))), np.int64)  # bit sets
+        self.feature_sets[0] = -1  # the tree's own: every feature, until it is sampled
+        self.nodes = np.empty(capacity, NODE)
+        self.sums = np.empty(capacity, SUMS)
+        self.splits = np.empty(capacity, SPLIT)
+        self.split_categories = np.empty((capacity, category_words), np.int64)  # those going right
+        self.best = np.empty((n_threads, capacity), SPLIT)  # by thread and new node
+        self.best_categories = np.empty((n_threads, min(capacity, 512), category_words), np.int64)
+        self.queue = np.empty(capacity, np.int64)  # a heap of the nodes that could split
+        self.splitting = np.empty(capacity, np.int32)  # the nodes that the latest step split
+
+    @inlined
+    def best_of(self, node: int, thread: int) -> np.record:
+        """Return the best split that one thread has found so far for a new node."""
+        return self.best[thread, node - self.progress[0].first_new]
 
     @inlined
     def row_array(self, is_spare: bool) -> np.ndarray:
+        """Return one of the two arrays of rows."""
         return self.spare_rows if is_spare else self.rows
 
     @inlined
     def rows_of(self, node: int) -> np.ndarray:
+        """Return the rows that reach a node, in rising order."""
         sums = self.sums[node]
         return self.row_array(sums.in_spare)[sums.start : sums.stop]
+
+    @inlined
+    def give_rows_to_children(self, node: int, n_left: int, in_spare: bool) -> None:
+        """Divide a node's range of rows after its first `n_left`. Writes `sums`."""
+        sums, child = self.sums[node], self.nodes[node].left
+        left, right = self.sums[child], self.sums[child + 1]
+        left.start, right.stop = sums.start, sums.stop
+        left.stop = right.start = sums.start + n_left
+        left.in_spare = right.in_spare = in_spare
+
+
+@inlined
+def gradient_pair(gradients: np.ndarray, row: int) -> Vector:
+    """Return a row's g and h, as a vector of two float64."""
+    return convert(load(gradients, 2 * row, 2), np.float64)

@@ -1,7 +1,8 @@
 """The order of growth: which nodes are searched, which split, and how they are numbered.
 
-A step is a list of phases: `open_nodes`, a search, `split_nodes`, and a partition of the rows.
-The search and the partition come from the tree method.
+A tree grows in steps. Each step is a list of phases: `open_nodes`, a search, `split_nodes`, and a
+partition of the rows. The search and the partition come from the tree method. Nodes whose best
+split is known wait in a heap, by number when growing depthwise and by gain under lossguide.
 """
 
 import numpy as np
@@ -21,7 +22,10 @@ _CATEGORICAL_THRESHOLD = np.float32(1e-45)  # what xgboost stores where there is
 def run_steps(
     n_steps: int, _thread: int, job_slot: np.ndarray, tree: GrowingTree, phases: np.ndarray
 ) -> None:
-    """Run up to `n_steps` steps. Each phase is a job's entry, its arguments, and its kind."""
+    """Run up to `n_steps` steps. Each phase is a job's entry, its arguments, and its kind.
+
+    Writes `job_slot`, and through the phases `tree`. Reference: `method.growing.split_greedily`.
+    """
     for _ in range(n_steps):
         for phase in range(len(phases)):
             if tree.progress[0].finished:
@@ -31,14 +35,18 @@ def run_steps(
 
 @kernel
 def open_nodes(_task: int, _thread: int, tree: GrowingTree) -> None:
-    """Give the new nodes their bounds and scores, and decide which to search."""
+    """Give the new nodes their bounds and scores, and decide which to search.
+
+    Writes `tree.sums` and `tree.best`. Reference: `method.growing.propose`,
+    `method.rules.Rules.searches_children`.
+    """
     rules, progress = tree.rules[0], tree.progress[0]
     if progress.n_searched > progress.first_new:
         return  # a search that needs several steps is under way
-    has_room = (progress.n_nodes + 1) // 2 < rules.max_leaves
+    may_grow = (progress.n_nodes + 1) // 2 < rules.max_leaves
     for node in range(progress.first_new, progress.n_nodes):
         sums, above = tree.sums[node], tree.sums[max(tree.nodes[node].parent, 0)]
-        sums.searched = node == 0 or (has_room and sums.depth < rules.max_depth)
+        sums.searched = node == 0 or (may_grow and sums.depth < rules.max_depth)
         if node > 0:
             sums.lower, sums.upper = above.lower, above.upper
             if rules.monotone:
@@ -49,19 +57,23 @@ def open_nodes(_task: int, _thread: int, tree: GrowingTree) -> None:
         if sums.searched:
             bounds = sums if rules.float64_scores else above
             sums.score = node_score(rules, sums.g, sums.h, bounds.lower, bounds.upper)
-    for thread in range(len(tree.found)):
-        clear(tree.found[thread][: progress.n_nodes - progress.first_new])
+    for thread in range(len(tree.best)):
+        clear(tree.best[thread][: progress.n_nodes - progress.first_new])
 
 
 @compiled
 def _weight_within(tree: GrowingTree, node: int, bounded_by: int) -> np.float32:
+    """Return a node's weight, held within the bounds of the node `bounded_by`."""
     sums, bounds = tree.sums[node], tree.sums[max(bounded_by, 0)]
     return leaf_weight(tree.rules[0], sums.g, sums.h, bounds.lower, bounds.upper)
 
 
 @inlined
 def _narrow_bounds(tree: GrowingTree, node: int) -> None:
-    """Keep the subtrees of a monotone split on either side of the midpoint of their weights."""
+    """Keep the subtrees of a monotone split on either side of the midpoint of their weights.
+
+    Writes `tree.sums`. Reference: `extensions.constraints.divide_bounds`.
+    """
     parent = tree.nodes[node].parent
     left, sign = tree.nodes[parent].left, tree.monotone[tree.nodes[parent].feature]
     a, b = _weight_within(tree, left, parent), _weight_within(tree, left + 1, parent)
@@ -76,7 +88,10 @@ def _narrow_bounds(tree: GrowingTree, node: int) -> None:
 
 @kernel
 def split_nodes(_task: int, _thread: int, tree: GrowingTree) -> None:
-    """Queue the new nodes' best splits, then make those whose turn has come."""
+    """Queue the new nodes' best splits, then make those whose turn has come.
+
+    Writes `tree`. Reference: `method.growing.split_greedily`.
+    """
     rules, progress = tree.rules[0], tree.progress[0]
     progress.n_splitting = 0
     if progress.n_searched < progress.n_nodes:
@@ -88,24 +103,30 @@ def split_nodes(_task: int, _thread: int, tree: GrowingTree) -> None:
         _take_step(tree)
         if progress.n_splitting > 0 or rules.stops_at_empty_step or rules.lossguide:
             break
-    progress.finished = progress.n_splitting == 0 or progress.out_of_room
+    progress.finished = progress.n_splitting == 0 or progress.is_full
 
 
 @inlined
 def _queue_best_split(tree: GrowingTree, node: int) -> None:
+    """Take the best of the threads' splits of a node, and queue it if it gains anything.
+
+    Ties go to the lower feature, so it does not matter which thread searched which.
+    Writes `tree.splits`, `tree.split_categories`, `tree.sums` and `tree.queue`.
+    Reference: `method.splits.best_split`, `method.rules.Rules.improves`.
+    """
     rules, sums, place = tree.rules[0], tree.sums[node], node - tree.progress[0].first_new
     winner = 0
-    for thread in range(1, len(tree.found)):
-        best, rival = tree.found[winner, place], tree.found[thread, place]
+    for thread in range(1, len(tree.best)):
+        best, rival = tree.best[winner, place], tree.best[thread, place]
         if rival.gain > best.gain or (rival.gain == best.gain and rival.feature < best.feature):
             winner = thread
-    best = tree.found[winner, place]
+    best = tree.best[winner, place]
     floor = rules.relative_floor * abs(sums.score)
     floor = np.float64(np.float32(floor)) if rules.exact else floor
     if sums.searched and best.gain > max(rules.absolute_floor, floor):
         tree.splits[node] = best
         if best.categorical:
-            copy(tree.found_categories[winner, place], tree.split_categories[node])
+            copy(tree.best_categories[winner, place], tree.split_categories[node])
         priority = key_of(best.gain) if rules.lossguide else 0
         _push(tree, make_entry(priority, _LOW_HALF - node))
         sums.queued = True
@@ -113,7 +134,10 @@ def _queue_best_split(tree: GrowingTree, node: int) -> None:
 
 @inlined
 def _take_step(tree: GrowingTree) -> None:
-    """Split the best node, or the next nodes of one level."""
+    """Split the best node, or the next nodes of one level.
+
+    Writes `tree`. Reference: `method.growing.take_best`, `method.growing.take_level`.
+    """
     rules, progress = tree.rules[0], tree.progress[0]
     depth = tree.sums[_front(tree)].depth
     while progress.n_queued > 0 and progress.n_splitting < rules.max_step:
@@ -130,17 +154,25 @@ def _take_step(tree: GrowingTree) -> None:
 
 @inlined
 def _may_split(tree: GrowingTree, split: np.record) -> bool:
+    """Say whether a split is worth making, and whether the tree has space for it.
+
+    Writes `tree.progress`. Reference: `method.rules.Rules.is_worth_making`.
+    """
     rules, progress = tree.rules[0], tree.progress[0]
     if not rules.exact and (split.gain < rules.gamma or split.left_h == 0 or split.right_h == 0):
         return False
     if (progress.n_nodes + 1) // 2 >= rules.max_leaves:
         return False
-    progress.out_of_room = progress.n_nodes + 2 > len(tree.nodes)
-    return not progress.out_of_room
+    progress.is_full = progress.n_nodes + 2 > len(tree.nodes)
+    return not progress.is_full
 
 
 @inlined
 def _split(tree: GrowingTree, node: int) -> None:
+    """Turn a leaf into a split with two new leaves. Their rows follow in the partition.
+
+    Writes `tree`. Reference: `method.growing.split_leaf`.
+    """
     progress, split, out = tree.progress[0], tree.splits[node], tree.nodes[node]
     out.left, out.feature, out.gain = progress.n_nodes, split.feature, split.gain
     out.value = _CATEGORICAL_THRESHOLD if split.categorical else split.threshold
@@ -153,6 +185,7 @@ def _split(tree: GrowingTree, node: int) -> None:
 
 @compiled
 def add_node(tree: GrowingTree, parent: int, g: float, h: float) -> None:
+    """Append a leaf with these sums. Writes `tree.nodes`, `tree.sums` and `tree.progress`."""
     node = tree.progress[0].n_nodes
     tree.progress[0].n_nodes += 1
     out, sums = tree.nodes[node], tree.sums[node]
@@ -165,11 +198,13 @@ def add_node(tree: GrowingTree, parent: int, g: float, h: float) -> None:
 
 @inlined
 def _front(tree: GrowingTree) -> int:
+    """Return the node whose turn is next."""
     return _LOW_HALF - entry_payload(tree.queue[0])
 
 
 @inlined
 def _push(tree: GrowingTree, key: int) -> None:
+    """Add an entry to the heap. Writes `tree.queue` and `tree.progress`."""
     place = tree.progress[0].n_queued
     tree.progress[0].n_queued += 1
     while place > 0 and tree.queue[(place - 1) >> 1] < key:
@@ -180,6 +215,7 @@ def _push(tree: GrowingTree, key: int) -> None:
 
 @inlined
 def _pop(tree: GrowingTree) -> None:
+    """Take the greatest entry off the heap. Writes `tree.queue` and `tree.progress`."""
     tree.progress[0].n_queued -= 1
     queue, count = tree.queue, tree.progress[0].n_queued
     place, child = 0, 1
@@ -194,7 +230,10 @@ def _pop(tree: GrowingTree) -> None:
 
 @kernel
 def finish_tree(_task: int, _thread: int, tree: GrowingTree) -> None:
-    """Prune if the method does, and fill in covers, weights and leaf values."""
+    """Prune if the method does, and fill in covers, weights and leaf values.
+
+    Writes `tree.nodes`. Reference: `method.growing.prune_weak_splits`, `method.tree.shrink`.
+    """
     rules = tree.rules[0]
     # Children come after their parents, so going backwards prunes from the bottom up.
     for node in range(tree.progress[0].n_nodes - 1, -1, -1):
@@ -212,6 +251,7 @@ def finish_tree(_task: int, _thread: int, tree: GrowingTree) -> None:
 
 @inlined
 def _prune(nodes: np.ndarray, node: np.record) -> None:
+    """Undo a split if both its children are leaves. Writes `nodes`."""
     left, right = nodes[node.left], nodes[node.left + 1]
     if left.left == NO_NODE and right.left == NO_NODE:
         left.feature = right.feature = DELETED

@@ -1,15 +1,19 @@
-"""Finishing a family's histograms, tile by tile, and scanning them while they are in cache."""
+"""The search of a node's histogram for its best split.
+
+A task takes one tile of one pair of siblings. It finishes their histograms and scans them at once,
+while they are in cache.
+"""
 
 import numpy as np
 
 from veriboost.kernels.bitsets import contains
-from veriboost.kernels.growing.scan import gain_to_beat, record_split, scan
+from veriboost.kernels.growing.best_split import SCAN_PADDING, Search, update_best_split
 from veriboost.kernels.growing.state import NO_NODE, GrowingTree
 from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout, BinMatrix
 from veriboost.kernels.histograms.building import Histograms, tile_of
-from veriboost.kernels.histograms.categories import CategoryScratch, NoCategories
+from veriboost.kernels.histograms.categories import Categories, NoCategories
 from veriboost.native.kernel import compiled, inlined, kernel
-from veriboost.native.layout import Record
+from veriboost.native.layout import Record, aligned_rows
 from veriboost.native.primitives import clear, copy, load, shuffle, splat, store
 
 # Of two vectors of four pairs, the four that end one pair and two pairs before the last.
@@ -17,93 +21,127 @@ _BACK_ONE = (6, 7, 8, 9, 10, 11, 12, 13)
 _BACK_TWO = (4, 5, 6, 7, 8, 9, 10, 11)
 
 
-class SearchScratch(Record):
-    """One row for each thread."""
+class Scanner(Record):
+    """The scratch space for scanning a tree's histograms, one row for each thread."""
 
-    tiles: np.ndarray
-    slots: np.ndarray  # one feature's, taken out of a shared lane
-    upward: np.ndarray  # running sums
-    downward: np.ndarray
+    def __init__(self, tree: GrowingTree, layout: BinLayout) -> None:
+        n_threads, most_bins = len(tree.best), int(layout.features["n_bins"].max())
+        self.tree, self.layout = tree, layout
+        self.tiles = aligned_rows(n_threads, 2 * int(np.diff(layout.tile_slots).max()), np.float64)
+        self.slots = aligned_rows(n_threads, 2 * most_bins + 2, np.float64)  # of one member
+        self.upward = aligned_rows(n_threads, 2 * most_bins + SCAN_PADDING, np.float64)
+        self.downward = aligned_rows(n_threads, 2 * most_bins + SCAN_PADDING, np.float64)
+        has_categories = layout.features["categorical"].any()
+        self.categories = Categories(n_threads, most_bins) if has_categories else NoCategories()
 
 
 @kernel
 def search_histograms(
-    task: int,
-    thread: int,
-    tree: GrowingTree,
-    layout: BinLayout,
-    histograms: Histograms,
-    bins: BinMatrix,
-    scratch: SearchScratch,
-    categories: CategoryScratch | NoCategories,
+    task: int, thread: int, histograms: Histograms, bins: BinMatrix, scanner: Scanner
 ) -> None:
-    tile, index = divmod(task, histograms.plan[0].n_families)
-    family = histograms.families[index]
-    built = scratch.tiles[thread][: 2 * (layout.tile_slots[tile + 1] - layout.tile_slots[tile])]
-    if family.built_place != NONE:
-        built = tile_of(layout, histograms.pool[family.built_place], tile)
-    if family.n_chunks == 0:
+    """Get one tile of two siblings' histograms, the second by subtraction, and search both.
+
+    Writes `histograms.cache` and `scanner.tree.best`. Reference: `method.growing.propose`.
+    """
+    tree, layout = histograms.tree, histograms.layout
+    tile, index = divmod(task, histograms.plan[0].n_pairs)
+    pair = histograms.pairs[index]
+    built = scanner.tiles[thread][: 2 * (layout.tile_slots[tile + 1] - layout.tile_slots[tile])]
+    if pair.built_place != NONE:
+        built = tile_of(layout, histograms.cache[pair.built_place], tile)
+    if pair.n_chunks == 0:
         clear(built)
-        bins.accumulate(tile, tree.rows_of(family.built), tree.gradients, built)
+        bins.accumulate(tile, tree.rows_of(pair.built), tree.gradients, built)
     else:
-        copy(tile_of(layout, histograms.chunks[family.first_chunk], tile), built)
-    _search_tile(tree, layout, tile, family.built, built, scratch, categories, thread)
-    if family.derived != NO_NODE:
-        derived = tile_of(layout, histograms.pool[family.derived_place], tile)
+        copy(tile_of(layout, histograms.chunks[pair.first_chunk], tile), built)
+    _search_tile(scanner, tile, pair.built, built, thread)
+    if pair.derived != NO_NODE:
+        derived = tile_of(layout, histograms.cache[pair.derived_place], tile)
         for i in range(len(derived)):
             derived[i] -= built[i]
-        _search_tile(tree, layout, tile, family.derived, derived, scratch, categories, thread)
+        _search_tile(scanner, tile, pair.derived, derived, thread)
 
 
 @compiled
-def _search_tile(
-    tree: GrowingTree,
-    layout: BinLayout,
-    tile: int,
-    node: int,
-    histogram: np.ndarray,
-    scratch: SearchScratch,
-    categories: CategoryScratch | NoCategories,
-    thread: int,
-) -> None:
-    sums = tree.sums[node]
-    if sums.h < 2 * tree.rules[0].min_child_weight:
+def _search_tile(scanner: Scanner, tile: int, node: int, sums: np.ndarray, thread: int) -> None:
+    """Search each of a tile's features that the node may use. `sums` is the tile's histogram.
+
+    A node that is too light for two children has no allowed split. Writes `scanner.tree.best`.
+    """
+    tree, layout, totals = scanner.tree, scanner.layout, scanner.tree.sums[node]
+    if totals.h < 2 * tree.rules[0].min_child_weight:
         return
-    allowed = tree.feature_sets[sums.features]
+    allowed = tree.feature_sets[totals.features]
     for i in range(layout.tile_feature_starts[tile], layout.tile_feature_starts[tile + 1]):
-        index = layout.tile_features[i]
-        if not contains(allowed, index):
+        at = Search(node, layout.tile_features[i], thread)
+        if not contains(allowed, at.feature):
             continue
-        feature = layout.features[index]
-        slots = histogram[2 * feature.first_slot :]
-        if feature.bundle != NONE:
-            _take_apart(layout, feature, slots, sums, scratch.slots[thread])
-            slots = scratch.slots[thread]
+        feature = layout.features[at.feature]
+        slots = sums[2 * feature.first_slot :]
+        if feature.member != NONE:
+            _unbundle(layout, feature, slots, totals, scanner.slots[thread])
+            slots = scanner.slots[thread]
         if feature.categorical:
-            categories.search(tree, node, index, slots[: 2 * feature.n_bins], thread)
+            scanner.categories.search(tree, at, slots[: 2 * feature.n_bins])
         else:
-            _search_bins(tree, layout, node, index, slots, scratch, thread)
+            _search_bins(scanner, at, slots)
 
 
 @inlined
-def _take_apart(
-    layout: BinLayout, feature: np.record, lane: np.ndarray, sums: np.record, slots: np.ndarray
+def _unbundle(
+    layout: BinLayout, feature: np.record, bundle: np.ndarray, totals: np.record, slots: np.ndarray
 ) -> None:
-    """Add up a shared lane's codes into one feature's slots."""
+    """Add up a bundle's histogram into that of one member. Writes `slots`.
+
+    Every row is in exactly one slot, so the slot with the most codes is the node minus the others.
+    """
     starts, listed = layout.list_starts[feature.first_list :], splat(0.0, 2)
     for slot in range(feature.n_bins + feature.has_missing):
         pair = splat(0.0, 2)
         for i in range(starts[slot], starts[slot + 1]):
-            pair += load(lane, 2 * layout.listed_codes[i], 2)
+            pair += load(bundle, 2 * layout.listed_codes[i], 2)
         store(slots, 2 * slot, pair)
         listed += pair
-    slots[2 * feature.implied_slot] = sums.g - listed[0]
-    slots[2 * feature.implied_slot + 1] = sums.h - listed[1]
+    slots[2 * feature.implied_slot] = totals.g - listed[0]
+    slots[2 * feature.implied_slot + 1] = totals.h - listed[1]
 
 
 @inlined
-def _cumulate(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
-    """Write running sums. Each is the one four bins back, plus the four bins since."""
+def _search_bins(scanner: Scanner, at: Search, slots: np.ndarray) -> None:
+    """Try every way to part a node's rows by one numeric feature, whose histogram is `slots`.
+
+    The upward scan leaves missing values on the right. If the node has any, a downward scan leaves
+    them on the left. Writes `scanner.tree.best`. Reference: `method.splits.candidates`,
+    `method.splits.scan_directions`, `method.splits.bin_edge`.
+    """
+    tree, feature = scanner.tree, scanner.layout.features[at.feature]
+    totals, n_bins, running = tree.sums[at.node], feature.n_bins, scanner.upward[at.thread]
+    _scan(slots, n_bins, running)
+    present = load(running, 2 * n_bins - 2, 2)
+    has_missing = feature.has_missing and (present[0] != totals.g or present[1] != totals.h)
+    for turn in range(1 + has_missing):
+        upward = turn == 0
+        if not upward:
+            below, running = running, scanner.downward[at.thread]
+            for k in range(n_bins - 1):
+                store(running, 2 * k, present - load(below, 2 * (n_bins - 2 - k), 2))
+            store(running, 2 * n_bins - 2, present)
+        k = update_best_split(tree, at, running, n_bins, upward)
+        if k >= 0:
+            best = tree.best_of(at.node, at.thread)
+            best.boundary = k + 1 if upward else n_bins - 1 - k
+            best.threshold = feature.lower_bound
+            if best.boundary > 0:
+                best.threshold = scanner.layout.cuts[feature.first_cut + best.boundary - 1]
+
+
+@inlined
+def _scan(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
+    """Find the sums of G and H up to each bin. Each is the one four bins back, plus the four since.
+
+    That order of additions matters only where float64 sums are inexact. Writes `running`.
+    Reference: `method.splits.scan`.
+    """
     last_ones = last_twos = totals = splat(0.0, 8)
     whole = n_bins & ~3
     for i in range(0, 2 * whole, 8):
@@ -116,37 +154,3 @@ def _cumulate(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
     for i in range(2 * whole, 2 * n_bins, 2):
         pair += load(slots, i, 2)
         store(running, i, pair)
-
-
-@inlined
-def _search_bins(
-    tree: GrowingTree,
-    layout: BinLayout,
-    node: int,
-    index: int,
-    slots: np.ndarray,
-    scratch: SearchScratch,
-    thread: int,
-) -> None:
-    """Scan upward, with missing values on the right, then downward if the node has any."""
-    rules, sums, feature = tree.rules[0], tree.sums[node], layout.features[index]
-    best = tree.found[thread, node - tree.progress[0].first_new]
-    n_bins, running = feature.n_bins, scratch.upward[thread]
-    _cumulate(slots, n_bins, running)
-    present = load(running, 2 * n_bins - 2, 2)
-    has_missing = feature.has_missing and (present[0] != sums.g or present[1] != sums.h)
-    for turn in range(1 + has_missing):
-        upward = turn == 0
-        if not upward:
-            below, running = running, scratch.downward[thread]
-            for k in range(n_bins - 1):
-                store(running, 2 * k, present - load(below, 2 * (n_bins - 2 - k), 2))
-            store(running, 2 * n_bins - 2, present)
-        to_beat = gain_to_beat(best, index)
-        k, gain = scan(rules, sums, tree.monotone[index], running, n_bins, upward, to_beat)
-        if k >= 0:
-            record_split(best, sums, index, gain, running[2 * k :], upward)
-            best.boundary = k + 1 if upward else n_bins - 1 - k
-            best.threshold = feature.lower_bound
-            if best.boundary > 0:
-                best.threshold = layout.cuts[feature.first_cut + best.boundary - 1]

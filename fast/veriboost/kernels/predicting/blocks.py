@@ -1,152 +1,56 @@
 """Predicting blocks of rows. Each row still adds its leaves in tree order, rounding each time.
 
-In a crown, 128 rows answer every node's question at once, and the answers select among the exits.
-That is more comparisons than a walk makes, but none waits for another.
+In a tree's top levels, 128 rows answer every node's question at once, and the answers select among
+the exits. That is more comparisons than a walk makes, but none waits for another.
 """
 
 import numpy as np
 
-from veriboost.kernels.predicting.packing import (
-    CATEGORY,
-    FAN,
-    FIRST_CODE,
-    MISSING_LEFT,
-    N_WAYS,
-    PackedTrees,
-)
-from veriboost.kernels.predicting.walking import LARGEST_CODE, DenseRows, Trees
-from veriboost.kernels.sorting import count_at_most
+from veriboost.kernels.predicting.keys import KeySource
+from veriboost.kernels.predicting.packing import LANES, MISSING_RIGHT, PackedTrees
 from veriboost.native.kernel import compiled, inlined, kernel
-from veriboost.native.layout import Record
-from veriboost.native.primitives import Vector, count_true, load, local, store, where
+from veriboost.native.layout import Record, aligned_empty
+from veriboost.native.primitives import Vector, load, store, where
 
-LANES = 128
 _LEVELS_BETWEEN_DROPS = 6
 
 
-@inlined
-def _key(packed: PackedTrees, index: int, value: np.float32) -> int:
-    column = packed.columns[index]
-    if _has_fan(column):
-        return _key_by_fan(packed, index, value)
-    if column.way == CATEGORY:
-        rank = FIRST_CODE + int(value) if 0 <= value < LARGEST_CODE else int(value == value)
-        return min(packed.first_key + rank, ~packed.first_key)
-    thresholds = packed.thresholds[column.start : column.start + column.count]
-    return _key_of_rank(packed, column, value, count_at_most(thresholds, value))
+class Block(Record):
+    """The block of rows that each thread is working on, and the margins of all rows."""
 
-
-@inlined
-def _has_fan(column: np.record) -> bool:
-    return column.way != CATEGORY and column.count < FAN * FAN
-
-
-@inlined
-def _key_by_fan(packed: PackedTrees, index: int, value: np.float32) -> int:
-    column = packed.columns[index]
-    rank = FAN * count_true(load(packed.fan_ends[index], 0, FAN) <= value)
-    rank += count_true(load(packed.thresholds[column.start :], rank, FAN) <= value)
-    return _key_of_rank(packed, column, value, rank)
-
-
-@inlined
-def _key_of_rank(packed: PackedTrees, column: np.record, value: np.float32, rank: int) -> int:
-    goes_last = (value != value) & (column.way != MISSING_LEFT)
-    return where(goes_last, ~packed.first_key, packed.first_key + rank)
-
-
-class DenseBlocks(Record):
-    rows: DenseRows
-
-    @inlined
-    def fill(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
-        staged = local(np.int32, LANES)  # writing here, LLVM knows that the column stays as it is
-        for first in range(start, stop, LANES):
-            count = min(LANES, stop - first)
-            for column in range(len(packed.columns)):
-                feature = packed.columns[column].feature
-                if _has_fan(packed.columns[column]):  # the usual case gets a loop without branches
-                    for i in range(count):
-                        staged[i] = _key_by_fan(packed, column, self.rows.value(first + i, feature))
-                else:
-                    for i in range(count):
-                        staged[i] = _key(packed, column, self.rows.value(first + i, feature))
-                out = keys[column * packed.column_size + first - start :]
-                for i in range(count):
-                    out[i] = staged[i]
-
-    @inlined
-    def empty(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
-        return
-
-
-class SparseBlocks(Record):
-    """Between blocks every key is missing, so that the work follows the entries."""
-
-    starts: np.ndarray
-    features: np.ndarray
-    values: np.ndarray
-    columns: np.ndarray  # by feature and way: one more than the block's column, or 0
-
-    @inlined
-    def fill(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
-        _scatter(self, packed, start, stop, keys, np.float32(0))
-
-    @inlined
-    def empty(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
-        _scatter(self, packed, start, stop, keys, np.float32(np.nan))
-
-
-@compiled
-def _scatter(
-    rows: SparseBlocks,
-    packed: PackedTrees,
-    start: int,
-    stop: int,
-    keys: np.ndarray,
-    addend: np.float32,
-) -> None:
-    for row in range(start, stop):
-        for entry in range(rows.starts[row], rows.starts[row + 1]):
-            columns = rows.columns[rows.features[entry]]
-            if columns[0] | columns[1] | columns[2]:
-                for way in range(N_WAYS):
-                    if columns[way]:
-                        place = (columns[way] - 1) * packed.column_size + row - start
-                        keys[place] = _key(packed, columns[way] - 1, rows.values[entry] + addend)
-
-
-class BlockScratch(Record):
-    """One row for each thread."""
-
-    keys: np.ndarray
-    totals: np.ndarray  # (outputs, block rows)
-    choices: np.ndarray  # eight vectors
-    nodes: np.ndarray  # where each of the active rows is
-    active: np.ndarray  # the rows of the block that may not be at a leaf yet
+    def __init__(
+        self, packed: PackedTrees, margins: np.ndarray, task_rows: int, n_threads: int
+    ) -> None:
+        shape = n_threads, packed.block_rows
+        self.packed, self.margins, self.task_rows = packed, margins, task_rows
+        key_shape = n_threads, len(packed.columns), packed.column_size
+        keys = aligned_empty(key_shape, packed.top_keys.dtype)
+        goes_last = packed.columns["way"] == MISSING_RIGHT
+        keys[:] = np.where(goes_last, ~packed.first_key, packed.first_key)[:, None]  # all missing
+        self.keys = keys.reshape(n_threads, -1)
+        self.totals = aligned_empty((n_threads, margins.shape[1], packed.block_rows), np.float32)
+        self.choices = aligned_empty((n_threads, 8 * LANES), np.int8)  # eight vectors of exits
+        self.active = aligned_empty(shape, np.int32)  # the rows that may not be at a leaf yet
+        self.nodes = aligned_empty(shape, np.int32)  # where each of those is
 
 
 @kernel
-def predict_blocks(
-    task: int,
-    thread: int,
-    task_rows: int,
-    trees: Trees,
-    packed: PackedTrees,
-    source: DenseBlocks | SparseBlocks,
-    scratch: BlockScratch,
-    margins: np.ndarray,
-) -> None:
-    keys, totals = scratch.keys[thread], scratch.totals[thread]
-    last = min((task + 1) * task_rows, len(margins))
-    for start in range(task * task_rows, last, packed.block_rows):
+def predict_blocks(task: int, thread: int, source: KeySource, block: Block) -> None:
+    """Add every tree's leaf to one task's rows, a block at a time.
+
+    Writes `block.margins`. Reference: `method.boosting.add_trees`.
+    """
+    packed, margins = block.packed, block.margins
+    keys, totals = block.keys[thread], block.totals[thread]
+    last = min((task + 1) * block.task_rows, len(margins))
+    for start in range(task * block.task_rows, last, packed.block_rows):
         count = min(packed.block_rows, last - start)
         source.fill(packed, start, start + count, keys)
         for output in range(len(totals)):
             for i in range(count):
                 totals[output, i] = margins[start + i, output]
-        for tree in range(len(trees.outputs)):
-            _add_tree(trees, packed, tree, count, scratch, thread)
+        for tree in range(len(packed.trees.outputs)):
+            _add_tree(block, tree, count, thread)
         for output in range(len(totals)):
             for i in range(count):
                 margins[start + i, output] = totals[output, i]
@@ -154,22 +58,18 @@ def predict_blocks(
 
 
 @inlined
-def _add_tree(
-    trees: Trees, packed: PackedTrees, tree: int, count: int, scratch: BlockScratch, thread: int
-) -> None:
-    keys, totals = scratch.keys[thread], scratch.totals[thread, trees.outputs[tree]]
-    shape, nodes = packed.shapes[tree], scratch.nodes[thread][:count]
+def _add_tree(block: Block, tree: int, count: int, thread: int) -> None:
+    """Take a block's rows through one tree. Writes `block.totals`."""
+    packed, keys, choices = block.packed, block.keys[thread], block.choices[thread]
+    totals = block.totals[thread, packed.trees.outputs[tree]]
+    shape, nodes = packed.shapes[tree], block.nodes[thread][:count]
     if shape.is_categorical:
         for i in range(count):
             nodes[i] = 0
     else:
-        exits, values, choices = (
-            packed.exits[tree],
-            packed.exit_values[tree],
-            scratch.choices[thread],
-        )
+        exits, values = packed.exits[tree], packed.exit_values[tree]
         for first in range(0, count, LANES):
-            _pass_crown(packed, tree, keys[first:], choices)
+            _pass_top(packed, tree, keys[first:], choices)
             if shape.below:
                 for i in range(min(LANES, count - first)):
                     nodes[first + i] = exits[choices[i]]
@@ -177,63 +77,53 @@ def _add_tree(
                 for i in range(min(LANES, count - first)):
                     totals[first + i] += values[choices[i]]
     if shape.below:
-        _descend(
-            packed, trees.node_starts[tree], shape, keys, nodes, scratch.active[thread], totals
-        )
+        _descend(block, tree, nodes, totals, thread)
 
 
 @inlined
-def _pass_crown(packed: PackedTrees, tree: int, keys: np.ndarray, choices: np.ndarray) -> None:
-    """Leave each row's exit at the front of `choices`. It is chosen from the bottom up."""
-    columns, limits = packed.crown_columns[tree], packed.crown_keys[tree]
-    width = 1 << (packed.shapes[tree].crown - 3)
+def _pass_top(packed: PackedTrees, tree: int, keys: np.ndarray, choices: np.ndarray) -> None:
+    """Find each row's exit from the top levels, choosing from the bottom up.
+
+    Writes `choices`, whose first vector ends as the result.
+    """
+    top = keys, packed.top_columns[tree], packed.top_keys[tree]
+    width = 1 << (packed.shapes[tree].top - 3)
     for i in range(width):  # three levels stay in registers
-        top = width + i
-        left = _choose_of_four(keys, columns, limits, 2 * top, 0)
-        right = _choose_of_four(keys, columns, limits, 2 * top + 1, 4)
-        store(
-            choices, i * LANES, where(_goes_left(keys, columns, limits, top), left, right) + 8 * i
-        )
+        at = width + i
+        left, right = _choose_of_four(top, 2 * at, 0), _choose_of_four(top, 2 * at + 1, 4)
+        store(choices, i * LANES, where(_goes_left(top, at), left, right) + 8 * i)
     while width > 1:
         width >>= 1
         for i in range(width):
-            left, right = (
-                load(choices, 2 * i * LANES, LANES),
-                load(choices, (2 * i + 1) * LANES, LANES),
-            )
-            store(
-                choices, i * LANES, where(_goes_left(keys, columns, limits, width + i), left, right)
-            )
+            left = load(choices, 2 * i * LANES, LANES)
+            right = load(choices, (2 * i + 1) * LANES, LANES)
+            store(choices, i * LANES, where(_goes_left(top, width + i), left, right))
 
 
 @inlined
-def _goes_left(keys: np.ndarray, columns: np.ndarray, limits: np.ndarray, position: int) -> Vector:
+def _goes_left(top: tuple[np.ndarray, ...], position: int) -> Vector:
+    """Say for each row whether it goes left at one position of the top levels."""
+    keys, columns, limits = top
     return load(keys, columns[position], LANES) <= limits[position]
 
 
 @inlined
-def _choose_of_four(
-    keys: np.ndarray, columns: np.ndarray, limits: np.ndarray, position: int, first: int
-) -> Vector:
-    left = where(_goes_left(keys, columns, limits, 2 * position), np.int8(first), first + 1)
-    right = where(
-        _goes_left(keys, columns, limits, 2 * position + 1), np.int8(first + 2), first + 3
-    )
-    return where(_goes_left(keys, columns, limits, position), left, right)
+def _choose_of_four(top: tuple[np.ndarray, ...], position: int, first: int) -> Vector:
+    """Return each row's exit among the four that lie two levels below a position."""
+    left = where(_goes_left(top, 2 * position), np.int8(first), first + 1)
+    right = where(_goes_left(top, 2 * position + 1), np.int8(first + 2), first + 3)
+    return where(_goes_left(top, position), left, right)
 
 
 @compiled
-def _descend(
-    packed: PackedTrees,
-    first_node: int,
-    shape: np.record,
-    keys: np.ndarray,
-    nodes: np.ndarray,
-    active: np.ndarray,
-    totals: np.ndarray,
-) -> None:
-    """Take all rows down level by level, now and then dropping those that have reached a leaf."""
-    steps, routes = packed.steps[first_node:], packed.routes[first_node:]
+def _descend(block: Block, tree: int, nodes: np.ndarray, totals: np.ndarray, thread: int) -> None:
+    """Take all rows down level by level, now and then dropping those that have reached a leaf.
+
+    Writes `nodes`, `totals` and `block.active`.
+    """
+    packed, keys, active = block.packed, block.keys[thread], block.active[thread]
+    first, shape = packed.trees.node_starts[tree], packed.shapes[tree]
+    steps, routes = packed.steps[first:], packed.routes[first:]
     n_active, levels_left = len(nodes), shape.below
     for row in range(n_active):
         active[row] = row
@@ -250,16 +140,17 @@ def _descend(
                     step = steps[nodes[i]]
                     nodes[i] = step.left + (keys[step.column + active[i]] > step.key)
         if levels_left:
-            n_active = _drop_arrivals(steps, nodes[:n_active], active, totals)
+            n_active = _drop_done(steps, nodes[:n_active], active, totals)
     for i in range(n_active):
         totals[active[i]] += steps[nodes[i]].value
 
 
 @inlined
-def _drop_arrivals(
-    steps: np.ndarray, nodes: np.ndarray, active: np.ndarray, totals: np.ndarray
-) -> int:
-    """Add the leaves that rows have reached, and return how many other rows there are."""
+def _drop_done(steps: np.ndarray, nodes: np.ndarray, active: np.ndarray, totals: np.ndarray) -> int:
+    """Add the leaves that rows have reached, and return how many other rows there are.
+
+    Writes `nodes`, `active` and `totals`.
+    """
     n_kept = 0
     for i in range(len(nodes)):
         node, row = nodes[i], active[i]

@@ -1,63 +1,87 @@
 """Rewriting trees for prediction on blocks of rows.
 
 A block holds one column of keys for each way that the trees read a feature. A value's key is its
-rank among the column's thresholds, which usually fits a byte; a missing value gets the first or the
-last rank. The top levels of a tree, its crown, become a complete binary tree; whatever lies below
-is followed step by step.
+rank among the column's thresholds, which usually fits a byte and compares with each threshold just
+as the value does. A missing value gets the first or the last rank, whichever goes its way.
+
+The top levels of a tree become a complete binary tree, in which the root has position 1 and the
+children of n are 2n and 2n + 1. Its exits are the nodes just below. Whatever lies deeper is
+followed step by step.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from veriboost.kernels.growing.state import NO_NODE
 from veriboost.kernels.predicting.walking import Trees
+from veriboost.kernels.sorting import GROUP
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record, struct
 
+LANES = 128  # rows that pass a tree's top levels at once
 MISSING_RIGHT, MISSING_LEFT, CATEGORY = range(3)  # the ways of reading a feature
 N_WAYS = 3
-LEAST_CROWN, FULL_CROWN = 3, 6
-CROWN_SIZE = 2**FULL_CROWN
-# A categorical split's routes: missing, a value that is no code, each code, then larger codes.
+# A categorical split has a route for: missing, a value that is no code, each code, larger codes.
 FIRST_CODE = 2
-NUMERIC_ROUTES = (0, 1)
+_NUMERIC_ROUTES = (0, 1)
+_LEAST_TOP, _MOST_TOP = 3, 6  # levels
+_MOST_EXITS = 2**_MOST_TOP
+_DEEP_BLOCK_BYTES = 2**18  # deep trees do not stay in cache, so each is used on many rows
 
-# A row goes right if its key in the column exceeds the step's. A leaf sends all rows to itself.
-STEP = struct(column=np.uint32, key=np.int32, left=np.uint32, value=np.float32)
-ROUTE = struct(start=np.int32, last=np.int32)
-SHAPE = struct(crown=np.int32, below=np.int32, is_categorical=np.bool_)
-FAN = 16  # one vector comparison picks among this many thresholds
 COLUMN = struct(feature=np.int32, way=np.int32, start=np.int32, count=np.int32)
+# A row goes right if its key in the column exceeds the step's. A leaf sends all rows to itself.
+_STEP = struct(column=np.uint32, key=np.int32, left=np.uint32, value=np.float32)
+_ROUTE = struct(start=np.int32, last=np.int32)  # a node's range of `goes_right`
+_SHAPE = struct(top=np.int32, below=np.int32, is_categorical=np.bool_)  # counted in levels
+
+
+class Ranking(NamedTuple):
+    """The columns that the trees read, and where each node's threshold stands in its column."""
+
+    columns: np.ndarray  # COLUMN, each with its range of `thresholds`
+    thresholds: np.ndarray  # rising, then infinite up to a whole group
+    node_columns: np.ndarray
+    node_ranks: np.ndarray
 
 
 class PackedTrees(Record):
-    first_key: int  # that of rank 0. Keys use the whole range of their type
-    block_rows: int
-    column_size: int  # the distance between columns of a block
-    columns: np.ndarray  # COLUMN, each with its stretch of `thresholds`
-    thresholds: np.ndarray  # rising, then infinite up to a multiple of FAN
-    fan_ends: np.ndarray  # by column: every FANth threshold
-    shapes: np.ndarray  # SHAPE by tree: the levels in its crown, and those left to follow
-    crown_columns: np.ndarray  # by tree and position; the root is 1, and n has children 2n, 2n + 1
-    crown_keys: np.ndarray
-    exits: np.ndarray  # the nodes below the crown
-    exit_values: np.ndarray
-    steps: np.ndarray  # STEP by node
-    routes: np.ndarray  # ROUTE by node, a stretch of `goes_right`
-    goes_right: np.ndarray
+    """Trees in the form that blocks of rows pass through. `pack_tree` fills it in."""
+
+    def __init__(
+        self, trees: Trees, ranking: Ranking, n_routes: np.ndarray, key_type: type[np.signedinteger]
+    ) -> None:
+        n_trees, n_nodes, columns = len(trees.outputs), len(trees.nodes), ranking.columns
+        self.trees, self.columns, self.thresholds = trees, columns, ranking.thresholds
+        ends = np.minimum(np.arange(1, GROUP + 1) * GROUP - 1, columns["count"][:, None])
+        self.group_ends = ranking.thresholds[columns["start"][:, None] + ends]  # by column
+        self.first_key = np.iinfo(key_type).min  # that of rank 0; keys use their type's whole range
+        self.block_rows = LANES
+        if n_nodes > 2 * _MOST_EXITS * n_trees:
+            self.block_rows *= int(np.clip(_DEEP_BLOCK_BYTES // (LANES * len(columns)), 1, 32))
+        # An odd number of cache lines between the columns of a block spreads them over the cache.
+        self.column_size = self.block_rows + 64
+        self.shapes = np.zeros(n_trees, _SHAPE)
+        self.top_columns = np.empty((n_trees, _MOST_EXITS), np.uint32)  # by tree and position
+        self.top_keys = np.empty((n_trees, _MOST_EXITS), key_type)
+        self.exits = np.empty((n_trees, _MOST_EXITS), np.int32)
+        self.exit_values = np.empty((n_trees, _MOST_EXITS), np.float32)
+        self.steps, self.routes = np.empty(n_nodes, _STEP), np.zeros(n_nodes, _ROUTE)
+        stops = len(_NUMERIC_ROUTES) + np.cumsum(n_routes)
+        self.routes["start"] = np.where(n_routes, stops - n_routes, 0)
+        self.routes["last"] = np.where(n_routes, n_routes - 1, 1)
+        self.goes_right = np.zeros(stops[-1], np.uint8)
+        self.goes_right[: len(_NUMERIC_ROUTES)] = _NUMERIC_ROUTES
+        self.scratch = np.empty(max(np.diff(trees.node_starts).max(), 2 * _MOST_EXITS), np.int32)
 
 
 @kernel
 def pack_tree(
-    tree: int,
-    thread: int,
-    trees: Trees,
-    node_columns: np.ndarray,
-    node_ranks: np.ndarray,
-    packed: PackedTrees,
-    scratch: np.ndarray,
+    tree: int, _thread: int, packed: PackedTrees, node_columns: np.ndarray, node_ranks: np.ndarray
 ) -> None:
-    first, nodes, shape = trees.node_starts[tree], trees.nodes_of(tree), packed.shapes[tree]
-    depths, steps, deepest = scratch[thread], packed.steps[first:], 0
+    """Rewrite one tree. Only one thread may run this at a time. Writes `packed`."""
+    first, nodes = packed.trees.node_starts[tree], packed.trees.nodes_of(tree)
+    depths, steps, shape, deepest = packed.scratch, packed.steps[first:], packed.shapes[tree], 0
     for i in range(len(nodes)):
         depths[i] = 0
     for i in range(len(nodes)):
@@ -70,31 +94,31 @@ def pack_tree(
             deepest = max(deepest, depths[i] + 1)
             if node.categorical:
                 shape.is_categorical = True
-                _route_categories(
-                    trees, tree, node, packed.goes_right[packed.routes[first + i].start :]
-                )
-    shape.crown = min(max(deepest, LEAST_CROWN), FULL_CROWN)
-    shape.below = deepest if shape.is_categorical else max(deepest - FULL_CROWN, 0)
-    _fill_crown(packed, tree, steps, scratch[thread])
+                _route_categories(packed, tree, node, packed.routes[first + i].start)
+    shape.top = min(max(deepest, _LEAST_TOP), _MOST_TOP)
+    shape.below = deepest if shape.is_categorical else max(deepest - _MOST_TOP, 0)
+    _fill_top(packed, tree, steps)
 
 
 @inlined
-def _route_categories(trees: Trees, tree: int, node: np.record, goes_right: np.ndarray) -> None:
-    goes_right[0] = node.default_left == 0
+def _route_categories(packed: PackedTrees, tree: int, node: np.record, start: int) -> None:
+    """Fill in the routes of a categorical split. Writes `packed.goes_right`."""
+    categories = packed.trees.categories[packed.trees.category_starts[tree] :]
+    packed.goes_right[start] = node.default_left == 0
     for i in range(node.categories_start, node.categories_stop):
-        goes_right[FIRST_CODE + trees.categories[trees.category_starts[tree] + i]] = 1
+        packed.goes_right[start + FIRST_CODE + categories[i]] = 1
 
 
 @inlined
-def _fill_crown(packed: PackedTrees, tree: int, steps: np.ndarray, node_at: np.ndarray) -> None:
-    shape = packed.shapes[tree]
+def _fill_top(packed: PackedTrees, tree: int, steps: np.ndarray) -> None:
+    """Lay out a tree's top levels, repeating a leaf in all positions below it. Writes `packed`."""
+    n_exits, node_at = 1 << packed.shapes[tree].top, packed.scratch
     node_at[1] = 0
-    for position in range(1, 1 << shape.crown):
+    for position in range(1, n_exits):
         step = steps[node_at[position]]
-        packed.crown_columns[tree, position] = step.column
-        packed.crown_keys[tree, position] = step.key
+        packed.top_columns[tree, position], packed.top_keys[tree, position] = step.column, step.key
         node_at[2 * position] = step.left
         node_at[2 * position + 1] = step.left + (step.left != node_at[position])
-    for i in range(1 << shape.crown):
-        node = node_at[(1 << shape.crown) + i]
+    for i in range(n_exits):
+        node = node_at[n_exits + i]
         packed.exits[tree, i], packed.exit_values[tree, i] = node, steps[node].value

@@ -3,79 +3,51 @@
 import numpy as np
 
 from veriboost.kernels.growing.state import NO_NODE
+from veriboost.kernels.readers import Rows
+from veriboost.kernels.sorting import count_at_most
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import where
 
-LARGEST_CODE = 2**24
+LARGEST_CODE = 2**24  # of a category; float32 cannot tell larger ones apart
 
 
 class Trees(Record):
-    """Trees laid end to end. Node ids and category stretches count from each tree's start."""
+    """Trees laid end to end. Node ids and ranges of categories count from each tree's start."""
 
-    nodes: np.ndarray
+    nodes: np.ndarray  # NODE
     node_starts: np.ndarray
-    categories: np.ndarray
+    categories: np.ndarray  # those that go right, rising within each split
     category_starts: np.ndarray
-    outputs: np.ndarray
+    outputs: np.ndarray  # by tree: the margin that it adds to
 
     @inlined
     def nodes_of(self, tree: int) -> np.ndarray:
+        """Return one tree's nodes."""
         return self.nodes[self.node_starts[tree] : self.node_starts[tree + 1]]
 
     @inlined
     def child(self, tree: int, node: np.record, value: np.float32) -> int:
+        """Return the child that a value goes to.
+
+        Reference: `method.tree.Split.goes_left`, `extensions.categories.CategorySplit.goes_left`.
+        """
         goes_right = not value < node.value
         if node.categorical:
             listed = self.categories[self.category_starts[tree] :]
-            goes_right = _is_listed(listed[node.categories_start : node.categories_stop], value)
+            listed = listed[node.categories_start : node.categories_stop]
+            count = count_at_most(listed, int(value)) if 0 <= value < LARGEST_CODE else 0
+            goes_right = count > 0 and listed[count - 1] == int(value)
         return node.left + where(value == value, goes_right, node.default_left == 0)
 
 
 @inlined
-def _is_listed(codes: np.ndarray, value: np.float32) -> bool:
-    if not 0 <= value < LARGEST_CODE or len(codes) == 0:
-        return False
-    low, size = 0, len(codes)
-    while size > 1:
-        half = size >> 1
-        low, size = where(codes[low + half] <= value, low + half, low), size - half
-    return codes[low] == int(value)
-
-
-class DenseRows(Record):
-    values: np.ndarray  # flat
-    row_step: int
-    column_step: int
-
-    @inlined
-    def value(self, row: int, feature: int) -> np.float32:
-        return self.values[row * self.row_step + feature * self.column_step]
-
-
-class CompressedRows(Record):
-    starts: np.ndarray
-    columns: np.ndarray
-    values: np.ndarray
-
-    @inlined
-    def value(self, row: int, feature: int) -> np.float32:
-        low, size = self.starts[row], self.starts[row + 1] - self.starts[row]
-        while size > 1:
-            half = size >> 1
-            low, size = where(self.columns[low + half] <= feature, low + half, low), size - half
-        return self.values[low] if size and self.columns[low] == feature else np.float32(np.nan)
-
-
-Rows = DenseRows | CompressedRows
-
-
-@inlined
 def find_leaf(trees: Trees, tree: int, rows: Rows, row: int) -> int:
+    """Return the id of the leaf that a row ends in. Reference: `method.tree.find_leaf`."""
     nodes, node = trees.nodes_of(tree), 0
     while nodes[node].left != NO_NODE:
-        node = trees.child(tree, nodes[node], rows.value(row, nodes[node].feature))
+        node = trees.child(tree, nodes[node], rows.value(nodes[node].feature, row))
     return node
 
 
@@ -83,6 +55,10 @@ def find_leaf(trees: Trees, tree: int, rows: Rows, row: int) -> int:
 def walk_margins(
     task: int, thread: int, n_tasks: int, trees: Trees, rows: Rows, margins: np.ndarray
 ) -> None:
+    """Add every tree's leaf to one task's rows.
+
+    Writes `margins`. Reference: `method.boosting.add_trees`.
+    """
     start, stop = part(len(margins), n_tasks, task)
     for row in range(start, stop):
         for tree in range(len(trees.outputs)):
@@ -94,6 +70,7 @@ def walk_margins(
 def walk_leaves(
     task: int, thread: int, n_tasks: int, trees: Trees, rows: Rows, leaves: np.ndarray
 ) -> None:
+    """Find the id of each of one task's rows' leaves. Writes `leaves`, of shape (rows, trees)."""
     start, stop = part(len(leaves), n_tasks, task)
     for row in range(start, stop):
         for tree in range(len(trees.outputs)):

@@ -2,67 +2,44 @@
 
 import numpy as np
 
-from veriboost.kernels.growing.state import NO_NODE
-from veriboost.kernels.shap.blocks import Block, Method
+from veriboost.kernels.predicting.single_row import compact_nodes, side_taken
+from veriboost.kernels.shap.blocks import Algorithm, Block
 from veriboost.kernels.shap.planning import Plan
-from veriboost.native.kernel import inlined, kernel
-from veriboost.native.layout import struct
+from veriboost.native.kernel import inlined
+from veriboost.native.primitives import local, view
 
-WALKERS = 32  # rows that step together, so that none waits for its own previous step
-
-# A node, small enough for deep trees to stay in cache. A leaf leads to itself, and changes nothing.
-STEP = struct(
-    column=np.int32,
-    threshold=np.float32,
-    left=np.int32,
-    missing_goes_right=np.uint8,
-    categorical=np.uint8,
-)
+_WALKERS = 32  # rows that step together, so that none waits for its own previous step
 
 
-class AlongPaths(Method):
-    steps: np.ndarray  # STEP, beside the nodes
-    changes: np.ndarray  # in the mean: two for each node, on going left and on going right
-    places: np.ndarray  # each thread's walkers
+class AlongPaths(Algorithm):
+    """Saabas's approximation. A leaf leads to itself, and changes nothing."""
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def __init__(self, plan: Plan) -> None:
+        self.nodes, means = compact_nodes(plan.trees), plan.edges["mean"]
+        self.nodes["feature"] = plan.columns[self.nodes["feature"]].clip(0)
+        (splits,) = np.nonzero(self.nodes["left"] != np.arange(len(means)))
+        self.changes = np.zeros((len(means), 2), np.float32)  # on going left and on going right
+        children = self.nodes["left"][splits, None] + np.arange(2)
+        self.changes[splits] = means[children] - means[splits, None]
 
     @inlined
     def credit(self, plan: Plan, tree: int, block: Block) -> None:
-        first, places = plan.trees.node_starts[tree], self.places[block.thread]
-        steps, changes = self.steps[first:], self.changes[2 * first :]
-        for start in range(0, block.n_rows, WALKERS):
-            n_walkers = min(WALKERS, block.n_rows - start)
+        """Walk the block's rows down one tree. Writes `block.shares`."""
+        nodes, changes = self.nodes, view(self.changes, np.float32)
+        root, places = plan.trees.node_starts[tree], local(np.int32, _WALKERS)
+        for start in range(0, block.n_rows, _WALKERS):
+            n_walkers = min(_WALKERS, block.n_rows - start)
             for i in range(n_walkers):
-                places[i] = 0
-            moves = steps[0].left
+                places[i] = root
+            moves = nodes[root].left - root
             while moves:
                 moves = 0
                 for i in range(n_walkers):
-                    node = places[i]
-                    step = steps[node]
-                    column, left = step.column, step.left
+                    place = places[i]
+                    column, left = nodes[place].feature, nodes[place].left
                     value = block.values[column, start + i]
-                    side = (value >= step.threshold) | (value != value) & step.missing_goes_right
-                    if step.categorical:
-                        side = plan.trees.child(tree, plan.trees.nodes[first + node], value) - left
-                    block.shares[column, start + i] += changes[2 * node + side]
+                    side = side_taken(plan.trees, tree, place, nodes[place], value)
+                    block.shares[column, start + i] += changes[2 * place + side]
                     places[i] = left + side
-                    moves |= steps[left + side].left - (left + side)
-
-
-@kernel
-def plan_steps(tree: int, thread: int, plan: Plan, steps: np.ndarray, changes: np.ndarray) -> None:
-    """Fill a tree's steps and changes, which start as zeros."""
-    first, nodes, edges = (
-        plan.trees.node_starts[tree],
-        plan.trees.nodes_of(tree),
-        plan.edges_of(tree),
-    )
-    for i in range(len(nodes)):
-        node, step = nodes[i], steps[first + i]
-        if node.left == NO_NODE:
-            step.left, step.threshold = i, np.nan
-            continue
-        step.column, step.threshold, step.left = edges[node.left].column, node.value, node.left
-        step.missing_goes_right, step.categorical = node.default_left == 0, node.categorical
-        for side in range(2):
-            changes[2 * (first + i) + side] = edges[node.left + side].mean - edges[i].mean
+                    moves |= nodes[left + side].left - (left + side)

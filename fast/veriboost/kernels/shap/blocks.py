@@ -1,94 +1,80 @@
-"""Reading a block of rows into columns, and writing its shares out."""
+"""The kernel of SHAP values, which takes a block of rows through all trees and writes its shares.
+
+A slot is something that gets a share: the columns first and then, for interactions, their pairs.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from veriboost.kernels.predicting.walking import DenseRows
+from veriboost.kernels.readers import Rows
 from veriboost.kernels.shap.planning import Plan
 from veriboost.native.kernel import inlined, kernel
-from veriboost.native.layout import Record
+from veriboost.native.layout import Record, aligned_empty
 from veriboost.native.primitives import clear
 
 
-class DenseSource(Record):
-    rows: DenseRows
-
-    @inlined
-    def gather(self, plan: Plan, start: int, n_rows: int, values: np.ndarray) -> None:
-        for column in range(len(plan.features)):
-            for i in range(n_rows):
-                values[column, i] = self.rows.value(start + i, plan.features[column])
-
-
-class SparseSource(Record):
-    starts: np.ndarray
-    features: np.ndarray
-    values: np.ndarray
-
-    @inlined
-    def gather(self, plan: Plan, start: int, n_rows: int, values: np.ndarray) -> None:
-        for column in range(len(values)):
-            for i in range(n_rows):
-                values[column, i] = np.nan
-        for i in range(n_rows):
-            for entry in range(self.starts[start + i], self.starts[start + i + 1]):
-                column = plan.columns[self.features[entry]]
-                if column >= 0:
-                    values[column, i] = self.values[entry]
-
-
 class Block(NamedTuple):
+    """The rows that one thread is explaining."""
+
     thread: int
     n_rows: int
     values: np.ndarray  # by column and row
-    shares: np.ndarray  # by slot and row. The first slots are the columns; pairs may follow.
+    shares: np.ndarray  # by slot and row
 
 
-class Method(Record):
+class Algorithm(Record):
+    """A way of sharing out one tree's leaf."""
+
     def credit(self, plan: Plan, tree: int, block: Block) -> None:
-        """Add one tree's shares to the block's."""
+        """Add one tree's shares to `block.shares`."""
         raise NotImplementedError
 
 
-class Tally(Record):
-    """Where shares are added up, and where they go."""
+class Shares(Record):
+    """Where each thread adds up its block's shares, and where they go in the result."""
 
-    values: np.ndarray  # a block's, for each thread
-    shares: np.ndarray
-    cells: np.ndarray  # by slot: its two places in a row of `result`, which may be one and the same
-    pairs: np.ndarray  # the two columns of each slot that is a pair's
-    result: np.ndarray  # (rows, outputs, cells), starting as zeros
+    def __init__(
+        self, cells: np.ndarray, pairs: np.ndarray, result: np.ndarray, n_threads: int, n_rows: int
+    ) -> None:
+        self.cells = cells  # by slot: its two places in a row of `result`, which may be the same
+        self.pairs = pairs  # the two columns of each slot that is a pair's
+        self.result = result  # (rows, outputs, cells), starting as zeros
+        self.totals = aligned_empty((n_threads, len(cells), n_rows), np.float32)
+        self.values = aligned_empty((n_threads, len(cells) - len(pairs), n_rows), np.float32)
+        self.values[:] = 0  # for the lanes past the last row
 
 
 @kernel
 def explain_block(
-    task: int,
-    thread: int,
-    plan: Plan,
-    source: DenseSource | SparseSource,
-    method: Method,
-    tally: Tally,
+    task: int, thread: int, plan: Plan, rows: Rows, algorithm: Algorithm, out: Shares
 ) -> None:
-    values, shares, result = tally.values[thread], tally.shares[thread], tally.result
+    """Find the shares of one block of rows.
+
+    Writes `out`. Reference: `extensions.shapley.contributions`, `extensions.shapley.interactions`.
+    """
+    values, shares, result = out.values[thread], out.totals[thread], out.result
     start = task * shares.shape[1]
     block = Block(thread, min(shares.shape[1], len(result) - start), values, shares)
-    source.gather(plan, start, block.n_rows, values)
+    rows.gather(plan.features, plan.columns, range(start, start + block.n_rows), values)
     for output in range(result.shape[1]):
         clear(shares)
         for tree in range(len(plan.trees.outputs)):
             if plan.trees.outputs[tree] == output:
-                method.credit(plan, tree, block)
-        _leave_main_effects(block, tally.pairs)
+                algorithm.credit(plan, tree, block)
+        _leave_main_effects(block, out.pairs)
         for i in range(block.n_rows):
             row = result[start + i, output]
             for slot in range(len(shares)):
-                row[tally.cells[slot, 0]] = row[tally.cells[slot, 1]] = shares[slot, i]
+                row[out.cells[slot, 0]] = row[out.cells[slot, 1]] = shares[slot, i]
 
 
 @inlined
 def _leave_main_effects(block: Block, pairs: np.ndarray) -> None:
-    """Give each column of a pair half of the pair's effect, and take that from its own share."""
+    """Give each column of a pair half of the pair's effect, and take that from its own share.
+
+    Writes `block.shares`.
+    """
     for pair in range(len(pairs)):
         first, second = block.shares[pairs[pair, 0]], block.shares[pairs[pair, 1]]
         joint = block.shares[len(block.values) + pair]

@@ -14,34 +14,61 @@ Going down an edge changes one factor and one k. Coming back up, that change in 
 the sum of value · Π a over all leaves below.
 """
 
+from functools import cache
+
 import numpy as np
 
 from veriboost.kernels.growing.state import NO_NODE
-from veriboost.kernels.shap.blocks import Block, Method
+from veriboost.kernels.shap.blocks import Algorithm, Block
 from veriboost.kernels.shap.planning import Plan
 from veriboost.native.kernel import inlined
+from veriboost.native.layout import Record, aligned_empty, aligned_rows
 from veriboost.native.primitives import Vector
 
 POINT_LANES = 8  # values of t worked on at once
 ZERO, ONE = np.float32(0), np.float32(1)
+_APART = 16  # values, by which threads keep off each other's cache lines
 
-# What a thread remembers of each edge from the root to the current one.
+# What a thread remembers of each edge from the root to the current one, in `flags` and `stacks`.
 SIDES, FOLLOWS = range(2)  # flags for each row: it goes right at the split that the edge leaves; o
 # For each point and row: Π a times the point's weight; the change in k; the sum of value · product
 # over the leaves below; and change · sum, of both edges of the split.
 PRODUCTS, CHANGES, SUMS, CREDITS = range(4)
 
 
-class Quadrature(Method):
-    """The walk. Subclasses take its steps."""
+@cache
+def _gauss_legendre(count: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.polynomial.legendre.leggauss(count)
 
-    rules: np.ndarray  # for each number of points in use: the points, then their weights
-    n_points: np.ndarray  # by rule
-    rule_of_tree: np.ndarray
-    slots: np.ndarray  # of each pair of columns; empty unless interactions are wanted
-    columns: np.ndarray  # by thread and level
-    flags: np.ndarray  # by thread, kind, level and row
-    stacks: np.ndarray  # by thread, kind, level, point and row
+
+class Rules(Record):
+    """The Gauss-Legendre rules, which give each tree as few points as are exact for it."""
+
+    def __init__(self, plan: Plan) -> None:
+        longest = np.maximum.reduceat(plan.edges["n_columns"], plan.trees.node_starts[:-1])
+        self.n_points, self.of_tree = np.unique((longest.clip(1) + 1) // 2, return_inverse=True)
+        self.most_points = int(self.n_points.max(initial=0))
+        self.n_levels = int(plan.edges["level"].max(initial=0)) + 1
+        shape = len(self.n_points), self.most_points + POINT_LANES
+        # Any t strictly between 0 and 1 keeps the spare lanes finite.
+        self.points, self.weights = np.full(shape, 0.5, np.float32), np.zeros(shape, np.float32)
+        for rule, count in enumerate(self.n_points.tolist()):
+            points, weights = _gauss_legendre(count)  # from -1 to 1
+            self.points[rule, :count], self.weights[rule, :count] = (points + 1) / 2, weights / 2
+
+
+class Quadrature(Algorithm):
+    """The depth-first walk over a tree's edges. Subclasses take its steps."""
+
+    def __init__(
+        self, rules: Rules, slots: np.ndarray, n_threads: int, n_points: int, n_rows: int
+    ) -> None:
+        self.rules = rules
+        self.slots = slots  # of each pair of columns; empty unless interactions are wanted
+        self.columns = aligned_rows(n_threads, rules.n_levels, np.int32)  # by thread and level
+        self.flags = aligned_empty((n_threads, 2, rules.n_levels + _APART, n_rows), np.float32)
+        self.stacks = aligned_empty((n_threads, 4, rules.n_levels, n_points, n_rows), np.float32)
+        self.effects = np.empty((n_threads, 4, n_points + _APART), np.float32)  # of the last edge
 
     def begin(self, rule: int, block: Block) -> None:
         """Fill level 0."""
@@ -52,6 +79,7 @@ class Quadrature(Method):
         raise NotImplementedError
 
     def descend(self, edge: np.record, is_right: bool, rule: int, block: Block) -> None:
+        """Extend the products by one edge."""
         raise NotImplementedError
 
     def ascend(
@@ -60,14 +88,18 @@ class Quadrature(Method):
         """Pass up the sum below an edge, which is a stack times `scale`, and credit the edge."""
         raise NotImplementedError
 
-    def settle(self, level: int, upper: int, slot: int, rule: int, block: Block) -> None:
+    def add_credits(self, level: int, upper: int, slot: int, rule: int, block: Block) -> None:
         """Add up a split's credits, times the changes of the edge at level `upper` if not 0."""
         raise NotImplementedError
 
     @inlined
     def credit(self, plan: Plan, tree: int, block: Block) -> None:
+        """Walk one tree. Writes `block.shares`, and this record's scratch space.
+
+        Reference: `extensions.shapley.shapley_value`, `extensions.shapley.interaction`.
+        """
         nodes, edges = plan.trees.nodes_of(tree), plan.edges_of(tree)
-        rule, columns, node = self.rule_of_tree[tree], self.columns[block.thread], 0
+        rule, columns, node = self.rules.of_tree[tree], self.columns[block.thread], 0
         self.begin(rule, block)
         while nodes[0].left != NO_NODE:
             if nodes[node].left != NO_NODE:
@@ -84,7 +116,10 @@ class Quadrature(Method):
     def climb(
         self, nodes: np.ndarray, edges: np.ndarray, leaf: int, rule: int, block: Block
     ) -> int:
-        """Go up from a leaf. Return the next edge to descend, or 0 at the end."""
+        """Go up from a leaf.
+
+        Return the next edge to descend, or 0 at the end. Writes `block.shares`.
+        """
         node, kind, scale, columns = leaf, PRODUCTS, nodes[leaf].value, self.columns[block.thread]
         while node:
             level, is_right = edges[node].level, node != nodes[nodes[node].parent].left
@@ -95,7 +130,7 @@ class Quadrature(Method):
             for upper in range(level if len(self.slots) else 1):
                 if upper == 0 or columns[upper] != column:
                     slot = self.slots[column, columns[upper]] if upper else column
-                    self.settle(level, upper, slot, rule, block)
+                    self.add_credits(level, upper, slot, rule, block)
             node, kind, scale = nodes[node].parent, SUMS, ONE
         return 0
 

@@ -1,22 +1,11 @@
-"""The steps of the exact walk, with a row in each lane."""
+"""The steps of the exact SHAP walk, with a row in each lane of a vector."""
 
 import numpy as np
 
 from veriboost.kernels.predicting.walking import LARGEST_CODE
+from veriboost.kernels.shap import exact
 from veriboost.kernels.shap.blocks import Block
-from veriboost.kernels.shap.exact import (
-    CHANGES,
-    CREDITS,
-    FOLLOWS,
-    ONE,
-    POINT_LANES,
-    PRODUCTS,
-    SIDES,
-    SUMS,
-    ZERO,
-    Quadrature,
-    effects,
-)
+from veriboost.kernels.shap.exact import CHANGES, CREDITS, FOLLOWS, ONE, PRODUCTS, SIDES, SUMS, ZERO
 from veriboost.kernels.shap.planning import Plan
 from veriboost.native.kernel import inlined
 from veriboost.native.primitives import convert, load, splat, store, where
@@ -24,19 +13,21 @@ from veriboost.native.primitives import convert, load, splat, store, where
 LANES = 32
 
 
-class ManyRows(Quadrature):
-    constants: np.ndarray  # for each thread, the current edge's `effects`
+class ManyRows(exact.Quadrature):
+    """The walk for a block of rows. `Quadrature` says what each step does."""
 
     @inlined
     def begin(self, rule: int, block: Block) -> None:
+        """Fill level 0. Writes `flags` and `stacks`."""
         products = self.stacks[block.thread, PRODUCTS, 0]
         for i in range(0, block.n_rows, LANES):
             store(self.flags[block.thread, FOLLOWS, 0], i, splat(ONE, LANES))
-            for q in range(self.n_points[rule]):
-                store(products[q], i, splat(self.rules[rule, 1, q], LANES))
+            for q in range(self.rules.n_points[rule]):
+                store(products[q], i, splat(self.rules.weights[rule, q], LANES))
 
     @inlined
     def route(self, plan: Plan, tree: int, split: np.record, level: int, block: Block) -> None:
+        """Note which way each row would go at a split. Writes `flags`."""
         column = block.values[self.columns[block.thread, level]]
         sides = self.flags[block.thread, SIDES, level]
         listed = plan.trees.categories[plan.trees.category_starts[tree] :]
@@ -52,9 +43,10 @@ class ManyRows(Quadrature):
 
     @inlined
     def descend(self, edge: np.record, is_right: bool, rule: int, block: Block) -> None:
-        constants, n_points = self.constants[block.thread], self.n_points[rule]
-        for q in range(0, n_points, POINT_LANES):
-            found = effects(edge, load(self.rules[rule, 0], q, POINT_LANES))
+        """Extend the products by one edge. Writes `effects`, `flags` and `stacks`."""
+        constants, n_points = self.effects[block.thread], self.rules.n_points[rule]
+        for q in range(0, n_points, exact.POINT_LANES):
+            found = exact.effects(edge, load(self.rules.points[rule], q, exact.POINT_LANES))
             for k in range(len(found)):
                 store(constants[k], q, found[k])
         flags, stacks, level = self.flags[block.thread], self.stacks[block.thread], edge.level
@@ -75,10 +67,11 @@ class ManyRows(Quadrature):
     def ascend(
         self, level: int, is_right: bool, kind: int, scale: np.float32, rule: int, block: Block
     ) -> None:
+        """Pass up the sum below an edge, and credit the edge. Writes `stacks`."""
         stacks = self.stacks[block.thread]
         below, changes = stacks[kind, level], stacks[CHANGES, level]
         sums, credits = stacks[SUMS, level - 1], stacks[CREDITS, level]
-        for q in range(self.n_points[rule]):
+        for q in range(self.rules.n_points[rule]):
             for i in range(0, block.n_rows, LANES):
                 total = load(below[q], i, LANES) * scale
                 credit = total * load(changes[q], i, LANES)
@@ -89,12 +82,13 @@ class ManyRows(Quadrature):
                 store(credits[q], i, credit)
 
     @inlined
-    def settle(self, level: int, upper: int, slot: int, rule: int, block: Block) -> None:
+    def add_credits(self, level: int, upper: int, slot: int, rule: int, block: Block) -> None:
+        """Add up a split's credits over the points. Writes `block.shares`."""
         stacks, shares = self.stacks[block.thread], block.shares[slot]
         credits, changes = stacks[CREDITS, level], stacks[CHANGES, upper]
         for i in range(0, block.n_rows, LANES):
             total = splat(ZERO, LANES)
-            for q in range(self.n_points[rule]):
+            for q in range(self.rules.n_points[rule]):
                 credit = load(credits[q], i, LANES)
                 total += credit * load(changes[q], i, LANES) if upper else credit
             store(shares, i, load(shares, i, LANES) + total)

@@ -22,19 +22,27 @@ EDGE = struct(
 
 
 class Plan(Record):
-    trees: Trees
-    edges: np.ndarray  # EDGE, beside `trees.nodes`
-    features: np.ndarray  # by column
-    columns: np.ndarray  # by feature; -1 if it has none
+    """The trees, their edges and the features that they use. `plan_tree` fills in the edges."""
+
+    def __init__(self, trees: Trees, n_features: int) -> None:
+        self.trees, self.edges = trees, np.zeros(len(trees.nodes), EDGE)  # beside the nodes
+        used = trees.nodes["feature"][trees.nodes["left"] != NO_NODE]
+        self.features = np.unique(used).astype(int)  # by column
+        self.columns = np.full(n_features, -1, np.int32)  # by feature; -1 if it has none
+        self.columns[self.features] = np.arange(len(self.features))
 
     @inlined
     def edges_of(self, tree: int) -> np.ndarray:
+        """Return the edges from one tree's root on."""
         return self.edges[self.trees.node_starts[tree] :]
 
 
 @kernel
 def plan_tree(tree: int, thread: int, plan: Plan) -> None:
-    """Fill a tree's edges, which start as zeros. Every node comes after its parent."""
+    """Work out a tree's edges, going by every node's coming after its parent.
+
+    Writes `plan.edges`.
+    """
     nodes, edges = plan.trees.nodes_of(tree), plan.edges_of(tree)
     for split in range(len(nodes)):
         node = nodes[split]
@@ -59,7 +67,10 @@ def plan_tree(tree: int, thread: int, plan: Plan) -> None:
 
 @kernel
 def mark_pairs(tree: int, thread: int, plan: Plan, meet: np.ndarray) -> None:
-    """Set `meet[a, b]` for each column a that the tree splits on below a split on b."""
+    """Mark each column that the tree splits on, against those of the splits above.
+
+    Writes `meet`.
+    """
     nodes, edges = plan.trees.nodes_of(tree), plan.edges_of(tree)
     for split in range(len(nodes)):
         above = split if nodes[split].left != NO_NODE else 0

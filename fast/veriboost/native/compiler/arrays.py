@@ -6,6 +6,7 @@ their compilation.
 
 import operator
 from collections.abc import Callable
+from inspect import Parameter, Signature
 from typing import Any
 
 import numpy as np
@@ -29,30 +30,34 @@ INT64 = ir.IntType(64)
 POINTER = ir.IntType(8).as_pointer()
 
 
-class Span(types.Type):
+class EngineType(types.Type):
+    """A numba type whose long name stays out of the symbols of the functions that take it."""
+
+    @property
+    def mangling_args(self) -> tuple[str, tuple[int]]:
+        return type(self).__name__, (self._code,)
+
+
+class Span(EngineType):
+    """The numba type of a C-contiguous array."""
+
     def __init__(self, dtype: np.dtype, ndim: int) -> None:
         self.dtype, self.ndim = dtype, ndim
         super().__init__(f"Span({dtype}, {ndim})")
 
-    @property
-    def mangling_args(self) -> tuple[str, tuple[int]]:
-        return "Span", (self._code,)
 
-
-class Struct(types.Type):
-    """One element of a structured array, by reference."""
+class Struct(EngineType):
+    """The numba type of one element of a structured array, which is held by reference."""
 
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Struct({dtype})")
 
-    @property
-    def mangling_args(self) -> tuple[str, tuple[int]]:
-        return "Struct", (self._code,)
-
 
 @register_model(Span)
 class SpanModel(models.StructModel):
+    """A span in LLVM: a pointer, and the size of each axis."""
+
     def __init__(self, manager: Any, span: Span) -> None:
         sizes = [(f"size{axis}", types.int64) for axis in range(span.ndim)]
         super().__init__(manager, span, [("data", types.voidptr), *sizes])
@@ -69,17 +74,14 @@ def builtin(function: Any, typer: Callable[..., Any], *kinds: Any) -> Callable[.
         return typer(*arguments) if matches else None
 
     # numba reads the number of arguments from the typer's signature.
-    by_count = [
-        lambda a: guarded(a),
-        lambda a, b: guarded(a, b),
-        lambda a, b, c: guarded(a, b, c),
-        lambda a, b, c, d: guarded(a, b, c, d),
-    ]
-    type_callable(function)(lambda context: by_count[len(kinds) - 1])
+    parameters = [Parameter(name, Parameter.POSITIONAL_ONLY) for name in "abcd"[: len(kinds)]]
+    vars(guarded)["__signature__"] = Signature(parameters)
+    type_callable(function)(lambda context: guarded)
     return lower_builtin(function, *kinds)
 
 
 def nothing(*arguments: Any) -> Any:
+    """Type a primitive that returns nothing. numba accepts None as its value."""
     return types.none
 
 
@@ -92,6 +94,7 @@ def pack(builder: Any, data: Any, sizes: list[Any]) -> Any:
 
 
 def require_within(context: Any, builder: Any, start: Any, stop: Any, size: Any) -> None:
+    """Emit a bounds check, if `NUMBA_BOUNDSCHECK` asks for them."""
     if checks_bounds():
         outside = builder.or_(
             builder.icmp_unsigned(">", start, stop), builder.icmp_unsigned(">", stop, size)
@@ -169,7 +172,6 @@ def _get_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 def _set_item(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     pointer, _ = _locate(context, builder, signature, arguments)
     _write(context, builder, signature.args[0].dtype, pointer, arguments[2], signature.args[2])
-    return context.get_dummy_value()
 
 
 @builtin(operator.getitem, lambda span, _: span, Span, types.SliceType)
@@ -190,6 +192,8 @@ def _length(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @infer_getattr
 class SpanAttributes(AttributeTemplate):
+    """The type of a span's one attribute, `shape`."""
+
     key = Span
 
     def resolve_shape(self, span: Span) -> Any:
@@ -203,6 +207,8 @@ def _shape(context: Any, builder: Any, span: Span, value: Any, name: str) -> Any
 
 @infer_getattr
 class StructAttributes(AttributeTemplate):
+    """The types of a struct's fields."""
+
     key = Struct
 
     def generic_resolve(self, struct: Struct, name: str) -> Any:
@@ -230,25 +236,23 @@ def _bytes_of(builder: Any, kind: Span | Struct, value: Any) -> tuple[Any, Any]:
     return data, count
 
 
-def _view_type(span: Span, kind: Any) -> Span:
+def _flat_type(kind: Any) -> Span:
     return Span(np.dtype(str(kind.instance_type)), 1)
 
 
-@builtin(primitives.view, _view_type, Span, types.NumberClass)
+@builtin(primitives.view, lambda _, kind: _flat_type(kind), Span, types.NumberClass)
 def _view(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data, count = _bytes_of(builder, signature.args[0], arguments[0])
     return pack(builder, data, [builder.udiv(count, INT64(signature.return_type.dtype.itemsize))])
 
 
-def _local_type(kind: Any, size: Any) -> Span:
-    return Span(np.dtype(str(kind.instance_type)), 1)
-
-
-@builtin(primitives.local, _local_type, types.NumberClass, types.IntegerLiteral)
+@builtin(
+    primitives.local, lambda kind, _: _flat_type(kind), types.NumberClass, types.IntegerLiteral
+)
 def _local(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     size = signature.args[1].literal_value
-    room = ir.ArrayType(ir.IntType(8), size * signature.return_type.dtype.itemsize)
-    data = cgutils.alloca_once(builder, room, zfill=False)
+    capacity = ir.ArrayType(ir.IntType(8), size * signature.return_type.dtype.itemsize)
+    data = cgutils.alloca_once(builder, capacity, zfill=False)
     data.align = 64
     return pack(builder, builder.bitcast(data, POINTER), [INT64(size)])
 
@@ -256,17 +260,15 @@ def _local(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @builtin(primitives.copy, nothing, Span, Span)
 def _copy(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     source, count = _bytes_of(builder, signature.args[0], arguments[0])
-    target, room = _bytes_of(builder, signature.args[1], arguments[1])
-    require_within(context, builder, INT64(0), count, room)
+    target, capacity = _bytes_of(builder, signature.args[1], arguments[1])
+    require_within(context, builder, INT64(0), count, capacity)
     cgutils.raw_memmove(builder, target, source, count, 1)
-    return context.get_dummy_value()
 
 
 @builtin(primitives.clear, nothing, Span)
 @builtin(primitives.clear, nothing, Struct)
 def _clear(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     cgutils.memset(builder, *_bytes_of(builder, signature.args[0], arguments[0]), 0)
-    return context.get_dummy_value()
 
 
 @builtin(primitives.prefetch, nothing, Span, types.Integer)
@@ -277,4 +279,3 @@ def _prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     kind = ir.FunctionType(ir.VoidType(), [POINTER, int32, int32, int32])
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     builder.call(function, [pointer, int32(0), int32(3), int32(1)])  # read, keep, data
-    return context.get_dummy_value()

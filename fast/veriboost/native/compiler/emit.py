@@ -1,4 +1,4 @@
-"""From a kernel's Python to an object file."""
+"""The compiler's entry point, which turns a kernel's Python into an object file."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

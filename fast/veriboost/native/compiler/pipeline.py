@@ -22,6 +22,8 @@ _IDLE_PASSES = (
 
 
 class ToIR(CompilerBase):
+    """A numba compiler that skips the passes that kernels do not need, and stops at the IR."""
+
     def define_pipelines(self) -> list[Any]:
         self.state.library = Unlinked(self.state.targetctx.codegen(), self.state.func_id.func_name)
         self.state.typingctx = RememberingTyper(self.state.typingctx)
@@ -32,7 +34,10 @@ class ToIR(CompilerBase):
 
 
 class RememberingTyper:
-    """numba's typing context, which would try every overload again at each use of an operator."""
+    """A cache in front of numba's typing context.
+
+    That would try every overload again at each use of an operator.
+    """
 
     signatures: ClassVar[dict[Any, Any]] = {}  # of the kernel that is being compiled
 

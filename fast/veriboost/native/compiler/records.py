@@ -8,19 +8,16 @@ from numba import types
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_getattr_generic, models, register_model
 
-from veriboost.native.compiler.arrays import INT64, POINTER, Span, pack
+from veriboost.native.compiler.arrays import INT64, POINTER, EngineType, Span, pack
 from veriboost.native.layout import Layout, count_slots
 
 
-class RecordType(types.Type):
-    def __init__(self, record: Any, layouts: tuple[Layout, ...]) -> None:
-        self.record, self.layouts = record, layouts
-        self.names = record.field_names()
-        super().__init__(f"{record.__module__}.{record.__name__}{layouts}")
+class RecordType(EngineType):
+    """The numba type of a `Record`, which is held as the address of its table."""
 
-    @property
-    def mangling_args(self) -> tuple[str, tuple[int]]:
-        return self.record.__name__, (self._code,)
+    def __init__(self, record: Any, layouts: tuple[Layout, ...], names: tuple[str, ...]) -> None:
+        self.record, self.layouts, self.names = record, layouts, names
+        super().__init__(f"{record.__module__}.{record.__name__}{layouts}")
 
 
 register_model(RecordType)(models.OpaqueModel)
@@ -59,6 +56,8 @@ def _read_value(context: Any, builder: Any, table: Any, layouts: Any, position: 
 
 @infer_getattr
 class RecordAttributes(AttributeTemplate):
+    """The types of a record's fields."""
+
     key = RecordType
 
     def generic_resolve(self, record: RecordType, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Atomic operations and calls by address, which is all that a pool of threads needs."""
+"""Atomic operations and calls by address in LLVM's IR, which is all that a thread pool needs."""
 
 from typing import Any
 
@@ -25,14 +25,12 @@ def _read(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @builtin(primitives.atomic_write, nothing, Span, *_INTEGERS[:2])
 def _write(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     builder.store_atomic(arguments[2], _word(context, builder, signature, arguments), "release", 8)
-    return context.get_dummy_value()
 
 
 @builtin(primitives.atomic_add, nothing, Span, *_INTEGERS[:2])
 def _add(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     word = _word(context, builder, signature, arguments)
     builder.atomic_rmw("add", word, arguments[2], "acq_rel")
-    return context.get_dummy_value()
 
 
 @builtin(primitives.atomic_replace, lambda *_: types.boolean, Span, *_INTEGERS[:3])
@@ -54,4 +52,3 @@ def _run_task(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
 def _call_c(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     kind = ir.FunctionType(ir.VoidType(), [])
     builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [])
-    return context.get_dummy_value()

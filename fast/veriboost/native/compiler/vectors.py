@@ -1,4 +1,4 @@
-"""Vectors, in portable LLVM IR."""
+"""The vector primitives, in LLVM IR that is portable between CPUs."""
 
 import operator
 from typing import Any
@@ -15,6 +15,8 @@ INT32 = ir.IntType(32)
 
 
 class Vector(types.Type):
+    """The numba type of a fixed number of lanes of one scalar type."""
+
     def __init__(self, element: Any, lanes: int) -> None:
         self.element, self.lanes = types.unliteral(element), lanes
         super().__init__(f"Vector({self.element}, {lanes})")
@@ -26,6 +28,8 @@ class Vector(types.Type):
 
 @register_model(Vector)
 class VectorModel(models.PrimitiveModel):
+    """A vector in LLVM, which has such a type of its own."""
+
     def __init__(self, manager: Any, vector: Vector) -> None:
         element = manager.lookup(vector.element).get_value_type()
         super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
@@ -132,7 +136,6 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     span, _, vector = signature.args
     pointer = address_of(context, builder, span, arguments[0], arguments[1], INT64(vector.lanes))
     builder.store(arguments[2], builder.bitcast(pointer, arguments[2].type.as_pointer()), align=1)
-    return context.get_dummy_value()
 
 
 def _splat_type(value: Any, lanes: Any) -> Vector:

@@ -166,7 +166,7 @@ def closing_worker(monkeypatch):
                 time.sleep(0.01)
         return allreduce(link, *arguments, **keywords)
 
-    monkeypatch.setattr(DaskCommunicator, "agree", close_first)
+    monkeypatch.setattr(DaskCommunicator, "allreduce", close_first)
     with start_cluster() as cluster, Client(cluster) as client:
         yield client
 

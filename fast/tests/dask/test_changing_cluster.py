@@ -93,7 +93,7 @@ def at_exchange(monkeypatch, rank, number, action):
             action(communicator._worker)
         return allreduce(communicator, *arguments, **keywords)
 
-    monkeypatch.setattr(DaskCommunicator, "agree", allreduce_later)
+    monkeypatch.setattr(DaskCommunicator, "allreduce", allreduce_later)
 
 
 def test_the_scheduler_sees_work_until_training_ends(three, table, check):
@@ -169,7 +169,7 @@ def test_any_number_of_workers_may_be_retired_within_one_round(
     with start_cluster(6, processes=False) as cluster:
         matrix = scattered(cluster, table)
         begin = AfterRound(
-            lambda: monkeypatch.setattr(DaskCommunicator, "agree", retire_the_root), only=0
+            lambda: monkeypatch.setattr(DaskCommunicator, "allreduce", retire_the_root), only=0
         )
         check(cluster, matrix, begin)
         assert len(cluster.workers) == 1

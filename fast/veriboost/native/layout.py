@@ -6,6 +6,7 @@ arguments.
 """
 
 import ctypes
+import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass
 from struct import pack_into
@@ -66,7 +67,7 @@ class Record:
 
     def __init_subclass__(cls) -> None:
         sources.digest(cls.__module__)  # now, while the files are those that were imported
-        if "__init__" not in vars(cls):
+        if inspect.get_annotations(cls):
             dataclass(frozen=True, eq=False, repr=False)(cls)
 
     @cached_property

@@ -3,16 +3,17 @@
 import numpy as np
 
 from veriboost.api.booster.predictor import Predictor
-from veriboost.data.batches import Batches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
-from veriboost.model.tree import Tree
 from veriboost.objectives.base.metric import Scorer
-from veriboost.prediction.incremental import MOST_WALKS, IncrementalPredictor
 from veriboost.prediction.matrix_bins import MatrixBins
+
+_FEW_PREDICTIONS = 4096  # are copied sooner than a kernel is bound to them
 
 
 class EvalSet:
+    """A matrix that is scored in every round, with its prediction cache."""
+
     def __init__(
         self,
         source: Dataset,
@@ -28,8 +29,6 @@ class EvalSet:
         self._bins, self._margins, self._scorers = bins, margins, scorers
         self._same_cuts: Cuts | None = None  # the last that were found to be those of the bins
         self._predictions = np.empty_like(margins)
-        in_batches = isinstance(data.features, Batches)
-        self._incremental = None if in_batches else IncrementalPredictor(data.features, margins)
 
     def margins(self, predictor: Predictor, grown_on: Cuts | None) -> np.ndarray:
         """Add the rounds that are new, and return the margins, which the caller must not change.
@@ -37,19 +36,9 @@ class EvalSet:
         `grown_on` has the cuts of all those rounds, if they are known.
         """
         model = predictor.model
-        new = model.trees[model.round_starts[self.n_rounds] :]
-        plain = [tree for tree in new if isinstance(tree, Tree) and model.tree_weights is None]
-        bins = self._bins_unlike(grown_on) if new else None
-        if (
-            self._incremental
-            and not bins
-            and len(plain) == len(new)
-            and 0 < len(new) * self.data.n_rows <= MOST_WALKS
-        ):
-            self._incremental.add(plain)
-        else:
-            rounds = self.n_rounds, model.n_rounds
-            predictor.add_margins(self.data.features, self._margins, rounds, bins)
+        bins = self._bins_unlike(grown_on) if self.n_rounds < model.n_rounds else None
+        rounds = self.n_rounds, model.n_rounds
+        predictor.add_margins(self.data.features, self._margins, rounds, bins)
         self.n_rounds, self.by_value = model.n_rounds, self.by_value and not bins
         return self._margins
 
@@ -68,7 +57,7 @@ class EvalSet:
         if not self._scorers:
             return []
         given = predictor.objective.metric_input(margins, predictor.n_threads)
-        if given is not self._margins and given.size <= MOST_WALKS:
+        if given is not self._margins and given.size <= _FEW_PREDICTIONS:
             self._predictions[...] = given  # scorers stay bound to an array that they have seen
             given = self._predictions
         # xgboost's values pass through text with 17 decimals.

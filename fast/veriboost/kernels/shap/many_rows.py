@@ -11,6 +11,7 @@ from veriboost.native.kernel import inlined
 from veriboost.native.primitives import convert, load, splat, store, where
 
 LANES = 32
+POINT_LANES = exact.POINT_LANES  # a kernel needs a plain name to see that it is constant
 
 
 class ManyRows(exact.Quadrature):
@@ -45,8 +46,8 @@ class ManyRows(exact.Quadrature):
     def descend(self, edge: np.record, is_right: bool, rule: int, block: Block) -> None:
         """Extend the products by one edge. Writes `effects`, `flags` and `stacks`."""
         constants, n_points = self.effects[block.thread], self.rules.n_points[rule]
-        for q in range(0, n_points, exact.POINT_LANES):
-            found = exact.effects(edge, load(self.rules.points[rule], q, exact.POINT_LANES))
+        for q in range(0, n_points, POINT_LANES):
+            found = exact.effects(edge, load(self.rules.points[rule], q, POINT_LANES))
             for k in range(len(found)):
                 store(constants[k], q, found[k])
         flags, stacks, level = self.flags[block.thread], self.stacks[block.thread], edge.level

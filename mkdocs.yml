@@ -12,18 +12,27 @@ nav:
   - Home: index.md
   - Checking models:
       - commands.md
+      - data-files.md
+      - reports.md
       - audit.md
+      - audit-bounds.md
       - other-libraries.md
       - suite.md
+      - set-aside.md
       - ledger.md
   - The engine:
       - api.md
+      - api-names.md
+      - api-differences.md
       - model-files.md
       - dask.md
+      - dask-cluster.md
       - engine.md
       - benchmarks.md
   - dialects.md
   - reference.md
+  - architecture.md
+  - glossary.md
   - Guide:
       - guide/README.md
       - guide/1-trees.md
@@ -35,6 +44,8 @@ nav:
       - guide/7-relatives.md
       - guide/8-claims.md
       - guide/concepts.md
+  - CONTRIBUTING.md
+  - CHANGELOG.md
 extra_css:
   - site.css
 hooks:

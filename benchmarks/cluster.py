@@ -1,4 +1,4 @@
-"""The figures of docs/dask.md. Run `python -m benchmarks.cluster --help`."""
+"""The figures of docs/dask-cluster.md. Run `python -m benchmarks.cluster --help`."""
 
 import argparse
 import resource

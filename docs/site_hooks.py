@@ -9,20 +9,22 @@ from latex2mathml.converter import convert
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
-README = Path(__file__).parents[1] / "README.md"
+ROOT = Path(__file__).parents[1]
+TOP_PAGES = {"README.md": "index.md"} | {name: name for name in ("CHANGELOG.md", "CONTRIBUTING.md")}
 LINK_TO_SOURCE = re.compile(r"\[([^][]+)\]\((?![a-z]+:|#)(?![^)]*\.(?:md|png|svg)\b)[^)]+\)")
 FORMULA = re.compile(r'(?<=<div class="arithmatex">)\\\[(.*?)\\\]', re.DOTALL)
 
 
 def on_files(files: Files, config: MkDocsConfig) -> None:
-    """Make the README the home page."""
-    text = README.read_text(encoding="utf-8").replace("](docs/", "](")
-    files.append(File.generated(config, "index.md", content=text))
+    """Add the pages at the top of the repository. The README is the home page."""
+    for source, name in TOP_PAGES.items():
+        text = (ROOT / source).read_text(encoding="utf-8").replace("](docs/", "](")
+        files.append(File.generated(config, name, content=text))
 
 
 def on_page_markdown(markdown: str, **_: Any) -> str:
     """Unlink source files, which the site does not hold."""
-    return LINK_TO_SOURCE.sub(r"\1", markdown)
+    return LINK_TO_SOURCE.sub(r"\1", markdown).replace("](../CONTRIBUTING.md", "](CONTRIBUTING.md")
 
 
 def on_page_content(page_html: str, **_: Any) -> str:

@@ -25,7 +25,8 @@ class Dialect:
     float32_scores: bool = True  # every step of a score is float32
     float64_scores: bool = False  # hist and approx round only the finished gain
     zeroes_light_nodes: bool = True  # a node under min_child_weight gets weight 0
-    clipped_score_omits_l1: bool = True  # once weights may be clipped, a score ignores alpha
+    # The part of `float32_scores` that lasted into 3.3: if weights may be clipped, alpha is lost.
+    clipped_score_omits_l1: bool = True
     allows_weightless_child: bool = True  # such a split can win, which ends a lossguide tree
     stops_at_empty_step: bool = True  # growth ends when a step's queued splits all fail
     skips_light_siblings: bool = False  # two nodes too light to split draw no column samples

@@ -37,20 +37,27 @@ def test_listings_and_figures_are_current():
     assert check.returncode == 0, "run: python docs/guide/build.py"
 
 
-def names_in(heading):
-    """Return the names in one column of the table of concepts."""
-    lines = (GUIDE / "concepts.md").read_text(encoding="utf-8").splitlines()
-    headings, _, *rows = (line.split("|") for line in lines if line.startswith("|"))
+def names_in(heading, page="guide/concepts.md"):
+    """Return the names in one column of a page's table."""
+    tables = (DOCS / page).read_text(encoding="utf-8").split("\n\n")
+    (table,) = (table for table in tables if f"| {heading} |" in table)
+    headings, _, *rows = (line.split("|") for line in table.splitlines())
     names = re.findall(r"`(.*?)`", "".join(row[headings.index(f" {heading} ")] for row in rows))
     assert names
     return set(names)
 
 
 @pytest.mark.parametrize(
-    ("heading", "package"), [("Reference", "veriboost_reference"), ("Engine", "veriboost")]
+    ("page", "heading", "package"),
+    [
+        ("guide/concepts.md", "Reference", "veriboost_reference"),
+        ("guide/concepts.md", "Engine", "veriboost"),
+        ("architecture.md", "In the reference", "veriboost_reference"),
+        ("architecture.md", "In the engine", "veriboost"),
+    ],
 )
-def test_the_concepts_name_functions_that_exist(heading, package):
-    for name in names_in(heading):
+def test_the_tables_name_functions_that_exist(page, heading, package):
+    for name in names_in(heading, page):
         assert callable(pkgutil.resolve_name(f"{package}.{name}"))
 
 

@@ -34,6 +34,20 @@ def test_every_objective_conforms(objective, method):
     assert report.nodes > 3 * report.trees
 
 
+@pytest.mark.parametrize("scope", ["tree", "level", "node"])
+def test_a_column_sample_of_rate_0_has_one_column(scope):
+    assert_conforms(problem(**{f"colsample_by{scope}": 0}))
+
+
+@pytest.mark.parametrize("estimated", [1, 0])
+def test_boost_from_average_is_held_to_what_is_stated(estimated):
+    case = problem(boost_from_average=estimated)
+    model = case.saved(library=veriboost)  # xgboost cannot train with 0 and no base_score
+    assert_conforms(case, model)
+    report = case.given(boost_from_average=not estimated).audit(model)
+    assert (report.verdict, report.findings[0].check) == ("violates", "intercept")
+
+
 @pytest.mark.parametrize("batch", range(8))
 def test_random_mixtures_of_parameters_conform(batch):
     for seed in range(50 * batch, 50 * batch + 50):

@@ -60,6 +60,7 @@ def _groups(value: Any) -> Any:
 
 AMOUNT = within(0, FLOAT32_MAX), "a number, at least 0"
 SHARE = within(math.ulp(0), 1), "a number above 0 and at most 1"
+FRACTION = within(0, 1), "a number from 0 to 1"
 COUNT = within(0, 2**32, whole=True), "a whole number, at least 0"
 SWITCH = _switch, "true or false"
 REAL = within(-FLOAT32_MAX, FLOAT32_MAX), "a number"
@@ -83,9 +84,9 @@ TREE_PARAMETERS: dict[str, Spec] = {
     "grow_policy": ("depthwise", *choice("depthwise", "lossguide")),
     "max_bin": (256, within(2, 2**31 - 1, whole=True), "a whole number, at least 2"),
     "subsample": (1.0, *SHARE),
-    "colsample_bytree": (1.0, *SHARE),
-    "colsample_bylevel": (1.0, *SHARE),
-    "colsample_bynode": (1.0, *SHARE),
+    "colsample_bytree": (1.0, *FRACTION),
+    "colsample_bylevel": (1.0, *FRACTION),
+    "colsample_bynode": (1.0, *FRACTION),
     "seed": (0, int, "a whole number"),
     "seed_per_iteration": (False, *SWITCH),
     "feature_weights": (None, several(AMOUNT[0]), "a list of numbers, each at least 0"),
@@ -105,14 +106,17 @@ UNAUDITABLE_PARAMETERS: dict[str, Spec] = {
     "process_type": ("default", str, "text"),
     "updater": (None, str, "text"),
     "multi_strategy": ("one_output_per_tree", str, "text"),
+    "default_direction": ("learn", str, "text"),
+    "opt_dense_col": (1.0, *FRACTION),
     "rate_drop": (0.0, *AMOUNT),
     "skip_drop": (0.0, *AMOUNT),
     "one_drop": (False, *SWITCH),
     "lambdarank_unbiased": (False, *SWITCH),
 }
-# No config of xgboost's holds these, and a report lists them only if they are set.
+# These are never taken from a config, and a report lists them only if they are set.
 TRAINING_PARAMETERS: dict[str, Spec] = {
     "order_free": (False, *SWITCH),  # veriboost's own
+    "boost_from_average": (None, *SWITCH),
     "num_boost_round": (None, *COUNT),
     "early_stopping_rounds": (None, *COUNT),
     "callbacks": (None, bool, "a list"),
@@ -133,6 +137,7 @@ WITHOUT_EFFECT = frozenset(
         *("eval_metric", "disable_default_eval_metric", "importance_type", "enable_categorical"),
         *("feature_types", "max_cached_hist_node", "sparse_threshold", "use_label_encoder"),
         *("num_target", "lambdarank_bias_norm", "normalize_type", "sample_type", "refresh_leaf"),
+        *("debug_synchronize", "fail_on_invalid_gpu_id", "multi_projection_ratio"),
         *("missing", "dialect"),
     }
 )

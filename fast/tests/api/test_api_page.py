@@ -1,4 +1,4 @@
-"""docs/api.md is true of veriboost and of the installed xgboost."""
+"""The pages on the API are true of veriboost and of the installed xgboost."""
 
 import inspect
 import re
@@ -11,12 +11,15 @@ import xgboost
 from veriboost.objectives import METRICS, OBJECTIVES
 from veriboost.settings import parsing
 
-PAGE = (Path(__file__).parents[3] / "docs" / "api.md").read_text(encoding="utf-8")
+DOCS = Path(__file__).parents[3] / "docs"
+PAGE = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("api.md", "api-names.md"))
 ESTIMATORS = [name for name in xgb.__all__ if name.startswith("XGB")]
 
 
 def cells(row):
-    line = re.search(rf"^\| `?{row}`? \|(.*)\|$", PAGE.partition("## Names")[2], re.MULTILINE)
+    line = re.search(
+        rf"^\| `?{row}`? \|(.*)\|$", PAGE.partition("# Names and their status")[2], re.MULTILINE
+    )
     return [set(re.findall("`(.+?)`", cell)) for cell in line[1].split("|")]
 
 

@@ -32,6 +32,8 @@ class Task(NamedTuple):
 
 
 class Round(NamedTuple):
+    """What the first worker sends the client after a round."""
+
     trees: list[Any]
     scores: list[evaluation.Score]
     base_score: tuple[float, ...]
@@ -40,6 +42,8 @@ class Round(NamedTuple):
 
 @dataclass
 class _WorkerState:
+    """What a worker keeps from one command of a training to the next."""
+
     tables: list[Pieces]
     matrices: list[DMatrix] = field(default_factory=list)
     task: Task = field(default=Task([], None, None))

@@ -91,7 +91,7 @@ def _check_params(params: dict[str, Any]) -> None:
 
 
 class _Driver:
-    """The client's model is always a checkpoint, from which a new group can go on."""
+    """The client's side of a training. Its model is a checkpoint for any new group of workers."""
 
     def __init__(self, client: Client, names: dict[DaskDMatrix, str], task: boosting.Task) -> None:
         self._names, self._task = names, task

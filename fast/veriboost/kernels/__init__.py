@@ -12,5 +12,6 @@ In the order in which training uses them:
 
 A kernel's docstring names the arrays that it writes. After "Reference:" it names the function of
 `veriboost_reference` that it must agree with, so a search for that name leads from the textbook
-to the same step here. Kernels allocate nothing and trust their arguments.
+to the same step here. A kernel without one only plans work or moves data, which the reference has
+no need to do. Kernels allocate nothing and trust their arguments.
 """

@@ -25,7 +25,7 @@ def exponentiate(values: np.ndarray) -> None:
     """Replace float32 values by their exponentials. Writes `values`.
 
     A result stands only if the two ends of its interval of doubt round to the same float.
-    Reference: `arithmetic.libm.function`.
+    Reference: `arithmetic.libm.call`.
     """
     whole = len(values) - len(values) % _LANES
     for start in range(0, whole, _LANES):

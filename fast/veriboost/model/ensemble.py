@@ -45,6 +45,8 @@ def category_set(tree: AnyTree, node: int) -> np.ndarray:
 
 @dataclass
 class Model:
+    """A boosted ensemble: its trees in rounds, its intercept, its objective and its columns."""
+
     dialect: Dialect
     objective: ObjectiveParams = field(default_factory=ObjectiveParams)
     n_features: int = 0  # 0 until the model has met data

@@ -13,7 +13,7 @@ Categories = np.ndarray
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """Each field has an entry for every column, or is None if unknown."""
+    """The columns' names, types and categories. Each is None if unknown."""
 
     names: tuple[str, ...] | None = None
     types: tuple[str, ...] | None = None

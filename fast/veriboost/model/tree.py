@@ -10,7 +10,7 @@ __all__ = ["DELETED", "NODE", "NO_NODE", "Tree"]
 
 
 class Tree(NamedTuple):
-    """Nodes by id, root first. Never changed once made."""
+    """A finished tree: its nodes by id, root first. It is never changed."""
 
     nodes: np.ndarray  # NODE
     categories: np.ndarray  # int32: for each categorical split, the rising codes that go right

@@ -10,6 +10,8 @@ from veriboost.model.tree import NO_NODE
 
 
 class Leaf(NamedTuple):
+    """A leaf, with one value or with one for each output."""
+
     id: int
     depth: int
     cover: float
@@ -17,6 +19,8 @@ class Leaf(NamedTuple):
 
 
 class Split(NamedTuple):
+    """A split, stated as a question with a child for yes and one for no."""
+
     id: int
     depth: int
     cover: float

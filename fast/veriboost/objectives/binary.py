@@ -53,7 +53,7 @@ def _apply_sigmoid(task: int, thread: int, n_tasks: int, margins: np.ndarray) ->
 
 
 @kernel
-def _logistic_gradients(
+def logistic_gradients(
     task: int, thread: int, problem: Problem, scale: np.float32, scratch: np.ndarray
 ) -> None:
     """Find the gradients of log loss, a block of rows at a time.
@@ -92,7 +92,7 @@ class Logistic(Objective):
     def steps(self, setup: Setup) -> list[Step]:
         scale = np.float32(self.params.scale_pos_weight)
         scratch = aligned_empty((setup.n_threads, _BLOCK), np.float32)
-        return [setup.step(_logistic_gradients(setup.problem, scale, scratch))]
+        return [setup.step(logistic_gradients(setup.problem, scale, scratch))]
 
     def estimate_base_score(self, data: Dataset, draws: Draws) -> np.ndarray:
         scale = np.float32(self.params.scale_pos_weight)
@@ -172,7 +172,7 @@ class Hinge(Objective):
 
 
 class LogLossTerm(Term):
-    """The term of `logloss`. Reference: `objectives.binary.LogLossTerm`."""
+    """The term of `logloss`. Reference: `objectives.binary.LogLoss`."""
 
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32 | float:

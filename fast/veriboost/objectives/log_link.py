@@ -46,7 +46,7 @@ class LogLink(Objective):
 
 
 class PoissonLoss(Loss):
-    """PoissonLoss's derivatives, with the hessian taken at the far end of the longest step.
+    """Poisson's derivatives, with the hessian taken at the far end of the longest step.
 
     Reference: `objectives.log_link.XGBoostPoisson`.
     """
@@ -202,7 +202,7 @@ class GammaTerm(Term):
 
 
 class GammaDevianceTerm(Term):
-    """The term of `gamma-deviance`. Reference: `objectives.log_link.GammaDevianceTerm`."""
+    """The term of `gamma-deviance`. Reference: `objectives.log_link.GammaDeviance`."""
 
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:

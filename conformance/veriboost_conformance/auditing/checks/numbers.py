@@ -75,12 +75,14 @@ def estimated_intercept(inputs: AuditInputs) -> Rounded:
 
 def intercept_is_taken_as_given(inputs: AuditInputs) -> bool:
     """Say whether the file calls its intercept given, and the user does not say otherwise."""
-    unstated = inputs.params["base_score"] is None
+    unstated = inputs.params["base_score"] is None and inputs.params["boost_from_average"] is None
     return unstated and inputs.model.intercept_was_given and not inputs.dialect.foreign
 
 
 def intercept_findings(inputs: AuditInputs) -> Iterator[Finding]:
     stored, stated = inputs.model.intercept, inputs.params["base_score"]
+    if stated is None and inputs.params["boost_from_average"] is False:
+        stated = (0.5,)
     if stated is not None:
         values = np.array(stated)
         if len(values) not in (1, len(stored)) or not agrees(stored, values, _ulp(values)).all():

@@ -101,7 +101,9 @@ def read_config(config: Mapping) -> tuple[dict[str, Any], bool]:
     if "tree_method" not in found:
         raise InputError("The parameters are not the save_config() of a tree booster.")
     # The model's own intercept is no statement about it, and every config names an updater.
-    found.pop("base_score", None)
+    found = {
+        name: v for name, v in found.items() if name not in ("base_score", "boost_from_average")
+    }
     if not learner["gradient_booster"].get("specified_updater"):
         found.pop("updater", None)
     values = _read_all({name: value for name, value in found.items() if name in PARAMETERS})

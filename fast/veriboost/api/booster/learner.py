@@ -26,7 +26,7 @@ _RESET_BY_LOADING = TREE.keys() - {"order_free"}
 
 
 class Learner:
-    """Holds a booster's latest snapshot. Whoever reads two things of it must take `now` once."""
+    """The holder of a booster's latest snapshot. To read two things of it, take `now` once."""
 
     def __init__(
         self,

@@ -11,7 +11,7 @@ ROW_TYPES = frozenset(map(np.dtype, ["f8", "f4", "f2", "i4", "i2", "i1", "u4", "
 
 
 class RowPredictor:
-    """Kernels bound once to buffers of their own. It serves one thread at a time."""
+    """A predictor for single rows, with buffers of its own. It serves one thread at a time."""
 
     def __init__(
         self, forest: Forest, n_features: int, intercepts: np.ndarray, objective: Objective

@@ -49,6 +49,8 @@ class TrainingState(NamedTuple):
 
 
 class Snapshot:
+    """A booster's model, parameters and generators at one moment, with caches made from them."""
+
     def __init__(
         self, model: Model, params: dict[str, Any], randomness: Randomness | None = None
     ) -> None:

@@ -10,6 +10,8 @@ from veriboost.settings.errors import XGBoostError
 
 
 class _Forest(XGBModel):
+    """What the random forests share: `n_estimators` counts the trees of their one round."""
+
     def __init__(
         self,
         *,

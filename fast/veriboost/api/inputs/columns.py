@@ -38,7 +38,7 @@ def _one_string_each(what: str, given: Any, n_features: int) -> tuple[str, ...] 
 
 
 class WidthError(XGBoostError):
-    """In scikit-learn's words, to which an estimator adds its name."""
+    """A wrong number of columns, told in scikit-learn's words. An estimator adds its name."""
 
 
 def check_width(features: Features, n_features: int) -> None:

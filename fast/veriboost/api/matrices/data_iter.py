@@ -7,7 +7,7 @@ from veriboost.settings.errors import XGBoostError
 
 
 class DataIter(ABC):
-    """Define `next` and `reset`, and give an instance to `QuantileDMatrix`.
+    """A source of batches. Define `next` and `reset`, and give it to `QuantileDMatrix`.
 
     It is read several times, and must give the same batches each time. A batch is always released
     before the next one; `on_host` and `min_cache_page_bytes` concern only xgboost's GPU cache.

@@ -260,7 +260,7 @@ class DMatrix:
 
 
 class ZeroCopyDMatrix(DMatrix):
-    """It does not outlive one call, so it need not copy the user's array."""
+    """A DMatrix that does not outlive one call, and so need not copy the user's array."""
 
     _copies = False
 

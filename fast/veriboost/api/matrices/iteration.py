@@ -99,13 +99,15 @@ def _changed(what: str) -> XGBoostError:
 
 
 class _Batch(NamedTuple):
+    """One batch of an iterator, checked and copied."""
+
     data: Dataset
     info: BatchInfo
     queries: dict[str, np.ndarray]
 
 
 class _Reader:
-    """Gives an iterator's batches to any number of readings, which may overlap or break off."""
+    """A reader of an iterator, for any number of passes, which may overlap or break off."""
 
     def __init__(self, iterator: DataIter, options: dict[str, Any]) -> None:
         self._iterator, self._options = iterator, options

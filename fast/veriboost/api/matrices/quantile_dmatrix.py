@@ -158,7 +158,7 @@ class QuantileDMatrix(DMatrix):
 
 
 class ZeroCopyQuantileDMatrix(QuantileDMatrix):
-    """Like `ZeroCopyDMatrix`."""
+    """A QuantileDMatrix that does not outlive one call, and so need not copy the user's array."""
 
     _copies = False
 

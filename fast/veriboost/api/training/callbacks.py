@@ -18,7 +18,10 @@ _MAXIMISED_SINCE_3_5 = re.compile("ams@|interval-regression-accuracy")
 
 
 class TrainingCallback:
-    """Override any of the four hooks. `epoch` counts from 0 in each call of `train` or `cv`."""
+    """The base class of callbacks. Override any of the four hooks.
+
+    `epoch` counts from 0 in each call of `train` or `cv`.
+    """
 
     __module__ = "veriboost.callback"
     EvalsLog = EvalsLog
@@ -41,7 +44,7 @@ class TrainingCallback:
 
 
 class LearningRateScheduler(TrainingCallback):
-    """Set the learning rate from a sequence, or from a function of the epoch.
+    """A callback that sets the learning rate from a sequence, or from a function of the epoch.
 
     Before dialect 3.5 an epoch's rate is set after it, so the first round uses the parameters'.
     """
@@ -73,7 +76,7 @@ class LearningRateScheduler(TrainingCallback):
 
 
 class EarlyStopping(TrainingCallback):
-    """Stop after `rounds` rounds in which a metric did not improve by more than `min_delta`.
+    """A callback that stops after `rounds` rounds without a gain of more than `min_delta`.
 
     It watches the last metric of the last evaluation set unless they are named. `save_best` drops
     the rounds after the best one. `stopping_history` keeps the scores that it watched.
@@ -150,7 +153,7 @@ def _named_or_last(what: str, name: str | None, known: dict[str, Any]) -> str:
 
 
 class EvaluationMonitor(TrainingCallback):
-    """Print the scores every `period` rounds, and after the last. Only rank 0 exists here."""
+    """A callback that prints the scores every `period` rounds and after the last, on rank 0."""
 
     __module__ = "veriboost.callback"
 
@@ -196,7 +199,7 @@ class EvaluationMonitor(TrainingCallback):
 
 
 class TrainingCheckPoint(TrainingCallback):
-    """Save the model every `interval` rounds, as `directory/name_ROUND.ubj` or `.pkl`."""
+    """A callback that saves every `interval` rounds, as `directory/name_ROUND.ubj` or `.pkl`."""
 
     __module__ = "veriboost.callback"
     default_format = "ubj"
@@ -231,6 +234,6 @@ class TrainingCheckPoint(TrainingCallback):
 
 
 class ProgressBar(TrainingCallback):
-    """Show the rounds done and the last score in a notebook, or on a terminal's standard error."""
+    """A callback that shows the rounds done and the last score, in a notebook or a terminal."""
 
     __module__ = "veriboost.callback"

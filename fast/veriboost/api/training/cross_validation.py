@@ -21,6 +21,8 @@ from veriboost.settings.parsing import Params, read_pairs
 
 @dataclass
 class Fold:
+    """One fold's matrices and booster, under the names that xgboost gives callbacks."""
+
     dtrain: DMatrix
     dtest: DMatrix
     bst: Booster

@@ -35,11 +35,15 @@ class WorkerContext:
 
 @dataclass
 class Failure:
+    """An error that a command raised, on its way to the client."""
+
     error: BaseException
 
 
 @dataclass
 class WorkerActor:
+    """The handle by which a worker's event loop passes commands to the running task."""
+
     communicator: DaskCommunicator
     commands: queue.SimpleQueue[tuple[bytes, Future]] = field(default_factory=queue.SimpleQueue)
     n_commands: int = 0

@@ -1,4 +1,4 @@
-"""How the actors of a group agree: over Dask's own connections between workers.
+"""Allreduce among the actors of a group, over Dask's own connections between workers.
 
 They form a tree. Each merges its children's parts with its own and hands the result to its parent,
 and the root's conclusion comes back down as the replies.
@@ -29,18 +29,25 @@ class WorkerLost(Exception):
 
 
 class ActorAddress(NamedTuple):
+    """Where an actor of the group can be reached."""
+
     address: str  # of the worker
     key: str  # of the actor's task
 
 
 class _Message(NamedTuple):
+    """A child's part of an allreduce, and the future on which it awaits the result."""
+
     rank: int
     part: Any
     reply: Future
 
 
 class DaskCommunicator(Communicator):
-    """Its coroutines run on the worker's event loop, and the rest on the actor's thread."""
+    """The communicator of one Dask worker.
+
+    Its coroutines run on the worker's event loop, and the rest on the actor's thread.
+    """
 
     def __init__(self, worker: Worker, peers: list[ActorAddress], rank: int) -> None:
         self._worker, self._peers, self.rank = worker, peers, rank

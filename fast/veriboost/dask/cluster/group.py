@@ -33,7 +33,7 @@ class WorkerGroupLost(Exception):
 
 
 class WorkerGroup:
-    """Runs functions on the workers that hold some tables, until its `with` block ends."""
+    """The workers that hold some tables. It runs functions on them until its `with` block ends."""
 
     def __init__(self, client: Client, tables: Sequence[Table]) -> None:
         self._client, self._tables = client, tables

@@ -40,7 +40,7 @@ _UNDERFLOW = 1e-30
 
 
 class Search(NamedTuple):
-    """Names the search of one node's splits on one feature, and the thread that does it."""
+    """The search of one node's splits on one feature, and the thread that does it."""
 
     node: int
     feature: int

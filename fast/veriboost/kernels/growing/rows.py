@@ -147,7 +147,7 @@ def add_leaves(task: int, thread: int, n_tasks: int, sample: RowSample, totals: 
 def add_round(task: int, thread: int, leaves: np.ndarray, margins: np.ndarray) -> None:
     """Move a round's leaves, (outputs, rows), into the margins, (rows, outputs).
 
-    Writes `margins`, and zeros to `leaves`.
+    Writes `margins`, and zeros to `leaves`. Reference: `booster.Booster.update_margins`.
     """
     start, stop = task_rows(len(margins), task)
     for first in range(start, stop, 128):

@@ -70,7 +70,10 @@ def walk_margins(
 def walk_leaves(
     task: int, thread: int, n_tasks: int, trees: Trees, rows: Rows, leaves: np.ndarray
 ) -> None:
-    """Find the id of each of one task's rows' leaves. Writes `leaves`, of shape (rows, trees)."""
+    """Find the id of each of one task's rows' leaves.
+
+    Writes `leaves`, of shape (rows, trees). Reference: `method.tree.find_leaf`.
+    """
     start, stop = part(len(leaves), n_tasks, task)
     for row in range(start, stop):
         for tree in range(len(trees.outputs)):

@@ -62,7 +62,7 @@ def decode(raw: bytes) -> Any:
 
 
 class _Decoder:
-    """Reading past the end raises IndexError or struct.error."""
+    """A cursor in a UBJSON document. Reading past the end raises IndexError or struct.error."""
 
     def __init__(self, raw: bytes) -> None:
         self.raw, self.size = raw, len(raw)

@@ -68,7 +68,7 @@ def _log_odds(query: Query, upper: int, lower: int) -> Vector:
 
 
 class TopPairs(Pairing):
-    """Pairs each of the top `count` rows with every row below it.
+    """The pairs of each of the top `count` rows with every row below it.
 
     Reference: `objectives.ranking.top_pairs`.
     """
@@ -99,7 +99,7 @@ class TopPairs(Pairing):
 
 
 class RandomPairs(Pairing):
-    """Pairs each row with `count` partners, drawn from the rows of other labels.
+    """The pairs of each row with `count` partners, drawn from the rows of other labels.
 
     Reference: `objectives.ranking.random_pairs`.
     """

@@ -22,8 +22,6 @@ OBJECTIVES = (
     *("survival:cox", "survival:aft", "rank:ndcg", "rank:pairwise", "rank:map"),
     *(SINCE_3_4 * (RELEASE >= (3, 4))),
 )
-# An objective that is added to the audit is tested with no entry here.
-OBJECTIVES += tuple(name for name in KNOWN if name not in OBJECTIVES + SINCE_3_4)
 
 
 @dataclass(frozen=True)

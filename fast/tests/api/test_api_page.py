@@ -78,6 +78,15 @@ def test_arguments_that_may_go_by_position_are_in_xgboosts_order(scope):
             assert all(a == b for a, b in zip(mine, arguments(theirs[name]), strict=False)), name
 
 
+def xgboosts_objectives(data):
+    """xgboost lists them only when it refuses another."""
+    with pytest.raises(xgboost.core.XGBoostError) as refusal:
+        xgboost.train({"objective": "none"}, data, 1)
+    names = re.findall(r"candidate: (\S+)", str(refusal.value))
+    assert "reg:squarederror" in names
+    return names
+
+
 def xgboosts_parameters():
     """Every parameter, with its default, that a configuration reveals."""
     found = {}
@@ -87,8 +96,8 @@ def xgboosts_parameters():
     ]
     for params in [{}, {"tree_method": "exact"}, {"booster": "dart"}, *jobs]:
         name = params.get("objective", "")
-        if "expectile" not in name or xgboost.__version__ >= "3.3":
-            params |= {"verbosity": 0, "num_class": 2 * name.startswith("multi")}
+        params |= {"verbosity": 0, "num_class": 2 * name.startswith("multi")}
+        if not name or name in xgboosts_objectives(data):
             config = xgboost.train(params, data, 1).save_config()
             found = dict(re.findall(r'"(\w+)":"([^"]*)"', config)) | found
     for name in ("name", "num_feature", "num_trees", "rng_state"):  # state, not settings

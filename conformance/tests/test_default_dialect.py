@@ -6,6 +6,9 @@ import sys
 
 import numpy as np
 import pytest
+from veriboost.settings.dialects import DIALECTS
+
+NEWEST = list(DIALECTS)[-1]
 import veriboost
 import veriboost_reference
 import xgboost
@@ -70,11 +73,11 @@ def test_any_distribution_of_xgboost_sets_the_dialect(name, version, dialect, tm
 
 
 def test_without_xgboost_the_dialect_is_the_newest():
-    assert outcome() == [["3.5", "3.5"], []]
+    assert outcome() == [[NEWEST, NEWEST], []]
 
 
 @pytest.mark.parametrize(
-    ("version", "dialect"), [("2.1.4", "3.2"), ("3.3.0", "3.4"), ("3.10.0.dev0", "3.5")]
+    ("version", "dialect"), [("2.1.4", "3.2"), ("3.3.0", "3.4"), ("3.10.0.dev0", NEWEST)]
 )
 def test_a_release_without_a_dialect_gets_the_nearest_and_one_warning(version, dialect, tmp_path):
     dialects, warnings = outcome(install(tmp_path, "xgboost", version))

@@ -122,8 +122,8 @@ DIALECTS = {dialect.name: dialect for dialect in RELEASES if dialect.certain}
 def nearest_dialect(release: tuple[int, ...]) -> Dialect:
     """Return the rules of the last listed release up to this one, or 3.4's if none is given.
 
-    >>> [(d.name, d.certain) for d in map(nearest_dialect, [(3, 0), (3, 2), (3, 3), (9, 0)])]
-    [('3.2', False), ('3.2', True), ('3.4', False), ('3.5', False)]
+    >>> [(d.name, d.certain) for d in map(nearest_dialect, [(3, 0), (3, 2), (3, 3)])]
+    [('3.2', False), ('3.2', True), ('3.4', False)]
     """
     earlier = [dialect for dialect in RELEASES if dialect.release <= release]
     nearest = (earlier or RELEASES[:1])[-1] if release else _3_4

@@ -6,13 +6,13 @@ import sys
 
 import numpy as np
 import pytest
-from veriboost.settings.dialects import DIALECTS
-
-NEWEST = list(DIALECTS)[-1]
 import veriboost
 import veriboost_reference
 import xgboost
 from numpy.testing import assert_array_equal
+from veriboost.settings.dialects import DIALECTS
+
+NEWEST = list(DIALECTS)[-1]
 
 # Looks for xgboost in the given folders alone, and prints each model's release and the warnings.
 PROGRAM = """

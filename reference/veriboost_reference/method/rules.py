@@ -41,7 +41,7 @@ class Rules:
 
     def improves(self, gain: float, params: TreeParameters) -> bool:
         """Say whether a split would lower the objective if its extra leaf were free."""
-        return gain + params.gamma > 0
+        return gain + params.gamma > 0  # the gain has had γ taken off, so add it back
 
     def pays(self, gain: float, params: TreeParameters) -> bool:
         """Say whether a split lowers the objective by more than its extra leaf costs."""

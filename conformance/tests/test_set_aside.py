@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from veriboost_conformance import oracle
+from veriboost_conformance import compare, oracle
 from veriboost_conformance.suite import Problem, replay, runner
 from veriboost_conformance.suite.assertions import Diverged, NotConforming, ScoresDiffer, Violation
 from veriboost_conformance.suite.implementations import BUILT_IN, OURS, Implementation
@@ -110,7 +110,8 @@ def with_last_bit_changed(problem):
 
 
 def test_a_property_past_a_cap_fails_the_run(command, monkeypatch):
-    """A fault in the test for exact sums lets every wrong last bit through, but for the cap."""
+    """Faults in the harness would let every wrong last bit through, but for the cap."""
+    monkeypatch.setattr(oracle, "audit_on", lambda model, *_: compare(model, model))
     monkeypatch.setattr(oracle, "model_sums_are_exact", lambda *_, **__: False)
     monkeypatch.setitem(BUILT_IN, "engine", replace(ENGINE, fit=with_last_bit_changed))
     monkeypatch.delitem(BUILT_IN, "reference")
@@ -147,6 +148,6 @@ def test_a_property_whose_examples_are_all_set_aside_is_no_pass(monkeypatch):
 
 def test_the_docs_have_every_reason_with_its_caps():
     text = PAGE.read_text(encoding="utf-8")
-    rows = re.findall(r"^\| `(\w+)` \|.*?\| ([\d.]+)% \|.*?\| ([\d.]+)% \|$", text, re.MULTILINE)
+    rows = re.findall(r"^\| `(\w+)` .*\| ([\d.]+)% \|[^|]+\| ([\d.]+)% \|$", text, re.MULTILINE)
     documented = {name: (float(run), float(one)) for name, run, one in rows}
     assert documented == {r.name: pytest.approx([100 * cap for cap in r.cap]) for r in REASONS}

@@ -158,47 +158,61 @@ def _has_alpha_and_a_step_limit(failure: NotConforming) -> bool:
     return {"alpha", "max_delta_step"} <= failure.problem.params.keys()
 
 
-X = Cap(1, 1)
+_RARE = Cap(0.002, 0.05)
 # The first reason that applies is the one that is counted.
 REASONS = [
     # xgboost has no single answer, and our model passes the audit.
-    Reason("inexact_sums", NotIdentical, _audited("sums"), X),
-    Reason("xgboost_breaks_constraints", NotIdentical, _audited("interaction"), X),
-    Reason("other_compiler", NotIdentical, _audited("compiler"), X),
-    Reason("other_installation", NotIdentical, _audited("installation"), X),
+    Reason("inexact_sums", NotIdentical, _audited("sums"), Cap(0.02, 0.3)),
+    Reason("xgboost_breaks_constraints", NotIdentical, _audited("interaction"), _RARE),
+    Reason("other_compiler", NotIdentical, _audited("compiler"), Cap(0.02, 1)),
+    Reason("other_installation", NotIdentical, _audited("installation"), Cap(0.4, 1)),
     # xgboost has no single answer, and the audit has none either.
-    Reason("rounding_meets_a_quirk", NotIdentical, _only_rounding_bars_a_pass, X),
-    Reason("neither_model_auditable", NotIdentical, _neither_model_can_be_audited, X),
+    Reason("rounding_meets_a_quirk", NotIdentical, _only_rounding_bars_a_pass, _RARE),
+    Reason("neither_model_auditable", NotIdentical, _neither_model_can_be_audited, _RARE),
     # A gradient is not finite, so veriboost stops.
-    Reason("a_diverged_fit_goes_on", Diverged, _xgboost_overflows_too, X),
-    Reason("order_free_diverges", Diverged, _both_stop_under_order_free, X),
+    Reason("a_diverged_fit_goes_on", Diverged, _xgboost_overflows_too, Cap(0.01, 0.1)),
+    Reason("order_free_diverges", Diverged, _both_stop_under_order_free, Cap(0.002, 0.1)),
     # The audit does not pass a model that was trained by xgboost's rules.
-    Reason("midpoint_leaves_its_gap", NotInDialect, _blamed_on(defects.FAILED_MIDPOINT), X),
-    Reason("gain_overflows", NotInDialect, _blamed_on(defects.OVERFLOWED_GAIN), X),
-    Reason("weightless_child_ends_tree", NotInDialect, _blamed_on(defects.ENDED_TREE), X),
-    Reason("forest_carries_constraints", NotInDialect, _blamed_on(defects.CARRIED_CONSTRAINTS), X),
     Reason(
-        "xgboost_diverged", NotInDialect, lambda f: xgboost_diverges(f.problem), X, only="xgboost"
+        "midpoint_leaves_its_gap",
+        NotInDialect,
+        _blamed_on(defects.FAILED_MIDPOINT),
+        Cap(0.005, 0.15),
     ),
-    Reason("unbounded_leaf", NotInDialect, lambda f: _is_undecided(f.report, f.model), X),
-    # A fault of some releases breaks a property.
-    Reason("aucpr_loses_light_positives", ScoresDiffer, _aucpr_cancels, X),
-    Reason("ndcg_does_not_weigh_an_empty_query", ScoresDiffer, _ndcg_exceeds_one, X),
+    Reason("gain_overflows", NotInDialect, _blamed_on(defects.OVERFLOWED_GAIN), _RARE),
+    Reason("weightless_child_ends_tree", NotInDialect, _blamed_on(defects.ENDED_TREE), _RARE),
     Reason(
-        "a_constrained_root_counts_rows_for_columns", NotConforming, _root_sees_too_few_columns, X
+        "forest_carries_constraints", NotInDialect, _blamed_on(defects.CARRIED_CONSTRAINTS), _RARE
+    ),
+    Reason(
+        "xgboost_diverged",
+        NotInDialect,
+        lambda f: xgboost_diverges(f.problem),
+        _RARE,
+        only="xgboost",
+    ),
+    Reason("unbounded_leaf", NotInDialect, lambda f: _is_undecided(f.report, f.model), _RARE),
+    # A fault of some releases breaks a property.
+    Reason("aucpr_loses_light_positives", ScoresDiffer, _aucpr_cancels, _RARE),
+    Reason("ndcg_does_not_weigh_an_empty_query", ScoresDiffer, _ndcg_exceeds_one, _RARE),
+    Reason(
+        "a_constrained_root_counts_rows_for_columns",
+        NotConforming,
+        _root_sees_too_few_columns,
+        _RARE,
     ),
     Reason(
         "a_step_limit_drops_alpha_from_the_gain",
         NotConforming,
         _has_alpha_and_a_step_limit,
-        X,
+        Cap(0.02, 0.6),
         properties=("an_idle_step_limit_changes_nothing", "any_mixture_conforms"),
     ),
     Reason(
         "an_unseen_category_borrows_a_score",
         Violation,
         lambda _: True,
-        X,
+        Cap(0.02, 1),
         properties=("an_unseen_category_borrows_no_score",),
         only="xgboost",
     ),

@@ -5,10 +5,8 @@ It is not a public interface.
 """
 
 import importlib
-import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,6 +25,7 @@ from veriboost.settings.decimals import read_decimal
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import DivergedError, XGBoostError
 from veriboost.settings.params import MAX_OUTPUTS
+from veriboost.settings.thresholds import THRESHOLDS
 
 if TYPE_CHECKING:
     from veriboost.dask.cluster.actor import WorkerContext
@@ -36,7 +35,7 @@ if TYPE_CHECKING:
 __all__ = [
     "MAX_FILE_BYTES",
     "MAX_OUTPUTS",
-    "PATHS",
+    "THRESHOLDS",
     "DivergedError",
     "Sketcher",
     "WorkerContext",
@@ -48,6 +47,7 @@ __all__ = [
     "compute",
     "is_frame",
     "json_text",
+    "lowered_thresholds",
     "order_free_cuts",
     "read_decimal",
     "release",
@@ -55,7 +55,7 @@ __all__ = [
     "threaded_jobs",
     "too_deep",
     "ubjson",
-    "watching_paths",
+    "watching_thresholds",
     "write_atomically",
 ]
 
@@ -70,33 +70,31 @@ def __getattr__(name: str) -> Any:
 
 threaded_jobs = count_shared_jobs
 
-# Ways of working that only large data calls for, each with a function that it alone calls.
-PATHS = {
-    "features bundled": "_list_codes",
-    "sparse histograms": "_sparse_bins",
-    "binned column search": "binned_blocks",
-    "a tree regrown with larger arrays": "Trainer._enlarge",
-    "trees grown side by side": "TreeParallelGrower.grow",
-    "prediction by blocks": "BlockPredictor.add_margins",
-}
-
 
 @contextmanager
-def watching_paths() -> Iterator[set[str]]:
-    """Yield a set that, after the block, holds the PATHS that this thread took in it."""
-    called: set[str] = set()
-    taken: set[str] = set()
-
-    def notice(frame: FrameType, *_: object) -> None:
-        called.add(frame.f_code.co_qualname)
-
-    earlier = sys.gettrace()
-    sys.settrace(notice)
+def watching_thresholds() -> Iterator[set[tuple[str, bool]]]:
+    """Yield a set that, after the block, has each threshold's name with the sides taken in it."""
+    taken: set[tuple[str, bool]] = set()
+    for threshold in THRESHOLDS:
+        threshold.sides.clear()
     try:
         yield taken
     finally:
-        sys.settrace(earlier)
-    taken.update(path for path, function in PATHS.items() if function in called)
+        taken.update((each.name, side) for each in THRESHOLDS for side in each.sides)
+
+
+@contextmanager
+def lowered_thresholds(names: Collection[str]) -> Iterator[None]:
+    """Put these thresholds at their least, so that small data takes the paths for large data."""
+    limits = {each: each.limit for each in THRESHOLDS}
+    try:
+        for each in THRESHOLDS:
+            if each.name in names and each.least is not None:
+                each.limit = each.least
+        yield
+    finally:
+        for each, limit in limits.items():
+            each.limit = limit
 
 
 def order_free_cuts(

@@ -8,6 +8,7 @@ import json
 import numpy as np
 import pytest
 import veriboost as xgb
+import xgboost
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -191,3 +192,11 @@ def test_logitraw_gives_probabilities_and_their_classes():
     model = xgb.XGBClassifier(objective="binary:logitraw").fit(rows([0] * 20 + [1] * 20), y)
     assert_allclose(model.predict_proba(rows([0, 1])), [[0.9, 0.1], [0.45, 0.55]], atol=1e-3)
     assert model.predict(rows([0, 1])).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("groups", [[], "[]", "[[]]", ""])
+def test_an_empty_list_of_interactions_means_what_it_does_to_xgboost(groups):
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    y, params = np.sin(2 * X).sum(axis=1), {"interaction_constraints": groups}
+    ours, theirs = (lib.train(params, lib.DMatrix(X, y), 2) for lib in (xgb, xgboost))
+    assert ours.get_dump() == theirs.get_dump()

@@ -1,5 +1,7 @@
 """What the engine does only to large data, held to xgboost. Small tables are the suite's job."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -7,7 +9,7 @@ import veriboost
 import xgboost
 from veriboost.boosting import tree_parallel
 from veriboost.kernels.histograms import building
-from veriboost.probe import watching_paths
+from veriboost.settings.thresholds import FIRST_CAPACITY
 from veriboost_conformance import compare
 
 COLUMNS = [
@@ -125,9 +127,10 @@ def test_classes_grown_side_by_side_or_in_turn(side_by_side, monkeypatch):
     y = (X[:, 0] + labels_for(rng, X, "multi:softprob")) % 9
     params = {"objective": "multi:softprob", "num_class": 9}
     params |= {"subsample": 0.8, "colsample_bytree": 0.7}
-    with watching_paths() as paths:
+    grower = tree_parallel.TreeParallelGrower
+    with mock.patch.object(grower, "grow", autospec=True, side_effect=grower.grow) as grow:
         assert_same_work(params, 3, X, y, X, feature_types=["c"] + ["q"] * 8)
-    assert ("trees grown side by side" in paths) == side_by_side
+    assert grow.called == side_by_side
 
 
 def test_a_tree_that_outgrows_its_room_leaves_the_other_classes_alone():
@@ -141,7 +144,7 @@ def test_a_tree_that_outgrows_its_room_leaves_the_other_classes_alone():
 
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_a_forest_that_outgrows_its_room_takes_back_its_earlier_trees(n_classes, monkeypatch):
-    monkeypatch.setattr("veriboost.boosting.trainer._FIRST_CAPACITY", 16)
+    monkeypatch.setattr(FIRST_CAPACITY, "limit", 16)
     X = np.random.default_rng(5).normal(size=(40, 2))
     y = np.arange(len(X)) % 3
     params = {"objective": "multi:softprob", "num_class": n_classes} if n_classes else {}

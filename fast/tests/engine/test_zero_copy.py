@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import veriboost as xgb
 import xgboost
-from veriboost.api.matrices import quantile_dmatrix
 from veriboost.core import XGBoostError
+from veriboost.settings.thresholds import COPIED_CELLS
 
 
 @pytest.fixture
 def table(monkeypatch):
-    monkeypatch.setattr(quantile_dmatrix, "LEAST_CELLS", 1)
+    monkeypatch.setattr(COPIED_CELLS, "limit", 0)
     rng = np.random.default_rng(0)
     X = np.hstack([rng.normal(size=(9000, 3)), rng.poisson(1, (9000, 4))], dtype=np.float32)
     y = X[:, 0] * X[:, 3] + X[:, 4]

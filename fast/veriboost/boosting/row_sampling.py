@@ -10,6 +10,7 @@ from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks, task_rows
 from veriboost.native.kernel import Job
 from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
+from veriboost.settings.thresholds import ONE_TASK_ROWS
 
 _ROWS_IN_CACHE = 2**17
 
@@ -39,6 +40,7 @@ class RowSampler:
         self._drop = None
         if params.tree_method == "exact":
             self._drop = rows.drop_rows(sample, randomness.master, self._subsample)
+        ONE_TASK_ROWS.record(n_rows)
         wanted = max(pool.size, n_rows // _ROWS_IN_CACHE)
         self._n_updates = max(1, min(n_rows // MIN_TASK_ROWS, wanted))
         self._add = rows.add_leaves(self._n_updates, sample, leaves)

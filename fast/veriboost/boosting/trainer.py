@@ -28,8 +28,7 @@ from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
-
-_FIRST_CAPACITY = 2**14  # nodes; a tree that needs more is grown again with more
+from veriboost.settings.thresholds import FIRST_CAPACITY
 
 
 class Trainer:
@@ -126,7 +125,7 @@ class Trainer:
         data, params, n_outputs = self._data, self._params, len(self._gradients)
         return (
             tree_parallel.can_draw_first(params, self._n_parallel)
-            and 2 * _most_leaves(params) <= _FIRST_CAPACITY
+            and 2 * _most_leaves(params) <= FIRST_CAPACITY.limit
             and tree_parallel.fits(n_outputs * capacity, self._method.count_categories())
             and not (self._predicts_afresh() or shard_of(data))
             and tree_parallel.pays(data.features.shape, n_outputs, self._n_threads)
@@ -201,6 +200,7 @@ class Trainer:
             else:
                 self._start_tree(output, constant_hessian)
             if tree := self._grower.grow(output):
+                FIRST_CAPACITY.record(len(tree.nodes))
                 trees.append(tree)
                 self._add_leaves()
             else:
@@ -248,4 +248,4 @@ def _most_leaves(params: TreeParams) -> int:
 
 
 def _first_capacity(params: TreeParams) -> int:
-    return min(2 * _most_leaves(params), _FIRST_CAPACITY)
+    return min(2 * _most_leaves(params), FIRST_CAPACITY.limit)

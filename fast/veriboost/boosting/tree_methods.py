@@ -19,6 +19,7 @@ from veriboost.model.ensemble import Model
 from veriboost.model.tree import Tree
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.params import TreeParams
+from veriboost.settings.thresholds import COLUMN_ENTRIES_PER_CUT
 
 
 def hist_cuts(data: Dataset, params: TreeParams, dialect: Dialect, n_threads: int) -> Cuts:
@@ -134,8 +135,9 @@ class TreeMethod:
         return histogram_search(tree, binned, distributed=bool(shard_of(data)))
 
     def _prefers_columns(self, cuts: Cuts) -> bool:
-        """Histograms cost their bins at every node, and columns their entries at every level."""
+        """Say whether sorted columns are searched sooner than histograms of so many bins."""
         data = self._data
         if not isinstance(data.features, SparseRows) or not is_very_sparse(data):
             return False
-        return self.count_categories() == 0 and 16 * len(cuts.values) > len(data.features.values)
+        entries_per_cut = len(data.features.values) / max(len(cuts.values), 1)
+        return not (self.count_categories() or COLUMN_ENTRIES_PER_CUT.exceeded_by(entries_per_cut))

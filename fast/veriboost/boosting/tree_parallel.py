@@ -20,10 +20,12 @@ from veriboost.model.tree import Tree
 from veriboost.native.kernel import Job
 from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
+from veriboost.settings.thresholds import (
+    PARALLEL_ROUND_CELLS,
+    PARALLEL_TREE_CELLS,
+    PARALLEL_TREE_NODES,
+)
 
-_MOST_NODES = 2**22  # nodes, and words of their category sets, for all of a round's trees
-_MOST_CELLS = 2**22  # above this, sharing a tree's steps does as well
-_MOST_CELLS_IN_A_ROUND = 2**28  # Python sees Ctrl-C only between rounds
 _ROWS_FOR_A_THREAD = 2**13  # about what it takes to keep one busy within a tree
 
 
@@ -35,14 +37,16 @@ def can_draw_first(params: TreeParams, n_parallel: int) -> bool:
 
 def fits(n_nodes: int, n_categories: int) -> bool:
     """Say whether all of a round's trees can be held at once."""
-    return n_nodes * (1 + count_words(n_categories)) <= _MOST_NODES
+    return not PARALLEL_TREE_NODES.exceeded_by(n_nodes * (1 + count_words(n_categories)))
 
 
 def pays(shape: tuple[int, int], n_outputs: int, n_threads: int) -> bool:
     """Say whether whole trees keep as many threads busy as one tree's steps would."""
     n_rows, n_features = shape
     cells = n_rows * n_features
-    if n_outputs == 1 or cells > _MOST_CELLS or cells * n_outputs > _MOST_CELLS_IN_A_ROUND:
+    if n_outputs == 1 or PARALLEL_TREE_CELLS.exceeded_by(cells):
+        return False
+    if PARALLEL_ROUND_CELLS.exceeded_by(cells * n_outputs):
         return False
     busy = n_outputs / -(-n_outputs // n_threads)
     return busy >= min(0.8 * n_threads, n_rows / _ROWS_FOR_A_THREAD)

@@ -18,8 +18,7 @@ from veriboost.kernels.growing.state import NO_NODE
 from veriboost.kernels.sorting import pair_keys
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
-
-_CELLS_DECODED_AT_ONCE = 2**20
+from veriboost.settings.thresholds import DECODED_CELLS
 
 
 class _Codes(NamedTuple):
@@ -66,7 +65,7 @@ def _decode(codes: _Codes) -> Iterator[np.ndarray]:
     least = codes.cuts.lower_bounds.clip(np.finfo(np.float32).min)
     values[starts[:-1]] = np.where(codes.categorical, 0, least)
     values[starts[1:] - 1] = np.nan  # the code after the last bin
-    size = max(_CELLS_DECODED_AT_ONCE // len(codes.table), 1)
+    size = max(-(-codes.table.shape[1] // DECODED_CELLS.count_parts(codes.table.size)), 1)
     for start in range(0, codes.table.shape[1], size):
         yield values[codes.table[:, start : start + size] + starts[:-1, None]].T
 

@@ -14,7 +14,6 @@ from veriboost.kernels.columns.blocks import Blocks, bin_entries
 from veriboost.kernels.histograms.bin_matrix import (
     CODES_AT_ONCE,
     FEATURE,
-    TILE_BUNDLES,
     BinLayout,
     BinMatrix,
     DenseBins,
@@ -24,10 +23,14 @@ from veriboost.kernels.readers import SparseColumns
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.native.layout import aligned_empty
 from veriboost.native.thread_pool import get_pool
+from veriboost.settings.thresholds import (
+    DENSE_CELLS_PER_ENTRY,
+    ONE_BYTE_CODES,
+    ONE_TILE_BUNDLES,
+    SPARSE_TILE_SLOTS,
+)
 
-_SPARSE_TILE_SLOTS = 2**15  # half a megabyte of histogram
 _LEAST_SPARSE_TILE_ENTRIES = 8  # in an average row
-_DENSE_CELLS_PER_ENTRY = 12  # sparse data this full is quicker as a dense table, and no larger
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,14 @@ def is_very_sparse(data: Dataset) -> bool:
     features = data.features
     if not isinstance(features, SparseRows):
         return False
-    return data.n_rows * data.n_features > _DENSE_CELLS_PER_ENTRY * len(features.values)
+    return DENSE_CELLS_PER_ENTRY.exceeded_by(
+        data.n_rows * data.n_features / max(len(features.values), 1)
+    )
 
 
 def code_type(n_slots: np.ndarray) -> np.dtype:
     """Return the narrowest type for the codes. 256 bins and missing values need two bytes."""
+    ONE_BYTE_CODES.record(n_slots.max())
     return np.min_scalar_type(int(n_slots.max()) - 1)
 
 
@@ -104,12 +110,12 @@ def dense_bins(
     """Lay out codes of shape (features, rows). This fills in `features`."""
     bundles = bundle_features(codes, features, n_threads) if bundle else unbundled(codes, features)
     n_bundles, n_rows = bundles.codes.shape
-    n_tiles = -(-n_bundles // TILE_BUNDLES)
+    n_tiles = ONE_TILE_BUNDLES.count_parts(n_bundles)
     width = -(-n_bundles // n_tiles)
     tiles = aligned_empty((n_tiles, n_rows * width + CODES_AT_ONCE), codes.dtype)
     get_pool(n_threads).run(lay_out_tiles(bundles.codes, width, tiles), count_row_tasks(n_rows))
     bundle_tiles, bundle_places = np.divmod(np.arange(n_bundles), width)
-    bundle_slots = np.zeros((n_tiles, TILE_BUNDLES), np.uint32)
+    bundle_slots = np.zeros((n_tiles, ONE_TILE_BUNDLES.limit), np.uint32)
     layout, bundle_slots[bundle_tiles, bundle_places] = _lay_out(
         bundles, bundle_tiles, features, cuts
     )
@@ -163,9 +169,9 @@ def _sparse_bins(
 ) -> BinnedData:
     """Keep the codes of the present cells only, in tiles of consecutive features."""
     per_row = len(codes) / n_rows
-    n_tiles = max(
-        1,
-        min(-(-len(cuts.values) // _SPARSE_TILE_SLOTS), int(per_row / _LEAST_SPARSE_TILE_ENTRIES)),
+    most_tiles = int(per_row / _LEAST_SPARSE_TILE_ENTRIES)
+    n_tiles = (
+        min(SPARSE_TILE_SLOTS.count_parts(len(cuts.values)), most_tiles) if most_tiles > 1 else 1
     )
     tiles = np.unique(cuts.starts[:-1] * n_tiles // len(cuts.values), return_inverse=True)[1]
     bundles = unbundled(codes, features)._replace(n_codes=np.diff(cuts.starts))

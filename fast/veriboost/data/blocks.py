@@ -7,6 +7,7 @@ from veriboost.data.reading import read_columns
 from veriboost.kernels.columns.blocks import Blocks, sort_columns
 from veriboost.kernels.sorting import Sorter
 from veriboost.native.thread_pool import get_pool
+from veriboost.settings.thresholds import INSERTION_SORT_ENTRIES, NARROW_DIGIT_ENTRIES
 
 _MOST_TASKS = 512
 _LEAST_TASK_ENTRIES = 2048
@@ -24,6 +25,8 @@ def sorted_blocks(data: Dataset, n_threads: int) -> Blocks:
         )
         job = sort_columns(columns, blocks, Sorter(n_threads, np.diff(starts).max()))
         get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
+        for threshold in (INSERTION_SORT_ENTRIES, NARROW_DIGIT_ENTRIES):
+            threshold.record(blocks.lengths.max())
         data.derived["blocks"] = blocks
     return data.derived["blocks"]
 

@@ -7,8 +7,7 @@ import numpy as np
 from veriboost.kernels.bins import bundling
 from veriboost.kernels.histograms.bin_matrix import NONE
 from veriboost.native.thread_pool import get_pool
-
-_LEAST_ROWS = 2048  # with fewer, scanning histograms costs more than building them
+from veriboost.settings.thresholds import UNBUNDLED_ROWS
 
 
 class Bundles(NamedTuple):
@@ -31,7 +30,7 @@ def bundle_features(codes: np.ndarray, features: np.ndarray, n_threads: int) -> 
     """Let features with few bins share bundles, and note in `features` where each went."""
     single = unbundled(codes, features)
     (candidates,) = np.nonzero(single.n_codes <= bundling.MAX_CODES // 2)
-    if len(candidates) < 2 or codes.shape[1] < _LEAST_ROWS:
+    if len(candidates) < 2 or not UNBUNDLED_ROWS.exceeded_by(codes.shape[1]):
         return single
     found = bundling.Bundling(codes[candidates], single.n_codes[candidates], n_threads)
     n_tasks = -(-len(candidates) // bundling.TASK_FEATURES)

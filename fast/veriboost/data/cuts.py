@@ -13,6 +13,7 @@ from veriboost.kernels.cuts.results import CutResults, close_gaps
 from veriboost.kernels.readers import DenseMatrix
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
+from veriboost.settings.thresholds import LONE_SKETCH_COLUMNS
 
 _MARGIN = np.float32(1e-5)
 _COLUMNS_PER_LINE = 16  # of a row-major matrix, in one cache line
@@ -61,7 +62,8 @@ def streaming_cuts(
     lengths = np.diff(starts)
     results = CutResults(lengths, categorical_flags(data), max_bin, dialect.cuts_by_pruning)
     is_by_row = isinstance(columns, DenseMatrix) and columns.column_step == 1
-    size = columns_per_task(data, n_threads) if is_by_row or data.n_features > 1024 else 1
+    in_groups = is_by_row or LONE_SKETCH_COLUMNS.exceeded_by(data.n_features)
+    size = columns_per_task(data, n_threads) if in_groups else 1
     sketch = streaming.Sketch(results, int(lengths.max()), size, n_threads, resident=False)
     stages = streaming.SURVEY | streaming.FEED | streaming.FINISH
     job = streaming.sketch_columns(stages, columns, weights, sketch)

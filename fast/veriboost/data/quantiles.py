@@ -19,13 +19,12 @@ from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.data.tallies import NOTHING, Tally, merge, tally, tally_within
 from veriboost.kernels.cuts.results import CutResults
 from veriboost.kernels.readers import Columns, SparseColumns
+from veriboost.settings.thresholds import SERIAL_QUANTILE_ROWS, SORTED_QUANTILE_ROWS
 
 Column = tuple[int, np.ndarray, np.ndarray]  # a feature, a copy of its values, and their steps
 
 _CELL_BITS = (14, 7, 0)  # in each pass
-_LONGEST_SORTED = 2**17
 _ROWS_IN_CACHE = 1024
-_LEAST_THREADED_ROWS = 2**14  # below this, threads only fight for the GIL
 
 
 def true_quantile_cuts(data: Dataset, weights: np.ndarray, max_bin: int, n_threads: int) -> Cuts:
@@ -84,7 +83,7 @@ class _Search:
 
 def _search_column(max_bin: int, column: Column) -> Tally:
     _, values, steps = column
-    if len(values) <= _LONGEST_SORTED:
+    if not SORTED_QUANTILE_ROWS.exceeded_by(len(values)):
         every_value = tally(values, steps, 0)
         return every_value.take(_choose(every_value.weights, max_bin))
     search = _Search(max_bin)
@@ -129,7 +128,7 @@ def _map_columns(
     def apply(features: range) -> list[Tally]:
         return list(map(function, _copy_columns(data, columns, steps, features)))
 
-    if n_threads == 1 or data.n_rows < _LEAST_THREADED_ROWS:
+    if n_threads == 1 or not SERIAL_QUANTILE_ROWS.exceeded_by(data.n_rows):
         return list(chain.from_iterable(map(apply, groups)))
     with ThreadPoolExecutor(n_threads) as pool:
         return list(chain.from_iterable(pool.map(apply, groups)))

@@ -15,7 +15,6 @@ from veriboost.kernels.readers import digest_words
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.errors import XGBoostError
 
-LEAST_CELLS = 2**22  # a smaller copy does no harm
 _DIGEST_TASKS = 128
 
 

@@ -9,10 +9,10 @@ from veriboost.kernels.growing.state import NODE, SERIAL, GrowingTree
 from veriboost.model.tree import Tree
 from veriboost.native.kernel import Job
 from veriboost.native.thread_pool import ThreadPool
+from veriboost.settings.thresholds import CELLS_BETWEEN_PAUSES
 
 _EVERY_STEP = 2**62
 _NO_CATEGORIES = np.empty(0, np.int32)
-_CELLS_BETWEEN_PAUSES = 2**28  # Python sees Ctrl-C only between calls of a kernel
 
 
 class Steps:
@@ -40,7 +40,11 @@ class Grower:
         self._finish = steps.finish_tree(tree)
         self._sample = sample_for_tree(tree, sampler) if rules["colsample_bytree"] < 1 else None
         n_cells = max(len(tree.rows) * len(tree.monotone), 1)
-        self._steps_at_once = max(1, _CELLS_BETWEEN_PAUSES // n_cells)
+        self._steps_at_once = (
+            1
+            if CELLS_BETWEEN_PAUSES.exceeded_by(n_cells)
+            else CELLS_BETWEEN_PAUSES.limit // n_cells
+        )
 
     def sample_features(self) -> None:
         """Draw the next tree's features."""

@@ -11,10 +11,11 @@ import numpy as np
 from veriboost.native.kernel import compiled, inlined
 from veriboost.native.layout import Record
 from veriboost.native.primitives import Vector, clear, copy, count_true, load, reinterpret, where
+from veriboost.settings.thresholds import INSERTION_SORT_ENTRIES, NARROW_DIGIT_ENTRIES
 
 _LOW_HALF = 2**32 - 1
 _MAGNITUDE = 2**31 - 1
-_INSERTION_LIMIT = 40
+_INSERTION_LIMIT, _NARROW_DIGIT_LIMIT = INSERTION_SORT_ENTRIES.limit, NARROW_DIGIT_ENTRIES.limit
 SORT_COUNTERS = 2**11  # the size of the scratch array that `sort_entries` counts digits in
 GROUP = 16  # one vector comparison picks among this many values
 
@@ -105,7 +106,7 @@ def sort_entries(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) -
     if count <= _INSERTION_LIMIT:
         _insertion_sort(entries)
         return
-    digit_bits, n_digits = (11, 3) if count > 1500 else (8, 4)
+    digit_bits, n_digits = (11, 3) if count > _NARROW_DIGIT_LIMIT else (8, 4)
     source, target = entries, spare[:count]
     in_spare = False
     for digit in range(n_digits):

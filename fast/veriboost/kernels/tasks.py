@@ -1,9 +1,10 @@
 """Dividing a range of work into tasks, which threads claim one at a time."""
 
 from veriboost.native.kernel import inlined
+from veriboost.settings.thresholds import ONE_TASK_ROWS
 
 # Fewer rows than this are done sooner than they are handed to another thread.
-MIN_TASK_ROWS = 2048
+MIN_TASK_ROWS = (ONE_TASK_ROWS.limit + 1) // 2
 # Enough tasks to balance 64 cores; more would only add overhead.
 MAX_TASKS = 128
 

@@ -15,11 +15,7 @@ from veriboost.kernels.sorting import GROUP, pair_keys
 from veriboost.model.tree import NO_NODE
 from veriboost.native.layout import aligned_empty
 from veriboost.native.thread_pool import get_pool
-
-# A model beyond these is walked instead.
-_MOST_ROUTES = 2**26
-_MOST_COLUMNS = 2**19
-_MOST_KEYS = 2**16
+from veriboost.settings.thresholds import ONE_BYTE_KEYS, PACKED_COLUMNS, PACKED_KEYS, PACKED_ROUTES
 
 
 class BlockPredictor:
@@ -34,10 +30,14 @@ class BlockPredictor:
         is_split = trees.nodes["left"] != NO_NODE
         ranking, n_routes = _rank_thresholds(trees.nodes, is_split), _count_routes(trees, is_split)
         n_keys = max(ranking.columns["count"].max() + 1, n_routes.max())
-        n_columns = len(ranking.columns)
-        if n_routes.sum() > _MOST_ROUTES or n_columns > _MOST_COLUMNS or n_keys > _MOST_KEYS:
+        sizes = {
+            PACKED_ROUTES: n_routes.sum(),
+            PACKED_COLUMNS: len(ranking.columns),
+            PACKED_KEYS: n_keys,
+        }
+        if any(threshold.exceeded_by(size) for threshold, size in sizes.items()):
             return None
-        key_type = np.int8 if n_keys <= 256 else np.int16
+        key_type = np.int16 if ONE_BYTE_KEYS.exceeded_by(n_keys) else np.int8
         packed = packing.PackedTrees(trees, ranking, n_routes, key_type)
         job = packing.pack_tree(packed, ranking.node_columns, ranking.node_ranks)
         get_pool(1).run(job, len(trees.outputs))

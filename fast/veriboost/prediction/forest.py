@@ -14,10 +14,9 @@ from veriboost.native.thread_pool import get_pool
 from veriboost.prediction.blocks import BlockPredictor
 from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.prediction.shap import Explainer
+from veriboost.settings.thresholds import WALKED_ROWS, WALKS_BEFORE_PACKING
 
-_LEAST_BLOCK_ROWS = 16
 _WALKS_PER_TASK = 2048
-_WALKS_WORTH_PACKING = 8192  # plus one for each node
 
 
 class Forest:
@@ -50,9 +49,10 @@ class Forest:
                 self.add_margins(batch, margins[rows], n_threads)
             return
         walks = len(margins) * self._n_trees
-        if len(margins) >= _LEAST_BLOCK_ROWS:
+        if WALKED_ROWS.exceeded_by(len(margins)):
             self._walks += walks
-            if self._walks > _WALKS_WORTH_PACKING + len(self.trees.nodes) and self._blocks:
+            pays = WALKS_BEFORE_PACKING.exceeded_by(self._walks - len(self.trees.nodes))
+            if pays and self._blocks:
                 self._blocks.add_margins(features, margins, n_threads)
                 return
         n_tasks = _count_tasks(len(margins), walks)

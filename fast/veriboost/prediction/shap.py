@@ -17,9 +17,9 @@ from veriboost.model.tree import NO_NODE
 from veriboost.native.caching import cached_property
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.errors import XGBoostError
+from veriboost.settings.thresholds import SHAP_ROWS_ONE_BY_ONE
 
 _MOST_ROWS = 128  # in a block; more would push the stacks out of the nearest cache
-_FEW_ROWS = 3  # are quicker one by one
 _NO_PAIRS = np.empty((0, 2), np.int64)
 _NO_SLOTS = np.empty((0, 0), np.int32)
 
@@ -64,7 +64,8 @@ class Explainer:
     ) -> None:
         plan, n_rows = self._plan, len(result)
         block_rows = min((n_rows // (LANES * n_threads) + 1) * LANES, _MOST_ROWS)
-        if n_rows <= _FEW_ROWS and not approximate and self._rules.most_points <= POINT_LANES:
+        is_few = not SHAP_ROWS_ONE_BY_ONE.exceeded_by(n_rows)
+        if is_few and not approximate and self._rules.most_points <= POINT_LANES:
             block_rows = 1
         n_tasks = -(-n_rows // block_rows)
         pool = get_pool(n_threads if n_tasks > 1 else 1)

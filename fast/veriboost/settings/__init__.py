@@ -1,1 +1,1 @@
-"""Parameters, dialects and errors: what every other layer is told."""
+"""Parameters, dialects, thresholds and errors: what every other layer is told."""

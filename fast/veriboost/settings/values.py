@@ -138,6 +138,8 @@ def feature_groups(name: str, value: Any) -> tuple[tuple[int | str, ...], ...]:
         groups = [None]
     if not all(np.iterable(group) and not isinstance(group, str) for group in groups):
         raise invalid(name, "a list of lists of features", value)
+    if not groups and isinstance(value, list | str) and value != "":
+        groups = [[]]  # to xgboost, an empty list lets no two features share a path
     position = whole(0)
     return tuple(
         tuple(

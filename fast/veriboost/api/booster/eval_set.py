@@ -7,8 +7,7 @@ from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.objectives.base.metric import Scorer
 from veriboost.prediction.matrix_bins import MatrixBins
-
-_FEW_PREDICTIONS = 4096  # are copied sooner than a kernel is bound to them
+from veriboost.settings.thresholds import COPIED_PREDICTIONS
 
 
 class EvalSet:
@@ -57,7 +56,7 @@ class EvalSet:
         if not self._scorers:
             return []
         given = predictor.objective.metric_input(margins, predictor.n_threads)
-        if given is not self._margins and given.size <= _FEW_PREDICTIONS:
+        if given is not self._margins and not COPIED_PREDICTIONS.exceeded_by(given.size):
             self._predictions[...] = given  # scorers stay bound to an array that they have seen
             given = self._predictions
         # xgboost's values pass through text with 17 decimals.

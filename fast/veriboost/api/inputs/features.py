@@ -8,11 +8,12 @@ import numpy as np
 from veriboost.api.inputs import frames
 from veriboost.api.inputs.numbers import as_array, as_float32
 from veriboost.api.inputs.sparse import read_sparse
-from veriboost.data.converting import CELLS_PER_TASK, convert_table
+from veriboost.data.converting import convert_table
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.data.reading import first_infinite
 from veriboost.model.schema import UNKNOWN, Schema
 from veriboost.settings.errors import XGBoostError, invalid
+from veriboost.settings.thresholds import CONVERTED_CELLS
 
 MAX_EXTENT = 2**31 - 1  # rows and columns are counted in int32
 _NAN = np.float32("nan")
@@ -40,7 +41,7 @@ def read_features(
 
 
 def _suits_the_kernel(table: np.ndarray) -> bool:
-    is_large = table.size > CELLS_PER_TASK
+    is_large = CONVERTED_CELLS.exceeded_by(table.size)
     return is_large and table.dtype in ("f4", "f8") and table.flags.forc and table.flags.aligned
 
 

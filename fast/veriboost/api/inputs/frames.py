@@ -8,9 +8,7 @@ import numpy as np
 from veriboost.api.inputs.numbers import as_float32, collected
 from veriboost.model.schema import Categories, Schema
 from veriboost.settings.errors import XGBoostError
-
-# A shorter frame is converted whole: that saves a call for each column, but takes a float64 copy.
-_FEW_ROWS = 4096
+from veriboost.settings.thresholds import FRAME_ROWS
 
 
 def as_frame(data: Any) -> Any:
@@ -36,7 +34,8 @@ def read_frame(frame: Any, allow_categories: bool) -> tuple[np.ndarray, Schema]:
     """A new array of the frame's values, with categories as their codes."""
     dtypes = frame.schema.dtypes()
     names, types = tuple(map(_name_of, frame.columns)), tuple(map(_feature_type, dtypes))
-    if 0 < len(frame) < _FEW_ROWS and dtypes and all(map(_is_plain_number, dtypes)):
+    is_plain = len(frame) and dtypes and all(map(_is_plain_number, dtypes))
+    if is_plain and not FRAME_ROWS.exceeded_by(len(frame)):
         whole = frame.to_numpy()
         if whole.dtype != object:  # as it is where pandas has a null other than NaN
             return as_float32(whole, "X", copy=True), Schema(names, types)

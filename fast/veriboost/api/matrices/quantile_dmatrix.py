@@ -15,12 +15,13 @@ from veriboost.data.binned_batches import BinnedBatches, batch_codes, count_cate
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, Features, SparseRows
 from veriboost.data.reading import categorical_flags
-from veriboost.data.zero_copy import LEAST_CELLS, ZeroCopyArray, wrap_without_copy
+from veriboost.data.zero_copy import ZeroCopyArray, wrap_without_copy
 from veriboost.settings.config import get_config
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
 from veriboost.settings.parsing import parse_params
+from veriboost.settings.thresholds import COPIED_CELLS
 
 _FOR_EVERY_BATCH = ("missing", "nthread", "enable_categorical", "silent")
 
@@ -164,8 +165,10 @@ class ZeroCopyQuantileDMatrix(QuantileDMatrix):
 
 
 def _is_too_large_to_copy(data: Any, arguments: dict[str, Any]) -> bool:
-    is_large = type(data) is np.ndarray and data.dtype == np.float32 and data.size >= LEAST_CELLS
-    return is_large and arguments.get("feature_types") is None
+    is_plain = type(data) is np.ndarray and data.dtype == np.float32
+    return (
+        is_plain and COPIED_CELLS.exceeded_by(data.size) and arguments.get("feature_types") is None
+    )
 
 
 def _clipped(features: Features, low: np.ndarray, high: np.ndarray) -> Features:

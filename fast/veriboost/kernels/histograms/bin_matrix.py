@@ -14,9 +14,10 @@ from veriboost.kernels.sorting import count_at_most
 from veriboost.native.kernel import compiled, inlined
 from veriboost.native.layout import Record, struct
 from veriboost.native.primitives import Vector, convert, load, local, prefetch, store
+from veriboost.settings.thresholds import ONE_TILE_BUNDLES
 
 NONE = -1
-TILE_BUNDLES = 32
+TILE_BUNDLES = ONE_TILE_BUNDLES.limit
 CODES_AT_ONCE = 16  # so a tile must be readable this far past its end
 _ROWS_AHEAD = 24  # below the root, rows lie scattered and must be asked for early
 _ROWS_LOCATED = 4  # a vector that was only just stored is slow to read in parts

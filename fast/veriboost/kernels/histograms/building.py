@@ -16,10 +16,10 @@ from veriboost.kernels.tasks import MAX_TASKS, ceil_divide, part
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, aligned_empty, struct
 from veriboost.native.primitives import clear
+from veriboost.settings.thresholds import CACHED_HISTOGRAMS
 
 _REDUCED_AT_ONCE = 2048  # doubles
 _CACHE_BYTES = 2**28
-_MOST_CACHED = 1024
 MOST_PAIRS = 514  # two for each node of a step, and the margin that planning leaves
 
 # Two new siblings, or a node on its own, and where their histograms go.
@@ -45,7 +45,10 @@ class Histograms(Record):
         self.distributed = distributed  # all workers must then plan alike, whatever their own rows
         # The number of rows whose additions cost as much as one pass over a histogram.
         self.break_even_rows = int(n_slots / additions_per_row) + 1
-        size, most = 64 * ceil_divide(2 * n_slots, 64), min(_MOST_CACHED, len(tree.nodes) // 2 + 1)
+        size, most = (
+            64 * ceil_divide(2 * n_slots, 64),
+            CACHED_HISTOGRAMS.cap(len(tree.nodes) // 2 + 1),
+        )
         n_places = int(np.clip(_CACHE_BYTES // (8 * size), 2, most))
         self.cache = aligned_empty((n_places, size), np.float64)  # histograms kept for subtraction
         self.owners = np.empty(n_places, np.int32)  # the node at each place there, or NO_NODE

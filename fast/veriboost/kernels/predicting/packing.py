@@ -18,6 +18,7 @@ from veriboost.kernels.predicting.walking import Trees
 from veriboost.kernels.sorting import GROUP
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record, struct
+from veriboost.settings.thresholds import CACHED_TREE_NODES
 
 LANES = 128  # rows that pass a tree's top levels at once
 MISSING_RIGHT, MISSING_LEFT, CATEGORY = range(3)  # the ways of reading a feature
@@ -27,7 +28,7 @@ FIRST_CODE = 2
 _NUMERIC_ROUTES = (0, 1)
 _LEAST_TOP, _MOST_TOP = 3, 6  # levels
 _MOST_EXITS = 2**_MOST_TOP
-_DEEP_BLOCK_BYTES = 2**18  # deep trees do not stay in cache, so each is used on many rows
+_DEEP_BLOCK_BYTES = 2**18  # of keys, in a block for large trees
 
 COLUMN = struct(feature=np.int32, way=np.int32, start=np.int32, count=np.int32)
 # A row goes right if its key in the column exceeds the step's. A leaf sends all rows to itself.
@@ -57,7 +58,7 @@ class PackedTrees(Record):
         self.group_ends = ranking.thresholds[columns["start"][:, None] + ends]  # by column
         self.first_key = np.iinfo(key_type).min  # that of rank 0; keys use their type's whole range
         self.block_rows = LANES
-        if n_nodes > 2 * _MOST_EXITS * n_trees:
+        if CACHED_TREE_NODES.exceeded_by(n_nodes / n_trees):
             self.block_rows *= int(np.clip(_DEEP_BLOCK_BYTES // (LANES * len(columns)), 1, 32))
         # An odd number of cache lines between the columns of a block spreads them over the cache.
         self.column_size = self.block_rows + 64

@@ -97,8 +97,8 @@ def test_a_light_leaf_hides_no_better_split(gain):
     problem = Problem([[0], [1], [2]], [1, 0, 10], params, sample_weight=[1e-17, 1, 1])
     model, tree = saved(problem)
     assert tree["loss_changes"][0] == 50
-    tree.update(split_conditions=[1, 1, 5], base_weights=[5, 1, 5], sum_hessian=[2, 1e-17, 2])
-    tree["loss_changes"][0] = gain
+    tree.update(split_conditions=[1.0, 1.0, 5.0], base_weights=[5.0, 1.0, 5.0])
+    tree["sum_hessian"], tree["loss_changes"][0] = [2.0, 1e-17, 2.0], float(gain)
     assert oracle.audit_on(model, problem.data, params).verdict == "inconclusive"
     assert not follows(model, problem)
 

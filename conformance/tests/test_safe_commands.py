@@ -104,13 +104,15 @@ def test_a_model_that_diverged_is_read_and_fails(command, file):
     assert command(f"audit {file} {DATA} {stated} --html page.html")[0] == 1
 
 
-def test_an_estimators_marker_for_missing_values_comes_from_its_file(command):
+def test_an_estimators_marker_for_missing_values_is_named_but_not_believed(command):
     frame = pd.read_csv("data.csv")
     frame.loc[frame["y"] > 0.6, "a"] = -999
     frame.to_csv("data.csv", index=False)
     estimator = veriboost.XGBRegressor(n_estimators=2, max_depth=2, n_jobs=1, missing=-999)
     estimator.fit(frame[["a"]], frame["y"]).save_model("other.json")
-    assert command(f"audit other.json {DATA}")[0] == 0
+    code, out, _ = command(f"audit other.json {DATA}")
+    assert code == 3 and "-999" in out
+    assert command(f"audit other.json {DATA} --param missing=-999")[0] == 0
     assert command(f"audit other.json {DATA} --param missing=-1")[0] == 1
 
 

@@ -6,6 +6,8 @@ A quirk has the same name here as in the engine's `settings/dialects.py` and in 
 
 from dataclasses import dataclass, replace
 
+FOREIGN = ("foreign", "foreign_float32")  # the dialects of any other implementation
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -17,6 +19,7 @@ class Dialect:
     # How far the audit may count on the rest.
     certain: bool = False  # gradients, cuts and samples are this release's, bit for bit
     foreign: bool = False  # cuts, samples, threshold placement and margins' rounding are unknown
+    float32_sums: bool = False  # a foreign implementation that adds its gradients in float32
     self_declared: bool = False  # foreign on the word of the model's file alone
 
     # Scores and growth.
@@ -58,7 +61,7 @@ class Dialect:
 
     @property
     def label(self) -> str:
-        return "foreign" if self.foreign else self.name
+        return (FOREIGN[self.float32_sums]) if self.foreign else self.name
 
     def as_foreign(self) -> "Dialect":
         """Return the rules for another implementation: the right formulas, without the slips."""

@@ -137,7 +137,7 @@ def test_float64_arithmetic_conforms_only_as_foreign(objective):
     model = veriboost_reference.train(params, case.X.astype("f4").tolist(), case.y.tolist(), 4)
     assert assert_conforms(case.given(dialect="paper"), model).dialect == "foreign"
     strict = case.audit(model, dialect="3.4")
-    assert (strict.verdict, strict.cause.name) == ("violates", "rounding")
+    assert (strict.verdict, strict.cause.name) == ("violates", "foreign")  # its ties differ too
 
 
 @pytest.mark.parametrize("estimator", [xgboost.XGBRFClassifier, xgboost.XGBClassifier])

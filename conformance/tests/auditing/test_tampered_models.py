@@ -12,7 +12,7 @@ from auditing.tampering import tampered, trees_of
 
 TAMPERS = {
     tampering.scale_leaf: {"leaf"},
-    tampering.move_threshold: {"routing"},
+    tampering.move_threshold: {"routing", "threshold"},
     tampering.flip_default: {"routing"},
     tampering.take_second_best: {"best_split", "direction"},
     tampering.prune: {"unsplit"},

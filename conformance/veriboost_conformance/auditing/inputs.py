@@ -184,6 +184,17 @@ class AuditInputs:
         """Whether training sampled columns with a generator that the audit cannot replay."""
         return self.samples_columns and not self.knows_samples
 
+    @cached_property
+    def n_codes(self) -> dict[int, int]:
+        """One more than each categorical feature's largest code."""
+        largest = {f: self.data.columns[f].distinct.max(initial=0) for f in self.model.categorical}
+        return {f: self.data.allreduce(int(largest[f]), max) + 1 for f in sorted(largest)}
+
+    @property
+    def ties_are_known(self) -> bool:
+        """Whether it is known which of several equal splits training takes."""
+        return self.dialect.certain and self.knows_cuts
+
     @property
     def max_depth(self) -> float:
         return self.params["max_depth"] or math.inf

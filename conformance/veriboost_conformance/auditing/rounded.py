@@ -199,6 +199,7 @@ def summation_error(
     terms: np.ndarray,
     inexact: np.ndarray | bool = False,
     allreduce: Callable[[Any], Any] = lambda own: own,
+    in_float32: bool = False,
 ) -> float:
     """Bound the error of a float64 sum of any of these terms, each used once, in any order.
 
@@ -207,7 +208,8 @@ def summation_error(
     sums that both hold such bits loses at most q/2. Adding multiples of q to one loses at most
     q in all, as each rounding moves its lowest bit up. So each such term costs at most 3q.
     Terms marked `inexact` stand for float64 numbers, and count as off the grid.
-    `allreduce` adds what other workers find in their terms.
+    `allreduce` adds what other workers find in their terms. If the sum is made `in_float32`, q is
+    that type's spacing, and nothing else changes.
 
     >>> summation_error(np.float32([0.1, 0.2, 1000.0]))
     0.0
@@ -217,6 +219,6 @@ def summation_error(
     magnitude = allreduce(float(np.abs(terms).sum(dtype=np.float64)))
     if not math.isfinite(magnitude):
         return math.inf
-    spacing = math.ulp(max(magnitude, 2.0**-149))
+    spacing = math.ulp(max(magnitude, 2.0**-149)) * (2**29 if in_float32 else 1)
     steps = terms.astype(np.float64) / spacing
     return 3 * spacing * allreduce(int(np.count_nonzero((steps != np.rint(steps)) | inexact)))

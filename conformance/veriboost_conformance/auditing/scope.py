@@ -4,11 +4,11 @@ import numpy as np
 
 from ..report import Parameter
 from .checks import CheckResults
-from .checks.numbers import intercept_is_taken_as_given
 from .derivation.cuts import coarse_features
 from .inputs import AuditInputs
 from .objectives import OBJECTIVES
 from .parameter_table import TRAINING_PARAMETERS, TREE_PARAMETERS, UNAUDITABLE_PARAMETERS
+from .reading.features import BY_POSITION, CODES_GIVEN
 
 
 def unsupported(inputs: AuditInputs) -> list[str]:
@@ -98,8 +98,10 @@ def not_checked(results: CheckResults) -> list[str]:
     found = list(results.gaps)
     if results.trees < len(inputs.model.trees) and not found:
         found.append(f"The trees from {results.trees} on: the audit stopped at its findings.")
-    if intercept_is_taken_as_given(inputs):
-        found.append("The intercept: the model says that it was given, and base_score is unstated.")
+    if BY_POSITION in inputs.data.notes:
+        found.append("The names of the features: the data does not have them.")
+    if CODES_GIVEN in inputs.data.notes:
+        found.append("The names of the categories: codes cannot show which name each stands for.")
     if inputs.relative:
         found.append("The values that are stored at nodes other than leaves.")
     if inputs.model.cuts is not None:
@@ -108,8 +110,8 @@ def not_checked(results: CheckResults) -> list[str]:
         found.append("Where in its gap a threshold lies, and the stored weights before eta.")
         if coarse := coarse_features(inputs):
             found.append(
-                f"Rival thresholds that the model never uses, in the {len(coarse)} features that "
-                "have more than max_bin values."
+                "Thresholds that the model never uses and that a fair binning could lack, in the "
+                f"{len(coarse)} features that have more than max_bin values."
             )
     if inputs.model.categorical:
         found.append("Rival sets of categories that part two whose order is within rounding.")
@@ -122,9 +124,11 @@ def not_checked(results: CheckResults) -> list[str]:
         )
     if not rounds_are_fixed(inputs):
         found.append("The number of rounds.")
-    return [
-        *found,
-        "Which of several splits that tie was taken, and where a missing value goes at a split "
-        "that met none.",
-        "Whether this data is what the model ought to be trained on.",
-    ]
+    if not inputs.ties_are_known:
+        found.append(
+            "Which of several splits that tie was taken, and where a missing value goes at a split "
+            "that met none."
+        )
+    elif results.open_ties:
+        found.append(f"Which of the splits that tie was taken, at {results.open_ties:,} nodes.")
+    return [*found, "Whether this data is what the model ought to be trained on."]

@@ -12,6 +12,7 @@ from .checks import CheckResults, Progress, check_either_build, check_model
 from .checks.model import MOST_FINDINGS
 from .checks.structure import structure_findings
 from .diagnosis.causes import diagnose
+from .diagnosis.cuts import with_other_cuts_first
 from .inputs import AuditInputs
 
 NEGLIGIBLE_CHANCE = 1e-9
@@ -23,6 +24,8 @@ def run_audit(inputs: AuditInputs, progress: Progress | None = None) -> Report:
     A file's own word excuses nothing, as whoever changed the trees could have written it.
     """
     report, model, finding = investigate(inputs, progress)[0], inputs.model, _rounds_finding(inputs)
+    if model.load_fault:
+        return _unloadable(report, model.load_fault)
     if not finding and not inputs.dialect.self_declared:
         return report
     if not report.ok:
@@ -38,6 +41,13 @@ def run_audit(inputs: AuditInputs, progress: Progress | None = None) -> Report:
         return failed
     message = "The model says that it stopped early: state early_stopping_rounds if it did."
     return replace(failed, verdict=Verdict.INCONCLUSIVE, cause=Cause("defaults", message))
+
+
+def _unloadable(report: Report, fault: str) -> Report:
+    """Fail a file that xgboost cannot load, whatever its trees are like."""
+    findings = [*report.findings, Finding("file", f"xgboost cannot load the file: {fault}")]
+    obstacles = frozenset({Obstacle.OTHER})
+    return replace(report, verdict=Verdict.VIOLATES, findings=findings, _obstacles=obstacles)
 
 
 def _rounds_finding(inputs: AuditInputs) -> Finding | None:
@@ -81,7 +91,7 @@ def investigate(
 def _report(results: CheckResults, verdict: Verdict, cause: Cause | None) -> Report:
     return Report(
         verdict,
-        results.findings[:MOST_FINDINGS],
+        with_other_cuts_first(results)[:MOST_FINDINGS],
         cause,
         results.trees,
         results.nodes,

@@ -64,7 +64,7 @@ def cause_outside_the_trees(
 
 def _estimates_intercept(inputs: AuditInputs, model: Model) -> bool:
     """Say whether a model's intercept is, within its bound, the estimate from these inputs."""
-    inputs = inputs.with_model(intercept=model.intercept, intercept_was_given=False)
+    inputs = inputs.with_model(intercept=model.intercept).with_params({"base_score": None})
     inputs = inputs.with_dialect(older_intercepts=False)
     return not scope.unsupported(inputs) and not any(intercept_findings(inputs))
 

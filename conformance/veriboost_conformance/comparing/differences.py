@@ -32,6 +32,7 @@ def model_differences(a: Model, b: Model) -> Iterator[Finding]:
         ("outputs", "the number of outputs", a.n_outputs, b.n_outputs),
         ("trees", "the number of trees", len(a.trees), len(b.trees)),
         ("comparison", "whether equal values go left", a.equal_goes_left, b.equal_goes_left),
+        ("file", "what keeps xgboost from loading the file", a.load_fault, b.load_fault),
     ]
     if len(a.trees) == len(b.trees):
         facts += _round_facts(a, b)

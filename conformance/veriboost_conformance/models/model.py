@@ -144,7 +144,9 @@ class Model:
     category_names: Mapping[int, list[Any]] = field(default_factory=dict)  # by feature, then code
     stored_params: Mapping[str, Any] = field(default_factory=dict)  # those that the file holds
     config: Mapping[str, Any] | None = None  # a live booster's save_config()
-    missing: float | None = None  # an estimator's marker for missing values
+    missing: float | None = None  # a live estimator's marker for missing values
+    declared_missing: float | None = None  # the marker that a file names, which xgboost ignores
+    load_fault: str | None = None  # why xgboost would refuse the file
     feature_weights: Any = None  # an estimator's
     classes: tuple = ()  # an estimator's labels, unless they are 0, 1, 2, ...
     rates: tuple[float, ...] = ()  # LightGBM's learning rate for each tree

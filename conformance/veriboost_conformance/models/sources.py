@@ -43,7 +43,8 @@ def read_model(source: Any) -> Model:
     if hasattr(source, "save_raw"):
         return _from_booster(source)
     if hasattr(source, "to_json"):
-        return _from_content(source.to_json().encode(), "The model")
+        content = source.to_json()
+        return _from_content(content.encode() if isinstance(content, str) else content, "The model")
     raise InputError(
         f"A model is a path, a Booster or a fitted estimator, not {type(source).__name__}."
     )

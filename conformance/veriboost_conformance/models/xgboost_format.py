@@ -16,13 +16,27 @@ from veriboost.probe import MAX_OUTPUTS
 from ..errors import InputError
 from .fields import Fields
 from .model import MOST_CATEGORIES, Model, Tree
+from .xgboost_loader import load_fault
 
 _CATEGORY_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], start=9))
+# xgboost reads each of an objective's parameters from one block, and ignores it in any other.
+_BLOCK_OF = {
+    "aft_": "aft_loss_param",
+    "expectile_alpha": "expectile_loss_param",
+    "huber_slope": "pseudo_huber_param",
+    "lambdarank_": "lambdarank_param",
+    "max_delta_step": "poisson_regression_param",
+    "ndcg_exp_gain": "lambdarank_param",
+    "num_class": "softmax_multiclass_param",
+    "quantile_alpha": "quantile_loss_param",
+    "scale_pos_weight": "reg_loss_param",
+    "tweedie_variance_power": "tweedie_regression_param",
+}
 _NUMBER = r"-?(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?|nan|inf|infinity)"
 _INTERCEPT = re.compile(rf"{_NUMBER}|\[{_NUMBER}(?:, ?{_NUMBER})*\]", re.ASCII | re.IGNORECASE)
 
 
-def read_document(document: Any) -> Model:
+def read_document(document: Any, any_node_ids: bool = False) -> Model:
     """Return the model in a parsed file, or raise a clause that says what is wrong with it."""
     top = Fields(document, "the document")
     learner = top.child("learner")
@@ -34,6 +48,8 @@ def read_document(document: Any) -> Model:
     n_outputs = max(n_classes, shape.count("num_target", "1", MAX_OUTPUTS), 1)
     forest, scales = _forest(learner.child("gradient_booster"))
     trees = _trees(forest, scales, n_features, n_outputs)
+    if not any_node_ids:
+        _check_siblings(trees)
     n_parallel = max(forest.child("gbtree_model_param").count("num_parallel_tree", "1"), 1)
     objective = learner.child("objective")
     types = _per_feature(learner, "feature_types", n_features)
@@ -58,7 +74,8 @@ def read_document(document: Any) -> Model:
         categorical=frozenset(categorical),
         category_names=_category_names(forest.child("cats", {})),
         stored_params=stored,
-        missing=_missing_marker(attributes),
+        declared_missing=_missing_marker(attributes),
+        load_fault=load_fault(top, forest, version),
     )
 
 
@@ -106,13 +123,19 @@ def _trees(
             raise fields.fault("id", f"is not {index}")
         tree = _tree(fields, int(outputs[index]), float(scales[index]))
         tree.check_links(place, n_features)
-        # xgboost predicts with left + 1, so otherwise it would not walk the tree that we check.
-        for node in tree.splits[tree.right[tree.splits] != tree.left[tree.splits] + 1]:
-            raise InputError(f"{place}, node {node} has children whose ids are not consecutive")
         if len(tree.nodes) < len(tree.left):
             tree = replace(tree, depth_before_pruning=_depth_of_all_nodes(fields, len(tree.left)))
         trees.append(tree)
     return trees
+
+
+def _check_siblings(trees: list[Tree]) -> None:
+    """xgboost predicts with left + 1, so otherwise it would not walk the tree that we check."""
+    for index, tree in enumerate(trees):
+        for node in tree.splits[tree.right[tree.splits] != tree.left[tree.splits] + 1]:
+            raise InputError(
+                f"tree {index}, node {node} has children whose ids are not consecutive"
+            )
 
 
 def _tree(fields: Fields, output: int, scale: float) -> Tree:
@@ -199,8 +222,10 @@ def _per_feature(learner: Fields, key: str, n_features: int) -> list[str]:
 
 
 def _objective_params(objective: Fields) -> dict[str, str]:
-    blocks = [objective.child(str(key)) for key in objective.content if str(key).endswith("_param")]
-    return {key: block.text(key) for block in blocks for key in block.content}
+    blocks = [(start, objective.child(name, {})) for start, name in _BLOCK_OF.items()]
+    return {
+        k: block.text(k) for start, block in blocks for k in block.content if k.startswith(start)
+    }
 
 
 def _category_names(container: Fields) -> dict[int, list[Any]]:
@@ -211,6 +236,8 @@ def _category_names(container: Fields) -> dict[int, list[Any]]:
         values = fields.integers("utf8_bytes" if "utf8_bytes" in fields else "values")  # since 3.5
         offsets = fields.integers("offsets", default=[]).tolist()
         if offsets:
+            if offsets != sorted(offsets) or offsets[0] != 0 or offsets[-1] > len(values):
+                raise fields.fault("offsets", "does not rise from 0 within the names")
             text = values.astype(np.uint8).tobytes()
             # 3.2 can cut a name short in the middle of a character.
             names[feature] = [text[a:b].decode(errors="replace") for a, b in pairwise(offsets)]

@@ -16,7 +16,8 @@ from .numbers import number_findings
 from .splits import winning_gains
 
 # These judge a split by the rows that its threshold parts, and not by the gap that was chosen.
-_BY_ROWS = ("gain", "threshold", "best_split", "direction", "gamma", "min_child_weight", "empty")
+_BY_ROWS = {"gain", "threshold", "best_split", "direction", "tie"}
+_BY_ROWS |= {"gamma", "min_child_weight", "empty"}
 
 
 def midpoint_failed(stats: TreeStatistics, node: int | None) -> bool:

@@ -17,6 +17,7 @@ from .excuses import only_the_midpoint_is_wrong, unbounded_leaves
 from .numbers import intercept_findings, number_findings
 from .splits import split_findings
 from .structure import model_findings, structure_findings
+from .ties import count_open_ties
 
 MOST_FINDINGS = 1000
 MOST_LEVELS = 1000  # a deeper tree is checked in full, but its failure is not diagnosed
@@ -38,6 +39,7 @@ class CheckResults:
     trees: int = 0
     nodes: int = 0
     tied_prunings: int = 0
+    open_ties: int = 0
     leaf_bounds: list[np.ndarray] = field(default_factory=list)  # relative to each leaf
 
     @property
@@ -68,6 +70,7 @@ class CheckResults:
         self.trees += 1
         self.nodes += len(stats.tree.nodes)
         self.tied_prunings += len(stats.pruned.tied)
+        self.open_ties += count_open_ties(stats)
         self.leaf_bounds.append(bounds[values != 0] / np.abs(values[values != 0]))
         if findings and self.first_failure is None:
             self.first_failure = stats

@@ -73,12 +73,6 @@ def estimated_intercept(inputs: AuditInputs) -> Rounded:
     return info.objective.intercept(info)
 
 
-def intercept_is_taken_as_given(inputs: AuditInputs) -> bool:
-    """Say whether the file calls its intercept given, and the user does not say otherwise."""
-    unstated = inputs.params["base_score"] is None and inputs.params["boost_from_average"] is None
-    return unstated and inputs.model.intercept_was_given and not inputs.dialect.foreign
-
-
 def intercept_findings(inputs: AuditInputs) -> Iterator[Finding]:
     stored, stated = inputs.model.intercept, inputs.params["base_score"]
     if stated is None and inputs.params["boost_from_average"] is False:
@@ -88,8 +82,6 @@ def intercept_findings(inputs: AuditInputs) -> Iterator[Finding]:
         if len(values) not in (1, len(stored)) or not agrees(stored, values, _ulp(values)).all():
             message = f"the intercept is {listed(stored)}, but base_score is {listed(values)}"
             yield Finding("intercept", message, None, None, stored.tolist(), list(stated))
-        return
-    if intercept_is_taken_as_given(inputs):
         return
     usual = estimated_intercept(inputs)
     estimates = [usual, *(_older_intercepts(inputs) if inputs.dialect.older_intercepts else [])]

@@ -10,12 +10,14 @@ from ..derivation import TreeStatistics
 from ..derivation.allowed_features import SPLITS_PER_STEP
 from ..derivation.computed_gains import computed_gains
 from ..derivation.split_kernels import AGAINST_CONSTRAINT, TOO_LIGHT
+from .ties import tie_findings
 
 
 def split_findings(stats: TreeStatistics) -> Iterator[Finding]:
     yield from _illegal(stats)
     yield from _off_the_candidates(stats)
     yield from _beaten(stats)
+    yield from tie_findings(stats)
     yield from _unsplit(stats)
     for leaf, gain in stats.pruned.gains_below.items():
         message = f"the leaf was pruned, but a split below it gains {gain:.7g}, which reaches gamma"
@@ -147,9 +149,7 @@ def _unsplit(stats: TreeStatistics) -> Iterator[Finding]:
     if len(close):
         least[close] = np.fmax(least[close], _least_computed(stats, close))
     worthwhile = (least > inputs.dialect.gain_floor) & (least >= inputs.params.real("gamma"))
-    if (
-        inputs.method != "exact"
-    ):  # a winner with a child of no hessian is dropped, with no runner-up
+    if inputs.method != "exact":  # a winner with a weightless child is dropped, with no runner-up
         worthwhile &= ~(stats.rivals.weightless >= least)
     leaves, check, remark = tree.leaves[worthwhile[tree.leaves]].tolist(), "unsplit", ""
     if leaves and _may_have_stopped_early(stats):

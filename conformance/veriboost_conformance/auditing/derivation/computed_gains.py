@@ -23,7 +23,7 @@ def computed_gains(
     They are equal if sums are exact and scores float32. NaN says that there is no telling.
     """
     inputs, whole = stats.inputs, stats.sums[nodes][:, [G, H]]
-    if not _can_be_followed(stats):
+    if not can_be_followed(stats):
         return np.full(len(nodes), np.nan), np.full(len(nodes), np.nan)
     with np.errstate(all="ignore"):
         a, b, parent = (_scores(stats, nodes, sums) for sums in (left, whole - left, whole))
@@ -31,14 +31,12 @@ def computed_gains(
         noise = FLOAT64_NOISE * np.abs(after[1]) if _scores_are_float64(stats) else 0
         least = (after[0] - parent.max(axis=1) - noise).astype(np.float32)
         most = (after[1] - parent.min(axis=1) + noise).astype(np.float32)
-        if (
-            inputs.dialect.relative_gain_floor
-        ):  # a gain within the last bit of the score counts as 0
+        if inputs.dialect.relative_gain_floor:  # a gain within a score's last bit counts as 0
             least[least <= np.finfo(parent.dtype).eps * np.abs(parent).max(axis=1)] = 0
     return np.where(np.isfinite(least), least, np.nan), most
 
 
-def _can_be_followed(stats: TreeStatistics) -> bool:
+def can_be_followed(stats: TreeStatistics) -> bool:
     """Say whether every gradient and parameter is known to its last bit."""
     inputs = stats.inputs
     drifted = map(inputs.params.may_have_drifted, ("lambda", "alpha", "gamma", "max_delta_step"))

@@ -1,6 +1,6 @@
 """The thresholds at which a tree was allowed to split. The sketches are the engine's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +13,7 @@ from .rows import strict
 
 EVERY_GAP = np.empty(0)
 ABOVE_ALL = np.finfo(np.float64).max
+WIDEST_FAIR_BIN = 4  # in shares of 1 / max_bin
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,8 @@ class Cuts:
 
     of_feature: list[np.ndarray]  # rising, or empty if every gap between values is a candidate
     floors: np.ndarray | None = None  # the first bins' lower bounds, which come with a sketch
+    # Where the cuts are not known: by feature, values between any two of which there must be one.
+    fair_edges: dict[int, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def _ceilings(self) -> np.ndarray:
@@ -66,6 +69,7 @@ class Binning:
             cuts = Cuts([EVERY_GAP] * inputs.model.n_features)
         elif not inputs.knows_cuts:
             cuts = self._from_thresholds(inputs.model.trees if lasts else [tree])
+            cuts = replace(cuts, fair_edges=self._fair_edges(weights, None if lasts else hessians))
         else:
             if inputs.method == "approx":
                 weights = hessians if weights is None else hessians * weights
@@ -75,12 +79,31 @@ class Binning:
         return cuts
 
     def _sketch(self, weights: np.ndarray | None, streaming: bool) -> tuple[np.ndarray, np.ndarray]:
-        data, params = self.inputs.data, self.inputs.params
-        if params["order_free"]:
-            among = (data.shard.communicator, data.shard.n_rows) if data.shard else None
-            return order_free_cuts(data.features, weights, params["max_bin"], among)
+        if self.inputs.params["order_free"]:
+            return self._quantiles(weights)
         sketch: Any = self._sketcher.streaming if streaming else self._sketcher.sorted
         return sketch(weights)
+
+    def _quantiles(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        data = self.inputs.data
+        among = (data.shard.communicator, data.shard.n_rows) if data.shard else None
+        return order_free_cuts(data.features, weights, self.inputs.params["max_bin"], among)
+
+    def _fair_edges(
+        self, weights: np.ndarray | None, hessians: np.ndarray | None
+    ) -> dict[int, np.ndarray]:
+        """Return, for each feature with many values, ranges that any fair binning must cut.
+
+        A binning is fair if its bins are roughly even by some measure that makes sense: rows,
+        weights or, under approx, hessians. So each range is several bins wide by all of them.
+        """
+        if not (features := coarse_features(self.inputs)):
+            return {}
+        measures = [None, *(measure for measure in (weights, hessians) if measure is not None)]
+        if len(measures) == 3:
+            measures.append(np.prod(measures[1:], axis=0))  # type: ignore[arg-type]
+        quantiles = [self._from_sketch(*self._quantiles(m)).of_feature for m in measures]
+        return {f: _common_ranges([each[f][:-1] for each in quantiles]) for f in features}
 
     @cached_property
     def _sketcher(self) -> Sketcher:
@@ -104,6 +127,16 @@ class Binning:
             own = thresholds[(features == feature) & (np.abs(thresholds) < ABOVE_ALL)]
             cuts[feature] = np.append(np.unique(own), ABOVE_ALL)
         return Cuts(cuts)
+
+
+def _common_ranges(quantiles: list[np.ndarray]) -> np.ndarray:
+    """Return edges that are WIDEST_FAIR_BIN steps apart, or more, in each list of quantiles."""
+    edges = [min(each.min(initial=np.inf) for each in quantiles)]
+    while True:
+        places = [each.searchsorted(edges[-1]) + WIDEST_FAIR_BIN for each in quantiles]
+        if any(place >= len(each) for place, each in zip(places, quantiles, strict=True)):
+            return np.array(edges)
+        edges.append(max(each[place] for place, each in zip(places, quantiles, strict=True)))
 
 
 def _sketch_weights(inputs: AuditInputs) -> np.ndarray | None:

@@ -13,13 +13,18 @@ from .row_kernels import KEY, Histograms
 
 def route(model: Model, tree: Tree, features: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
     """Return the leaf that each row reaches, with these thresholds in place of the tree's."""
+    splits = tree.children, tree.feature, strict(thresholds, model), tree.default_left
+    return row_kernels.route(features, splits, *category_sets(tree))
+
+
+def category_sets(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
+    """Return each node's range of codes, or -1, and the codes of all nodes end to end."""
     codes: list[int] = []
     set_bounds = np.full((len(tree.left), 2), -1)
     for node, members in tree.categories.items():
         set_bounds[node] = len(codes), len(codes) + len(members)
         codes += members
-    splits = tree.children, tree.feature, strict(thresholds, model), tree.default_left
-    return row_kernels.route(features, splits, set_bounds, np.array(codes, np.int64))
+    return set_bounds, np.array(codes, np.int64)
 
 
 def strict(thresholds: np.ndarray, model: Model) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The kernels for weights, gains and the split search, in float64 and with error bounds.
+"""The kernels for weights, gains and one node's candidate splits, in float64 with error bounds.
 
 They see sums only, never rows. docs/audit-bounds.md derives the bounds.
 """
@@ -60,6 +60,8 @@ class Feature(NamedTuple):
     direction: int  # its monotone constraint
     missing_alone_left: bool  # whether the missing values may be all that goes left
     missing_alone_right: bool
+    is_binned: bool  # whether its keys are cuts, rather than values
+    scans_upward: bool
 
 
 class Rules(NamedTuple):
@@ -79,13 +81,13 @@ class Rules(NamedTuple):
 
 
 @kernel
-def _sums(table: np.ndarray, row: int) -> Sums:
+def sums_at(table: np.ndarray, row: int) -> Sums:
     """Return one row of a table of sums."""
     return table[row, G], table[row, H], table[row, G_ERROR], table[row, H_ERROR]
 
 
 @kernel
-def _limits(table: np.ndarray, row: int) -> Limits:
+def limits_at(table: np.ndarray, row: int) -> Limits:
     """Return one row of a table of limits."""
     return table[row, 0], table[row, 1], table[row, 2]
 
@@ -163,8 +165,8 @@ def evaluate_splits(
     """Return GAIN, ERROR and STATUS of unconstrained splits, given their nodes and left sums."""
     table = np.empty((len(lefts), STATUS + 1))
     for row, node in enumerate(nodes):
-        own, total = _limits(limits, node), _sums(sums, node)
-        left, parent = _sums(lefts, row), _weight_and_score(total, own, rules)
+        own, total = limits_at(limits, node), sums_at(sums, node)
+        left, parent = sums_at(lefts, row), _weight_and_score(total, own, rules)
         gain, error, status = _evaluate(left, _plus(total, left, -1.0), parent, 0, own, rules)
         table[row, GAIN], table[row, ERROR], table[row, STATUS] = gain, error, status
     return table
@@ -183,13 +185,13 @@ def stored_nodes(
     splits = np.zeros((len(sums), STATUS + 1))
     limits[0] = -rules.max_step, rules.max_step, 0.0
     for node in nodes:
-        own = _limits(limits, node)
-        parent = _weight_and_score(_sums(sums, node), own, rules)
+        own = limits_at(limits, node)
+        parent = _weight_and_score(sums_at(sums, node), own, rules)
         weights[node] = parent[0], parent[1]
         left, right = children[node]
         if left < 0:
             continue
-        sides = _sums(sums, left), _sums(sums, right)
+        sides = sums_at(sums, left), sums_at(sums, right)
         gain, error, status = _evaluate(sides[0], sides[1], parent, directions[node], own, rules)
         splits[node] = gain, error, float(status)
         limits[left] = limits[right] = own
@@ -213,7 +215,7 @@ def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
         if groups[group, KEY] == MISSING:
             continue
         code = int(groups[group, KEY])
-        sums[code] = own = _sums(groups, group)
+        sums[code] = own = sums_at(groups, group)
         if rules.sorts_categories_by_ratio:
             slacks = rules.g_slack, rules.h_slack
             plain = Rules(0.0, 0.0, 0.0, 0.0, np.inf, *slacks, 0.0, 0.0, 0.0, 0.0)
@@ -280,13 +282,13 @@ def list_candidates(
     context, scores = (total, parent, feature.direction, limits), bar + parent[2]
     has_missing = len(groups) > 0 and groups[-1, KEY] == MISSING
     below = (0.0, 0.0, 0.0, 0.0)
-    missing = _sums(groups, len(groups) - 1) if has_missing else below
+    missing = sums_at(groups, len(groups) - 1) if has_missing else below
     count = 0
     if n_codes == 0:
         if feature.missing_alone_left and has_missing and len(groups) > 1:
             count = _record(table, count, missing, (-np.inf, groups[0, KEY], 1.0), context, rules)
         for group in range(len(groups) - 1):
-            below = _plus(below, _sums(groups, group), 1.0)
+            below = _plus(below, sums_at(groups, group), 1.0)
             low, high = groups[group, KEY], groups[group + 1, KEY]
             if high == MISSING and not feature.missing_alone_right:
                 break
@@ -300,7 +302,7 @@ def list_candidates(
     _, sums, sure = category_order(groups, n_codes, rules)
     one_hot = n_codes < rules.max_cat_to_onehot
     for place in range(n_codes if one_hot else n_codes - 1):
-        below = _sums(sums, place) if one_hot else _plus(below, _sums(sums, place), 1.0)
+        below = sums_at(sums, place) if one_hot else _plus(below, sums_at(sums, place), 1.0)
         for missing_left in (1.0, 0.0):
             # One pass moves codes to the right and the other to the left, each up to a limit.
             moved = place + 1 if missing_left else n_codes - place - 1
@@ -314,49 +316,7 @@ def list_candidates(
 
 
 @kernel
-def _merge_children(histograms: tuple, node: int, left: int, right: int) -> None:
-    """Add two neighbouring histograms into their parent's, which takes their place.
-
-    Writes `histograms`.
-    """
-    groups, starts, ends = histograms
-    first = groups[starts[left] : ends[left]].copy()
-    second = groups[starts[right] : ends[right]]  # always read before it is written over
-    i, j, out = 0, 0, starts[left]
-    while i < len(first) or j < len(second):
-        from_first = i < len(first) and (j == len(second) or first[i, KEY] <= second[j, KEY])
-        from_second = j < len(second) and (i == len(first) or second[j, KEY] <= first[i, KEY])
-        groups[out, KEY] = first[i, KEY] if from_first else second[j, KEY]
-        for part in range(KEY):
-            share = first[i, part] if from_first else 0.0
-            groups[out, part] = share + second[j, part] if from_second else share
-        i, j, out = i + from_first, j + from_second, out + 1
-    starts[node], ends[node] = starts[left], out
-
-
-@kernel
-def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: bool) -> None:
-    """Keep a node's best rival: the legal one whose gain has the highest lower bound.
-
-    Writes `best`.
-    """
-    for row in range(len(table)):
-        if table[row, STATUS] < DOUBTFUL:
-            continue
-        most = table[row, GAIN] + table[row, ERROR]
-        if is_stored:
-            best[CEILING] = max(best[CEILING], most)
-        least = table[row, GAIN] - table[row, ERROR]
-        if table[row, STATUS] == LEGAL and least > best[GAIN] - best[ERROR]:
-            most = best[GAIN] + best[ERROR]
-            for column in range(FEATURE):
-                best[column] = table[row, column]
-            best[FEATURE] = feature
-        best[RUNNER_UP] = max(best[RUNNER_UP], most)
-
-
-@kernel
-def _weightless_child_gain(table: np.ndarray, total: Sums, limits: Limits, rules: Rules) -> float:
+def weightless_child_gain(table: np.ndarray, total: Sums, limits: Limits, rules: Rules) -> float:
     """Return the most that a candidate gains if one child's H comes out as 0, and so its score."""
     most, h_error = -np.inf, abs(total[H_ERROR]) + rules.h_slack
     parent = _weight_and_score(total, limits, rules)
@@ -369,37 +329,3 @@ def _weightless_child_gain(table: np.ndarray, total: Sums, limits: Limits, rules
         other = _weight_and_score((g, h, total[G_ERROR], total[H_ERROR]), limits, rules)
         most = max(most, other[2] + other[3] - parent[2] + parent[3])
     return most
-
-
-@kernel
-def search_feature(
-    best: np.ndarray, histograms: tuple, feature: Feature, splits: tuple, nodes: tuple, rules: Rules
-) -> None:
-    """Let one feature compete for the best split of every node that was searched on it.
-
-    It goes up the tree, adding two children's histograms to get their parent's.
-    Writes `best` and `histograms`. Reference: `method.splits.best_split`.
-    """
-    groups, starts, ends = histograms
-    children, post_order, stored_feature, stored_threshold = splits
-    searched, sums, limits, needs_runner_up = nodes
-    table = np.empty((2 * max(len(groups), feature.n_codes), FEATURE))
-    for node in post_order:
-        left, right = children[node]
-        if left >= 0:
-            _merge_children(histograms, node, left, right)
-        if not searched[node]:
-            continue
-        own = groups[starts[node] : ends[node]]
-        total, bounds = _sums(sums, node), _limits(limits, node)
-        bar = -np.inf if needs_runner_up else best[node, GAIN] - best[node, ERROR]
-        count = list_candidates(table, own, feature, (total, bounds), rules, bar)
-        is_stored = left >= 0 and stored_feature[node] == feature.column
-        _keep_best(best[node], table[:count], feature.column, is_stored)
-        if left < 0 and rules.min_child_weight == 0:
-            gain = _weightless_child_gain(table[:count], total, bounds, rules)
-            best[node, WEIGHTLESS] = max(best[node, WEIGHTLESS], gain)
-        if is_stored:
-            place = np.sum(own[:, KEY] < stored_threshold[node])
-            best[node, STORED_BELOW] = own[place - 1, KEY] if place else -np.inf
-            best[node, STORED_ABOVE] = own[place, KEY] if place < len(own) else np.inf

@@ -9,11 +9,13 @@ from veriboost.probe import cached_property
 from ...models import Tree
 from ..inputs import AuditInputs
 from ..rounded import PARSING, TINY, UNIT, summation_error
+from . import search_kernels, search_order
 from . import split_kernels as kernels
 from .allowed_features import interacting_columns
-from .cuts import Cuts
+from .cuts import EVERY_GAP, Cuts
 from .row_kernels import H_ERROR, UNSAMPLED, H
-from .rows import RowPartition, route
+from .rows import RowPartition, category_sets, route
+from .search_order import Earlier
 from .split_kernels import Feature, Rivals, Rules
 
 
@@ -50,8 +52,9 @@ class GrowthInputs:
         """How far the order of additions can move any sum of g, and any of h."""
         if self.held_to_exact_sums:
             return 0.0, 0.0
-        (g, h, g_error, h_error), merge = self.terms.T, self.inputs.data.allreduce
-        return summation_error(g, g_error > 0, merge), summation_error(h, h_error > 0, merge)
+        g, h, g_error, h_error = self.terms.T
+        how = self.inputs.data.allreduce, self.inputs.dialect.float32_sums
+        return summation_error(g, g_error > 0, *how), summation_error(h, h_error > 0, *how)
 
     def partition_rows(self, tree: Tree) -> RowPartition:
         """Send the rows down a tree, as training does."""
@@ -61,16 +64,22 @@ class GrowthInputs:
 
     def feature(self, index: int) -> Feature:
         """Return what the split search needs to know of a feature."""
-        inputs, distinct, n_codes = self.inputs, self.inputs.data.columns[index].distinct, 0
-        if index in inputs.model.categorical:
-            n_codes = inputs.data.allreduce(int(distinct.max(initial=0)), max) + 1
+        inputs, distinct = self.inputs, self.inputs.data.columns[index].distinct
+        n_codes = inputs.n_codes.get(index, 0)
+        scan = inputs.method != "exact", self.scans_upward(index)
         if not inputs.params["monotone_constraints"] or not inputs.directions[index]:
-            return Feature(int(index), n_codes, 0, False, True)
+            return Feature(int(index), n_codes, 0, False, True, *scan)
         # Missing values alone on the left or on the right are one split, unless a monotone
         # constraint tells the two apart. exact only tries the left if there is a single value.
         single = inputs.method == "exact" and len(distinct) == 1
         direction = int(inputs.directions[index])
-        return Feature(int(index), n_codes, direction, bool(inputs.knows_cuts), not single)
+        return Feature(int(index), n_codes, direction, bool(inputs.knows_cuts), not single, *scan)
+
+    def scans_upward(self, index: int) -> bool:
+        """exact scans a feature upward only if it has missing values, and is not constant."""
+        column = self.inputs.data.columns[index]
+        has_missing = column.rank_starts[-1] > column.rank_starts[-2]
+        return self.inputs.method != "exact" or bool(has_missing and len(column.distinct) > 1)
 
 
 @dataclass(frozen=True)
@@ -187,18 +196,51 @@ class TreeStatistics:
         shallow = self.tree.depths < self.inputs.max_depth
         return self.sampled & interacting_columns(self.inputs, self.tree) & shallow[:, None]
 
-    @cached_property
+    @property
     def rivals(self) -> Rivals:
         """Each node's best legal split, which the stored one must match."""
-        tree, grown_from = self.tree, self.grown_from
+        return self._found[0]
+
+    @property
+    def earlier(self) -> Earlier:
+        return self._found[1]
+
+    @cached_property
+    def _found(self) -> tuple[Rivals, Earlier]:
+        tree, cuts, rules = self.tree, self.grown_from.cuts, self.rules
         best, searched = kernels.no_rivals(len(tree.left)), np.ascontiguousarray(self.allowed.T)
-        splits = tree.children, tree.post_order, tree.feature, tree.threshold
+        earlier = np.zeros((len(best), len(Earlier._fields)))
+        earlier[:, kernels.GAIN] = -np.inf
+        shape = tree.children, tree.post_order
+        stored = *shape, tree.threshold, self._stored_turns(), *category_sets(tree)
         for index in np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist():
-            histograms = self.partition.histograms(index, grown_from.cuts.of_feature[index])
+            histograms = self.partition.histograms(index, cuts.of_feature[index])
             nodes = searched[index], self.sums, self.limits, self.inputs.prunes_afterwards
-            feature = grown_from.feature(index)
-            kernels.search_feature(best, histograms, feature, splits, nodes, self.rules)
-        return Rivals(*best.T)
+            feature = self.grown_from.feature(index)
+            search_kernels.search_feature(
+                (best, earlier), histograms, feature, stored, nodes, rules
+            )
+            if index in cuts.fair_edges:
+                by_value = self.partition.histograms(index, EVERY_GAP)
+                edges = *shape, cuts.fair_edges[index]
+                search_kernels.search_fair_cuts(best, by_value, feature, edges, nodes, rules)
+        return Rivals(*best.T), Earlier(*earlier.T)
+
+    def _stored_turns(self) -> np.ndarray:
+        """Return each split's feature, its turn in xgboost's search, and G and H of its sides."""
+        tree, turns = self.tree, np.zeros((len(self.tree.left), 7))
+        turns[:, 0] = tree.feature
+        turns[tree.splits, 3:] = self.sums[tree.children[tree.splits], :2].reshape(-1, 4)
+        for node in tree.splits.tolist() if self.inputs.ties_are_known else ():
+            feature, goes_left = tree.feature[node], bool(tree.default_left[node])
+            if codes := tree.categories.get(node):
+                one_hot = self.inputs.n_codes[feature] < self.rules.max_cat_to_onehot
+                turn = search_order.category_turn(codes[0], len(codes), goes_left, one_hot)
+            else:
+                cuts = self.grown_from.cuts.of_feature[feature]
+                turn = search_order.stored_numeric_turn(tree.threshold[node], goes_left, cuts)
+            turns[node, 1:3] = turn
+        return turns
 
     @cached_property
     def rival_gains(self) -> Derived:

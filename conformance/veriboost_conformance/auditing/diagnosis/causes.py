@@ -13,8 +13,9 @@ from ..derivation.statistics import PrunedSplits, TreeStatistics
 from ..inputs import AuditInputs
 from ..objectives import objective_of
 from . import relatives
+from .cuts import other_values
 from .defects import CHOICES, known_defect
-from .hypotheses import Hypothesis, hypotheses, solved_from_leaves
+from .hypotheses import Hypothesis, claimed_intercept, hypotheses, solved_from_leaves
 
 EARLY_ROUNDS = 3  # within which another library's rounding shows
 MOST_CHANGES = 8  # to the inputs, that are tried together
@@ -34,9 +35,8 @@ def diagnose(failed: CheckResults) -> Diagnosis:
     """Look for the cause of a model's findings, from the surest explanation to mere suspicion."""
     stats = failed.first_failure
     if stats is None:
-        message = "The trees follow from the stored intercept, which is another one."
         is_intercept = failed.findings[0].check == "intercept"
-        return Diagnosis(Cause("intercept", message) if is_intercept else None)
+        return _other_intercept(failed.inputs) if is_intercept else Diagnosis(None)
     if len(stats.tree.levels) > MOST_LEVELS:
         return Diagnosis(None)
     if failed.inputs.relative:
@@ -50,18 +50,32 @@ def diagnose(failed: CheckResults) -> Diagnosis:
         cause = Cause(changes[0].cause.name, f"The model conforms with {clauses}.")
         return Diagnosis(cause, all(change.unstated for change in changes), last.inputs)
     found = _unknown_release(failed) or _other_columns(failed) or _other_cuts(failed)
-    if found := found or _other_rows(failed, stats) or _other_rounding(stats):
+    if found := found or _other_rows(failed, stats) or _other_rounding(failed, stats):
         return found
     fails_widely = len(failed.first_findings) > max(len(stats.tree.leaves) / 2, 1)
-    if last.reach[0] > stats.index and fails_widely:
+    if changes and last.reach[0] > stats.index and fails_widely:
         message = f"Tree {stats.index} conforms with {clauses}, but not the whole model."
         return Diagnosis(Cause(changes[0].cause.name, message), any(c.unstated for c in changes))
-    return Diagnosis(_other_data(failed, stats) or _later_change(failed, stats))
+    suspicion = _other_data(failed, stats)
+    if suspicion is None or suspicion.name == "labels":  # other weights would move the cuts too
+        suspicion = other_values(failed) or suspicion
+    return Diagnosis(suspicion or _later_change(failed, stats))
+
+
+def _other_intercept(inputs: AuditInputs) -> Diagnosis:
+    """Diagnose a model whose trees follow from its own intercept, which is not the expected one."""
+    if claimed := claimed_intercept(inputs):
+        message = f"The model conforms with {claimed.cause}."
+        return Diagnosis(Cause("base_score", message), excused=True, fitting=claimed.inputs)
+    message = "The trees follow from the stored intercept, which is another one."
+    return Diagnosis(Cause("intercept", message))
 
 
 def _search(failed: CheckResults) -> tuple[list[Hypothesis], CheckResults]:
     """Keep making the change that gets furthest, as several things can be wrong at once."""
     changes: list[Hypothesis] = []
+    if failed.findings[0].check == "intercept" and (claimed := claimed_intercept(failed.inputs)):
+        changes, failed = [claimed], check_model(claimed.inputs)
     # Some parameter can be bent to fit any single node, which would explain nothing.
     if len({(finding.tree, finding.node) for finding in failed.findings}) < 2:
         return changes, failed
@@ -169,19 +183,30 @@ def _other_rows(failed: CheckResults, stats: TreeStatistics) -> Diagnosis | None
     return Diagnosis(Cause("row_order", message), excused=True)
 
 
-def _other_rounding(stats: TreeStatistics) -> Diagnosis | None:
-    """Try wider bounds. Another library's rounding shows early, another platform's maybe late."""
-    inputs = stats.inputs
+def _other_rounding(failed: CheckResults, stats: TreeStatistics) -> Diagnosis | None:
+    """Try wider bounds. Another library's rounding shows early, another platform's maybe late.
+
+    Rounding is named only if the bounds alone make the difference, with the same cuts and choices.
+    """
+    inputs, name = stats.inputs, stats.inputs.dialect.name
     if inputs.dialect.foreign:
         return None
-    wider = inputs.with_dialect(certain=False)
-    if stats.index < inputs.model.round_starts[min(EARLY_ROUNDS, inputs.model.n_rounds)]:
-        wider = replace(inputs, dialect=inputs.dialect.as_foreign(), knows_cuts=False)
+    is_early = stats.index < inputs.model.round_starts[min(EARLY_ROUNDS, inputs.model.n_rounds)]
+    wider = inputs.dialect.as_foreign() if is_early else replace(inputs.dialect, certain=False)
     message = (
-        f"The model is not what xgboost {inputs.dialect.name} computes on Linux, but lies within "
-        "the wider bound that the dialect 'foreign' allows other implementations and platforms."
+        f"The model is not what xgboost {name} computes on Linux, but lies within the wider bound "
+        "that the dialect 'foreign' allows other implementations and platforms."
     )
-    return _if_it_fits(wider, Cause("rounding", message), excused=False)
+    has_ties = any(finding.check == "tie" for finding in failed.findings)
+    cause = Cause("rounding", message)
+    if not has_ties and (found := _if_it_fits(replace(inputs, dialect=wider), cause, False)):
+        return found
+    message = (
+        f"The model does not place its thresholds or break its ties as xgboost {name} does. If "
+        "another implementation trained it, state the dialect 'foreign', under which it conforms."
+    )
+    foreign = replace(inputs, dialect=inputs.dialect.as_foreign(), knows_cuts=False)
+    return _if_it_fits(foreign, Cause("foreign", message), False) if is_early else None
 
 
 def _later_change(failed: CheckResults, stats: TreeStatistics) -> Cause | None:

@@ -9,7 +9,7 @@ from ..derivation import TreeStatistics
 from ..rounded import FLOAT32_MAX
 
 # The checks of which split was chosen, as opposed to those of stored numbers.
-CHOICES = {"column", "threshold", "best_split", "direction", "unsplit", "order"}
+CHOICES = {"column", "threshold", "best_split", "direction", "tie", "unsplit", "order"}
 
 CARRIED_CONSTRAINTS = Cause(
     "xgboost", "xgboost's approx carries interaction constraints from tree to tree of a forest."

@@ -1,11 +1,12 @@
 """The usual reasons why an honest model fails, each as changed inputs that can be tried."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from ...models.model import listed
 from ...report import Cause
 from ..checks.numbers import agrees, estimated_intercept
 from ..derivation import TreeStatistics
@@ -32,7 +33,7 @@ def hypotheses(stats: TreeStatistics, checks: set[str]) -> Iterator[Hypothesis]:
     """Yield what could explain why a tree fails these checks, the likeliest first."""
     inputs = stats.inputs
     changes: list[Mapping[str, Any]] = []
-    if checks & {"cover", "routing"}:
+    if checks & {"cover", "routing"} or inputs.model.declared_missing is not None:
         yield from _other_data(stats)
         changes += _other_row_samples(stats)
     if checks & {"cover", "leaf", "weight", "gain"}:
@@ -44,6 +45,20 @@ def hypotheses(stats: TreeStatistics, checks: set[str]) -> Iterator[Hypothesis]:
         change = {name: value for name, value in change.items() if value != inputs.params[name]}
         if change:
             yield _with_params(inputs, change)
+
+
+def claimed_intercept(inputs: AuditInputs) -> Hypothesis | None:
+    """Return the file's own word that its intercept was given, if nobody has stated one."""
+    is_unstated = inputs.params["base_score"] is inputs.params["boost_from_average"] is None
+    if not (is_unstated and inputs.model.intercept_was_given) or inputs.relative:
+        return None
+    values = inputs.model.intercept
+    message = (
+        f"base_score = {listed(values)}, which only its own file names: state it if it is true"
+    )
+    return Hypothesis(
+        Cause("base_score", message), inputs.with_params({"base_score": (*values,)}), True
+    )
 
 
 def _with_params(inputs: AuditInputs, change: Mapping[str, Any]) -> Hypothesis:
@@ -60,6 +75,10 @@ def _other_data(stats: TreeStatistics) -> Iterator[Hypothesis]:
     def hypothesis(name: str, message: str, **changes: Any) -> Hypothesis:
         return Hypothesis(Cause(name, message), inputs.with_data(**changes))
 
+    if (marker := inputs.model.declared_missing) is not None:
+        message = f"missing = {marker:g}, which only its own file names: state it if it is true"
+        marked = np.where(features == np.float32(marker), np.nan, features)
+        yield replace(hypothesis("missing", message, features=marked), unstated=True)
     if data.allreduce((features == 0).any()):
         message = "zeros read as missing values, as a sparse matrix would give them"
         yield hypothesis("zeros", message, features=np.where(features == 0, np.nan, features))

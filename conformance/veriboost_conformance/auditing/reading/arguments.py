@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ...dialects import DIALECTS, Dialect, nearest_dialect
+from ...dialects import DIALECTS, FOREIGN, Dialect, nearest_dialect
 from ...errors import InputError
 from ...models import Model, read_model
 from ..inputs import AuditInputs, Data
@@ -15,7 +15,7 @@ from .parameters import gather_parameters
 from .relative_data import read_relative
 from .relative_parameters import restated
 
-FOREIGN_NAMES = ("foreign", "paper")
+FOREIGN_NAMES = (*FOREIGN, "paper")
 
 
 def read_inputs(
@@ -60,7 +60,9 @@ def _choose_dialect(model: Model, requested: str | None) -> Dialect:
         raise InputError(f"The dialect {name!r} is unknown: choose from {choices}.")
     dialect = DIALECTS[name] if name in DIALECTS else nearest_dialect(model.version[:2])
     if name in FOREIGN_NAMES:
-        return replace(dialect.as_foreign(), self_declared=requested is None)
+        return replace(
+            dialect.as_foreign(), self_declared=requested is None, float32_sums=name == FOREIGN[1]
+        )
     # Elsewhere both the C library's expf and xgboost's samples differ.
     is_home = sys.platform == "linux" and platform.machine() == "x86_64"
     return dialect if is_home else replace(dialect, certain=False)

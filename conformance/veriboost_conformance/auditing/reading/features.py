@@ -7,6 +7,9 @@ import numpy as np
 from ...errors import InputError
 from ...models.model import MOST_CATEGORIES, Model
 
+BY_POSITION = "No column has the name of a feature of the model: matched by position."
+CODES_GIVEN = "Categories were given as codes."
+
 
 def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, list[str]]:
     """Return a dense matrix with NaN for missing values, and notes on what was done to get it."""
@@ -17,7 +20,10 @@ def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, l
         table = table.to_pandas()
     if hasattr(table, "iloc") and table.ndim == 2:
         table = _from_frame(table, model, notes)
-    elif hasattr(table, "tocoo"):
+    else:
+        notes += [BY_POSITION] if model.feature_names else []
+        notes += [CODES_GIVEN] if model.category_names else []
+    if hasattr(table, "tocoo"):
         table = _from_sparse(table, model.n_features)
     values = numbers(table, "X", np.float32 if model.library == "xgboost" else np.float64)
     if values.ndim != 2:
@@ -33,8 +39,8 @@ def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, l
     _refuse(np.isinf(values), model, "is infinite or too large for float32")
     for feature in sorted(model.categorical):
         codes = values[:, feature : feature + 1]
-        _refuse((codes < 0) | (codes >= MOST_CATEGORIES), model, "is no category code", feature)
-        np.trunc(codes, out=codes)
+        is_wrong = (codes < 0) | (codes >= MOST_CATEGORIES) | (codes % 1 > 0)
+        _refuse(is_wrong, model, "is no category code, but the model has it as one", feature)
     return values, notes
 
 
@@ -86,7 +92,7 @@ def _from_frame(frame: Any, model: Model, notes: list[str]) -> np.ndarray:
     names = [str(name) for name in frame.columns]
     order = _column_order(names, model)
     if model.feature_names and not set(model.feature_names) & set(names):
-        notes.append("No column has the name of a feature of the model: matched by position.")
+        notes.append(BY_POSITION)
     if order != sorted(order):
         notes.append("The columns are in another order than the model's: matched by name.")
     values = np.empty(frame.shape)
@@ -111,6 +117,10 @@ def _column_order(names: list[str], model: Model) -> list[int]:
     return [names.index(name) for name in wanted]
 
 
+def _are_text(categories: Any) -> bool:
+    return any(isinstance(name, str) for name in categories.categories)
+
+
 def _column(column: Any, feature: int, model: Model, notes: list[str]) -> np.ndarray:
     import pandas as pd
 
@@ -122,8 +132,14 @@ def _column(column: Any, feature: int, model: Model, notes: list[str]) -> np.nda
         return numbers(column, subject)
     names = model.category_names.get(feature)
     if numeric and (not names or isinstance(names[0], str)):
-        return numbers(column, subject)  # codes already
+        notes += [CODES_GIVEN] * bool(names and CODES_GIVEN not in notes)
+        return numbers(column, subject)
     categories = column.astype("category").cat
+    if not names and model.feature_names and model.version >= (3, 1) and _are_text(categories):
+        raise InputError(
+            f"The model does not name the categories of {column.name!r}, so it was not trained "
+            "on these names: give their codes."
+        )
     if not names:
         notes.append(f"The model does not name the categories of {column.name!r}: taken in order.")
         return np.where(categories.codes < 0, np.nan, categories.codes)
@@ -138,5 +154,10 @@ def _column(column: Any, feature: int, model: Model, notes: list[str]) -> np.nda
         raise InputError(
             f"In row {row}, the column {column.name!r} holds the category {unseen!r}, "
             "which the model never saw."
+        )
+    for name in categories.categories[codes[:-1] < 0]:  # xgboost stores all, used or not
+        raise InputError(
+            f"The type of the column {column.name!r} lists the category {name!r}, "
+            "which the model does not have."
         )
     return values

@@ -51,8 +51,10 @@ def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> 
 
 
 def stored_parameters(model: Model) -> dict[str, Any]:
-    """Return the few parameters that a model file holds."""
-    stored = {name: v for name, v in model.stored_params.items() if name in PARAMETERS}
+    """Return the few parameters that xgboost itself reads from a model file."""
+    own = OBJECTIVES[model.objective].parameters if model.objective in OBJECTIVES else {}
+    names = {*own, "num_parallel_tree", "lambdarank_unbiased"}
+    stored = {name: value for name, value in model.stored_params.items() if name in names}
     return _shortest(_read_all({**stored, "objective": model.objective}))
 
 
@@ -100,10 +102,9 @@ def read_config(config: Mapping) -> tuple[dict[str, Any], bool]:
     found = _texts(learner, CONFIG_DEPTH)
     if "tree_method" not in found:
         raise InputError("The parameters are not the save_config() of a tree booster.")
-    # The model's own intercept is no statement about it, and every config names an updater.
-    found = {
-        name: v for name, v in found.items() if name not in ("base_score", "boost_from_average")
-    }
+    # Only an intercept that training was given is a parameter, and every config names an updater.
+    if found.pop("boost_from_average", "1") != "0" or not learner.get("metrics"):
+        found.pop("base_score", None)
     if not learner["gradient_booster"].get("specified_updater"):
         found.pop("updater", None)
     values = _read_all({name: value for name, value in found.items() if name in PARAMETERS})

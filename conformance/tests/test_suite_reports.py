@@ -141,7 +141,7 @@ def test_what_an_example_reaches_is_counted(rows, params, events):
 
 
 def test_a_run_that_reaches_too_little_falls_short():
-    reached = coverage.MUST_REACH
+    reached = coverage.MUST_REACH + coverage.SIDES
     counts = Counter(reached) + Counter({coverage.COMPARED: 100, coverage.IDENTICAL: 90})
     assert coverage.shortfalls(counts) == []
     for event in [*reached, coverage.IDENTICAL]:

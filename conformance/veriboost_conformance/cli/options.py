@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..dialects import DIALECTS
+from ..dialects import DIALECTS, FOREIGN
 from ..errors import InputError
 
 MODEL_HELP = "a saved model: xgboost's JSON or UBJSON, or LightGBM's text"
@@ -83,7 +83,7 @@ def _add_param_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--dialect",
-        choices=(*DIALECTS, "foreign"),
+        choices=(*DIALECTS, *FOREIGN),
         help="the xgboost release whose rules apply, or 'foreign' for another implementation",
     )
 

@@ -56,17 +56,25 @@ def print_table(
     print(Table(header, rows, numeric))
 
 
+def _standard_error() -> Any:
+    return getattr(sys.stderr, "stream", sys.stderr)
+
+
+def has_terminal() -> bool:
+    """Say whether progress goes to a terminal."""
+    return _standard_error().isatty()
+
+
 @contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function to call with the steps done and the steps in all."""
-    terminal: Any = getattr(sys.stderr, "stream", sys.stderr)
-    if not terminal.isatty():
+    if not has_terminal():
         yield lambda done, total: None
         return
     from rich.console import Console
     from rich.progress import Progress
 
-    bar = Progress(console=Console(file=terminal), transient=True, redirect_stdout=False)
+    bar = Progress(console=Console(file=_standard_error()), transient=True, redirect_stdout=False)
     # The bar puts a stream of its own in the place of standard error.
     with bar, redirect_stderr(cast(TextIO, _PlainStream(sys.stderr))):
         task = bar.add_task(description, total=None)

@@ -2,9 +2,10 @@
 
 import argparse
 import os
+import sys
 
 from . import options as shared
-from .output import print_table, progress_bar, write_file, write_json
+from .output import has_terminal, print_table, progress_bar, write_file, write_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,6 +68,12 @@ def _run(options: argparse.Namespace) -> int:
             may_fail = prop.name in expected
             outcome = run_property(prop, implementation, options.profile, options.seed, may_fail)
             result.outcomes.append(outcome)
+            if not has_terminal():  # a log shows no bar, and CI may stop a job that is silent
+                print(
+                    formats.progress_line(outcome, len(result.outcomes), len(pairs)),
+                    file=sys.stderr,
+                    flush=True,
+                )
     print(formats.text(result))
     if options.junit:
         write_file(options.junit, formats.junit(result))

@@ -1,6 +1,7 @@
 """The capabilities that an implementation can declare in `SUPPORTS`, and the check of that set."""
 
 import difflib
+import inspect
 from typing import Any
 
 from ..errors import InputError
@@ -17,6 +18,25 @@ INPUTS = ("missing", "sample_weight", "base_margin", "sparse", "categorical", "c
 EVERYTHING = frozenset(
     (*METHODS, *CORE_OBJECTIVES, *LOG_LINK_OBJECTIVES, *PARAMETERS, *INPUTS, "intercept")
 )
+FLOAT32_SUMS = "float32_sums"  # no capability, but a request for the bounds of float32 sums
+XGBOOST_API = "xgboost's API"  # this one is found, not declared
+
+
+class NotOffered(BaseException):
+    """A library lacks a name that a property needs. To hypothesis, an Exception is a failure."""
+
+
+def offered(owner: Any, name: str, *keywords: str) -> Any:
+    """Return a function of a library or of its booster, provided that it takes these keywords."""
+    if not hasattr(owner, name):
+        raise NotOffered(name)
+    try:
+        inspect.signature(getattr(owner, name)).bind_partial(**dict.fromkeys(keywords))
+    except TypeError:
+        raise NotOffered(f"{name}({', '.join(keywords)})") from None
+    except ValueError:  # compiled code may have no signature
+        pass
+    return getattr(owner, name)
 
 
 def declared_capabilities(declared: Any, name: str) -> frozenset[str]:
@@ -26,8 +46,8 @@ def declared_capabilities(declared: Any, name: str) -> frozenset[str]:
     if not isinstance(declared, set | frozenset | list | tuple):
         raise InputError(f"SUPPORTS of {name} must be a set of names.")
     for entry in map(str, declared):
-        if entry not in EVERYTHING:
-            nearest = difflib.get_close_matches(entry, EVERYTHING, n=1, cutoff=0)[0]
+        if entry not in (known := EVERYTHING | {FLOAT32_SUMS}):
+            nearest = difflib.get_close_matches(entry, known, n=1, cutoff=0)[0]
             raise InputError(
                 f"SUPPORTS of {name} has the unknown {entry!r}; the nearest is {nearest!r}."
             )

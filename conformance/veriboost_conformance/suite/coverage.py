@@ -4,7 +4,7 @@ from collections import Counter
 from contextvars import ContextVar
 
 import numpy as np
-from veriboost.probe import PATHS
+from veriboost.probe import THRESHOLDS
 from veriboost_reference.releases.summaries import capacity
 
 from ..models import Model, Tree
@@ -22,7 +22,7 @@ MERGE = "a sketch merge"
 THREADS = "the threaded path"
 WIDE_LEVEL = "over 256 splits in a level"  # xgboost takes them 256 at a time
 
-MUST_REACH = (DEPTH_2, TIE, MISSING, MERGE, THREADS, WIDE_LEVEL, *PATHS)
+MUST_REACH = (DEPTH_2, TIE, MISSING, MERGE, THREADS, WIDE_LEVEL)
 _LEAST_IDENTICAL = 0.9
 
 COUNTS: ContextVar[Counter[str]] = ContextVar("counts")  # of the property that is running
@@ -31,6 +31,14 @@ COUNTS: ContextVar[Counter[str]] = ContextVar("counts")  # of the property that 
 def count(*events: str) -> None:
     """Record that the running example reached these events."""
     COUNTS.get(Counter()).update(events)
+
+
+def side_of(threshold: str, is_above: bool) -> str:
+    """Return the event of taking one side of a threshold of the engine's."""
+    return f"{'above' if is_above else 'below'} the threshold for {threshold}"
+
+
+SIDES = tuple(side_of(each.name, side) for each in THRESHOLDS for side in (False, True))
 
 
 def count_reach(model: Model, problem: Problem) -> None:
@@ -89,12 +97,15 @@ def summary(counts: Counter[str]) -> list[str]:
         f"identical. {counts[AUDITED]:,} had no single right answer, and conform.",
         "Examples that reached:",
         *(f"{counts[event]:>8,}  {event}" for event in MUST_REACH),
+        f"They took {sum(counts[side] > 0 for side in SIDES)} of the {len(SIDES)} sides of the "
+        "engine's thresholds.",
     ]
 
 
 def shortfalls(counts: Counter[str]) -> list[str]:
     """Return a sentence for each thing that a whole run should have reached, and did not."""
     lacking = [f"No example reached {event}." for event in MUST_REACH if not counts[event]]
+    lacking += [f"No example was {side}." for side in SIDES if not counts[side]]
     if counts[IDENTICAL] < _LEAST_IDENTICAL * counts[COMPARED]:
         lacking.append(f"Under {_LEAST_IDENTICAL:.0%} of the models were identical to xgboost's.")
     return lacking

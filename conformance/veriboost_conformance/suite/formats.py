@@ -56,6 +56,12 @@ def _cell(outcomes: list[Outcome]) -> str:
     return Status.UNSUPPORTED if statuses else "-"
 
 
+def progress_line(outcome: Outcome, position: int, total: int) -> str:
+    """Return the line that a log gets as a property ends."""
+    subject = f"{outcome.prop.name} on {outcome.implementation}"
+    return f"{position}/{total} {subject}: {outcome.status} ({outcome.seconds:.1f} s)"
+
+
 def describe_failure(outcome: Outcome) -> str:
     """Return what failed and why, with the script that repeats it."""
     heading = f"{outcome.status.upper()} {outcome.prop.name} on {outcome.implementation}"

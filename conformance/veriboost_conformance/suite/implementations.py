@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -21,7 +21,8 @@ from ..errors import InputError
 from ..models import Model, read_model
 from ..reference_calls import predict_reference, train_reference
 from .assertions import Diverged
-from .capabilities import EVERYTHING, declared_capabilities
+from .capabilities import EVERYTHING, XGBOOST_API, declared_capabilities
+from .outside_models import read_outside_model
 from .problem import Problem
 
 OURS = ("reference", "engine")
@@ -36,11 +37,12 @@ class Fitted:
     native: Any
     saved: Any
     predict: Callable[[Any], np.ndarray]
+    read: Callable[[Any], Model] = read_model
 
     @cached_property
     def model(self) -> Model:
         """What was saved, as the harness reads it."""
-        return read_model(self.saved)
+        return self.read(self.saved)
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Implementation:
     fit: Callable[[Problem], Fitted]
     supports: frozenset[str] = EVERYTHING
     is_built_in: bool = False
+    library: Any = None  # the module, if it has xgboost's API
 
 
 def fit_built_in(name: str, problem: Problem, **keywords: Any) -> Fitted:
@@ -70,11 +73,11 @@ def fit_built_in(name: str, problem: Problem, **keywords: Any) -> Fitted:
 
 
 BUILT_IN = {
-    name: Implementation(name, partial(fit_built_in, name), supports, is_built_in=True)
+    name: Implementation(name, partial(fit_built_in, name), supports, True, LIBRARIES.get(name))
     for name, supports in [
         ("reference", EVERYTHING - {"category_names"}),  # it takes lists of codes
-        ("engine", EVERYTHING),
-        ("xgboost", EVERYTHING),
+        ("engine", EVERYTHING | {XGBOOST_API}),
+        ("xgboost", EVERYTHING | {XGBOOST_API}),
     ]
 }
 
@@ -85,16 +88,22 @@ def load(name: str) -> Implementation:
         module = _import(name)
     except Exception as error:  # importing runs the module, which may raise anything
         raise InputError(f"{name} cannot be imported: {type(error).__name__}: {error}.") from error
-    if hasattr(module, "DMatrix") and hasattr(module, "train"):
-        fit = partial(_fit_like_xgboost, module)
-    elif absent := [part for part in ("SUPPORTS", "train", "predict") if not hasattr(module, part)]:
+    has_api = hasattr(module, "DMatrix") and hasattr(module, "train")
+    absent = [part for part in ("SUPPORTS", "train", "predict") if not hasattr(module, part)]
+    if absent and not has_api:
         raise InputError(
             f"{name} has neither xgboost's DMatrix and train, "
             f"nor an adapter's {' and '.join(absent)}."
         )
-    else:
-        fit = partial(_fit_adapter, module)
-    return Implementation(name, fit, declared_capabilities(getattr(module, "SUPPORTS", None), name))
+    supports = declared_capabilities(getattr(module, "SUPPORTS", None), name)
+
+    def fit(problem: Problem) -> Fitted:
+        fitted = (_fit_like_xgboost if has_api else _fit_adapter)(module, problem)
+        return replace(fitted, read=partial(read_outside_model, problem=problem))
+
+    if has_api:
+        return Implementation(name, fit, supports | {XGBOOST_API}, library=module)
+    return Implementation(name, fit, supports)
 
 
 def _import(name: str) -> ModuleType:

@@ -10,10 +10,12 @@ from typing import Any
 
 import hypothesis
 from hypothesis.errors import Unsatisfiable, UnsatisfiedAssumption
+from veriboost.probe import watching_thresholds
 
 from . import hypothesis_backend, properties  # noqa: F401  (importing them fills PROPERTIES)
 from .assertions import Violation
-from .coverage import COUNTS
+from .capabilities import NotOffered
+from .coverage import COUNTS, count, side_of
 from .implementations import BUILT_IN, Implementation, load
 from .registry import PROPERTIES, Property
 from .set_aside import caps_exceeded, find_reason
@@ -59,7 +61,10 @@ def run_property(
     if absent := prop.needs - implementation.supports:
         outcome.status, outcome.message = Status.UNSUPPORTED, f"needs {', '.join(sorted(absent))}"
         return outcome
-    _search(outcome, implementation, profile, seed, 0 if may_fail else SHRINK_TRIES)
+    try:
+        _search(outcome, implementation, profile, seed, 0 if may_fail else SHRINK_TRIES)
+    except NotOffered as lacking:
+        outcome.status, outcome.message = Status.UNSUPPORTED, f"needs {lacking}"
     if outcome.status is Status.PASSED:
         _require_enough_examples(outcome)
     if may_fail and outcome.status in (Status.FAILED, Status.CRASHED):
@@ -145,11 +150,14 @@ def _check(prop: Property, implementation: Implementation, example: Any) -> str 
     """Check one example. Return None if it holds, or the reason for which it is set aside."""
     with warnings.catch_warnings(action="ignore"):  # the examples are odd on purpose
         try:
-            prop.check(implementation, example)
+            with watching_thresholds() as sides:
+                prop.check(implementation, example)
         except Violation as failure:
             if reason := find_reason(failure, prop.name, implementation):
                 return reason
             raise
+    if implementation is BUILT_IN["engine"]:
+        count(*(side_of(*side) for side in sides))
     return None
 
 
@@ -186,3 +194,5 @@ def replay(
             print(f"{name} did not pass: the example was set aside for {reason}.")
     except UnsatisfiedAssumption:
         print(f"{name} was not checked: the example does not meet its preconditions.")
+    except NotOffered as lacking:
+        print(f"{name} was not checked: it needs {lacking}.")

@@ -5,6 +5,7 @@ VERIBOOST_SEED and VERIBOOST_EXPECTED_FAILURES.
 """
 
 import os
+from collections.abc import Iterator
 
 import pytest
 
@@ -19,6 +20,14 @@ EXPECTED_FAILURES = read_expected_failures(os.environ.get("VERIBOOST_EXPECTED_FA
 PAIRS = select(IMPLEMENTATION)
 
 outcomes: list[Outcome] = []
+
+
+@pytest.fixture(scope="module", autouse=True)
+def something_applies() -> Iterator[None]:
+    """Fail a run in which every chosen property was skipped, which pytest would call a pass."""
+    yield
+    if outcomes and not any(outcome.examples for outcome in outcomes):
+        pytest.fail("None of the chosen properties applies to the implementation.", pytrace=False)
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: f"{pair[0].name}-{pair[1].name}")

@@ -6,9 +6,13 @@ order_free        under `order_free` they give the same as each other, in any or
 paper             the reference's formulas follow from their definitions
 conformity, prediction, sampling, metamorphic
                   what holds of any right implementation
+api               the rest of xgboost's Python API: laws for anyone, and the engine beside xgboost
+thresholds        some of those again, on the engine's paths for very large data
+edited_models     the audit passes no edit that changes what a model predicts
 """
 
 # isort: off
 from . import identity, sketch, evaluation, continuation, extensions, shapley  # noqa: F401
 from . import large_data, order_free, paper  # noqa: F401
 from . import conformity, prediction, sampling, metamorphic  # noqa: F401
+from . import api, thresholds, edited_models  # noqa: F401

@@ -9,7 +9,7 @@ from hypothesis import assume
 from ... import oracle
 from ...models import Model
 from ..assertions import ROUNDING, NotConforming, NotInDialect, describe, require, require_close
-from ..capabilities import COLUMN_RATES, LOG_LINK_OBJECTIVES
+from ..capabilities import COLUMN_RATES, FLOAT32_SUMS, LOG_LINK_OBJECTIVES
 from ..implementations import Implementation
 from ..problem import Problem
 from ..registry import add, register
@@ -25,21 +25,22 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-def require_conformity(model: Model, problem: Problem) -> None:
+def require_conformity(implementation: Implementation, model: Model, problem: Problem) -> None:
     """Audit a model as anyone's: it may round otherwise, and break ties as it likes."""
     expected = problem.rounds * problem.params.get("num_class", 1)
     require(len(model.trees) == expected, f"[rounds] {len(model.trees)} trees, not {expected}")
     params = _DEFAULTS | problem.params
     if problem.objective == "count:poisson":  # which has a default of its own
         del params["max_delta_step"]
-    report = oracle.audit_on(model, problem.data, params, dialect="foreign")
+    dialect = "foreign_float32" if FLOAT32_SUMS in implementation.supports else "foreign"
+    report = oracle.audit_on(model, problem.data, params, dialect=dialect)
     if not report.ok:
         raise NotConforming(describe(report), problem, model, report)
 
 
 def conforms(implementation: Implementation, problem: Problem) -> None:
     """The model passes the audit as anyone's model."""
-    require_conformity(implementation.fit(problem).model, problem)
+    require_conformity(implementation, implementation.fit(problem).model, problem)
 
 
 def follows_its_dialect(implementation: Implementation, problem: Problem) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from hypothesis import strategies as st
-from veriboost.probe import threaded_jobs, watching_paths
+from veriboost.probe import threaded_jobs
 
 from ...comparing import compare
 from .. import coverage
@@ -15,6 +15,7 @@ from ..registry import Budget, add, register
 from ..strategies.generated import CATEGORIES, FEW_VALUED, MANY_VALUED, RARE, Family, problems
 from ..strategies.objectives import NON_CORE
 from .agreement import require_identical
+from .evaluation import metrics_agree, with_metrics
 
 _Choices = dict[str, list[float]]
 
@@ -36,6 +37,15 @@ _FAMILIES = {
     "few_valued_data": Family([2_100, 9_000], [6, 40, 150], [*FEW_VALUED], _BINNED, params=_PARAMS),
     "very_sparse_data": Family(
         [2_500, 6_000], [20, 60, 300], [*RARE], sparse=[True], params=_PARAMS
+    ),
+    "wide_sparse_data": Family(
+        [1_200],
+        [600],
+        ["rare ones", "rare levels"],
+        ["hist"],
+        rounds=[1, 2],
+        sparse=[True],
+        params=_PARAMS,
     ),
     "many_categories": Family(
         [2_500, 9_000], [2, 7], [*CATEGORIES, "normal"], _BINNED, sparse=[False], params=_PARAMS
@@ -64,10 +74,8 @@ _FAMILIES = {
 def _is_identical(implementation: Implementation, problem: Problem) -> None:
     """The model is xgboost's, and so are its predictions."""
     jobs_before, features = threaded_jobs(), problem.data.features
-    with watching_paths() as paths:
-        ours = implementation.fit(problem)
-        predictions = ours.predict(features)
-    coverage.count(*paths)
+    ours = implementation.fit(problem)
+    predictions = ours.predict(features)
     if threaded_jobs() > jobs_before:
         coverage.count(coverage.THREADS)
     theirs = require_identical(ours, problem)
@@ -80,6 +88,15 @@ for _name, _family in _FAMILIES.items():
 
 _TALL = problems(replace(_FAMILIES["tall_data"], sizes=[5_000, 9_000], objectives=NON_CORE))
 _add("further_objectives_on_tall_data_are_identical", examples=_TALL, budget=Budget(8, 20, 100))
+
+_add(
+    "metrics_of_tall_data_agree",
+    examples=with_metrics(
+        st.one_of(_TALL, problems(replace(_FAMILIES["tall_data"], sizes=[5_000, 20_000])))
+    ),
+    check=metrics_agree,
+    budget=Budget(20, 60, 200),
+)
 
 _ANY = st.one_of(*map(problems, _FAMILIES.values()), _TALL)
 

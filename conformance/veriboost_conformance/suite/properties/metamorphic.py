@@ -1,14 +1,14 @@
 """Metamorphic properties: relations between two trainings, without sampling and on few values."""
 
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from ...comparing import compare
 from ...models import Model
-from ..assertions import require, require_ok
+from ..assertions import require
 from ..implementations import Implementation
 from ..problem import Problem
 from ..registry import register
@@ -25,19 +25,30 @@ def whole_weights_equal_repeated_rows(implementation: Implementation, problem: P
     times = problem.sample_weight
     rows, labels = (np.repeat(column, times, axis=0) for column in (problem.rows, problem.labels))
     repeated = replace(problem, rows=rows, labels=labels, sample_weight=None)
-    require_conformity(implementation.fit(problem).model, repeated)
-    require_conformity(implementation.fit(repeated).model, problem)
+    require_conformity(implementation, implementation.fit(problem).model, repeated)
+    require_conformity(implementation, implementation.fit(repeated).model, problem)
 
 
 @register("invariance", portable(objectives=ONE_OUTPUT, maybe=["missing"]))
 def only_the_order_of_values_matters(implementation: Implementation, problem: Problem) -> None:
     """A rising change of each feature keeps the partition, unless ties are broken at random."""
     bent = replace(problem, rows=problem.table**3 + 5 * problem.table + 100)
-    models = [implementation.fit(each).model for each in (problem, bent)]
-    for index, (tree, bent_tree) in enumerate(zip(*(m.trees for m in models), strict=True)):
-        before, after = leaves_reached(tree, problem.table), leaves_reached(bent_tree, bent.table)
-        message = f"[partition] tree {index} parts the rows otherwise once x is x³ + 5x + 100"
-        require(np.array_equal(before, after), message)
+    before, after = (_groups(implementation.fit(p).model, p.table) for p in (problem, bent))
+    _require_same_groups(before, after, "once x is x³ + 5x + 100")
+
+
+def _groups(model: Model, table: np.ndarray) -> list[list[int]]:
+    """Return, for each tree, the first row that shares each row's leaf.
+
+    That depends neither on the nodes' ids, nor on which way round a split is stored.
+    """
+    leaves = [leaves_reached(tree, table).tolist() for tree in model.trees]
+    return [[each.index(leaf) for leaf in each] for each in leaves]
+
+
+def _require_same_groups(before: list[list[int]], after: list[list[int]], when: str) -> None:
+    for index, (first, second) in enumerate(zip_longest(before, after)):
+        require(first == second, f"[partition] tree {index} parts the rows otherwise {when}")
 
 
 @register(
@@ -50,7 +61,7 @@ def an_idle_step_limit_changes_nothing(implementation: Implementation, problem: 
     weights_are_bounded = problem.objective == "reg:squarederror" or problem.params["lambda"] > 0
     assume(weights_are_bounded)
     limited = implementation.fit(problem.with_params(max_delta_step=_IDLE_STEP))
-    require_conformity(limited.model, problem.with_params(max_delta_step=0))
+    require_conformity(implementation, limited.model, problem.with_params(max_delta_step=0))
 
 
 def _with_a_limit(supports: frozenset[str]) -> st.SearchStrategy[tuple[Problem, str]]:
@@ -71,8 +82,10 @@ def an_idle_size_limit_changes_nothing(
     value = _tightest(limit, free)
     if limit == "min_child_weight":  # lowering it would allow splits that the first model lacked
         value = max(value, problem.params[limit])
-    limited = implementation.fit(problem.with_params(**{limit: value})).model
-    require_ok(compare(limited, free))
+    limited = implementation.fit(problem := problem.with_params(**{limit: value})).model
+    before, after = (_groups(model, problem.table) for model in (free, limited))
+    _require_same_groups(before, after, f"once {limit} is {value:g}")
+    require_conformity(implementation, limited, problem)
 
 
 def _tightest(limit: str, model: Model) -> float:

@@ -23,7 +23,7 @@ _SKETCHED = generated.Family(
     sizes=[20, 100],
     widths=[1, 2],
     rounds=[1, 2],
-    params={"max_bin": [2, 3, 7, 16], "max_depth": [3]},
+    params={"max_bin": [2, 3, 7, 16], "max_depth": [3], "nthread": [2]},
 )
 _PER_ROW = ("rows", "labels", "sample_weight", "base_margin", "label_bounds")
 _TINY = edge_cases.problems(_OBJECTIVES, maybe=edge_cases.EXTRAS)

@@ -139,10 +139,12 @@ _PENALISED = portable(objectives=ONE_OUTPUT, maybe=["gamma", "alpha", "missing"]
 
 
 @_register("paper: xgboost's gamma", _PENALISED)
-def the_paper_model_conforms_at_twice_gamma(_: Implementation, problem: Problem) -> None:
+def the_paper_model_conforms_at_twice_gamma(
+    implementation: Implementation, problem: Problem
+) -> None:
     model = train_reference(problem.data, problem.params, problem.rounds, "paper")
     doubled = problem.with_params(gamma=2 * problem.params.get("gamma", 0))
-    require_conformity(read_model(model), doubled)
+    require_conformity(implementation, read_model(model), doubled)
 
 
 def _rank_error(summary: sketch.Summary) -> Any:

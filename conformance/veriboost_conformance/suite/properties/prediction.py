@@ -24,7 +24,7 @@ def predictions_follow_from_the_model(implementation: Implementation, problem: P
     """Rows are put on each threshold, one float32 to either side of it, and left missing."""
     fitted = implementation.fit(problem)
     table = with_boundary_rows(fitted.model, problem.table, "missing" in implementation.supports)
-    expected, bound = _predictions(fitted.model, table)
+    expected, bound = expected_predictions(fitted.model, table)
     require_close("[prediction] the predictions", fitted.predict(table), expected, bound)
 
 
@@ -35,7 +35,7 @@ def starting_margins(model: Model) -> np.ndarray:
     return model.intercept
 
 
-def _predictions(model: Model, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def expected_predictions(model: Model, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the predictions, and how far float32 arithmetic could take each from them."""
     is_logistic = model.objective == "binary:logistic"
     start = starting_margins(model)

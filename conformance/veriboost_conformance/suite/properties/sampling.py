@@ -102,7 +102,9 @@ def a_tree_conforms_on_the_rows_it_kept(implementation: Implementation, problem:
     columns = (problem.rows, problem.labels, problem.sample_weight)
     rows, labels, weights = ([column[row] for row in kept] for column in columns)
     params = problem.params | {"subsample": 1}
-    require_conformity(fitted.model, Problem(rows, labels, params, sample_weight=weights))
+    require_conformity(
+        implementation, fitted.model, Problem(rows, labels, params, sample_weight=weights)
+    )
 
 
 def _column_ranking_problem(params: dict[str, Any]) -> Problem:

@@ -122,6 +122,7 @@ class Family:
     rounds: Sequence[int] = (1, 2, 3)
     sparse: Sequence[bool] = (False, False, False, True)
     params: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    weights: Sequence[str | None] = tuple(_WEIGHTS)
 
 
 @st.composite
@@ -139,6 +140,6 @@ def problems(draw: st.DrawFn, family: Family) -> Problem:
         draw(st.lists(st.sampled_from(family.columns), min_size=1, max_size=min(width, 8))),
         edge_cases.accepted(params),
         rounds=pick(draw, family.rounds),
-        weights=pick(draw, list(_WEIGHTS)),
+        weights=pick(draw, family.weights),
         sparse=pick(draw, family.sparse),
     )

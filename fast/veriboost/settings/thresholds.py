@@ -42,7 +42,7 @@ class Threshold:
 # Converting a frame whole saves a call for each column, but takes a float64 copy.
 FRAME_ROWS = Threshold("a frame read column by column", 4096)
 CONVERTED_CELLS = Threshold("a table converted by a kernel", 2**19)
-COPIED_CELLS = Threshold("a table used without a copy", 2**22)  # a smaller copy does no harm
+COPIED_CELLS = Threshold("a table used without a copy", 2**22 - 1)  # a smaller copy does no harm
 DECODED_CELLS = Threshold("bins decoded in batches", 2**20, least=64)
 
 # Sorting and sketching the columns.

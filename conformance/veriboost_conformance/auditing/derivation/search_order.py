@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..compiling import compiled
+from .cuts import ABOVE_ALL
 
 kernel = compiled()
 
@@ -57,7 +58,7 @@ def category_turn(first: float, stop: float, missing_left: bool, one_hot: bool) 
 def stored_numeric_turn(threshold: float, default_left: bool, cuts: np.ndarray) -> tuple:
     """Return the scan and the position of a stored threshold. No cuts means the exact method."""
     if not default_left:
-        return 0.0, threshold
+        return 0.0, min(threshold, ABOVE_ALL)  # the last cut can overflow
     if not len(cuts):
         return 1.0, -np.nextafter(threshold, -np.inf)
     return 1.0, -cuts[min(int(cuts.searchsorted(threshold, "right")), len(cuts) - 1)]

@@ -13,7 +13,7 @@ from ..derivation.statistics import PrunedSplits, TreeStatistics
 from ..inputs import AuditInputs
 from ..objectives import objective_of
 from . import relatives
-from .cuts import other_values
+from .cuts import cuts_at_absent_values, other_values
 from .defects import CHOICES, known_defect
 from .hypotheses import Hypothesis, claimed_intercept, hypotheses, solved_from_leaves
 
@@ -57,7 +57,9 @@ def diagnose(failed: CheckResults) -> Diagnosis:
         message = f"Tree {stats.index} conforms with {clauses}, but not the whole model."
         return Diagnosis(Cause(changes[0].cause.name, message), any(c.unstated for c in changes))
     suspicion = _other_data(failed, stats)
-    if suspicion is None or suspicion.name == "labels":  # other weights would move the cuts too
+    # Other weights would move the cuts too, but only to other values of the same column.
+    saw_other_values = _covers_fit(stats)[0] and cuts_at_absent_values(failed)
+    if suspicion is None or suspicion.name == "labels" or saw_other_values:
         suspicion = other_values(failed) or suspicion
     return Diagnosis(suspicion or _later_change(failed, stats))
 

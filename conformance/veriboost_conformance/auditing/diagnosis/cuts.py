@@ -5,6 +5,8 @@ The model was then trained on other values than those given, and most other find
 
 from dataclasses import replace
 
+import numpy as np
+
 from ...document import counted
 from ...report import Cause, Finding
 from ..checks import CheckResults
@@ -40,6 +42,17 @@ def with_other_cuts_first(results: CheckResults) -> list[Finding]:
         firsts.append(replace(first, message=message + more))
     moved = {id(findings[0]) for findings in strays.values()}
     return firsts + [finding for finding in results.findings if id(finding) not in moved]
+
+
+def cuts_at_absent_values(results: CheckResults) -> bool:
+    """Say whether most stray thresholds are numbers that their column does not even hold."""
+    data = results.inputs.data
+    is_held = [
+        finding.stored in data.columns[feature].distinct
+        for feature, findings in stray_thresholds(results).items()
+        for finding in findings
+    ]
+    return 2 * np.count_nonzero(data.allreduce(np.array(is_held, int))) < len(is_held)
 
 
 def other_values(results: CheckResults) -> Cause | None:

@@ -47,6 +47,8 @@ def read_inputs(
     chosen = _choose_dialect(model, dialect or (params or {}).get("dialect"))
     markers = (arrays.get("missing"), (params or {}).get("missing"), model.missing)
     arrays["missing"] = next((marker for marker in markers if marker is not None), None)
+    if arrays["missing"] is not None:  # so the file's own word can excuse nothing
+        model = replace(model, declared_missing=None)
     parameters = gather_parameters(model, params, chosen)
     data, known = read(model, X, y, **arrays), not chosen.foreign
     return AuditInputs(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)

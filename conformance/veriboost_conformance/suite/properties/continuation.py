@@ -1,5 +1,6 @@
 """Properties of what training starts from: an earlier model's margins, its generator, a default."""
 
+import pickle
 from dataclasses import replace
 from typing import Any
 
@@ -45,13 +46,16 @@ def margins_from_bins_agree(_: Implementation, example: tuple[Problem, int]) -> 
 
 @register("continued training", any_portable, budget=_FEW, only=ENGINE)
 def a_copy_and_a_config_agree(_: Implementation, problem: Problem) -> None:
-    """A model file with its configuration holds all that sampled training goes on from."""
+    """A pickle, or a model file with its configuration, holds all that sampled training needs."""
     sampled = {"subsample": 0.5, "colsample_bylevel": 0.5, "nthread": 1, "dialect": oracle.DIALECT}
     matrix = problem.data.dmatrix(veriboost)
     first = veriboost.train(problem.params | sampled, matrix, problem.rounds)
     loaded = veriboost.Booster(model_file=first.save_raw())
     loaded.load_config(first.save_config())
-    require_ok(compare(*(veriboost.train({}, matrix, 2, xgb_model=b) for b in (loaded, first))))
+    copies = loaded, pickle.loads(pickle.dumps(first))
+    expected = veriboost.train({}, matrix, 2, xgb_model=first)
+    for each in copies:
+        require_ok(compare(veriboost.train({}, matrix, 2, xgb_model=each), expected))
 
 
 @register("trees", portable(objectives=("multi:softprob",)), budget=_FEW, only=OURS)

@@ -12,7 +12,15 @@ from ..assertions import require_close, require_ok
 from ..implementations import ENGINE, Implementation
 from ..problem import Problem
 from ..registry import Budget, add, register
-from ..strategies.generated import CATEGORIES, FEW_VALUED, MANY_VALUED, RARE, Family, problems
+from ..strategies.generated import (
+    BYTE_SIZED,
+    CATEGORIES,
+    FEW_VALUED,
+    MANY_VALUED,
+    RARE,
+    Family,
+    problems,
+)
 from ..strategies.objectives import NON_CORE
 from .agreement import require_identical
 from .evaluation import metrics_agree, with_metrics
@@ -34,6 +42,9 @@ _BINNED = ("hist", "approx")
 _FAMILIES = {
     "tall_data": Family([5_000, 9_000, 20_000, 70_000], [3, 1, 9], params=_PARAMS),
     "wide_data": Family([300, 2_500], [33, 70, 300], rounds=[1, 2], params=_PARAMS),
+    "full_tiles": Family(
+        [5_000], [32, 64, 31], ["normal", "gappy"], ["hist"], rounds=[1], params=_PARAMS
+    ),
     "few_valued_data": Family([2_100, 9_000], [6, 40, 150], [*FEW_VALUED], _BINNED, params=_PARAMS),
     "very_sparse_data": Family(
         [2_500, 6_000], [20, 60, 300], [*RARE], sparse=[True], params=_PARAMS
@@ -88,6 +99,21 @@ for _name, _family in _FAMILIES.items():
 
 _TALL = problems(replace(_FAMILIES["tall_data"], sizes=[5_000, 9_000], objectives=NON_CORE))
 _add("further_objectives_on_tall_data_are_identical", examples=_TALL, budget=Budget(8, 20, 100))
+
+# Each column is split at every value, so its thresholds are as many as its bins.
+_FULL_BYTES = Family(
+    [3_000],
+    [1, 2],
+    [*BYTE_SIZED],
+    objectives=["reg:squarederror"],
+    rounds=[4],
+    params=_PARAMS | _UNLIMITED | _UNPENALISED | {"max_bin": [256, 257]},
+)
+_add(
+    "trees_that_fill_a_byte_are_identical",
+    examples=problems(_FULL_BYTES),
+    budget=Budget(16, 30, 100),
+)
 
 _add(
     "metrics_of_tall_data_agree",

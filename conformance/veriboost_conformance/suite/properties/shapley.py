@@ -1,10 +1,11 @@
 """Properties of SHAP values: they are xgboost's within its rounding, and add up to the margin."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ...dataset import as_numbers
+from ...dataset import Dataset, as_numbers
 from ...models import Model
 from ..assertions import ROUNDING, require_close
 from ..implementations import ENGINE, LIBRARIES, OURS, Fitted, Implementation
@@ -25,9 +26,22 @@ _REFERENCE_ROWS = 4  # it enumerates every subset of the features for each
 def shap_values_agree(implementation: Implementation, problem: Problem) -> None:
     """Contributions and interactions are xgboost's, and the contributions add up."""
     ours, theirs = identical_pair(implementation, problem)
-    data, bound = problem.data, _rounding_bound(theirs.model)
+    data = problem.data
     if implementation.name == "reference":
-        data = data.take(np.arange(min(data.n_rows, _REFERENCE_ROWS)))
+        requests = [data.take(np.arange(min(data.n_rows, _REFERENCE_ROWS)))]
+    else:  # the engine takes a few rows one by one, and many in blocks
+        margins = np.linspace(-1, 1, data.n_rows * len(theirs.model.intercept))
+        shifted = replace(data, base_margin=margins.reshape(data.n_rows, -1))
+        requests = [data, shifted, shifted.take(np.arange(min(data.n_rows, 2)))]
+    for rows in requests:
+        _require_same_values(implementation, ours, theirs, rows)
+
+
+def _require_same_values(
+    implementation: Implementation, ours: Fitted, theirs: Fitted, data: Dataset
+) -> None:
+    start = starting_margins(theirs.model) if data.base_margin is None else data.base_margin
+    bound = _rounding_bound(theirs.model, abs(start).max())
 
     def predict(name: str, fitted: Fitted, **request: bool) -> Any:
         if name == "reference":
@@ -45,7 +59,7 @@ _examples = generated.problems(_MANY_ROWS)
 add("shap_values_of_many_rows_agree", "SHAP", _examples, shap_values_agree, FEW, ENGINE)
 
 
-def _rounding_bound(model: Model) -> float:
+def _rounding_bound(model: Model, start: float) -> float:
     """Bound xgboost's float32 rounding.
 
     A tree's share of any value is a sum over its leaves, with weights whose sizes add up to at
@@ -53,5 +67,4 @@ def _rounding_bound(model: Model) -> float:
     """
     operations = max(4 * len(tree.levels) + len(tree.leaves) for tree in model.trees)
     size = sum(2 * abs(tree.value[tree.leaves]).max() for tree in model.trees)
-    start = abs(starting_margins(model)).max()
     return (operations + len(model.trees)) * ROUNDING * (size + start)

@@ -26,6 +26,10 @@ def _levels(count: int) -> Column:
     return lambda random, n: random.randint(count, size=n)
 
 
+def _every_level(count: int) -> Column:
+    return lambda random, n: random.permutation(n) % count
+
+
 def _present(share: float, column: Column) -> Column:
     """Keep about this share of a column's values, and make the others missing."""
     return lambda random, n: np.where(random.rand(n) < share, column(random, n), np.nan)
@@ -59,7 +63,12 @@ CATEGORIES: dict[str, Column] = {
     "300 categories": _levels(300),
 }
 OUTLYING: dict[str, Column] = {"gappy heavy tail": _present(0.5, MANY_VALUED["heavy tail"])}
-_COLUMNS = MANY_VALUED | FEW_VALUED | RARE | CATEGORIES | OUTLYING
+# Their bins or thresholds just fit in a byte, or just do not.
+BYTE_SIZED: dict[str, Column] = {
+    **{f"{count} levels": _every_level(count) for count in (256, 257)},
+    **{f"{count} gappy levels": _present(0.9, _every_level(count)) for count in (255, 256)},
+}
+_COLUMNS = MANY_VALUED | FEW_VALUED | RARE | CATEGORIES | OUTLYING | BYTE_SIZED
 _WEIGHTS: dict[str | None, Callable[[Random, int], np.ndarray | None]] = {
     None: lambda random, n: None,
     "whole": lambda random, n: np.append(1, random.randint(4, size=n - 1)),
@@ -75,6 +84,7 @@ def generated(
     rounds: int = 1,
     weights: str | None = None,
     sparse: bool = False,
+    two_targets: bool = False,
 ) -> Problem:
     """Build the problem that these arguments stand for. The kinds in `columns` take turns."""
     random, (n_rows, width) = Random(seed), shape
@@ -82,14 +92,18 @@ def generated(
     table = np.column_stack([_COLUMNS[kind](random, n_rows) for kind in kinds]).astype(np.float32)
     effects = np.sin(2 * np.nan_to_num(table, nan=-1).astype(float))
     signal = effects.sum(axis=1) + random.randn(n_rows) / 2
+    targets = _targets(random, signal, params, weights)
+    if two_targets:
+        other = _targets(random, 3 * effects[:, 0] + random.randn(n_rows), params, None)
+        targets["labels"] = np.column_stack([targets["labels"], other["labels"]])
     return Problem(
         table,
         params=params,
         rounds=rounds,
         categorical=tuple(j for j, kind in enumerate(kinds) if kind in CATEGORIES),
         sparse=sparse,
-        recipe=f"generated{(seed, shape, columns, params, rounds, weights, sparse)!r}",
-        **_targets(random, signal, params, weights),
+        recipe=f"generated{(seed, shape, columns, params, rounds, weights, sparse, two_targets)!r}",
+        **targets,
     )
 
 
@@ -123,6 +137,7 @@ class Family:
     sparse: Sequence[bool] = (False, False, False, True)
     params: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     weights: Sequence[str | None] = tuple(_WEIGHTS)
+    two_targets: Sequence[bool] = (False,)
 
 
 @st.composite
@@ -142,4 +157,5 @@ def problems(draw: st.DrawFn, family: Family) -> Problem:
         rounds=pick(draw, family.rounds),
         weights=pick(draw, family.weights),
         sparse=pick(draw, family.sparse),
+        two_targets=pick(draw, family.two_targets),
     )

@@ -117,7 +117,7 @@ OBJECTIVES = {
     ),
     "rank:ndcg": Objective(_GRADES, [0.5, 0], ["ndcg", "ndcg@2", "ndcg@3-"], _PAIRS),
     "rank:pairwise": Objective(_GRADES, [0.5, 0], ["ndcg@3", "ndcg-", "auc"], _PAIRS),
-    "rank:map": Objective(_BITS, [0.5, 0], ["map", "map@2-", "pre@2"], _PAIRS),
+    "rank:map": Objective(_BITS, [0.5, 0], ["map", "map@2-", "pre@2", "pre@30"], _PAIRS),
 }
 
 # The reference's class for each objective that veriboost has in the installed release's dialect.

@@ -47,10 +47,13 @@ def _estimator(library: Any, problem: Problem, choice: dict) -> Any:
 
 
 def _fit(estimator: Any, train: Dataset, held_out: Dataset, **keywords: Any) -> None:
+    """The first evaluation set is the training set itself, but for its weights or labels."""
+    changed = "labels" if train.sample_weight is None else "sample_weight"
+    watched = replace(train, **{changed: getattr(train, changed)[::-1].copy()}), held_out
     names = {"qid": "eval_qid"}
-    for name, values in held_out.extras.items():
-        keywords[names.get(name, f"{name}_eval_set")] = [values]
-    eval_set = [(held_out.features, held_out.labels)]
+    for name in held_out.extras:
+        keywords[names.get(name, f"{name}_eval_set")] = [each.extras[name] for each in watched]
+    eval_set = [(each.features, each.labels) for each in watched]
     estimator.fit(
         train.features, train.labels, eval_set=eval_set, verbose=False, **train.extras, **keywords
     )
@@ -110,7 +113,9 @@ def _predictions(estimator: Any, data: Dataset) -> dict[str, np.ndarray]:
         "the prediction for one row": estimator.predict(X[:1]),
         "the margins of round 0": estimator.predict(X, output_margin=True, iteration_range=(0, 1)),
         "the leaves": estimator.apply(X),
+        "the leaves of round 0": estimator.apply(X, iteration_range=(0, 1)),
     }
     if hasattr(estimator, "predict_proba"):
         answers["the probabilities"] = estimator.predict_proba(X, base_margin=margins)
+        answers["the probabilities of round 0"] = estimator.predict_proba(X, iteration_range=(0, 1))
     return answers

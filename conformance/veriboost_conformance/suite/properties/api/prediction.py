@@ -112,6 +112,14 @@ def predictions_agree_however_asked(library: Any, problem: Problem, choice: dict
     return answers
 
 
+def _in_reverse(problem: Problem, rows: np.ndarray) -> Any:
+    """Return the rows as a frame that lists each column's categories backwards."""
+    frame = problem.features(rows)
+    for name in problem.data.categorical_columns:
+        frame[name] = frame[name].cat.reorder_categories(frame[name].cat.categories[::-1])
+    return frame
+
+
 @same_answers(
     "categories",
     problems(WITH_CATEGORIES),
@@ -123,17 +131,17 @@ def odd_category_codes_agree(library: Any, problem: Problem, choice: dict) -> di
     """Codes that training never saw, and categories that a frame lists in another order."""
     booster = _trained(library, problem)
     rows = _new_rows(booster, problem, choice["n_rows"])
-    frame = problem.features(rows)
-    for name in problem.data.categorical_columns:
-        frame[name] = frame[name].cat.reorder_categories(frame[name].cat.categories[::-1])
+    frame = _in_reverse(problem, rows)
     odd = np.resize([31, 32, 63, 64, 300, 1_000, -1, 2.5, 2**24], rows.shape).astype(np.float32)
     codes = np.where(np.arange(rows.size).reshape(rows.shape) % 5 < 2, odd, rows)
     asked = {"iteration_range": choice["span"], "validate_features": False}
+    matrix = library.DMatrix(frame, enable_categorical=True)
+    data = replace(problem.data, features=_in_reverse(problem, problem.table))
+    other = library.train(problem.params, data.dmatrix(library), problem.rounds)
     return {
         "predictions by name": booster.inplace_predict(frame, **asked),
-        "predictions by name, from a matrix": booster.predict(
-            library.DMatrix(frame, enable_categorical=True), **asked
-        ),
+        "predictions by name, from a matrix": booster.predict(matrix, **asked),
+        "those of a model with other codes, from the same matrix": other.predict(matrix, **asked),
         "predictions by code": booster.inplace_predict(codes, **asked),
     }
 

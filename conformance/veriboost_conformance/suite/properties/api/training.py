@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
+from veriboost_reference.inputs.installed import release_of
 
+from .... import oracle
 from ....dataset import Dataset
 from ...capabilities import CONSTRAINTS
 from ...problem import Problem
@@ -22,6 +24,7 @@ _RANKING = problems(replace(NUMBERS, objectives=RANKING, sizes=[400]))
 _DENSE = replace(NUMBERS, sparse=[False])
 _BINNED = problems(replace(NUMBERS, methods=["hist"], sizes=[150, 3_000]))
 _BUDGET = Budget(15, 30, 150)
+_FOLDS_LOSE_QUERY_WEIGHTS = release_of(oracle.DIALECT) < [3, 5]
 
 
 def halves(data: Dataset) -> tuple[Dataset, Dataset]:
@@ -82,6 +85,22 @@ def updates_by_hand_agree(library: Any, problem: Problem, choice: dict) -> dict:
             f"after round {round_}, one row in place": booster.inplace_predict(features[:1]),
         }
     return answers | {"the model": booster}
+
+
+@same_answers(
+    "matrices",
+    _ANY,
+    _BUDGET,
+    changes=[{"max_bin": 5}, {"max_bin": 64}, {"tree_method": "hist"}, {"tree_method": "approx"}],
+)
+def trainings_that_share_a_matrix_agree(library: Any, problem: Problem, choice: dict) -> dict:
+    """What one training prepared in a matrix serves the next only if it suits that one too."""
+    matrix = problem.data.dmatrix(library)
+    first = library.train(problem.params, matrix, 2)
+    changed = library.train(problem.params | choice["changes"], matrix, 2)
+    matrix.set_label(problem.data.labels[::-1])
+    relabelled = library.train(problem.params, matrix, 2)
+    return {"the first model": first, "the changed one": changed, "the relabelled one": relabelled}
 
 
 @same_answers(
@@ -211,16 +230,15 @@ def _from_text(library: Any, table: np.ndarray, labels: np.ndarray, form: str) -
         "slice",
         "setters",
     ],
-    marker=[-999, 0, 1],
+    marker=[-999, 0, 1, -9.9],  # float32 cannot hold the last
 )
 def trainings_on_any_matrix_agree(library: Any, problem: Problem, choice: dict) -> dict:
     data = _with_margins(problem, True).data
     table, arguments = problem.table, _matrix_arguments(data)
     match choice["source"]:
         case "marker" | "float64" as source:
-            marked = np.nan_to_num(table, nan=choice["marker"]).astype(
-                "f8" if source == "float64" else "f4"
-            )
+            wide = table.astype("f8" if source == "float64" else "f4")
+            marked = np.nan_to_num(wide, nan=choice["marker"])
             matrix = library.DMatrix(**arguments | {"data": marked}, missing=choice["marker"])
         case "frame":
             matrix = library.DMatrix(
@@ -261,7 +279,7 @@ def cross_validations_agree(library: Any, problem: Problem, choice: dict) -> dic
     options = dict(choice)
     problem = _with_margins(problem, options.pop("base_margin"))
     options["stratified"] &= problem.objective.startswith("multi:")
-    if problem.qid is not None:  # before 3.5, xgboost's folds lose their queries' weights
+    if problem.qid is not None and _FOLDS_LOSE_QUERY_WEIGHTS:
         problem = replace(problem, sample_weight=None)
     table = library.cv(problem.params, problem.data.dmatrix(library), 10, **options)
     return {name: Scores(table[name]) for name in table}

@@ -76,10 +76,10 @@ def _thin(ranks: np.ndarray, keys: np.ndarray, results: CutResults, summary: np.
     keep_all = len(keys) <= results.max_bin and not results.by_pruning
     kept, goal = 0, 0.0
     for i in range(len(keys)):
-        if ranks[i + 1] >= goal or keep_all or i == len(keys) - 1:
+        has_room = kept < results.max_bin  # once weights overflow, every rank meets every goal
+        if (ranks[i + 1] >= goal and has_room) or keep_all or i == len(keys) - 1:
             low, high = ranks[i], ranks[i + 1]
             set_entry(summary[kept], value_of(keys[i]), low, high, high - low)
             kept += 1
             goal = np.float64(np.float32(kept * ranks[len(keys)] / results.max_bin))
-            goal = goal if kept < results.max_bin else np.inf
     return kept

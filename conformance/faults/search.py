@@ -13,14 +13,14 @@ from veriboost_conformance.suite.runner import Status, run_property
 _LIKELY = {
     "estimators": ["estimator"],
     "api/training": ["callbacks", "cross_valid", "custom", "continued"],
-    "matrices": ["matrix", "on_bins"],
+    "matrices": ["matrix", "on_bins", "category_codes"],
     "inputs": ["matrix", "however", "category_codes"],
-    "booster": ["by_hand", "however", "slices", "continued", "stored", "on_bins"],
+    "booster": ["by_hand", "however", "slices", "continued", "stored", "on_bins", "a_copy"],
     "model": ["stored", "dumps", "slices"],
     "shap": ["shap"],
-    "predict": ["however", "category_codes", "shap"],
-    "objectives": ["further", "metrics", "gradients", "ranking", "survival"],
-    "": ["mixed", "trees_with", "_identical"],
+    "predict": ["however", "fill_a_byte", "category_codes", "shap"],
+    "objectives": ["its_metrics", "further", "metrics", "gradients", "ranking", "survival"],
+    "": ["mixed", "matrix", "trees_with", "_identical"],
 }
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from math import nan
+from math import inf, nan
 
 import pytest
 from veriboost_conformance import oracle
@@ -122,6 +122,25 @@ def test_an_overflowed_gain_hides_no_wrong_leaf():
     with pytest.raises(NotIdentical) as failure:
         require_identical(Fitted(None, model, None), problem)
     assert find_reason(failure.value, "trees_are_identical", BUILT_IN["reference"]) is None
+
+
+def test_the_references_light_leaves_keep_a_monotone_constraint():
+    """A side whose sums come from a subtraction seems in order, and by its own rows is not."""
+    params = {"lambda": 0, "min_child_weight": 0, "base_score": 0, "monotone_constraints": "(1)"}
+    problem = Problem([[0], [1], [2]], [1, 2, -1e16], params, sample_weight=[1.5e-16, 1, 1.5e-16])
+    low, middle, high = BUILT_IN["reference"].fit(problem).predict(problem.table)
+    assert low <= middle <= high
+
+
+@pytest.mark.parametrize("method", ["hist", "approx", "exact"])
+def test_a_cover_may_be_infinite_only_where_float32_cannot_hold_it(method):
+    params = {"tree_method": method, "base_score": 0, "max_depth": 1}
+    problem = Problem([[0], [1], [2]], [0, 0, 1], params, sample_weight=[2e38, 2e38, 1])
+    model = json.loads(BUILT_IN["xgboost"].fit(problem).native.save_raw("json"))
+    covers = model["learner"]["gradient_booster"]["model"]["trees"][0]["sum_hessian"]
+    assert covers[0] == inf and oracle.audit_on(model, problem.data, params).ok
+    covers[2] = inf
+    assert oracle.audit_on(model, problem.data, params).verdict == "violates"
 
 
 def test_a_light_leaf_is_no_violation_when_eta_is_zero():

@@ -4,6 +4,7 @@ import numpy as np
 
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.batches import Shard
+from veriboost.growers.rules import adds_in_order
 from veriboost.kernels.growing import rows
 from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks, task_rows
@@ -36,6 +37,7 @@ class RowSampler:
         self._subsample = float(np.float32(params.subsample))
         ranges = _ranges(shard.sizes, shard.first_rows) if shard else _ranges([n_rows], [0])
         self.sample = sample = rows.RowSample(tree, gradients, ranges)
+        self._in_order = adds_in_order(params)
         self._take, self._root = rows.take_rows(sample), rows.make_root(sample)
         self._drop = None
         if params.tree_method == "exact":
@@ -51,11 +53,14 @@ class RowSampler:
         state = (self._randomness.draw() or 1) if rate < 1 else 0
         return output, rate, state, len(self.sample.kept)
 
-    def make_root(self, output: int) -> None:
-        """Sample the rows, and make the root from their gradients for this output."""
+    def make_root(self, output: int, bins: np.ndarray | None) -> None:
+        """Sample the rows, and make the root from their gradients for this output.
+
+        Where the order of additions counts, the gradients are added up by these `bins` first.
+        """
         totals = self.sample.totals
         self.sample.choice[0] = self.choose_rows(output)
-        self._pool.run(self._take, len(totals))
+        self._take_rows(bins)
         if self._drop:
             self._drop.run()
         if self._shard:
@@ -66,9 +71,17 @@ class RowSampler:
         """Start another tree from the same rows, and the same samples of columns by level."""
         progress = self.sample.tree.progress
         n_levels = progress[0]["n_levels"]
-        self._pool.run(self._take, len(self.sample.totals))
+        self._take_rows(None)
         self._root.run()
         progress["n_levels"] = n_levels
+
+    def _take_rows(self, bins: np.ndarray | None) -> None:
+        totals = self.sample.totals
+        self._pool.run(self._take, len(totals))
+        if self._in_order:  # unlike `sum`, `bincount` and `cumsum` add one term after another
+            terms = self.sample.tree.gradients.reshape(-1, 2).T
+            by_bin = terms if bins is None else [np.bincount(bins, each) for each in terms]
+            totals[0], totals[1:] = np.cumsum(by_bin, axis=1, dtype=np.float64)[:, -1], 0
 
     def add_leaves(self) -> None:
         self._pool.run(self._add, self._n_updates)

@@ -14,7 +14,7 @@ from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.growers.distributed import DistributedGrower
 from veriboost.growers.grower import Grower
-from veriboost.growers.rules import make_rules
+from veriboost.growers.rules import adds_in_order, make_rules
 from veriboost.kernels.growing.features import FeatureSampler
 from veriboost.kernels.growing.rows import add_round
 from veriboost.kernels.growing.state import GrowingTree
@@ -74,8 +74,8 @@ class Trainer:
         old, self._params = self._params, params
         if params is old:
             return
-        if cut_parameters(params) != cut_parameters(old):
-            self._method = TreeMethod(self._data, params, self._dialect, self._n_threads)
+        cuts = self.cuts if cut_parameters(params) == cut_parameters(old) else None
+        self._method = TreeMethod(self._data, params, self._dialect, self._n_threads, cuts)
         if replace(old, eta=params.eta) == params:
             self._grower.tree.rules[:] = self._rules()
         else:
@@ -127,7 +127,7 @@ class Trainer:
             tree_parallel.can_draw_first(params, self._n_parallel)
             and 2 * _most_leaves(params) <= FIRST_CAPACITY.limit
             and tree_parallel.fits(n_outputs * capacity, self._method.count_categories())
-            and not (self._predicts_afresh() or shard_of(data))
+            and not (self._predicts_afresh() or shard_of(data) or adds_in_order(params))
             and tree_parallel.pays(data.features.shape, n_outputs, self._n_threads)
         )
 
@@ -221,7 +221,7 @@ class Trainer:
         method, randomness, grower = self._params.tree_method, self.randomness, self._grower
         if method == "approx":
             grower.sample_features()
-        self._row_sampler.make_root(output)
+        self._row_sampler.make_root(output, self._method.root_bins())
         if self._dialect.lasting_column_generator and method == "exact":
             randomness.renew_column_generator()
         if method != "approx":

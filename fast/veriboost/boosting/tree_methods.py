@@ -6,15 +6,17 @@ import numpy as np
 
 from veriboost.data.batches import Batches, shard_of
 from veriboost.data.binned_batches import bin_batches, streamed_cuts
-from veriboost.data.bins import bin_dataset, binned_blocks, is_very_sparse
+from veriboost.data.bins import BinnedData, bin_dataset, binned_blocks, is_very_sparse
 from veriboost.data.blocks import sorted_blocks
 from veriboost.data.cuts import Cuts, plain_cuts, sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.quantiles import true_quantile_cuts
 from veriboost.data.reading import row_weights
 from veriboost.data.zero_copy import ZeroCopyArray
+from veriboost.growers.rules import adds_in_order
 from veriboost.growers.searches import SplitSearch, column_search, histogram_search
 from veriboost.kernels.growing.state import GrowingTree
+from veriboost.kernels.histograms.bin_matrix import DenseBins
 from veriboost.model.ensemble import Model
 from veriboost.model.tree import Tree
 from veriboost.settings.dialects import Dialect
@@ -127,17 +129,38 @@ class TreeMethod:
             return column_search(tree, blocks, kept, cuts)
         if not lasting:
             return histogram_search(tree, bin_dataset(data, cuts, n_threads, bundle=False))
-        binned_by, binned = data.derived.get("binned", (None, None))  # one entry: fits may race
-        if binned_by is not cuts:
+        return histogram_search(tree, self._lasting_bins(cuts), distributed=bool(shard_of(data)))
+
+    def _lasting_bins(self, cuts: Cuts) -> BinnedData:
+        """Return the data in these bins, which stay with it for later trees and trainings."""
+        data, bundle = self._data, not adds_in_order(self._params)
+        # There is one entry, as fits may race.
+        binned_by, is_bundled, binned = data.derived.get("binned", (None, None, None))
+        if binned_by is not cuts or is_bundled != bundle:
             binning = bin_batches if isinstance(data.features, Batches) else bin_dataset
-            binned = binning(data, cuts, n_threads)
-            data.derived["binned"] = cuts, binned
-        return histogram_search(tree, binned, distributed=bool(shard_of(data)))
+            binned = binning(data, cuts, self._n_threads, bundle)
+            data.derived["binned"] = cuts, bundle, binned
+        return binned
+
+    def root_bins(self) -> np.ndarray | None:
+        """Return each row's bin of the first feature, if the root's sums must be made from those.
+
+        xgboost's hist does so when no value is missing.
+        """
+        if not (self.cuts and self._params.tree_method == "hist" and adds_in_order(self._params)):
+            return None
+        binned = self._lasting_bins(self.cuts)
+        features = binned.layout.features
+        if features["has_missing"].any() or not isinstance(binned.bins, DenseBins):
+            return None
+        return binned.bins.bundles[features[0]["bundle"]]
 
     def _prefers_columns(self, cuts: Cuts) -> bool:
         """Say whether sorted columns are searched sooner than histograms of so many bins."""
         data = self._data
         if not isinstance(data.features, SparseRows) or not is_very_sparse(data):
+            return False
+        if adds_in_order(self._params):
             return False
         entries_per_cut = len(data.features.values) / max(len(cuts.values), 1)
         return not (self.count_categories() or COLUMN_ENTRIES_PER_CUT.exceeded_by(entries_per_cut))

@@ -132,10 +132,10 @@ def batch_codes(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
     return table
 
 
-def bin_batches(data: Dataset, cuts: Cuts, n_threads: int) -> BinnedData:
+def bin_batches(data: Dataset, cuts: Cuts, n_threads: int, bundle: bool) -> BinnedData:
     features = describe_features(cuts, _has_missing(data, cuts), categorical_flags(data))
     codes = batch_codes(data, cuts, n_threads)
-    bundle = isinstance(data.features, Batches) and data.features.allows_bundles
+    bundle &= isinstance(data.features, Batches) and data.features.allows_bundles
     return dense_bins(codes, features, cuts, n_threads, bundle)
 
 

@@ -30,10 +30,21 @@ def make_rules(params: TreeParams, dialect: Dialect) -> np.ndarray:
     return np.array([tuple(values[name] for name in RULES.names or ())], RULES)
 
 
+def adds_in_order(params: TreeParams) -> bool:
+    """Say whether histograms must be added up in the order of xgboost on one thread.
+
+    With nothing to keep a leaf's H + λ away from 0, the residue of a subtraction can become a leaf.
+    Another order then changes whole splits, where otherwise it changes a last bit at most.
+    """
+    is_unguarded = params.reg_lambda == params.min_child_weight == 0
+    return is_unguarded and params.tree_method != "exact" and not params.order_free
+
+
 def _growth_rules(params: TreeParams, dialect: Dialect) -> dict[str, int]:
     exact, interactions = params.tree_method == "exact", bool(params.interaction_constraints)
     return {
         "exact": exact,
+        "adds_in_order": adds_in_order(params),
         "lossguide": params.grow_policy == "lossguide" and not exact,
         "max_depth": params.max_depth or _UNLIMITED,
         "max_leaves": _UNLIMITED if exact else params.max_leaves or _UNLIMITED,

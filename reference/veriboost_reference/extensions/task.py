@@ -36,7 +36,8 @@ class ExtendedTask(Task):
             found = super().candidates(members, feature)
         directions = self.params.monotone_constraints
         if any(directions) or (directions and self.rules.zero_constraints_count):
-            return self.within_bounds(found, total(self.gradients[i] for i in members))
+            bounded = self.within_bounds(found, total(self.gradients[i] for i in members))
+            return (each for each in bounded if self.leaves_are_in_order(each.split, members))
         return found
 
     def below(self, split: Split, *sides: Sequence[int]) -> Sequence[Task]:
@@ -99,3 +100,15 @@ class ExtendedTask(Task):
             if in_order(self.direction(candidate.split.feature), left[1], right[1]):
                 gain = self.rules.bounded_gain(left, right, parent, self.params)
                 yield replace(candidate, gain=gain)
+
+    def leaves_are_in_order(self, split: Split, members: Sequence[int]) -> bool:
+        """Say whether a split of bins is still in order once each side's rows are added up afresh.
+
+        A scan finds one side by subtraction, and rounding can leave nothing true of a light side.
+        """
+        direction = self.direction(split.feature)
+        if direction == 0 or self.edges is None:
+            return True
+        left = total(self.gradients[i] for i in members if split.goes_left(self.rows[i]))
+        right = total(self.gradients[i] for i in members if not split.goes_left(self.rows[i]))
+        return in_order(direction, self.child_fit(left)[1], self.child_fit(right)[1])

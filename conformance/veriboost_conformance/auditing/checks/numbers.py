@@ -9,13 +9,21 @@ from ...report import Finding
 from ..derivation import TreeStatistics
 from ..inputs import AuditInputs
 from ..objectives import base, classification, loss_info
-from ..rounded import TINY, UNIT, Rounded, bound, total
+from ..rounded import FLOAT32_MAX, TINY, UNIT, Rounded, bound, total
 
 
 def agrees(stored: np.ndarray, derived: np.ndarray, allowed: np.ndarray) -> np.ndarray:
     """Say where stored numbers lie within the bound. NaN and infinity agree with nothing."""
     with np.errstate(invalid="ignore"):
         return (np.abs(stored - derived) <= allowed) & np.isfinite(stored)
+
+
+def covers_agree(stats: TreeStatistics) -> np.ndarray:
+    """Say of each node whether its cover follows. Float32 holds a sum beyond its range as inf."""
+    stored, (covers, allowed) = stats.tree.cover, stats.covers
+    return agrees(stored, covers, allowed) | (
+        np.isposinf(stored) & (covers + allowed > FLOAT32_MAX)
+    )
 
 
 def _mismatch(check: str, subject: str, place: tuple, stored: float, derived: tuple) -> Finding:
@@ -38,7 +46,8 @@ def number_findings(stats: TreeStatistics) -> Iterator[Finding]:
     for check, nodes in checked.items():
         stored, derived = tree.stored(check), stats.derived(check)
         subject = "the leaf value" if check == "leaf" else f"the {check}"
-        for node in nodes[~agrees(stored, *derived)[nodes]].tolist():
+        follows = covers_agree(stats) if check == "cover" else agrees(stored, *derived)
+        for node in nodes[~follows[nodes]].tolist():
             yield _mismatch(check, subject, (stats.index, node), stored[node], derived.at(node))
 
 
@@ -54,7 +63,7 @@ def _is_light_and_zero(stats: TreeStatistics) -> bool:
 def _misrouted(stats: TreeStatistics) -> Iterator[Finding]:
     """Blame the split, not its children, if they share out the right cover in the wrong way."""
     tree, nodes, (covers, bounds) = stats.tree, stats.tree.splits, stats.covers
-    covered, children = agrees(tree.cover, covers, bounds), tree.children[nodes]
+    covered, children = covers_agree(stats), tree.children[nodes]
     with np.errstate(invalid="ignore"):
         adds_up = agrees(tree.cover[children].sum(axis=1), covers[nodes], 2 * bounds[nodes])
     for node in nodes[covered[nodes] & adds_up & ~covered[children].all(axis=1)].tolist():

@@ -72,7 +72,8 @@ class Binning:
             cuts = replace(cuts, fair_edges=self._fair_edges(weights, None if lasts else hessians))
         else:
             if inputs.method == "approx":
-                weights = hessians if weights is None else hessians * weights
+                with np.errstate(over="ignore"):
+                    weights = hessians if weights is None else hessians * weights
                 lasts = inputs.model.objective == "reg:squarederror"  # its hessian never changes
             cuts = self._from_sketch(*self._sketch(weights, streaming=lasts))
         self._lasting = cuts if lasts else None

@@ -7,7 +7,7 @@ import numpy as np
 from ...report import Cause
 from ..checks import CheckResults, check_model, tree_findings
 from ..checks.model import MOST_LEVELS
-from ..checks.numbers import agrees
+from ..checks.numbers import covers_agree
 from ..derivation.cuts import coarse_features
 from ..derivation.statistics import PrunedSplits, TreeStatistics
 from ..inputs import AuditInputs
@@ -162,7 +162,7 @@ def _other_cuts(failed: CheckResults) -> Diagnosis | None:
 
 def _covers_fit(stats: TreeStatistics) -> np.ndarray:
     """Say of each node, root first, whether its cover follows from the data."""
-    return agrees(stats.tree.cover, *stats.covers)[stats.tree.nodes]
+    return covers_agree(stats)[stats.tree.nodes]
 
 
 def _other_rows(failed: CheckResults, stats: TreeStatistics) -> Diagnosis | None:

@@ -33,7 +33,9 @@ _PARAMS: _Choices = {
     "max_depth": [6, 2, 4, 9],
     "eta": [0.3, 1],
 }
-_UNLIMITED: _Choices = {"max_depth": [40], "max_leaves": [0], "min_child_weight": [0], "gamma": [0]}
+# With a `min_child_weight` and a `lambda` of 0, the engine adds in order, which is another path.
+_UNLIMITED: _Choices = {"max_depth": [40], "max_leaves": [0], "gamma": [0]}
+_UNLIMITED["min_child_weight"] = [0.01, 0.01, 0]
 _UNPENALISED: _Choices = {"lambda": [0], "alpha": [0], "max_delta_step": [0], "subsample": [1, 0.9]}
 _WHOLE_TREES: _Choices = {"colsample_bylevel": [1], "colsample_bynode": [1]}
 _BINNED = ("hist", "approx")

@@ -58,6 +58,7 @@ RULES = struct(
     max_cat_threshold=np.int64,
     exact=np.bool_,
     lossguide=np.bool_,
+    adds_in_order=np.bool_,
     monotone=np.bool_,
     interactions=np.bool_,
     samples_nodes=np.bool_,  # whether nodes of one tree can differ in their features

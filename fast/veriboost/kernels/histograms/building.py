@@ -43,6 +43,8 @@ class Histograms(Record):
         n_slots, n_tiles = int(layout.tile_slots[-1]), len(layout.tile_slots) - 1
         self.tree, self.layout = tree, layout
         self.distributed = distributed  # all workers must then plan alike, whatever their own rows
+        # Whether the lighter sibling is always built and the other subtracted, as in xgboost.
+        self.always_subtracts = distributed or bool(tree.rules[0]["adds_in_order"])
         # The number of rows whose additions cost as much as one pass over a histogram.
         self.break_even_rows = int(n_slots / additions_per_row) + 1
         size, most = (
@@ -120,7 +122,7 @@ def _add_siblings(tree: GrowingTree, histograms: Histograms, left: int) -> None:
         _add_pair(tree, histograms, left + 1, NO_NODE)
         return
     right_is_smaller = _count_rows(tree, left + 1) < _count_rows(tree, left)
-    if histograms.distributed:
+    if histograms.always_subtracts:
         right_is_smaller = tree.sums[left + 1].h < tree.sums[left].h
     _add_pair(tree, histograms, left + right_is_smaller, left + 1 - right_is_smaller)
 
@@ -146,8 +148,9 @@ def _add_pair(tree: GrowingTree, histograms: Histograms, built: int, derived: in
 @inlined
 def _is_worth_keeping(tree: GrowingTree, histograms: Histograms, node: int) -> bool:
     """Say whether the node's children would be quicker by subtraction."""
-    is_large = histograms.distributed or _count_rows(tree, node) > 2 * histograms.break_even_rows
-    return is_large and tree.sums[node].depth + 1 < tree.rules[0].max_depth
+    is_large = _count_rows(tree, node) > 2 * histograms.break_even_rows
+    has_children_to_search = tree.sums[node].depth + 1 < tree.rules[0].max_depth
+    return (is_large or histograms.always_subtracts) and has_children_to_search
 
 
 @inlined
@@ -171,6 +174,8 @@ def _cut_chunks(tree: GrowingTree, histograms: Histograms, n_tiles: int) -> None
     # Each chunk costs a pass over a histogram: 2% of its work, or 12% if tasks would be too few.
     unit = histograms.break_even_rows
     chunk_rows = max(min(max(work // 4, 8 * unit), 64 * unit), ceil_divide(work, MAX_TASKS), 1024)
+    if tree.rules[0].adds_in_order:
+        chunk_rows = max(chunk_rows, len(tree.rows))
     plan.n_chunks = plan.n_chunked = 0
     for i in range(plan.n_pairs):
         pair = histograms.pairs[i]

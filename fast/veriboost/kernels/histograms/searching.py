@@ -116,12 +116,15 @@ def _search_bins(scanner: Scanner, at: Search, slots: np.ndarray) -> None:
     """
     tree, feature = scanner.tree, scanner.layout.features[at.feature]
     totals, n_bins, running = tree.sums[at.node], feature.n_bins, scanner.upward[at.thread]
-    _scan(slots, n_bins, running)
+    in_order = tree.rules[0].adds_in_order
+    _scan(slots, n_bins, running, in_order)
     present = load(running, 2 * n_bins - 2, 2)
-    has_missing = feature.has_missing and (present[0] != totals.g or present[1] != totals.h)
-    for turn in range(1 + has_missing):
+    has_rest = present[0] != totals.g or present[1] != totals.h  # missing values, or a residue
+    for turn in range(1 + (has_rest and (feature.has_missing or in_order))):
         upward = turn == 0
-        if not upward:
+        if not upward and in_order:
+            _scan_downward(slots, n_bins, running)
+        elif not upward:
             below, running = running, scanner.downward[at.thread]
             for k in range(n_bins - 1):
                 store(running, 2 * k, present - load(below, 2 * (n_bins - 2 - k), 2))
@@ -136,14 +139,14 @@ def _search_bins(scanner: Scanner, at: Search, slots: np.ndarray) -> None:
 
 
 @inlined
-def _scan(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
+def _scan(slots: np.ndarray, n_bins: int, running: np.ndarray, in_order: bool) -> None:
     """Find the sums of G and H up to each bin. Each is the one four bins back, plus the four since.
 
-    That order of additions matters only where float64 sums are inexact. Writes `running`.
+    Under `in_order` it is the one before, plus the bin. Writes `running`.
     Reference: `method.splits.scan`.
     """
     last_ones = last_twos = totals = splat(0.0, 8)
-    whole = n_bins & ~3
+    whole = 0 if in_order else n_bins & ~3
     for i in range(0, 2 * whole, 8):
         ones = load(slots, i, 8)
         twos = ones + shuffle(last_ones, ones, _BACK_ONE)
@@ -154,3 +157,12 @@ def _scan(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
     for i in range(2 * whole, 2 * n_bins, 2):
         pair += load(slots, i, 2)
         store(running, i, pair)
+
+
+@inlined
+def _scan_downward(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
+    """Find the sums of G and H from the last bin down to each, in order. Writes `running`."""
+    pair = splat(0.0, 2)
+    for k in range(n_bins):
+        pair += load(slots, 2 * (n_bins - 1 - k), 2)
+        store(running, 2 * k, pair)

@@ -46,6 +46,19 @@ def test_the_order_follows_parameters_that_change_between_rounds():
     assert compare(trained(veriboost), trained(xgboost)).ok
 
 
+def test_a_chain_of_splits_on_a_residue_ends_where_xgboosts_does():
+    """In 3.5 this tree has 65,537 nodes."""
+    random = np.random.RandomState(29)
+    X, y = random.randint(4, size=(24, 2)), random.randint(2, size=24)
+    margins = random.choice([0, 5, -5, -20, 20, 100, -100], 24)
+    params = UNGUARDED | {"objective": "binary:logistic", "max_depth": 0, "nthread": 1}
+    ours, theirs = (
+        library.train(params, library.DMatrix(X, y, base_margin=margins), 1)
+        for library in (veriboost, xgboost)
+    )
+    assert compare(ours, theirs).ok
+
+
 def test_approx_keeps_to_max_bin_when_its_weights_overflow():
     """The sketch weighs a row by its hessian times its weight, and here that is infinite."""
     X = np.arange(50_000)[:, None]

@@ -18,6 +18,7 @@ from veriboost.growers.rules import adds_in_order, make_rules
 from veriboost.kernels.growing.features import FeatureSampler
 from veriboost.kernels.growing.rows import add_round
 from veriboost.kernels.growing.state import GrowingTree
+from veriboost.kernels.histograms.building import MAX_CACHED_HIST_NODE
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty
@@ -233,7 +234,7 @@ class Trainer:
 
     def _enlarge(self) -> None:
         capacity = len(self._grower.tree.nodes)
-        if capacity > 64 * count_all_rows(self._data):
+        if capacity > max(64 * count_all_rows(self._data), MAX_CACHED_HIST_NODE):
             raise XGBoostError(
                 "A tree keeps splitting without dividing its rows; set a smaller max_depth."
             )

@@ -20,6 +20,8 @@ from veriboost.settings.thresholds import CACHED_HISTOGRAMS
 
 _REDUCED_AT_ONCE = 2048  # doubles
 _CACHE_BYTES = 2**28
+# xgboost drops its histograms at this node, which ends a chain of splits on a subtraction's residue.
+MAX_CACHED_HIST_NODE = 2**16
 MOST_PAIRS = 514  # two for each node of a step, and the margin that planning leaves
 
 # Two new siblings, or a node on its own, and where their histograms go.
@@ -117,7 +119,8 @@ def _add_siblings(tree: GrowingTree, histograms: Histograms, left: int) -> None:
 
     Writes `histograms`.
     """
-    if histograms.places[tree.nodes[left].parent] == NONE:
+    is_past_limit = tree.rules[0].adds_in_order and left + 1 >= MAX_CACHED_HIST_NODE
+    if histograms.places[tree.nodes[left].parent] == NONE or is_past_limit:
         _add_pair(tree, histograms, left, NO_NODE)
         _add_pair(tree, histograms, left + 1, NO_NODE)
         return

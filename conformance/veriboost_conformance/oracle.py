@@ -20,6 +20,11 @@ _NAMES = [release.name for release in RELEASES]
 DIALECT = next((name for name in _NAMES if release_of(name) >= release_of(VERSION)), _NAMES[-1])
 
 
+def is_before(release: str) -> bool:
+    """Say whether the installed xgboost's dialect is that of a release before this one."""
+    return release_of(DIALECT) < release_of(release)
+
+
 def caveat() -> str | None:
     """Say why this installation of xgboost may not compute what its dialect describes."""
     if sys.platform != "linux" or platform.machine() != "x86_64":
@@ -93,7 +98,7 @@ def _draws_other_columns(params: dict[str, Any]) -> bool:
     """The dialects before 3.5 shuffle as PyPI's `xgboost` does, which is built with GCC 10."""
     compiler = xgboost.build_info().get("GCC_VERSION", [0])[0]
     rates = [float(params.get(f"colsample_by{scope}") or 1) for scope in ("tree", "level", "node")]
-    return release_of(DIALECT) < [3, 5] and compiler > 10 and min(rates) < 1
+    return is_before("3.5") and compiler > 10 and min(rates) < 1
 
 
 def _arguments(data: Dataset, params: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:

@@ -32,6 +32,12 @@ def a_matrix_remembers_an_earlier_sample(xgb: Any) -> Any:
     return again.save_raw() == afresh.save_raw()
 
 
+@defect(gives=ERROR, right=2, fixed_in="3.5")
+def a_slice_needs_a_whole_number_of_steps(xgb: Any) -> Any:
+    """Slicing a booster rounds the number of its rounds down, and then fails its own check."""
+    return fit(xgb, [0, 1], [1, 2], rounds=3)[::2].num_boosted_rounds()
+
+
 @defect(gives=[9, 9], right=ERROR)
 def absent_columns_count_as_missing(xgb: Any) -> Any:
     """`Booster.predict` accepts fewer columns than the model was trained on."""

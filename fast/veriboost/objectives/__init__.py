@@ -71,6 +71,8 @@ def make_metric(
     argument, minus = metric.read_suffix(name)
     if is_default:  # xgboost does not pass the objective's scale on to its default metric
         params = replace(params, aft_loss_distribution_scale=1.0)
+    if is_default and name == "ndcg":  # but it does pass on that pairs come from the whole query
+        dialect = replace(dialect, default_top_ranks=2**31)
 
     def bind(data: Dataset, n_outputs: int, n_threads: int) -> Scorer:
         if (shard := shard_of(data)) and not metric.is_mean:

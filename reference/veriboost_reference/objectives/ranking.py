@@ -252,6 +252,11 @@ class NDCG(RankingMetric):
 
     label_requirement = GRADE
 
+    def __init__(self, params: Parameters | None = None, argument: str = "") -> None:
+        super().__init__(params, argument)
+        if self.params.metric_by_default and not argument:  # the pairs span the whole query too
+            self.top = 2**31
+
     def query_score(self, labels: Sequence[float]) -> float:
         exponential = self.params.ndcg_exp_gain
         ideal = dcg(sorted(labels, reverse=True)[: self.top], exponential)

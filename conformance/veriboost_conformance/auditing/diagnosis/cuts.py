@@ -52,7 +52,8 @@ def cuts_at_absent_values(results: CheckResults) -> bool:
         for feature, findings in stray_thresholds(results).items()
         for finding in findings
     ]
-    return 2 * np.count_nonzero(data.allreduce(np.array(is_held, int))) < len(is_held)
+    n_held = np.count_nonzero(data.allreduce(np.array(is_held, int)))
+    return bool(2 * n_held < len(is_held))
 
 
 def other_values(results: CheckResults) -> Cause | None:

@@ -5,6 +5,9 @@ The tiny problems of other properties often grow no tree, and share their exampl
 
 from dataclasses import replace
 
+import numpy as np
+
+from ... import oracle
 from ..implementations import ENGINE, Implementation
 from ..problem import Problem
 from ..registry import Budget, add
@@ -17,6 +20,8 @@ from .evaluation import metrics_agree
 def _agrees(implementation: Implementation, problem: Problem) -> None:
     """The model is xgboost's, and so are its scores under every metric that suits it."""
     metrics = list(OBJECTIVES[problem.objective].metrics)
+    if np.ndim(problem.labels) > 1 and oracle.is_before("3.4"):  # which added areas by target
+        metrics = [name for name in metrics if not name.startswith("auc")]
     metrics_agree(implementation, problem.with_params(eval_metric=metrics))
 
 

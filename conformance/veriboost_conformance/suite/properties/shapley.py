@@ -41,7 +41,7 @@ def _require_same_values(
     implementation: Implementation, ours: Fitted, theirs: Fitted, data: Dataset
 ) -> None:
     start = starting_margins(theirs.model) if data.base_margin is None else data.base_margin
-    bound = _rounding_bound(theirs.model, abs(start).max())
+    bound = _rounding_bound(theirs.model, float(abs(start).max()))
 
     def predict(name: str, fitted: Fitted, **request: bool) -> Any:
         if name == "reference":

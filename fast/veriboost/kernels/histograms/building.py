@@ -20,7 +20,7 @@ from veriboost.settings.thresholds import CACHED_HISTOGRAMS
 
 _REDUCED_AT_ONCE = 2048  # doubles
 _CACHE_BYTES = 2**28
-# xgboost drops its histograms at this node, which ends a chain of splits on a subtraction's residue.
+# xgboost drops its histograms at this node, which ends a chain of splits on a residue.
 MAX_CACHED_HIST_NODE = 2**16
 MOST_PAIRS = 514  # two for each node of a step, and the margin that planning leaves
 

@@ -15,6 +15,8 @@ import scipy.sparse
 import xgboost
 from hypothesis import strategies as st
 
+from .... import oracle
+from ....ledger import ENTRIES
 from ....models import read_model
 from ...problem import Problem
 from ...registry import Budget
@@ -35,6 +37,8 @@ _DEEP = replace(
 _FAMILIES = [NUMBERS, WITH_CATEGORIES, _DEEP, _FORESTS, replace(NUMBERS, objectives=NON_CORE)]
 _MODELS = st.one_of(*map(problems, _FAMILIES))
 _BATCH_ROWS = [1, 2, 16, 129, 700, 5_000]
+_SLICES_FAIL = ENTRIES["a_slice_needs_a_whole_number_of_steps"].affects(oracle.DIALECT)
+_ODD_ROUNDS = slice(1, 3 if _SLICES_FAIL else None, 2)
 _SPANS = [(0, 0), (0, 2), (1, 3), (2, 4), (0, 1)]
 
 
@@ -150,7 +154,7 @@ def odd_category_codes_agree(library: Any, problem: Problem, choice: dict) -> di
     "iteration range",
     _MODELS,
     Budget(10, 20, 100),
-    rounds=[slice(1, 3), slice(0, 2), slice(0, 4, 2), slice(1, None, 2), slice(2, None), 1],
+    rounds=[slice(1, 3), slice(0, 2), slice(0, 4, 2), _ODD_ROUNDS, slice(2, None), 1],
 )
 def slices_of_a_booster_agree(library: Any, problem: Problem, choice: dict) -> dict:
     booster = _trained(library, problem)
@@ -207,9 +211,11 @@ def dumps_and_importances_agree(library: Any, problem: Problem, choice: dict) ->
     booster = _trained(library, problem)
     kinds = ("weight", "gain", "cover", "total_gain", "total_cover")
     as_json = booster.get_dump(with_stats=choice["with_stats"], dump_format="json")
-    return {
+    answers = {
         "the text dump": booster.get_dump(with_stats=choice["with_stats"]),
         "the JSON dump": list(map(json.loads, as_json)),
-        "the table of nodes": booster.trees_to_dataframe().to_csv(float_format="%.7g"),
         **{f"the {kind}": booster.get_score(importance_type=kind) for kind in kinds},
     }
+    if not oracle.is_before("3.4"):  # the engine has only the newer form of this table
+        answers["the table of nodes"] = booster.trees_to_dataframe().to_csv(float_format="%.7g")
+    return answers

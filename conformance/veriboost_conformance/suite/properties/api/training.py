@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from hypothesis import strategies as st
-from veriboost_reference.inputs.installed import release_of
 
 from .... import oracle
 from ....dataset import Dataset
@@ -24,7 +23,6 @@ _RANKING = problems(replace(NUMBERS, objectives=RANKING, sizes=[400]))
 _DENSE = replace(NUMBERS, sparse=[False])
 _BINNED = problems(replace(NUMBERS, methods=["hist"], sizes=[150, 3_000]))
 _BUDGET = Budget(15, 30, 150)
-_FOLDS_LOSE_QUERY_WEIGHTS = release_of(oracle.DIALECT) < [3, 5]
 
 
 def halves(data: Dataset) -> tuple[Dataset, Dataset]:
@@ -98,7 +96,7 @@ def trainings_that_share_a_matrix_agree(library: Any, problem: Problem, choice: 
     matrix = problem.data.dmatrix(library)
     first = library.train(problem.params, matrix, 2)
     changed = library.train(problem.params | choice["changes"], matrix, 2)
-    matrix.set_label(problem.data.labels[::-1])
+    matrix.set_label(problem.labels[::-1])
     relabelled = library.train(problem.params, matrix, 2)
     return {"the first model": first, "the changed one": changed, "the relabelled one": relabelled}
 
@@ -279,7 +277,7 @@ def cross_validations_agree(library: Any, problem: Problem, choice: dict) -> dic
     options = dict(choice)
     problem = _with_margins(problem, options.pop("base_margin"))
     options["stratified"] &= problem.objective.startswith("multi:")
-    if problem.qid is not None and _FOLDS_LOSE_QUERY_WEIGHTS:
+    if problem.qid is not None and oracle.is_before("3.5"):  # its folds lose their weights
         problem = replace(problem, sample_weight=None)
     table = library.cv(problem.params, problem.data.dmatrix(library), 10, **options)
     return {name: Scores(table[name]) for name in table}

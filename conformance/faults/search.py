@@ -14,6 +14,7 @@ _LIKELY = {
     "estimators": ["estimator"],
     "api/training": ["callbacks", "cross_valid", "custom", "continued"],
     "matrices": ["matrix", "on_bins", "category_codes"],
+    "converting": ["missing_values"],
     "inputs": ["matrix", "however", "category_codes"],
     "booster": ["by_hand", "however", "slices", "continued", "stored", "on_bins", "a_copy"],
     "model": ["stored", "dumps", "slices"],

@@ -14,6 +14,7 @@ from veriboost_conformance.suite.assertions import Diverged, NotConforming, Scor
 from veriboost_conformance.suite.implementations import BUILT_IN, OURS, Implementation
 from veriboost_conformance.suite.registry import PROPERTIES
 from veriboost_conformance.suite.run import Run
+from veriboost_conformance.suite.scores import scores_of
 from veriboost_conformance.suite.set_aside import REASONS, caps_exceeded, find_reason
 
 PAGE = Path(__file__).parents[2] / "docs" / "set-aside.md"
@@ -93,7 +94,8 @@ def test_xgboosts_cancellation_in_aucpr_hides_no_error_of_ours(monkeypatch, caps
 def test_xgboost_may_refuse_a_score_only_where_ndcg_exceeds_one(monkeypatch):
     def reason(weight):
         problem = Problem([[0]] * 4, [0, 0, 0, 1], {"objective": "rank:ndcg"}, qid=[0, 0, 1, 1])
-        failure = ScoresDiffer("", replace(problem, sample_weight=[weight] * 2), "reference", None)
+        problem = replace(problem, sample_weight=[weight] * 2)
+        failure = ScoresDiffer("", problem, "reference", None, scores_of("reference", problem))
         return find_reason(failure, "further_metrics_agree", REFERENCE)
 
     monkeypatch.setattr(oracle, "DIALECT", "3.4")

@@ -212,6 +212,16 @@ def ndcg_does_not_weigh_an_empty_query(xgb: Any) -> Any:
 
 
 @quirk(gives=False, right=True)
+def a_late_category_is_scored_as_the_last(xgb: Any) -> Any:
+    """A `QuantileDMatrix` puts a code above all those of its `ref` in the bin of the highest."""
+    kinds = {"feature_types": ["c"], "enable_categorical": True}
+    seen = xgb.QuantileDMatrix(np.array([[0], [1], [2]]), [0, 0, 9], **kinds)
+    binned = xgb.QuantileDMatrix(np.array([[3]]), [0], ref=seen, **kinds)
+    model = xgb.train(PLAIN, seen, 1)
+    return model.eval(binned) == model.eval(matrix(xgb, [3], [0], **kinds))
+
+
+@quirk(gives=False, right=True)
 def the_default_aft_metric_ignores_the_scale(xgb: Any) -> Any:
     """`aft-nloglik` takes the distribution's scale only if `eval_metric` names it."""
     rows = matrix(xgb, [0], label_lower_bound=[2], label_upper_bound=[2])

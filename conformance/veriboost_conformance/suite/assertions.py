@@ -3,6 +3,7 @@
 The subclasses carry the evidence as fields, so that `set_aside` need not read any message.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +69,7 @@ class ScoresDiffer(Violation):
     problem: Problem
     trainer: str
     metric: str | None
+    scores: Mapping[str, Any]  # the trainer's own values, under names that include the metric's
 
 
 def require(condition: Any, message: str) -> None:

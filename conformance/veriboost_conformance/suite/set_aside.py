@@ -150,8 +150,7 @@ def _ndcg_exceeds_one(failure: ScoresDiffer) -> bool:
     """xgboost refuses a weighted ndcg above 1, for which veriboost reports 1."""
     if failure.metric is not None or failure.problem.sample_weight is None:
         return False
-    scores = scores_of(failure.trainer, failure.problem)
-    return any(name.startswith("ndcg") and (values == 1).any() for name, values in scores.items())
+    return any("ndcg" in name and 1 in np.ravel(values) for name, values in failure.scores.items())
 
 
 def _has_alpha_and_a_step_limit(failure: NotConforming) -> bool:

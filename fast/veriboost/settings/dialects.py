@@ -67,7 +67,6 @@ class Dialect:
     rounds_custom_metrics: bool = True  # to six decimals
     weighs_queries_by_size: bool = True  # in a ranker's custom metric, rather than by their weights
     ranker_scores_all_rounds: bool = True  # in XGBRanker.score, even after early stopping
-    clips_unseen_codes: bool = True  # in an evaluation set with a `ref`, to the last category there
     stratified_folds_always_shuffle: bool = True  # in cv, even with shuffle=False
     folds_share_generator: bool = True  # in cv, since the master generator belongs to the thread
     reseeds_by_iteration: bool = True  # seed_per_iteration counts as the caller, not the model
@@ -129,7 +128,6 @@ _V3_5 = replace(
     rounds_custom_metrics=False,  # so early stopping sees small improvements
     weighs_queries_by_size=False,  # as the built-in metrics do
     ranker_scores_all_rounds=False,  # it stops at the best round, as predict does
-    clips_unseen_codes=False,  # such a category goes where predict sends it
     stratified_folds_always_shuffle=False,  # shuffle=False is obeyed
     defers_params=False,  # they apply at once, so a later load_model resets the trees'
     unsigned_category_names=True,  # which changes the order of names that are not ASCII

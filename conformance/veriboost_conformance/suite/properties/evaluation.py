@@ -37,13 +37,14 @@ def metrics_agree(implementation: Implementation, problem: Problem) -> None:
     try:
         theirs = scores_of("xgboost", problem)
     except ValueError as error:
-        raise ScoresDiffer(f"xgboost gives no scores: {error}", problem, name, None) from error
+        refusal = f"xgboost gives no scores: {error}"
+        raise ScoresDiffer(refusal, problem, name, None, ours) from error
     require(list(ours) == list(theirs), f"the metrics are {list(ours)}, not {list(theirs)}")
     # A difference in aucpr can be set aside, so it comes last, where it hides no other.
     for metric in sorted(theirs, key=lambda metric: metric == "aucpr"):
         bound = rounding_bound(problem, theirs[metric])
         if message := mismatch(f"the values of {metric}", ours[metric], theirs[metric], bound):
-            raise ScoresDiffer(message, problem, name, metric)
+            raise ScoresDiffer(message, problem, name, metric, ours)
 
 
 @register("early stopping", _WITH_PATIENCE, budget=Budget(10, 20, 100), only=OURS)

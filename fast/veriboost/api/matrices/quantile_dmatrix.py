@@ -135,9 +135,9 @@ class QuantileDMatrix(DMatrix):
         low, high = values[starts[:-1]], np.nextafter(values[starts[1:] - 1], np.float32("-inf"))
         has_codes = categorical_flags(data) | categorical_flags(self._sketched)
         low[has_codes], high[has_codes] = -np.inf, np.inf
-        if dialect.clips_unseen_codes:
-            is_coded = categorical_flags(data) & categorical_flags(self._sketched)
-            high[is_coded] = values[starts[1:] - 1][is_coded] - 1
+        # As in xgboost, a category past the last one in `ref` falls in that one's bin.
+        is_coded = categorical_flags(data) & categorical_flags(self._sketched)
+        high[is_coded] = values[starts[1:] - 1][is_coded] - 1
         return replace(data, features=_clipped(data.features, low, high))
 
     def _cuts(self) -> Cuts:

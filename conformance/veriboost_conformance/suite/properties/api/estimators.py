@@ -81,9 +81,12 @@ def estimators_agree(library: Any, problem: Problem, choice: dict) -> dict:
         data = replace(data, base_margin=np.arange(data.n_rows) % 5 / 4)
     estimator, (train, held_out) = _estimator(library, problem, choice), halves(data)
     _fit(estimator, train, held_out)
+    answers: dict[str, Any] = {
+        f"at first, {k}": v for k, v in scores_in(estimator.evals_result()).items()
+    }
     if choice["is_continued"]:
         _fit(estimator, held_out, train, xgb_model=estimator.get_booster())
-    answers = {
+    answers |= {
         "the model": estimator.get_booster(),
         "the best round": getattr(estimator, "best_iteration", None),
         "the importances": estimator.feature_importances_,

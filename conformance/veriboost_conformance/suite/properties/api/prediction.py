@@ -208,7 +208,8 @@ def stored_models_agree(library: Any, problem: Problem, choice: dict) -> dict:
 
 @same_answers("importance", _MODELS, Budget(8, 15, 80), with_stats=[True, False])
 def dumps_and_importances_agree(library: Any, problem: Problem, choice: dict) -> dict:
-    booster = _trained(library, problem)
+    # -0 becomes 0 here, as only xgboost prints the sign of such a threshold.
+    booster = _trained(library, replace(problem, rows=problem.table + 0))
     kinds = ("weight", "gain", "cover", "total_gain", "total_cover")
     as_json = booster.get_dump(with_stats=choice["with_stats"], dump_format="json")
     answers = {

@@ -10,7 +10,7 @@ import xgboost
 from hypothesis import strategies as st
 
 from ....comparing import compare
-from ...assertions import require, require_close, require_ok
+from ...assertions import ScoresDiffer, require, require_close, require_ok
 from ...implementations import ENGINE, Implementation
 from ...problem import Problem
 from ...registry import Budget, add
@@ -67,9 +67,13 @@ def same_answers(
         def check(implementation: Implementation, example: tuple[Problem, dict]) -> None:
             problem, choice = example
             identical_pair(implementation, problem)
-            # xgboost's multiclass intercept depends on the number of threads.
-            theirs = calls(xgboost, problem.with_params(nthread=1), choice)
             ours = calls(veriboost, problem.with_params(nthread=2), choice)
+            try:  # on one thread, as xgboost's multiclass intercept depends on their number
+                theirs = calls(xgboost, problem.with_params(nthread=1), choice)
+            except xgboost.core.XGBoostError as error:
+                scores = {name: each for name, each in ours.items() if isinstance(each, Scores)}
+                message = f"xgboost gives no answers: {error}"
+                raise ScoresDiffer(message, problem, "engine", None, scores) from error
             require(list(ours) == list(theirs), f"the answers are {list(ours)}, not {list(theirs)}")
             for name in theirs:
                 _require_same(name, ours[name], theirs[name], problem)

@@ -228,7 +228,7 @@ def _from_text(library: Any, table: np.ndarray, labels: np.ndarray, form: str) -
         "slice",
         "setters",
     ],
-    marker=[-999, 0, 1, -9.9],  # float32 cannot hold the last
+    marker=[-999, 0, 1, -9.9],
 )
 def trainings_on_any_matrix_agree(library: Any, problem: Problem, choice: dict) -> dict:
     data = _with_margins(problem, True).data
@@ -260,6 +260,21 @@ def trainings_on_any_matrix_agree(library: Any, problem: Problem, choice: dict) 
     problem = problem.with_params(**dict.fromkeys(CONSTRAINTS))
     sizes = matrix.num_row(), matrix.num_col(), matrix.num_nonmissing()
     return _train(library, problem, [matrix]) | {"the sizes": sizes, "labels": matrix.get_label()}
+
+
+@same_answers("matrices", problems(_DENSE), Budget(6, 10, 50), dtype=["f8", "f4"])
+def missing_values_agree(library: Any, problem: Problem, choice: dict) -> dict:
+    """A marker stands for the same cells in every container, even if float32 cannot hold it."""
+    answers = {}
+    for marker in (-9.9, -999, 0):
+        table = problem.table.astype(choice["dtype"])
+        table.flat[::7] = marker
+        containers = {"by row": table, "by column": np.asfortranarray(table)}
+        for name, data in (containers | {"as a frame": pd.DataFrame(table)}).items():
+            cells = library.DMatrix(data, missing=marker).get_data()
+            answers[f"{name}, the rows' starts without {marker}"] = cells.indptr
+            answers[f"{name}, the values without {marker}"] = cells.data
+    return answers
 
 
 @same_answers(

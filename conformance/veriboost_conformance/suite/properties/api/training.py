@@ -75,10 +75,11 @@ def updates_by_hand_agree(library: Any, problem: Problem, choice: dict) -> dict:
         if round_ == 2:
             booster.set_param({"eta": choice["eta"], "max_depth": 2})
         booster.update(matrix, round_)
-        features = parts[1].features
+        features, latest = parts[1].features, (round_, round_ + 1)
         answers |= {
             f"after round {round_}, the margins": booster.predict(matrices[1], output_margin=True),
             f"after round {round_}, round 0": booster.predict(matrix, iteration_range=(0, 1)),
+            f"after round {round_}, that round": booster.predict(matrix, iteration_range=latest),
             f"after round {round_}, all rows in place": booster.inplace_predict(features),
             f"after round {round_}, one row in place": booster.inplace_predict(features[:1]),
         }

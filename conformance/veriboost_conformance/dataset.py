@@ -65,7 +65,9 @@ class Dataset:
         def kept(column: Any) -> Any:
             return None if column is None else getattr(column, "iloc", column)[rows]
 
-        weighed = rows if self.qid is None else np.unique(self.qid[rows])
+        weighed = rows
+        if self.qid is not None:  # each query has one weight, whatever its id
+            weighed = np.unique(np.unique(self.qid, return_inverse=True)[1][rows])
         return replace(
             self,
             features=kept(self.features),

@@ -42,6 +42,7 @@ class Model:
 
 def train(params: dict[str, Any], X: np.ndarray, y: np.ndarray, rounds: int) -> Model:
     model = Model(params["base_score"], X.shape[1])
+    X = np.where(np.isnan(X).all(axis=0), 0, X)  # scikit-learn 1.9 crashes on an empty column
     for _ in range(rounds):
         residuals = y - predict(model, X)
         estimator = _estimator(params, X.shape[1]).fit(X, residuals)

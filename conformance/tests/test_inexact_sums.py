@@ -139,8 +139,9 @@ def test_a_cover_may_be_infinite_only_where_float32_cannot_hold_it(method):
     model = json.loads(BUILT_IN["xgboost"].fit(problem).native.save_raw("json"))
     covers = model["learner"]["gradient_booster"]["model"]["trees"][0]["sum_hessian"]
     assert covers[0] == inf and oracle.audit_on(model, problem.data, params).ok
-    covers[2] = inf
-    assert oracle.audit_on(model, problem.data, params).verdict == "violates"
+    lighter = replace(problem, sample_weight=[1e38, 1e38, 1])
+    findings = oracle.audit_on(model, lighter.data, params).findings
+    assert ("cover", 0) in [(finding.check, finding.node) for finding in findings]
 
 
 def test_a_light_leaf_is_no_violation_when_eta_is_zero():

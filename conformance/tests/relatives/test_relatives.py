@@ -14,6 +14,7 @@ from unittest.mock import patch
 import lightgbm
 import numpy as np
 import pytest
+import sklearn
 import xgboost
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -22,6 +23,7 @@ from sklearn.tree import DecisionTreeRegressor
 from veriboost_conformance import compare
 from veriboost_reference import relatives
 from veriboost_reference.dialects import PAPER_IN_FRACTIONS
+from veriboost_reference.inputs.installed import release_of
 from veriboost_reference.method import losses
 from veriboost_reference.method.boosting import bin_rows, sketch_columns
 from veriboost_reference.method.objective import Sums
@@ -152,6 +154,11 @@ def refereed_cart(rows, labels, estimator, **params):
     return model
 
 
+@pytest.mark.xfail(
+    release_of(sklearn.__version__) < [1, 9],
+    reason="Until then, its tree can miss the split of present values from missing ones.",
+    raises=AssertionError,
+)
 @seeded
 @given(tables(), st.integers(0, 3), st.integers(1, 3))
 def test_cart_is_scikit_learns_tree(table, max_depth, min_samples_leaf):

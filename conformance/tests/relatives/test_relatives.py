@@ -157,7 +157,7 @@ def refereed_cart(rows, labels, estimator, **params):
 @pytest.mark.xfail(
     release_of(sklearn.__version__) < [1, 9],
     reason="Until then, its tree can miss the split of present values from missing ones.",
-    raises=AssertionError,
+    raises=(AssertionError, ExceptionGroup),  # hypothesis groups failures that differ
 )
 @seeded
 @given(tables(), st.integers(0, 3), st.integers(1, 3))

@@ -119,7 +119,7 @@ def _trees(
     for index, entry in enumerate(entries):
         fields = Fields(entry, place := f"tree {index}")
         # Older releases place a tree by its id, newer ones refuse an id out of order.
-        if not np.array_equal(fields.get("id", index), index):
+        if isinstance(stated := fields.get("id", index), np.ndarray) or stated != index:
             raise fields.fault("id", f"is not {index}")
         tree = _tree(fields, int(outputs[index]), float(scales[index]))
         tree.check_links(place, n_features)

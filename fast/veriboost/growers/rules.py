@@ -34,7 +34,7 @@ def adds_in_order(params: TreeParams) -> bool:
     """Say whether histograms must be added up in the order of xgboost on one thread.
 
     With nothing to keep a leaf's H + λ away from 0, the residue of a subtraction can become a leaf.
-    Another order then changes whole splits, where otherwise it changes a last bit at most.
+    Another order then gives quite another tree, where otherwise it moves last bits and near ties.
     """
     is_unguarded = params.reg_lambda == params.min_child_weight == 0
     return is_unguarded and params.tree_method != "exact" and not params.order_free

@@ -208,15 +208,18 @@ def stored_models_agree(library: Any, problem: Problem, choice: dict) -> dict:
 
 @same_answers("importance", _MODELS, Budget(8, 15, 80), with_stats=[True, False])
 def dumps_and_importances_agree(library: Any, problem: Problem, choice: dict) -> dict:
-    # -0 becomes 0 here, as only xgboost prints the sign of such a threshold.
-    booster = _trained(library, replace(problem, rows=problem.table + 0))
+    """A threshold of -0 counts as 0, since only xgboost keeps that sign."""
+    booster = _trained(library, problem)
+    as_text = booster.get_dump(with_stats=choice["with_stats"])
     kinds = ("weight", "gain", "cover", "total_gain", "total_cover")
     as_json = booster.get_dump(with_stats=choice["with_stats"], dump_format="json")
     answers = {
-        "the text dump": booster.get_dump(with_stats=choice["with_stats"]),
+        "the text dump": [tree.replace("<-0]", "<0]") for tree in as_text],
         "the JSON dump": list(map(json.loads, as_json)),
         **{f"the {kind}": booster.get_score(importance_type=kind) for kind in kinds},
     }
     if not oracle.is_before("3.4"):  # the engine has only the newer form of this table
-        answers["the table of nodes"] = booster.trees_to_dataframe().to_csv(float_format="%.7g")
+        table = booster.trees_to_dataframe()
+        table["Split"] += 0
+        answers["the table of nodes"] = table.to_csv(float_format="%.7g")
     return answers

@@ -64,6 +64,7 @@ class Trainer:
         self._method = TreeMethod(data, params, dialect, n_threads, cuts)
         self._tree_parallel: tree_parallel.TreeParallelGrower | None = None
         self._objective: Objective | None = None
+        self._skips_rows_or_prunes = False
         self._allocate(_first_capacity(params))
 
     @property
@@ -157,6 +158,7 @@ class Trainer:
         if self._quantizer:
             self._quantizer.round_gradients(self._pool)
         self._start_column_generator()
+        self._skips_rows_or_prunes = self._params.tree_method == "exact" and not self._is_plain()
         if self._tree_parallel:
             trees = self._tree_parallel.grow()
         else:
@@ -182,10 +184,16 @@ class Trainer:
         if self._add_round:
             self._pool.run(self._add_round, count_row_tasks(self._data.n_rows))
 
+    def _is_plain(self) -> bool:
+        """Return whether every row will reach a leaf of exact's one tree, and none be pruned."""
+        params = self._params
+        keeps_rows = params.subsample == 1 and self._gradients[:, :, 1].min(initial=0) >= 0
+        return bool(keeps_rows and params.gamma == 0 and self._n_parallel == 1)
+
     def _predicts_afresh(self) -> bool:
         """Return whether margins come from predicting afresh, rather than from the partition."""
         return (
-            self._params.tree_method == "exact"
+            self._skips_rows_or_prunes
             or (self._dialect.repredicts_with_base_margin and self._data.base_margin is not None)
             or (self._dialect.repredicts_forests and self._n_parallel > 1)
         )

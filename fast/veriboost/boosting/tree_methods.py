@@ -104,7 +104,8 @@ class TreeMethod:
     def search(self, tree: GrowingTree, kept: np.ndarray, constant_hessian: bool) -> SplitSearch:
         """Return a search for a tree that has its gradients. `kept` marks exact's sample."""
         if self._params.tree_method == "exact":
-            return column_search(tree, sorted_blocks(self._data, self._n_threads), kept)
+            blocks = sorted_blocks(self._data, self._n_threads)
+            return column_search(tree, blocks, kept, self._n_threads)
         if self.sketches_again(constant_hessian):
             return self._search_bins(tree, kept, self._sketch(tree, False), lasting=False)
         self.cuts = self.cuts or self._sketch(tree, True)
@@ -126,7 +127,7 @@ class TreeMethod:
         data, n_threads = self._data, self._n_threads
         if self._prefers_columns(cuts):
             blocks = binned_blocks(sorted_blocks(data, n_threads), cuts, n_threads)
-            return column_search(tree, blocks, kept, cuts)
+            return column_search(tree, blocks, kept, n_threads, cuts)
         if not lasting:
             return histogram_search(tree, bin_dataset(data, cuts, n_threads, bundle=False))
         return histogram_search(tree, self._lasting_bins(cuts), distributed=bool(shard_of(data)))

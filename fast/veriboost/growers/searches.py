@@ -7,13 +7,23 @@ import numpy as np
 from veriboost.data.bins import BinnedData
 from veriboost.data.cuts import Cuts
 from veriboost.kernels.columns import partition as column_partition
+from veriboost.kernels.columns import screening
 from veriboost.kernels.columns.blocks import Blocks
+from veriboost.kernels.columns.coarse_bins import MAX_BINS, CoarseBins, make_bins
 from veriboost.kernels.columns.searching import BinEdges, Midpoints, search_columns
 from veriboost.kernels.growing import state
 from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.histograms import building, partition
 from veriboost.kernels.histograms.searching import Scanner, search_histograms
 from veriboost.native.kernel import Job
+from veriboost.native.thread_pool import get_pool
+from veriboost.settings.thresholds import UNSCREENED_ENTRIES
+
+_LEAST_SCREENED_CURVATURE = 1e-3
+_MOST_SCREENED_CELLS_PER_ENTRY = 4
+_BIN_ENTRIES = 128  # the least that a bin of the screen should hold
+# Scanning this many entries costs as much as screening one bin, and as starting on one feature.
+_ENTRIES_PER_SLOT, _ENTRIES_PER_SEARCH = 3, 32
 
 Phase = tuple[Job, int]  # a job, and the kind of phase whose count says how many tasks it has
 
@@ -45,23 +55,54 @@ def histogram_search(tree: GrowingTree, data: BinnedData, distributed: bool = Fa
 
 
 def column_search(
-    tree: GrowingTree, blocks: Blocks, kept: np.ndarray, cuts: Cuts | None = None
+    tree: GrowingTree, blocks: Blocks, kept: np.ndarray, n_threads: int, cuts: Cuts | None = None
 ) -> SplitSearch:
     """Return the search that scans sorted columns: between values, or between bins given cuts.
 
     `kept` marks the rows that take part in the tree.
     """
-    columns = column_partition.NodeColumns(tree, blocks, kept)
+    bins = None if cuts else _coarse_bins(tree, blocks, n_threads)
+    most_screened = _most_screened(tree, bins) if bins else 0
+    columns = column_partition.NodeColumns(tree, blocks, kept, most_screened)
     thresholds = BinEdges(*cuts.with_lower_bounds()) if cuts else _midpoints(blocks, len(kept))
     searching = [
         (column_partition.plan_search(columns), state.SERIAL),
         (search_columns(columns, thresholds), state.SEARCH),
     ]
     partitioning = [
-        (column_partition.plan_routing(tree), state.SERIAL),
-        (column_partition.route_rows(tree, columns), state.DIVIDE),
+        (column_partition.plan_routing(columns), state.SERIAL),
+        (column_partition.route_rows(columns), state.DIVIDE),
     ]
+    if bins and isinstance(thresholds, Midpoints):
+        screen = screening.Screen(columns, bins, thresholds)
+        searching += [
+            (screening.search_between_bins(screen), state.BUILD),
+            (screening.set_floors(columns), state.SERIAL),
+            (screening.search_within_bins(screen), state.REDUCE),
+        ]
+        partitioning.append((screening.route_by_bins(columns, bins), state.GATHER))
     return SplitSearch(searching, partitioning)
+
+
+def _coarse_bins(tree: GrowingTree, blocks: Blocks, n_threads: int) -> CoarseBins | None:
+    """Return the bins by which exact screens its large nodes, unless it is to scan them whole.
+
+    Where H + λ can come near 0, the order of additions counts, and a whole scan keeps xgboost's.
+    """
+    rules, n_rows, length = tree.rules[0], len(tree.rows), blocks.lengths.mean()
+    is_guarded = rules["reg_lambda"] + rules["min_child_weight"] >= _LEAST_SCREENED_CURVATURE
+    is_dense = length * _MOST_SCREENED_CELLS_PER_ENTRY >= n_rows
+    if not (is_guarded and is_dense and UNSCREENED_ENTRIES.exceeded_by(length)):
+        return None
+    bins = CoarseBins(blocks, n_rows, int(np.clip(length // _BIN_ENTRIES, 4, MAX_BINS)))
+    get_pool(n_threads).run(make_bins(bins), len(bins.codes))
+    return bins
+
+
+def _most_screened(tree: GrowingTree, bins: CoarseBins) -> int:
+    """Return the most nodes whose bins cost less to screen than their entries to scan."""
+    cost = _ENTRIES_PER_SLOT * bins.counts.sum() + _ENTRIES_PER_SEARCH * len(bins.starts)
+    return int(np.clip(bins.blocks.lengths.sum() // cost, 2, len(tree.nodes)))
 
 
 def _midpoints(blocks: Blocks, n_rows: int) -> Midpoints:

@@ -68,6 +68,7 @@ COLUMN_ENTRIES_PER_CUT = Threshold("histograms in place of a search of columns",
 ONE_TASK_ROWS = Threshold("rows shared among tasks", 4095, least=None)
 FIRST_CAPACITY = Threshold("a tree regrown with larger arrays", 2**14, least=4)  # in nodes
 CACHED_HISTOGRAMS = Threshold("more nodes than cached histograms", 1024, least=2)
+UNSCREENED_ENTRIES = Threshold("columns screened by bins", 4095)  # in an average column
 # Python sees Ctrl-C only between calls of a kernel.
 CELLS_BETWEEN_PAUSES = Threshold("a pause after every step", 2**28)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from hypothesis import strategies as st
 from veriboost.probe import threaded_jobs
 
@@ -116,6 +117,25 @@ _add(
     examples=problems(_FULL_BYTES),
     budget=Budget(16, 30, 100),
 )
+
+
+@st.composite
+def _narrow_peaks(draw: st.DrawFn) -> Problem:
+    """Draw labels whose sum along the second column rises for a few rows, and falls back at once.
+
+    Exact's best split is at the peak, where the sums over a wider range show nothing. The first
+    column has a rival that is only just worse.
+    """
+    n_rows, peak, width = 4_200, draw(st.integers(1_900, 2_000)), draw(st.integers(1, 8))
+    labels, rival = np.zeros(n_rows), np.zeros(n_rows)
+    labels[peak - width : peak], labels[peak : peak + width] = 1, -1
+    rival[: peak + 20], rival[peak : peak + width] = 1, 0
+    labels *= draw(st.sampled_from([1, -1]))
+    params = {"tree_method": "exact", "max_depth": 1, "base_score": 0}
+    return Problem(np.column_stack([rival, range(n_rows)]).tolist(), labels.tolist(), params)
+
+
+_add("trees_on_a_narrow_peak_are_identical", examples=_narrow_peaks(), budget=Budget(4, 10, 30))
 
 _add(
     "metrics_of_tall_data_agree",

@@ -3,8 +3,16 @@
 import numpy as np
 
 from veriboost.kernels.readers import Columns
-from veriboost.kernels.sorting import Sorter, entry_key, entry_payload, key_of, make_entry, value_of
-from veriboost.native.kernel import inlined, kernel
+from veriboost.kernels.sorting import (
+    Sorter,
+    count_at_most,
+    entry_key,
+    entry_payload,
+    key_of,
+    make_entry,
+    value_of,
+)
+from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
 
 
@@ -26,6 +34,13 @@ class Blocks(Record):
     def task_features(self, task: int) -> range:
         """Return the features that make up a task."""
         return range(self.task_starts[task], self.task_starts[task + 1])
+
+
+@compiled
+def run_of(column: np.ndarray, key: int) -> tuple[int, int]:
+    """Return the start and stop of the entries with this key, or twice the place where they fit."""
+    below = count_at_most(column, make_entry(key, 0) - 1)
+    return below, count_at_most(column, make_entry(key, -1))
 
 
 @kernel

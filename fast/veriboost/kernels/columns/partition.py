@@ -2,6 +2,7 @@
 
 A split first routes only its rows. A column follows when it is next searched, so that it is divided
 and scanned while it is in cache. Until then, the entries of two siblings lie mixed in one range.
+The levels that are screened need no grouped columns, so grouping begins at the first that is not.
 """
 
 from dataclasses import replace
@@ -9,54 +10,120 @@ from dataclasses import replace
 import numpy as np
 
 from veriboost.kernels.columns.blocks import Blocks
+from veriboost.kernels.columns.coarse_bins import GROUP_SIZE
 from veriboost.kernels.growing.best_split import SCAN_PADDING
-from veriboost.kernels.growing.state import DIVIDE, SEARCH, GrowingTree, gradient_pair
+from veriboost.kernels.growing.state import (
+    BUILD,
+    DIVIDE,
+    GATHER,
+    REDUCE,
+    SEARCH,
+    GrowingTree,
+    gradient_pair,
+)
 from veriboost.kernels.sorting import entry_key, entry_payload
+from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import inlined, kernel
-from veriboost.native.layout import Record, aligned_rows
-from veriboost.native.primitives import clear, copy, splat
+from veriboost.native.layout import Record, aligned_rows, struct
+from veriboost.native.primitives import clear, copy, prefetch, splat, where
 
 SCANNED_AT_ONCE = 512  # entries, so that their running sums stay in the nearest cache
+_ENTRIES_AHEAD = 24
+_LEVEL = struct(is_screened=np.bool_, groups_afresh=np.bool_)
 
 
 class NodeColumns(Record):
-    """One tree's working copy of the sorted columns, grouped by node."""
+    """One tree's working copy of the sorted columns, grouped by node.
 
-    def __init__(self, tree: GrowingTree, blocks: Blocks, kept: np.ndarray) -> None:
+    A tree's levels are screened until one has more than `most_screened` nodes.
+    """
+
+    def __init__(
+        self, tree: GrowingTree, blocks: Blocks, kept: np.ndarray, most_screened: int
+    ) -> None:
         entries, n_threads = np.empty_like(blocks.entries), len(tree.best)
-        self.tree = tree
+        self.tree, self.most_screened = tree, most_screened
+        self.level = np.zeros(1, _LEVEL)
         self.original = blocks
         self.blocks = replace(blocks, entries=entries, lengths=blocks.lengths.copy())
         self.kept = kept  # by row: whether it takes part in the tree
         self.goes_left = np.empty(len(kept), np.uint8)  # by row
-        self.node_of_row = np.empty(len(kept), np.int32)
-        self.spare = aligned_rows(n_threads, int(blocks.lengths.max()) + 8, np.int64)
+        self.node_of_row = np.empty(len(kept), np.int32)  # -1 if it takes no part
+        self.spare = aligned_rows(n_threads, blocks.lengths.max() + most_screened + 8, np.int64)
         self.running = aligned_rows(n_threads, 2 * (SCANNED_AT_ONCE + SCAN_PADDING), np.float64)
+        self.places = aligned_rows(n_threads, 2 * most_screened + 2, np.int64)  # by `new_node_of`
+        self.every_node = np.ones(2 * most_screened + 2, np.uint8)
 
 
 @kernel
 def plan_search(_task: int, _thread: int, work: NodeColumns) -> None:
-    """Set the number of tasks that search the new nodes.
+    """Choose how to search the new nodes, and set the numbers of tasks.
 
-    Writes `work.tree.task_counts`, `work.tree.progress` and, at the root, `work.node_of_row`.
+    Writes `work.level`, `work.tree.task_counts`, `work.tree.progress` and, at the root,
+    `work.node_of_row`.
     """
-    tree, progress, any_searched = work.tree, work.tree.progress[0], False
+    tree, progress, level, any_searched = work.tree, work.tree.progress[0], work.level[0], False
     for node in range(progress.first_new, progress.n_nodes):
         any_searched |= tree.sums[node].searched
     if progress.n_searched == 0:
-        clear(work.node_of_row)
+        kept, node_of_row = work.kept, work.node_of_row
+        for row in range(len(kept)):
+            node_of_row[row] = kept[row] - 1
+    n_new, n_features = progress.n_nodes - progress.first_new, len(work.blocks.lengths)
+    level.groups_afresh = progress.n_searched == 0 or level.is_screened
+    level.is_screened = level.groups_afresh and n_new <= work.most_screened
     progress.n_searched = progress.n_nodes
-    tree.task_counts[SEARCH] = len(work.blocks.task_starts) - 1 if any_searched else 0
+    screens, scans = any_searched and level.is_screened, any_searched and not level.is_screened
+    tree.task_counts[BUILD] = screens * n_new * ceil_divide(n_features, GROUP_SIZE)
+    tree.task_counts[REDUCE] = screens * n_features
+    tree.task_counts[SEARCH] = scans * (len(work.blocks.task_starts) - 1)
 
 
 @inlined
-def reset_column(work: NodeColumns, feature: int) -> None:
-    """Start a tree's column afresh, without the rows that it leaves out. Writes `work.blocks`."""
-    source, count = work.original.column(feature), 0
-    target = work.blocks.entries[work.blocks.starts[feature] :]
-    for i in range(len(source)):
-        target[count] = source[i]
-        count += work.kept[entry_payload(source[i])]
+def new_node_of(node_of_row: np.ndarray, first_new: int, entry: int) -> int:
+    """Return which of the new nodes an entry is in, counting from 1, or 0 if it is in none."""
+    new = node_of_row[entry_payload(entry)] - first_new + 1
+    return where(new > 0, new, 0)
+
+
+@inlined
+def distribute(
+    work: NodeColumns, entries: np.ndarray, wanted: np.ndarray, places: np.ndarray, out: np.ndarray
+) -> None:
+    """Append each entry to its node's part of `out`, or only write it there if it is not wanted.
+
+    `wanted` and `places` are indexed by `new_node_of`. Writes `places` and `out`.
+    """
+    node_of_row, first_new = work.node_of_row, work.tree.progress[0].first_new
+    for i in range(len(entries)):
+        if i + _ENTRIES_AHEAD < len(entries):
+            prefetch(node_of_row, entry_payload(entries[i + _ENTRIES_AHEAD]))
+        new = new_node_of(node_of_row, first_new, entries[i])
+        place = places[new]
+        out[place], places[new] = entries[i], place + wanted[new]
+
+
+@inlined
+def group_column(work: NodeColumns, feature: int, thread: int) -> None:
+    """Start a tree's column afresh, with the entries of the new nodes alone.
+
+    Writes `work.blocks` and `work.places`.
+    """
+    source, progress = work.original.column(feature), work.tree.progress[0]
+    target, count = work.blocks.entries[work.blocks.starts[feature] :], 0
+    if progress.first_new == 0:
+        for i in range(len(source)):
+            target[count] = source[i]
+            count += work.kept[entry_payload(source[i])]
+    else:
+        places = work.places[thread][: progress.n_nodes - progress.first_new + 1]
+        clear(places)
+        for i in range(len(source)):
+            places[new_node_of(work.node_of_row, progress.first_new, source[i])] += 1
+        for new in range(1, len(places)):
+            places[new], count = count, count + places[new]
+        places[0] = count
+        distribute(work, source, work.every_node, places, target)
     work.blocks.lengths[feature] = count
 
 
@@ -88,42 +155,52 @@ def divide_entries(work: NodeColumns, entries: np.ndarray, thread: int) -> int:
 
     Writes `entries` and `work.spare`.
     """
-    right, n_left = work.spare[thread], 0
+    right, goes_left, n_left = work.spare[thread], work.goes_left, 0
     for i in range(len(entries)):
         entry = entries[i]
         entries[n_left] = right[i - n_left] = entry
-        n_left += work.goes_left[entry_payload(entry)]
+        n_left += goes_left[entry_payload(entry)]
     copy(right[: len(entries) - n_left], entries[n_left:])
     return n_left
 
 
 @kernel
-def plan_routing(_task: int, _thread: int, tree: GrowingTree) -> None:
-    """Give each new split a task of `route_rows`. Writes `tree.task_counts`."""
-    tree.task_counts[DIVIDE] = tree.progress[0].n_splitting
+def plan_routing(_task: int, _thread: int, work: NodeColumns) -> None:
+    """Give each new split a task that routes its rows. Writes `work.tree.task_counts`."""
+    n_splitting, is_screened = work.tree.progress[0].n_splitting, work.level[0].is_screened
+    work.tree.task_counts[DIVIDE] = 0 if is_screened else n_splitting
+    work.tree.task_counts[GATHER] = n_splitting if is_screened else 0
 
 
 @kernel
-def route_rows(task: int, thread: int, tree: GrowingTree, work: NodeColumns) -> None:
-    """Send one split's rows to its children.
-
-    Writes `tree.rows`, `tree.spare_rows`, `tree.sums`, `work.goes_left` and `work.node_of_row`.
-    Reference: `method.growing.split_leaf`.
-    """
-    node = tree.splitting[task]
-    split, sums, left = tree.splits[node], tree.sums[node], tree.nodes[node].left
-    rows, spare = tree.rows[sums.start : sums.stop], tree.spare_rows[sums.start : sums.stop]
+def route_rows(task: int, thread: int, work: NodeColumns) -> None:
+    """Send one split's rows to its children. Writes `work.goes_left`, and what `send_rows` does."""
+    node, goes_left = work.tree.splitting[task], work.goes_left
+    split, rows = work.tree.splits[node], work.tree.rows_of(node)
     entries = work.blocks.column(split.feature)[split.start : split.stop]
     for i in range(len(rows) if len(entries) < len(rows) else 0):
-        work.goes_left[rows[i]] = split.default_left
+        goes_left[rows[i]] = split.default_left
     for i in range(len(entries)):
-        work.goes_left[entry_payload(entries[i])] = entry_key(entries[i]) < split.boundary
+        goes_left[entry_payload(entries[i])] = entry_key(entries[i]) < split.boundary
+    send_rows(work, node)
+
+
+@inlined
+def send_rows(work: NodeColumns, node: int) -> None:
+    """Divide a node's rows between its children, as `work.goes_left` says.
+
+    Writes `work.node_of_row`, and the tree's `rows`, `spare_rows` and `sums`.
+    Reference: `method.growing.split_leaf`.
+    """
+    tree, goes_left, node_of_row = work.tree, work.goes_left, work.node_of_row
+    sums, left, gradients = tree.sums[node], tree.nodes[node].left, tree.gradients
+    rows, spare = tree.rows[sums.start : sums.stop], tree.spare_rows[sums.start : sums.stop]
     n_left, left_pair, right_pair = 0, splat(0.0, 2), splat(0.0, 2)
     for i in range(len(rows)):
         row = rows[i]
-        is_left, pair = work.goes_left[row], gradient_pair(tree.gradients, row)
+        is_left, pair = goes_left[row], gradient_pair(gradients, row)
         rows[n_left] = spare[i - n_left] = row
-        work.node_of_row[row] = left + 1 - is_left
+        node_of_row[row] = left + 1 - is_left
         left_pair += pair * is_left
         right_pair += pair * (1 - is_left)
         n_left += is_left

@@ -6,11 +6,11 @@ from veriboost.kernels.bitsets import contains
 from veriboost.kernels.columns import partition
 from veriboost.kernels.columns.partition import SCANNED_AT_ONCE, NodeColumns
 from veriboost.kernels.growing.best_split import Search, update_best_split
-from veriboost.kernels.growing.state import gradient_pair
+from veriboost.kernels.growing.state import GrowingTree, gradient_pair
 from veriboost.kernels.sorting import entry_key, entry_payload, key_of, value_of
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
-from veriboost.native.primitives import splat, store
+from veriboost.native.primitives import load, splat, store
 
 _HALF = np.float32(0.5)
 _MARGIN = np.float32(1e-6)
@@ -79,8 +79,8 @@ def search_columns(task: int, thread: int, work: NodeColumns, thresholds: Thresh
     for feature in work.blocks.task_features(task):
         if not contains(tree.feature_sets[0], feature):
             continue
-        if first_new == 0:
-            partition.reset_column(work, feature)
+        if work.level[0].groups_afresh:
+            partition.group_column(work, feature, thread)
         entries, start = work.blocks.column(feature), 0
         while start < len(entries):
             left, stop = partition.find_siblings(work, entries, start)
@@ -93,6 +93,13 @@ def search_columns(task: int, thread: int, work: NodeColumns, thresholds: Thresh
             start = stop
 
 
+@inlined
+def is_searched(tree: GrowingTree, at: Search) -> bool:
+    """Say whether a node may split on a feature."""
+    own = tree.feature_sets[tree.sums[at.node].features]
+    return contains(tree.feature_sets[0], at.feature) and contains(own, at.feature)
+
+
 @compiled
 def _search(work: NodeColumns, thresholds: Thresholds, at: Search, start: int, stop: int) -> None:
     """Try every way to part a node's rows by one feature, whose entries are `start` to `stop`.
@@ -100,14 +107,14 @@ def _search(work: NodeColumns, thresholds: Thresholds, at: Search, start: int, s
     Writes `work.tree.best`. Reference: `method.splits.candidates`.
     """
     sums, best = work.tree.sums[at.node], work.tree.best_of(at.node, at.thread)
-    if start == stop or not contains(work.tree.feature_sets[sums.features], at.feature):
+    if start == stop or not is_searched(work.tree, at):
         return
     entries = work.blocks.column(at.feature)[start:stop]
     for turn in range(2):
         upward = turn == 0
         if not thresholds.scans(at.feature, upward, len(entries) == sums.stop - sums.start):
             continue
-        position = _scan_entries(work, at, entries, upward)
+        position = scan_entries(work, at, entries, work.running[0][:0], upward)
         if position >= 0:
             following = position + (1 if upward else -1)
             is_last = not 0 <= following < len(entries)
@@ -117,15 +124,18 @@ def _search(work: NodeColumns, thresholds: Thresholds, at: Search, start: int, s
 
 
 @inlined
-def _scan_entries(work: NodeColumns, at: Search, entries: np.ndarray, upward: bool) -> int:
+def scan_entries(
+    work: NodeColumns, at: Search, entries: np.ndarray, ends: np.ndarray, upward: bool
+) -> int:
     """Pass the entries one by one, and offer the running sums after each distinct key as a split.
 
+    `ends` has the sums before the first entry and after the last, or is empty for a whole scan.
     Return the last entry on the scanned side of a new best split, or -1 if the old one stands.
     Writes `work.running` and `work.tree.best`. Reference: `method.splits.scan`.
     """
     gradients, running = work.tree.gradients, work.running[at.thread]
     step, position = (1, 0) if upward else (-1, len(entries) - 1)
-    pair, winning_start, winning_index = splat(0.0, 2), -1, 0
+    pair, winning_start, winning_index = load(ends, 0, 2) if len(ends) else splat(0.0, 2), -1, 0
     for done in range(0, len(entries), SCANNED_AT_ONCE):
         start, count = position, 0
         # A candidate follows each run of equal keys; within a run, the next sums overwrite it.
@@ -137,7 +147,7 @@ def _scan_entries(work: NodeColumns, at: Search, entries: np.ndarray, upward: bo
             count += entry_key(entries[position]) != entry_key(entry)
         if done + SCANNED_AT_ONCE >= len(entries):
             pair += gradient_pair(gradients, entry_payload(entries[position]))
-            store(running, 2 * count, pair)
+            store(running, 2 * count, load(ends, 2, 2) if len(ends) else pair)
             count += 1
         k = update_best_split(work.tree, at, running, count, upward)
         if k >= 0:

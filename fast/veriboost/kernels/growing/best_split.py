@@ -59,7 +59,7 @@ def update_best_split(
     rules, node, best = tree.rules[0], tree.sums[at.node], tree.best_of(at.node, at.thread)
     store(sums, 2 * count, splat(np.nan, SCAN_PADDING))
     winner, to_beat = -1, _gain_to_beat(best, at.feature)
-    needed = _needed_score(rules, node, to_beat)
+    needed = needed_score(rules, node, to_beat)
     total_g, total_h = node.g, node.h
     reg_lambda, reg_alpha, least = rules.reg_lambda, rules.screening_alpha, rules.min_other_hessian
     for start in range(0, count, LANES):
@@ -77,7 +77,7 @@ def update_best_split(
             if bits(exact > to_beat):
                 to_beat = _greatest(exact)
                 winner = start + lowest_bit(bits(exact == to_beat))
-                needed = _needed_score(rules, node, to_beat)
+                needed = needed_score(rules, node, to_beat)
     if winner >= 0:
         best.gain, best.feature, best.categorical = to_beat, at.feature, False
         _set_sides(best, node, sums[2 * winner], sums[2 * winner + 1], scanned_is_left)
@@ -96,7 +96,7 @@ def _gain_to_beat(best: np.record, feature: int) -> np.float32:
 
 
 @inlined
-def _needed_score(rules: np.record, node: np.record, to_beat: np.float32) -> float:
+def needed_score(rules: np.record, node: np.record, to_beat: np.float32) -> float:
     """Return a score that two children must reach between them to have any hope."""
     needed = node.score + to_beat - _SLACK * (abs(node.score) + to_beat)
     return needed if needed > _UNDERFLOW * max(1.0, node.h + rules.reg_lambda) else 0.0

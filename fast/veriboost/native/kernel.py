@@ -13,7 +13,7 @@ which takes longer to load than a small fit takes to run.
 
 import ctypes
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 from veriboost.native import sources
@@ -25,6 +25,7 @@ OUT_OF_BOUNDS = "a kernel went out of bounds, which is a bug in veriboost"
 
 # numba's calling convention: (result, exception, *arguments) -> status.
 _entry_at = cache(ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 5))
+_UNCONVERTING_ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32)
 _IGNORED = (ctypes.c_int64 * 2)()
 _IGNORED_ADDRESS = ctypes.addressof(_IGNORED)
 
@@ -57,6 +58,14 @@ class Job(NamedTuple):
         call = _entry_at(self.entry)
         if call(_IGNORED_ADDRESS, _IGNORED_ADDRESS, self.arguments, task, thread) > 0:
             raise IndexError(OUT_OF_BOUNDS)
+
+    def prepared(self) -> Callable[[], int]:
+        """Return a quicker `run` for task 0, whose result is above 0 if it went out of bounds.
+
+        The caller must keep this job alive.
+        """
+        words = _IGNORED_ADDRESS, _IGNORED_ADDRESS, self.arguments, 0, 0
+        return partial(_UNCONVERTING_ENTRY(self.entry), *map(ctypes.c_void_p.from_param, words))
 
 
 class Kernel:

@@ -7,6 +7,7 @@ arguments.
 
 import ctypes
 import inspect
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from struct import pack_into
@@ -93,7 +94,7 @@ def count_slots(layout: Layout) -> int:
 
 def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     """Return an array that starts on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = int(math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     raw = np.empty(size + 64, np.uint8)
     skip = -raw.ctypes.data % 64
     return raw[skip : skip + size].view(dtype).reshape(shape)

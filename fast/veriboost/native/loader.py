@@ -150,6 +150,11 @@ def _cpu() -> tuple[str, str, str]:
     return llvm.get_process_triple(), name or llvm.get_host_cpu_name(), features
 
 
+def cpu_features() -> list[str]:
+    """Return the features to compile for, such as "+avx2" and "-avx512f"."""
+    return _cpu()[2].split(",")
+
+
 def _target_machine() -> Any:
     import llvmlite.binding as llvm
 

@@ -40,6 +40,10 @@ def permute(vector: Vector, picks: Vector) -> Vector:
     """Return the lanes `picks` of the vector."""
 
 
+def look_up(table: np.ndarray, picks: Vector) -> Vector:
+    """Return `table[picks]`, for float32 and int32. Both lengths are multiples of 16."""
+
+
 def bits(mask: Vector) -> Any:
     """Return an integer whose bit i is lane i of the mask."""
 

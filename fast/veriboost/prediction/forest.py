@@ -7,7 +7,8 @@ import numpy as np
 from veriboost.data.batches import Batches, in_one_array
 from veriboost.data.dataset import Features
 from veriboost.data.reading import read_rows
-from veriboost.kernels.predicting.walking import Trees, walk_leaves, walk_margins
+from veriboost.kernels.predicting.single_row import CompactTrees, compact_trees
+from veriboost.kernels.predicting.walking import Trees, Walks, walk_rows
 from veriboost.model.tree import NO_NODE, NODE, Tree
 from veriboost.native.caching import cached_property
 from veriboost.native.thread_pool import get_pool
@@ -28,8 +29,9 @@ class Forest:
         n_features: int,
         tree_weights: np.ndarray | None = None,
         bins: MatrixBins | None = None,
+        round_starts: Sequence[int] = (),
     ) -> None:
-        self._n_features = n_features
+        self._n_features, self.round_starts = n_features, round_starts
         self.trees = _join(trees)
         self._n_trees = len(trees)
         self._walks = 0
@@ -42,30 +44,32 @@ class Forest:
             )
             np.multiply(nodes["value"], weights, out=nodes["value"], where=nodes["left"] == NO_NODE)
 
-    def add_margins(self, features: Features, margins: np.ndarray, n_threads: int) -> None:
-        """Add every tree's leaf to `margins`, which is float32 (rows, outputs)."""
+    def add_margins(
+        self, features: Features, margins: np.ndarray, n_threads: int, trees: range | None = None
+    ) -> None:
+        """Add the leaves of some trees, or of all, to `margins`: float32 (rows, outputs)."""
+        trees = range(self._n_trees) if trees is None else trees
         if isinstance(features, Batches):
-            for rows, batch in features.for_trees(self.trees.nodes):
-                self.add_margins(batch, margins[rows], n_threads)
+            first, stop = self.trees.node_starts[[trees.start, trees.stop]]
+            for rows, batch in features.for_trees(self.trees.nodes[first:stop]):
+                self.add_margins(batch, margins[rows], n_threads, trees)
             return
-        walks = len(margins) * self._n_trees
         if WALKED_ROWS.exceeded_by(len(margins)):
-            self._walks += walks
+            self._walks += len(margins) * len(trees)
             pays = WALKS_BEFORE_PACKING.exceeded_by(self._walks - len(self.trees.nodes))
             if pays and self._blocks:
-                self._blocks.add_margins(features, margins, n_threads)
+                self._blocks.add_margins(features, margins, n_threads, trees)
                 return
-        n_tasks = _count_tasks(len(margins), walks)
-        job = walk_margins(n_tasks, self.trees, read_rows(features), margins)
-        get_pool(n_threads if n_tasks > 1 else 1).run(job, n_tasks)
+        _walk(
+            Walks(self.trees, trees.start, trees.stop, read_rows(features), margins, False),
+            n_threads,
+        )
 
     def leaves(self, features: Features, n_threads: int) -> np.ndarray:
         """Return the id of each row's leaf in each tree."""
         features = in_one_array(features, self.trees.nodes)
         leaves = np.empty((features.shape[0], self._n_trees), np.float32)
-        n_tasks = _count_tasks(len(leaves), leaves.size)
-        job = walk_leaves(n_tasks, self.trees, read_rows(features), leaves)
-        get_pool(n_threads).run(job, n_tasks)
+        _walk(Walks(self.trees, 0, self._n_trees, read_rows(features), leaves, True), n_threads)
         return leaves
 
     @cached_property
@@ -73,17 +77,26 @@ class Forest:
         return Explainer(self.trees, self._n_features)
 
     @cached_property
+    def compact(self) -> CompactTrees:
+        """The trees as single rows walk them."""
+        compact = CompactTrees(self.trees, self._n_features)
+        compact_trees(compact).run()
+        return compact
+
+    @cached_property
     def _blocks(self) -> BlockPredictor | None:
         return BlockPredictor.of(self.trees)
 
 
-def _count_tasks(n_rows: int, walks: int) -> int:
-    return max(1, min(n_rows, walks // _WALKS_PER_TASK, 1024))
+def _walk(walks: Walks, n_threads: int) -> None:
+    n_rows, n_trees = len(walks.out), walks.stop_tree - walks.first_tree
+    n_tasks = max(1, min(n_rows, n_rows * n_trees // _WALKS_PER_TASK, 1024))
+    get_pool(n_threads if n_tasks > 1 else 1).run(walk_rows(n_tasks, walks), n_tasks)
 
 
 def _join(trees: Sequence[Tree]) -> Trees:
     # Joining bytes is many times quicker than numpy's joining of structured arrays.
-    nodes = np.frombuffer(bytearray().join(tree.nodes.tobytes() for tree in trees), NODE)
+    nodes = np.frombuffer(bytearray().join([tree.nodes for tree in trees]), NODE)
     return Trees(
         nodes=nodes,
         node_starts=np.cumsum([0, *(len(tree.nodes) for tree in trees)]),

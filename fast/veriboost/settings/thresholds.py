@@ -78,15 +78,18 @@ PARALLEL_TREE_CELLS = Threshold("a table whose steps are worth sharing", 2**22)
 PARALLEL_ROUND_CELLS = Threshold("a round too long to go without a pause", 2**28)
 
 # Predicting.
-WALKED_ROWS = Threshold("enough rows for a block", 15)
+WALKED_ROWS = Threshold("enough rows for a block", 4)
 # Packing a model costs this many walks of a tree, and one more for each node.
 WALKS_BEFORE_PACKING = Threshold("prediction by blocks", 8192, least=-(2**30))
 PACKED_ROUTES = Threshold("too many routes to pack", 2**26)
 PACKED_COLUMNS = Threshold("too many columns to pack", 2**19)
 PACKED_KEYS = Threshold("too many keys to pack", 2**16)
 ONE_BYTE_KEYS = Threshold("keys of two bytes", 256)
+TOP_SPLITS = Threshold("splits below a tree's top", 255)  # an exit's number must fit a byte
 # Larger trees do not stay in cache, so each is used on many rows.
-CACHED_TREE_NODES = Threshold("blocks of many rows", 128)
+CACHED_TREE_NODES = Threshold("blocks of many rows", 512)
+# With more nodes than this for each column, a range of trees is likely to read all columns.
+NODES_PER_COLUMN = Threshold("keys for the columns of all trees", 8)
 SHAP_ROWS_ONE_BY_ONE = Threshold("SHAP values by blocks", 3)
 # Fewer predictions are copied sooner than a metric's kernel is bound to them.
 COPIED_PREDICTIONS = Threshold("predictions scored in place", 4096)

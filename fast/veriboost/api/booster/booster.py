@@ -9,6 +9,7 @@ import numpy as np
 from veriboost.api.booster import configuration, evaluation
 from veriboost.api.booster.inspection import InspectionMixin
 from veriboost.api.booster.learner import Learner
+from veriboost.api.booster.predictor import ALL_ROUNDS
 from veriboost.api.booster.single_row import ROW_TYPES
 from veriboost.api.booster.snapshot import Snapshot
 from veriboost.api.inputs import columns, rows
@@ -157,7 +158,7 @@ class Booster(InspectionMixin):
     def inplace_predict(
         self,
         data: Any,
-        iteration_range: tuple[int, int] = (0, 0),
+        iteration_range: tuple[int, int] = ALL_ROUNDS,
         predict_type: str = "value",
         missing: float = np.nan,
         validate_features: bool = True,

@@ -1,6 +1,7 @@
 """Predictions in the shapes that xgboost gives them."""
 
-from typing import Any
+from itertools import chain
+from typing import Any, cast
 
 import numpy as np
 
@@ -16,7 +17,9 @@ from veriboost.settings.errors import XGBoostError, invalid
 
 Rounds = tuple[int, int]  # the first, and one past the last
 
+ALL_ROUNDS = (0, 0)  # as users say it
 _RANGES_KEPT = 4
+_TREES_PER_FOREST = 100  # as costly to join and pack as a forest is to set up
 
 
 def read_range(iteration_range: Any) -> Rounds:
@@ -36,17 +39,20 @@ class Predictor:
         self.n_threads = n_threads
         self._intercepts = objective.base_margin(model.intercepts())[None, :]
         self._forests: dict[Rounds, Forest] = {}
-        self._idle: dict[Rounds, list[RowPredictor]] = {}
+        self._n_joined = 0  # trees, into forests of their own, since the latest round was added
+        self._idle: list[RowPredictor] = []
 
     def for_longer(self, model: Model) -> "Predictor":
         """The predictor of a model that is this one with more rounds."""
         longer = object.__new__(Predictor)
-        longer.__dict__ = self.__dict__ | {"model": model}
+        longer.__dict__ = self.__dict__ | {"model": model, "_n_joined": 0}
         return longer
 
     def rounds(self, iteration_range: Any) -> Rounds:
         """Check a user's range, in which an end of 0 means the last round."""
         n_rounds = len(self.model.round_starts) - 1
+        if iteration_range is ALL_ROUNDS or iteration_range is None:
+            return 0, n_rounds
         begin, end = read_range(iteration_range)
         end = end or n_rounds
         if not 0 <= begin <= end <= n_rounds:
@@ -73,8 +79,8 @@ class Predictor:
         bins: MatrixBins | None = None,
     ) -> None:
         if rounds[0] < rounds[1]:
-            forest = self._pack(rounds, bins) if bins else self._forest(rounds)
-            forest.add_margins(features, margins, self.n_threads)
+            forest, trees = (self._join(rounds, bins), None) if bins else self._covering(rounds)
+            forest.add_margins(features, margins, self.n_threads, trees)
 
     def values(
         self,
@@ -98,18 +104,22 @@ class Predictor:
     ) -> np.ndarray | None:
         """`values` for an unchecked row of the right width, or None if it would fail the checks."""
         try:
-            idle = self._idle[rounds]
-            worker = idle.pop()
-        except LookupError:
-            idle = self._idle.get(rounds, [])
-            self._idle = _with_latest(self._idle, rounds, idle)
-            forest, width = self._forest(rounds), self.model.n_features
-            worker = RowPredictor(forest, width, self._intercepts, self.objective)
-        result = worker.predict(row, output_margin)
-        if result is not None:
-            result = result.copy() if strict_shape or result.size > 1 else result.flatten()
-        idle.append(worker)
+            worker = self._idle.pop()
+        except IndexError:
+            worker = self._row_predictor(rounds)
+        if worker.rounds != rounds:
+            worker = self._row_predictor(rounds, worker)
+        result = worker.predict(row, output_margin, strict_shape)
+        self._idle.append(worker)
         return result
+
+    def _row_predictor(self, rounds: Rounds, worker: RowPredictor | None = None) -> RowPredictor:
+        """A predictor for these rounds: the given one, if it has their trees."""
+        forest, trees = self._covering(rounds)
+        if worker is None or worker.forest is not forest:
+            worker = RowPredictor(forest, self._intercepts, self.objective)
+        worker.select(rounds, trees)
+        return worker
 
     def leaves(self, features: Features, rounds: Rounds, strict_shape: bool) -> np.ndarray:
         model = self.model
@@ -150,26 +160,38 @@ class Predictor:
             raise XGBoostError(f"With {request}, iteration_range must start at 0.")
         return slice(self.model.round_starts[rounds[1]])
 
+    def _covering(self, rounds: Rounds) -> tuple[Forest, range]:
+        """A forest that has these rounds, and their trees in it.
+
+        Each range gets its own, until those have cost as much as one for the whole model.
+        """
+        whole, forests = (0, self.model.n_rounds), self._forests
+        has_paid = self._n_joined >= len(self.model.trees)
+        if whole in forests or (has_paid and rounds not in forests):
+            forest, (begin, end) = self._forest(whole), rounds
+        else:
+            forest, begin, end = self._forest(rounds), 0, rounds[1] - rounds[0]
+        return forest, range(forest.round_starts[begin], forest.round_starts[end])
+
     def _forest(self, rounds: Rounds) -> Forest:
         forest = self._forests.get(rounds)
         if forest is None:
-            forest = self._pack(rounds)
-            self._forests = _with_latest(self._forests, rounds, forest)
+            forest = self._join(rounds)
+            self._n_joined += len(forest.trees.outputs) + _TREES_PER_FOREST
+            # A new dict, since other threads may be reading the old one.
+            self._forests = dict([*self._forests.items(), (rounds, forest)][-_RANGES_KEPT:])
         return forest
 
-    def _pack(self, rounds: Rounds, bins: MatrixBins | None = None) -> Forest:
-        first, stop = (self.model.round_starts[index] for index in rounds)
-        trees: list[Tree] = []
-        sources: list[int] = []
-        for index, tree in enumerate(self.model.trees[first:stop], first):
-            parts = tree.per_output() if isinstance(tree, VectorTree) else [tree]
-            trees += parts
-            sources += [index] * len(parts)
-        weights = self.model.tree_weights
-        weights = None if weights is None else weights[sources]
-        return Forest(trees, self.model.n_features, weights, bins)
-
-
-def _with_latest(cache: dict[Rounds, Any], rounds: Rounds, item: Any) -> dict[Rounds, Any]:
-    """A new cache, since other threads may be reading the old one."""
-    return dict([*cache.items(), (rounds, item)][-_RANGES_KEPT:])
+    def _join(self, rounds: Rounds, bins: MatrixBins | None = None) -> Forest:
+        model = self.model
+        starts = model.round_starts[rounds[0] : rounds[1] + 1]
+        chosen, first = model.trees[starts[0] : starts[-1]], starts[0]
+        weights = None if model.tree_weights is None else model.tree_weights[first : starts[-1]]
+        if VectorTree not in map(type, chosen):
+            round_starts = [start - first for start in starts]
+            return Forest(cast(list[Tree], chosen), model.n_features, weights, bins, round_starts)
+        parts = [tree.per_output() if isinstance(tree, VectorTree) else [tree] for tree in chosen]
+        sizes, trees = [len(part) for part in parts], list(chain.from_iterable(parts))
+        weights = None if weights is None else weights.repeat(sizes)
+        round_starts = np.cumsum([0, *sizes])[np.subtract(starts, first)].tolist()
+        return Forest(trees, model.n_features, weights, bins, round_starts)

@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from veriboost.kernels.predicting.single_row import SingleRow, predict_row
+from veriboost.kernels.predicting.single_row import (
+    FIRST_TREE,
+    N_INFINITE,
+    STOP_TREE,
+    TRANSFORMS,
+    SingleRow,
+    predict_row,
+)
+from veriboost.native.kernel import OUT_OF_BOUNDS
 from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 
@@ -13,18 +21,40 @@ ROW_TYPES = frozenset(map(np.dtype, ["f8", "f4", "f2", "i4", "i2", "i1", "u4", "
 class RowPredictor:
     """A predictor for single rows, with buffers of its own. It serves one thread at a time."""
 
-    def __init__(
-        self, forest: Forest, n_features: int, intercepts: np.ndarray, objective: Objective
-    ) -> None:
-        buffers = SingleRow(forest.trees, n_features, intercepts)
-        self._given, self._margins = buffers.given, buffers.margins
-        self._n_infinite, self._walk = buffers.n_infinite.data, predict_row(buffers).run
-        self._transform = objective.bind_predict(self._margins)
+    def __init__(self, forest: Forest, intercepts: np.ndarray, objective: Objective) -> None:
+        self.forest, self.rounds = forest, (0, 0)
+        self._margins = margins = intercepts.copy()
+        self._shaped = margins if margins.size > 1 else margins[0]
+        self._transform = objective.output_kernel(1, margins) if objective.output_kernel else None
+        self._finish = None if self._transform else objective.predict
+        buffers = SingleRow(forest.compact, intercepts, margins, self._transform)
+        self._given, self._words, self._job = (
+            buffers.given,
+            buffers.words.data,
+            predict_row(buffers),
+        )
+        self._run = self._job.prepared()
 
-    def predict(self, row: np.ndarray, output_margin: bool) -> np.ndarray | None:
-        """Return a table with one row, to be copied before the next call; None for a bad row."""
+    def select(self, rounds: tuple[int, int], trees: range) -> None:
+        """Predict with these rounds from now on, which are these trees of the forest."""
+        self.rounds, self._words[FIRST_TREE], self._words[STOP_TREE] = (
+            rounds,
+            trees.start,
+            trees.stop,
+        )
+
+    def predict(
+        self, row: np.ndarray, output_margin: bool, strict_shape: bool
+    ) -> np.ndarray | None:
+        """Return the prediction for a table with one row, or None for a bad row."""
         self._given[...] = row
-        self._walk()
-        if self._n_infinite[0]:
+        self._words[TRANSFORMS] = not output_margin
+        if self._run() > 0:
+            raise IndexError(OUT_OF_BOUNDS)
+        if self._words[N_INFINITE]:
             return None
-        return self._margins if output_margin else self._transform()
+        if self._finish and not output_margin:
+            result = self._finish(self._margins, 1)
+            if result is not self._margins:
+                return result if strict_shape or result.size > 1 else result.ravel()
+        return self._margins.copy() if strict_shape else self._shaped.copy()

@@ -1,42 +1,55 @@
 """Predicting blocks of rows. Each row still adds its leaves in tree order, rounding each time.
 
-In a tree's top levels, 128 rows answer every node's question at once, and the answers select among
-the exits. That is more comparisons than a walk makes, but none waits for another.
+In a tree's top, 256 rows answer each split's question at once. That is more comparisons than a walk
+makes, but each serves a whole vector of rows.
 """
 
 import numpy as np
 
 from veriboost.kernels.predicting.keys import KeySource
-from veriboost.kernels.predicting.packing import LANES, MISSING_RIGHT, PackedTrees
+from veriboost.kernels.predicting.packing import LANES, LEAST_BYTE, PackedTrees, table_size
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, aligned_empty
-from veriboost.native.primitives import Vector, load, store, where
+from veriboost.native.primitives import (
+    Vector,
+    convert,
+    load,
+    local,
+    look_up,
+    reinterpret,
+    splat,
+    store,
+    where,
+)
 
 _LEVELS_BETWEEN_DROPS = 6
+_ADDED_ROWS = 64  # get their leaves' values at once
 
 
 class Block(Record):
     """The block of rows that each thread is working on, and the margins of all rows."""
 
     def __init__(
-        self, packed: PackedTrees, margins: np.ndarray, task_rows: int, n_threads: int
+        self,
+        packed: PackedTrees,
+        trees: range,
+        keys: np.ndarray,
+        margins: np.ndarray,
+        task_rows: int,
     ) -> None:
-        shape = n_threads, packed.block_rows
-        self.packed, self.margins, self.task_rows = packed, margins, task_rows
-        key_shape = n_threads, len(packed.columns), packed.column_size
-        keys = aligned_empty(key_shape, packed.top_keys.dtype)
-        goes_last = packed.columns["way"] == MISSING_RIGHT
-        keys[:] = np.where(goes_last, ~packed.first_key, packed.first_key)[:, None]  # all missing
-        self.keys = keys.reshape(n_threads, -1)
+        n_threads = len(keys)
+        self.packed, self.first_tree, self.stop_tree = packed, trees.start, trees.stop
+        self.keys, self.margins, self.task_rows = keys.reshape(n_threads, -1), margins, task_rows
         self.totals = aligned_empty((n_threads, margins.shape[1], packed.block_rows), np.float32)
-        self.choices = aligned_empty((n_threads, 8 * LANES), np.int8)  # eight vectors of exits
-        self.active = aligned_empty(shape, np.int32)  # the rows that may not be at a leaf yet
-        self.nodes = aligned_empty(shape, np.int32)  # where each of those is
+        self.totals[:] = 0  # vectors add to the rows past a block's end too
+        shape = n_threads, packed.block_rows
+        self.active = np.empty(shape, np.int32)  # the rows that may not be at a leaf yet
+        self.nodes = np.empty(shape, np.int32)  # where each of those is
 
 
 @kernel
 def predict_blocks(task: int, thread: int, source: KeySource, block: Block) -> None:
-    """Add every tree's leaf to one task's rows, a block at a time.
+    """Add the leaves of a range of trees to one task's rows, a block at a time.
 
     Writes `block.margins`. Reference: `method.boosting.add_trees`.
     """
@@ -49,7 +62,7 @@ def predict_blocks(task: int, thread: int, source: KeySource, block: Block) -> N
         for output in range(len(totals)):
             for i in range(count):
                 totals[output, i] = margins[start + i, output]
-        for tree in range(len(packed.trees.outputs)):
+        for tree in range(block.first_tree, block.stop_tree):
             _add_tree(block, tree, count, thread)
         for output in range(len(totals)):
             for i in range(count):
@@ -60,59 +73,38 @@ def predict_blocks(task: int, thread: int, source: KeySource, block: Block) -> N
 @inlined
 def _add_tree(block: Block, tree: int, count: int, thread: int) -> None:
     """Take a block's rows through one tree. Writes `block.totals`."""
-    packed, keys, choices = block.packed, block.keys[thread], block.choices[thread]
+    packed, exits = block.packed, local(np.uint8, LANES)
     totals = block.totals[thread, packed.trees.outputs[tree]]
     shape, nodes = packed.shapes[tree], block.nodes[thread][:count]
-    if shape.is_categorical:
-        for i in range(count):
-            nodes[i] = 0
-    else:
-        exits, values = packed.exits[tree], packed.exit_values[tree]
-        for first in range(0, count, LANES):
-            _pass_top(packed, tree, keys[first:], choices)
-            if shape.below:
-                for i in range(min(LANES, count - first)):
-                    nodes[first + i] = exits[choices[i]]
-            else:
-                for i in range(min(LANES, count - first)):
-                    totals[first + i] += values[choices[i]]
+    splits = packed.splits[shape.start : shape.start + shape.n_splits]
+    values = packed.exit_values[shape.start : shape.start + table_size(shape.n_splits)]
+    for first in range(0, count, LANES):
+        store(exits, 0, _pass_top(splits, block.keys[thread][first:]))
+        if shape.below:
+            for i in range(min(LANES, count - first)):
+                nodes[first + i] = packed.exits[shape.start + exits[i]]
+        else:
+            for i in range(0, min(LANES, count - first), _ADDED_ROWS):
+                leaves = look_up(values, convert(load(exits, i, _ADDED_ROWS), np.int32))
+                store(totals, first + i, load(totals, first + i, _ADDED_ROWS) + leaves)
     if shape.below:
         _descend(block, tree, nodes, totals, thread)
 
 
 @inlined
-def _pass_top(packed: PackedTrees, tree: int, keys: np.ndarray, choices: np.ndarray) -> None:
-    """Find each row's exit from the top levels, choosing from the bottom up.
+def _pass_top(splits: np.ndarray, keys: np.ndarray) -> Vector:
+    """Return the number of each row's exit from a tree's top.
 
-    Writes `choices`, whose first vector ends as the result.
+    A row carries the first exit under the node where it stands, counted from that of the split in
+    hand. So the rows at the split have the least byte. Those further right are past all its exits,
+    and so are those further left, whose bytes have wrapped around. A maximum thus moves no others.
     """
-    top = keys, packed.top_columns[tree], packed.top_keys[tree]
-    width = 1 << (packed.shapes[tree].top - 3)
-    for i in range(width):  # three levels stay in registers
-        at = width + i
-        left, right = _choose_of_four(top, 2 * at, 0), _choose_of_four(top, 2 * at + 1, 4)
-        store(choices, i * LANES, where(_goes_left(top, at), left, right) + 8 * i)
-    while width > 1:
-        width >>= 1
-        for i in range(width):
-            left = load(choices, 2 * i * LANES, LANES)
-            right = load(choices, (2 * i + 1) * LANES, LANES)
-            store(choices, i * LANES, where(_goes_left(top, width + i), left, right))
-
-
-@inlined
-def _goes_left(top: tuple[np.ndarray, ...], position: int) -> Vector:
-    """Say for each row whether it goes left at one position of the top levels."""
-    keys, columns, limits = top
-    return load(keys, columns[position], LANES) <= limits[position]
-
-
-@inlined
-def _choose_of_four(top: tuple[np.ndarray, ...], position: int, first: int) -> Vector:
-    """Return each row's exit among the four that lie two levels below a position."""
-    left = where(_goes_left(top, 2 * position), np.int8(first), first + 1)
-    right = where(_goes_left(top, 2 * position + 1), np.int8(first + 2), first + 3)
-    return where(_goes_left(top, position), left, right)
+    exits = splat(np.int8(LEAST_BYTE), LANES)
+    for i in range(len(splits)):
+        split = splits[i]
+        moved = where(exits > split.right, exits, split.right)
+        exits = where(load(keys, split.column, LANES) > split.key, moved, exits) - split.advance
+    return reinterpret(exits - LEAST_BYTE, np.uint8)
 
 
 @compiled

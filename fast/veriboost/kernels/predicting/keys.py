@@ -5,76 +5,94 @@ import numpy as np
 from veriboost.kernels.predicting.packing import (
     CATEGORY,
     FIRST_CODE,
-    LANES,
-    MISSING_LEFT,
+    MISSING_RIGHT,
     N_WAYS,
+    TABLE_UNIT,
     PackedTrees,
 )
 from veriboost.kernels.predicting.walking import LARGEST_CODE
 from veriboost.kernels.readers import CompressedRows, DenseMatrix
-from veriboost.kernels.sorting import GROUP, count_at_most, count_by_groups
-from veriboost.native.kernel import compiled, inlined
+from veriboost.native.kernel import inlined
 from veriboost.native.layout import Record
-from veriboost.native.primitives import load, local, where
+from veriboost.native.primitives import (
+    Vector,
+    load,
+    local,
+    look_up,
+    splat,
+    store,
+    where,
+)
+
+_SEARCHED_ROWS = 64  # go down a column's search tree at once
 
 
 @inlined
-def _key(packed: PackedTrees, index: int, value: np.float32) -> int:
-    """Return a value's key in one column."""
-    column = packed.columns[index]
-    if _is_grouped(column):
-        return _key_by_groups(packed, index, value)
+def _category_key(packed: PackedTrees, value: np.float32) -> int:
+    """Return a value's key in a column of categories."""
+    rank = FIRST_CODE + int(value) if 0 <= value < LARGEST_CODE else int(value == value)
+    return min(packed.first_key + rank, ~packed.first_key)
+
+
+@inlined
+def _key_at(packed: PackedTrees, column: np.record, value: Vector, position: Vector) -> Vector:
+    """Return the key of a value, or of each in a vector, whose search has ended at a position."""
+    key = position + (packed.first_key - (1 << column.levels))
+    if_missing = where(column.way == MISSING_RIGHT, ~packed.first_key, packed.first_key)
+    return where(value == value, key, if_missing)
+
+
+@inlined
+def _key(packed: PackedTrees, column: np.record, value: np.float32) -> int:
+    """Return a value's key in a column."""
     if column.way == CATEGORY:
-        rank = FIRST_CODE + int(value) if 0 <= value < LARGEST_CODE else int(value == value)
-        return min(packed.first_key + rank, ~packed.first_key)
-    thresholds = packed.thresholds[column.start : column.start + column.count]
-    return _key_of_rank(packed, column, value, count_at_most(thresholds, value))
+        return _category_key(packed, value)
+    position = 1
+    for _ in range(column.levels):
+        position += position + (value >= packed.thresholds[column.start + position])
+    return _key_at(packed, column, value, position)
 
 
 @inlined
-def _is_grouped(column: np.record) -> bool:
-    """Say whether a column is numeric, with few enough thresholds to be searched by vectors."""
-    return column.way != CATEGORY and column.count < GROUP * GROUP
-
-
-@inlined
-def _key_by_groups(packed: PackedTrees, index: int, value: np.float32) -> int:
-    """Return a value's key in such a column."""
-    column, ends = packed.columns[index], load(packed.group_ends[index], 0, GROUP)
-    rank = count_by_groups(ends, packed.thresholds[column.start :], value)
-    return _key_of_rank(packed, column, value, rank)
-
-
-@inlined
-def _key_of_rank(packed: PackedTrees, column: np.record, value: np.float32, rank: int) -> int:
-    """Return the key of a rank, or the last key for a missing value that goes right."""
-    goes_last = (value != value) & (column.way != MISSING_LEFT)
-    return where(goes_last, ~packed.first_key, packed.first_key + rank)
+def _numeric_keys(packed: PackedTrees, column: np.record, values: Vector) -> Vector:
+    """Do what `_key` does in a numeric column, for a vector of values."""
+    positions = splat(np.int32(1), _SEARCHED_ROWS)
+    for level in range(column.levels):
+        first = (1 << level) & -TABLE_UNIT  # the first levels share one table
+        start = column.start + first
+        table = packed.thresholds[start : start + max(first, TABLE_UNIT)]
+        lefts = positions + positions
+        positions = where(values >= look_up(table, positions - first), lefts + 1, lefts)
+    return _key_at(packed, column, values, positions)
 
 
 class DenseKeys(Record):
     """A dense table as a source of keys."""
 
     rows: DenseMatrix
+    needed: np.ndarray  # the columns that the trees in use read
 
     @inlined
     def fill(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
         """Find the keys of the rows from `start` to `stop`. Writes `keys`."""
-        staged = local(np.int32, LANES)  # writing here, LLVM knows that the column stays as it is
-        for first in range(start, stop, LANES):
-            count = min(LANES, stop - first)
-            for index in range(len(packed.columns)):
-                feature = packed.columns[index].feature
-                if _is_grouped(packed.columns[index]):  # the usual case has no branches
+        values, found = local(np.float32, _SEARCHED_ROWS), local(np.int32, _SEARCHED_ROWS)
+        store(values, 0, splat(np.float32(0), _SEARCHED_ROWS))
+        for first in range(start, stop, _SEARCHED_ROWS):
+            count, feature = min(_SEARCHED_ROWS, stop - first), -1
+            for place in range(len(self.needed)):
+                column = packed.columns[self.needed[place]]
+                if column.feature != feature:
+                    feature = column.feature
                     for i in range(count):
-                        value = self.rows.value(feature, first + i)
-                        staged[i] = _key_by_groups(packed, index, value)
+                        values[i] = self.rows.value(feature, first + i)
+                if column.way == CATEGORY:
+                    for i in range(_SEARCHED_ROWS):
+                        found[i] = _category_key(packed, values[i])
                 else:
-                    for i in range(count):
-                        staged[i] = _key(packed, index, self.rows.value(feature, first + i))
-                out = keys[index * packed.column_size + first - start :]
-                for i in range(count):
-                    out[i] = staged[i]
+                    store(found, 0, _numeric_keys(packed, column, load(values, 0, _SEARCHED_ROWS)))
+                out = keys[self.needed[place] * packed.column_size + first - start :]
+                for i in range(_SEARCHED_ROWS):
+                    out[i] = found[i]
 
     @inlined
     def empty(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
@@ -95,19 +113,19 @@ class SparseKeys(Record):
     @inlined
     def fill(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
         """Find the keys of the present cells of the rows from `start` to `stop`. Writes `keys`."""
-        _scatter(self, packed, range(start, stop), keys, np.float32(0))
+        _scatter(self, packed, range(start, stop), keys, True)
 
     @inlined
     def empty(self, packed: PackedTrees, start: int, stop: int, keys: np.ndarray) -> None:
         """Make those cells missing again. Writes `keys`."""
-        _scatter(self, packed, range(start, stop), keys, np.float32(np.nan))
+        _scatter(self, packed, range(start, stop), keys, False)
 
 
-@compiled
+@inlined
 def _scatter(
-    source: SparseKeys, packed: PackedTrees, block: range, keys: np.ndarray, addend: np.float32
+    source: SparseKeys, packed: PackedTrees, block: range, keys: np.ndarray, is_filling: bool
 ) -> None:
-    """Find the key of each present cell plus `addend`. Writes `keys`."""
+    """Give each present cell its key, or else that of a missing value. Writes `keys`."""
     starts, features, values = source.rows.starts, source.rows.features, source.rows.values
     for row in block:
         for entry in range(starts[row], starts[row + 1]):
@@ -115,8 +133,10 @@ def _scatter(
             if columns[0] | columns[1] | columns[2]:
                 for way in range(N_WAYS):
                     if columns[way]:
-                        place = (columns[way] - 1) * packed.column_size + row - block.start
-                        keys[place] = _key(packed, columns[way] - 1, values[entry] + addend)
+                        key = where(way == MISSING_RIGHT, ~packed.first_key, packed.first_key)
+                        if is_filling:
+                            key = _key(packed, packed.columns[columns[way] - 1], values[entry])
+                        keys[(columns[way] - 1) * packed.column_size + row - block.start] = key
 
 
 KeySource = DenseKeys | SparseKeys

@@ -1,4 +1,4 @@
-"""Following one row at a time from root to leaf: the plain way, for a few rows and for leaf ids."""
+"""Following rows from root to leaf: the plain way, for a few rows and for leaf ids."""
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from veriboost.kernels.sorting import count_at_most
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
-from veriboost.native.primitives import where
+from veriboost.native.primitives import local, where
 
 LARGEST_CODE = 2**24  # of a category; float32 cannot tell larger ones apart
+_WALKERS = 32
 
 
 class Trees(Record):
@@ -42,39 +43,59 @@ class Trees(Record):
         return node.left + where(value == value, goes_right, node.default_left == 0)
 
 
+class Walks(Record):
+    """Rows to take through a range of trees, and the table for what they reach."""
+
+    trees: Trees
+    first_tree: int
+    stop_tree: int
+    rows: Rows
+    out: np.ndarray  # float32: margins to add to, or the ids of leaves by row and tree
+    gives_ids: bool
+
+
+@kernel
+def walk_rows(task: int, thread: int, n_tasks: int, walks: Walks) -> None:
+    """Find the leaves of one task's rows, tree after tree.
+
+    Writes `walks.out`. Reference: `method.boosting.add_trees`.
+    """
+    trees, out, (start, stop) = walks.trees, walks.out, part(len(walks.out), n_tasks, task)
+    tree_of, row_of = local(np.int32, _WALKERS), local(np.int32, _WALKERS)
+    leaves, n_walks = (
+        local(np.int32, _WALKERS),
+        (walks.stop_tree - walks.first_tree) * (stop - start),
+    )
+    tree, row = walks.first_tree, start
+    for n_done in range(0, n_walks, _WALKERS):
+        count = min(_WALKERS, n_walks - n_done)
+        for i in range(count):
+            tree_of[i], row_of[i] = tree, row
+            tree, row = (tree, row + 1) if row + 1 < stop else (tree + 1, start)
+        _find_leaves(walks, tree_of, row_of, leaves[:count])
+        for i in range(count):
+            if walks.gives_ids:
+                out[row_of[i], tree_of[i]] = leaves[i]
+            else:
+                leaf = trees.nodes_of(tree_of[i])[leaves[i]]
+                out[row_of[i], trees.outputs[tree_of[i]]] += leaf.value
+
+
 @inlined
-def find_leaf(trees: Trees, tree: int, rows: Rows, row: int) -> int:
-    """Return the id of the leaf that a row ends in. Reference: `method.tree.find_leaf`."""
-    nodes, node = trees.nodes_of(tree), 0
-    while nodes[node].left != NO_NODE:
-        node = trees.child(tree, nodes[node], rows.value(nodes[node].feature, row))
-    return node
+def _find_leaves(walks: Walks, tree_of: np.ndarray, row_of: np.ndarray, leaves: np.ndarray) -> None:
+    """Make some walks. All take one step before any takes the next, so that loads overlap.
 
-
-@kernel
-def walk_margins(
-    task: int, thread: int, n_tasks: int, trees: Trees, rows: Rows, margins: np.ndarray
-) -> None:
-    """Add every tree's leaf to one task's rows.
-
-    Writes `margins`. Reference: `method.boosting.add_trees`.
+    Writes `leaves`. Reference: `method.tree.find_leaf`.
     """
-    start, stop = part(len(margins), n_tasks, task)
-    for row in range(start, stop):
-        for tree in range(len(trees.outputs)):
-            leaf = trees.nodes_of(tree)[find_leaf(trees, tree, rows, row)]
-            margins[row, trees.outputs[tree]] += leaf.value
-
-
-@kernel
-def walk_leaves(
-    task: int, thread: int, n_tasks: int, trees: Trees, rows: Rows, leaves: np.ndarray
-) -> None:
-    """Find the id of each of one task's rows' leaves.
-
-    Writes `leaves`, of shape (rows, trees). Reference: `method.tree.find_leaf`.
-    """
-    start, stop = part(len(leaves), n_tasks, task)
-    for row in range(start, stop):
-        for tree in range(len(trees.outputs)):
-            leaves[row, tree] = find_leaf(trees, tree, rows, row)
+    trees, roots, moves = walks.trees, local(np.int64, _WALKERS), 0
+    for i in range(len(leaves)):
+        leaves[i], roots[i] = 0, trees.node_starts[tree_of[i]]
+        moves |= trees.nodes[roots[i]].left != NO_NODE
+    while moves:
+        moves = 0
+        for i in range(len(leaves)):
+            node = trees.nodes[roots[i] + leaves[i]]
+            if node.left != NO_NODE:
+                child = trees.child(tree_of[i], node, walks.rows.value(node.feature, row_of[i]))
+                leaves[i] = child
+                moves |= trees.nodes[roots[i] + child].left != NO_NODE

@@ -2,13 +2,40 @@
 
 import numpy as np
 
-from veriboost.kernels.predicting.single_row import compact_nodes, side_taken
+from veriboost.kernels.growing.state import NO_NODE
+from veriboost.kernels.predicting.walking import Trees
 from veriboost.kernels.shap.blocks import Algorithm, Block
 from veriboost.kernels.shap.planning import Plan
 from veriboost.native.kernel import inlined
+from veriboost.native.layout import struct
 from veriboost.native.primitives import local, view
 
 _WALKERS = 32  # rows that step together, so that none waits for its own previous step
+# A node in a quarter of a cache line. Children count from the first node of the first tree.
+_COMPACT_NODE = struct(
+    feature=np.int32, threshold=np.float32, left=np.int32, if_missing=np.uint8, categorical=np.uint8
+)
+
+
+def _compact_nodes(trees: Trees) -> np.ndarray:
+    """Return the nodes in compact form. A leaf leads to itself, so that a walk needs no branch."""
+    nodes, starts = trees.nodes, trees.node_starts
+    is_split, compact = nodes["left"] != NO_NODE, np.empty(len(nodes), _COMPACT_NODE)
+    children = nodes["left"] + starts[:-1].repeat(np.diff(starts))
+    compact["feature"] = nodes["feature"] * is_split
+    compact["threshold"] = np.where(is_split, nodes["value"], np.nan)
+    compact["left"] = np.where(is_split, children, np.arange(len(nodes)))
+    compact["if_missing"] = is_split & (nodes["default_left"] == 0)
+    compact["categorical"] = is_split & (nodes["categorical"] != 0)
+    return compact
+
+
+@inlined
+def _side_taken(trees: Trees, tree: int, place: int, node: np.record, value: np.float32) -> int:
+    """Return 1 if a value goes right at the compact node of this place, and otherwise 0."""
+    if node.categorical:
+        return trees.child(tree, trees.nodes[place], value) - trees.nodes[place].left
+    return (value >= node.threshold) | (value != value) & node.if_missing
 
 
 class AlongPaths(Algorithm):
@@ -16,7 +43,7 @@ class AlongPaths(Algorithm):
 
     @np.errstate(invalid="ignore", over="ignore")
     def __init__(self, plan: Plan) -> None:
-        self.nodes, means = compact_nodes(plan.trees), plan.edges["mean"]
+        self.nodes, means = _compact_nodes(plan.trees), plan.edges["mean"]
         self.nodes["feature"] = plan.columns[self.nodes["feature"]].clip(0)
         (splits,) = np.nonzero(self.nodes["left"] != np.arange(len(means)))
         self.changes = np.zeros((len(means), 2), np.float32)  # on going left and on going right
@@ -39,7 +66,7 @@ class AlongPaths(Algorithm):
                     place = places[i]
                     column, left = nodes[place].feature, nodes[place].left
                     value = block.values[column, start + i]
-                    side = side_taken(plan.trees, tree, place, nodes[place], value)
+                    side = _side_taken(plan.trees, tree, place, nodes[place], value)
                     block.shares[column, start + i] += changes[2 * place + side]
                     places[i] = left + side
                     moves |= nodes[left + side].left - (left + side)

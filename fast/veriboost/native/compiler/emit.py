@@ -9,6 +9,7 @@ import llvmlite.binding as llvm
 import numba
 from numba.extending import overload_method, register_jitable
 
+import veriboost.native.compiler.look_up
 import veriboost.native.compiler.threads
 import veriboost.native.compiler.vectors  # noqa: F401 (importing registers the primitives)
 from veriboost.native.compiler.pipeline import RememberingTyper, ToIR, modules_of

@@ -179,10 +179,14 @@ def _shuffle(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @builtin(primitives.permute, lambda vector, picks: vector, Vector, Vector)
 def _permute(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return permuted(builder, *arguments)
+
+
+def permuted(builder: Any, vector: Any, picks: Any) -> Any:
     # Lane by lane again; LLVM finds the instruction where the CPU has one.
-    result = vector = arguments[0]
-    for lane in map(INT32, range(signature.args[0].lanes)):
-        picked = builder.extract_element(vector, builder.extract_element(arguments[1], lane))
+    result = vector
+    for lane in map(INT32, range(vector.type.count)):
+        picked = builder.extract_element(vector, builder.extract_element(picks, lane))
         result = builder.insert_element(result, picked, lane)
     return result
 

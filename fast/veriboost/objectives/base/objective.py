@@ -185,18 +185,6 @@ class Objective:
         """Return the predictions, overwriting the margins if that is quicker."""
         return transform(self.output_kernel, margins, n_threads) if self.output_kernel else margins
 
-    def bind_predict(self, margins: np.ndarray) -> Callable[[], np.ndarray]:
-        """Return a quicker `predict` for one small array that is filled again and again."""
-        if self.output_kernel is None:
-            return lambda: self.predict(margins, 1)
-        job = self.output_kernel(1, margins)
-
-        def predict() -> np.ndarray:
-            job.run()
-            return margins
-
-        return predict
-
     def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
         """Return what the metrics are given, and leave the margins as they are."""
         return self.predict(margins.copy(), n_threads)

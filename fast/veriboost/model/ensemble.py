@@ -37,12 +37,6 @@ class VectorTree(NamedTuple):
 AnyTree = Tree | VectorTree
 
 
-def category_set(tree: AnyTree, node: int) -> np.ndarray:
-    """The codes that go right at a categorical split."""
-    start, stop = tree.nodes["categories_start"][node], tree.nodes["categories_stop"][node]
-    return tree.categories[start:stop]
-
-
 @dataclass
 class Model:
     """A boosted ensemble: its trees in rounds, its intercept, its objective and its columns."""

@@ -1,13 +1,15 @@
 """A model's nodes as a pandas frame."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from veriboost.model.ensemble import AnyTree, VectorTree
+from veriboost.model.batches import boundaries
+from veriboost.model.digits import as_shown_in_files
+from veriboost.model.ensemble import AnyTree
 from veriboost.model.schema import Schema
-from veriboost.model.walking import Leaf, walk
+from veriboost.model.walking import Listing, listings
 
 _COLUMNS = {
     "Tree": "Int64",
@@ -23,35 +25,68 @@ _COLUMNS = {
     "Cover": "Float64",
     "Category": "object",
 }
+_ABSENT = -1
 
 
 def node_table(trees: Sequence[AnyTree], schema: Schema) -> Any:
     import pandas as pd
 
-    rows = [row for index, tree in enumerate(trees) for row in _rows(index, tree, schema)]
-    columns = dict(zip(_COLUMNS, zip(*rows, strict=True), strict=False))
-    table = {}
-    for name, dtype in _COLUMNS.items():
-        values: Any = columns.get(name, ())
-        if dtype == "Float64":  # the float32's shortest digits, as a model file shows them
-            values = np.array(values, np.float32).astype(str).astype(np.float64)
-        table[name] = pd.Series(values, dtype=dtype)
-    return pd.DataFrame(table)
+    frames = [pd.DataFrame(_columns(listing), copy=False) for listing in listings(trees, schema)]
+    if not frames:
+        return pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in _COLUMNS.items()})
+    return pd.concat(frames, ignore_index=True)
 
 
-def _rows(index: int, tree: AnyTree, schema: Schema) -> Iterator[tuple[Any, ...]]:
+def _columns(listing: Listing) -> dict[str, Any]:
     """A vector leaf has a row for each target, and the splits above it belong to none."""
-    target = None if isinstance(tree, VectorTree) else tree.output
-    for node in sorted(walk(tree, schema), key=lambda node: node.id):
-        place = node.id, f"{index}-{node.id}"
-        if isinstance(node, Leaf):
-            values = (
-                enumerate(node.value) if isinstance(node.value, list) else [(target, node.value)]
-            )
-            for output, value in values:
-                yield index, output, *place, "Leaf", *[None] * 4, value, node.cover, None
-            continue
-        codes = node.condition if isinstance(node.condition, list) else None
-        threshold = node.threshold if isinstance(node.condition, int | float) else None
-        children = [f"{index}-{child}" for child in (node.yes, node.no, node.missing)]
-        yield index, target, *place, node.name, threshold, *children, node.gain, node.cover, codes
+    import pandas as pd
+
+    batch, splits, leaves = listing.batch, listing.splits, listing.leaves
+    n_rows = np.zeros(len(batch.nodes), np.int64)
+    n_rows[splits.places], n_rows[leaves.places] = 1, batch.leaf_size
+    first_rows = boundaries(n_rows)
+    split_rows = first_rows[splits.places]
+    leaf_rows = first_rows[leaves.places, None] + np.arange(batch.leaf_size)
+    places = np.arange(len(n_rows)).repeat(n_rows)
+    nodes, trees = places - batch.roots[places], batch.starts.searchsorted(places, "right") - 1
+
+    def merged(of_splits: Any, of_leaves: Any, dtype: type = np.int64) -> np.ndarray:
+        column: np.ndarray = np.empty(len(places), dtype)
+        column[split_rows], column[leaf_rows] = of_splits, of_leaves
+        return column
+
+    def child(ids: np.ndarray) -> Any:
+        rows = first_rows[splits.places - splits.ids + ids]
+        return names.take(merged(rows, _ABSENT), allow_fill=True)
+
+    def decimals(of_splits: Any, of_leaves: Any) -> Any:
+        return pd.array(as_shown_in_files(merged(of_splits, of_leaves, np.float32)), "Float64")
+
+    if batch.has_vector_leaves:
+        targets = merged(_ABSENT, np.arange(batch.leaf_size))
+    else:
+        targets = np.array([tree.output for tree in batch.trees], np.int64)[trees]
+    names = pd.array(_node_names(batch.positions, trees, nodes), "string")
+    features = pd.array([*splits.names, "Leaf"], "string")
+    has_threshold = ~(splits.categorical | splits.indicator)
+    sets = np.full(len(places), None)
+    sets[split_rows[splits.categorical]] = np.fromiter(splits.category_sets, object)
+    return {
+        "Tree": pd.array(batch.positions.start + trees, "Int64"),
+        "Target": pd.arrays.IntegerArray(targets, targets == _ABSENT),
+        "Node": pd.array(nodes, "Int64"),
+        "ID": names,
+        "Feature": features.take(merged(splits.name_indices, len(splits.names))),
+        "Split": decimals(np.where(has_threshold, splits.thresholds, np.nan), np.nan),
+        "Yes": child(splits.yes),
+        "No": child(splits.no),
+        "Missing": child(splits.missing),
+        "Gain": decimals(splits.gains, leaves.values),
+        "Cover": decimals(splits.covers, leaves.covers[:, None]),
+        "Category": pd.Series(sets, dtype=object),
+    }
+
+
+def _node_names(positions: range, trees: np.ndarray, nodes: np.ndarray) -> np.ndarray:
+    prefixes = np.array([f"{position}-" for position in positions], object)
+    return prefixes[trees] + np.array(list(map(str, range(nodes.max() + 1))), object)[nodes]

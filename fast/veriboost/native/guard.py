@@ -19,7 +19,15 @@ Result = TypeVar("Result")
 # What a call of the engine may be importing for the first time.
 _COMPILERS = {"numba", "llvmlite"}
 _TABLES = {"numpy", "scipy", "narwhals", "pandas", "pyarrow"}
-_LIBRARIES = {"veriboost", "sklearn", "rich", *_COMPILERS, *_TABLES, *sys.stdlib_module_names}
+_LIBRARIES = {
+    "veriboost",
+    "sklearn",
+    "rich",
+    "orjson",
+    *_COMPILERS,
+    *_TABLES,
+    *sys.stdlib_module_names,
+}
 
 _lock = _thread.RLock()  # LLVM is not thread-safe
 

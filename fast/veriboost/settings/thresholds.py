@@ -77,6 +77,10 @@ PARALLEL_TREE_NODES = Threshold("too many nodes to grow side by side", 2**22)
 PARALLEL_TREE_CELLS = Threshold("a table whose steps are worth sharing", 2**22)
 PARALLEL_ROUND_CELLS = Threshold("a round too long to go without a pause", 2**28)
 
+# Saving, loading and inspecting a model.
+BATCH_NODES = Threshold("trees handled in several batches", 2**15, least=8)
+JSON_PIECE_BYTES = Threshold("JSON parsed in pieces", 2**19)
+
 # Predicting.
 WALKED_ROWS = Threshold("enough rows for a block", 4)
 # Packing a model costs this many walks of a tree, and one more for each node.

@@ -197,7 +197,7 @@ class Booster(InspectionMixin):
 
     def save_raw(self, raw_format: str = "ubj") -> bytearray:
         """Return the model file's content, as "ubj" or "json"."""
-        return bytearray(storage.to_bytes(self._learner.now.predictor.model.copy(), raw_format))
+        return storage.to_bytearray(self._learner.now.predictor.model.copy(), raw_format)
 
     def load_model(self, fname: storage.Source) -> None:
         """Load a file, or its content, that veriboost or xgboost saved.

@@ -1,8 +1,8 @@
 """The half of Booster that reads a model: attributes, importances and dumps."""
 
-import math
 import os
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,8 @@ from veriboost.api.booster.learner import Learner
 from veriboost.api.inputs import columns
 from veriboost.model import dump, table
 from veriboost.model.files.atomic import Path, expanded, write_atomically
-from veriboost.model.importance import importances
 from veriboost.model.schema import Schema
-from veriboost.model.walking import Split, walk
+from veriboost.model.walking import listings
 from veriboost.settings import values
 from veriboost.settings.errors import XGBoostError, invalid
 
@@ -69,7 +68,7 @@ class InspectionMixin:
 
     def get_score(self, fmap: Path = "", importance_type: str = "weight") -> dict[str, float]:
         """Return each used feature's "weight", "gain", "cover", "total_gain" or "total_cover"."""
-        used, scores = importances(self._learner.model, importance_type)
+        used, scores = self._learner.now.importances().scores(importance_type)
         return dict(zip(map(self._schema(fmap).name, used.tolist()), scores.tolist(), strict=True))
 
     def get_fscore(self, fmap: Path = "") -> dict[str, float]:
@@ -80,8 +79,8 @@ class InspectionMixin:
     ) -> list[str]:
         """Return each tree as "text", "json" or "dot"."""
         write = dump.WRITERS[values.one_of("dump_format", dump_format, dump.WRITERS)]
-        schema = self._schema(fmap)
-        return [write(tree, schema, with_stats) for tree in self._learner.model.trees]
+        batches = listings(self._learner.model.trees, self._schema(fmap))
+        return [tree for listing in batches for tree in write(listing, with_stats)]
 
     def dump_model(
         self,
@@ -115,15 +114,12 @@ class InspectionMixin:
         position = next((f for f in range(model.n_features) if schema.name(f) == feature), None)
         if position is None or (schema.types and schema.types[position] == "c"):
             raise XGBoostError(f"The model has no numeric feature called {feature!r}.")
-        thresholds = [
-            float(dump.number(node.condition))  # xgboost reads them from its text dump
-            for tree in model.trees
-            for node in walk(tree, schema)
-            if isinstance(node, Split)
-            and node.feature == position
-            and isinstance(node.condition, int | float)
-            and math.isfinite(node.condition)
-        ]
+        thresholds: list[float] = []
+        for splits in (listing.splits for listing in listings(model.trees, schema)):
+            chosen = (splits.features == position) & ~(splits.categorical | splits.indicator)
+            chosen &= np.isfinite(splits.thresholds)
+            # xgboost reads them from its text dump.
+            thresholds += map(float, compress(dump.thresholds(splits), chosen.tolist()))
         n_distinct = len(np.unique(thresholds))
         most = n_distinct if bins is None else values.whole(1)("bins", bins)
         counts, edges = np.histogram(thresholds, max(min(n_distinct, most), 1))

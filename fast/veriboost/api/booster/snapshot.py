@@ -23,6 +23,7 @@ from veriboost.boosting.trainer import Trainer
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.model.ensemble import Model
+from veriboost.model.importance import Importances
 from veriboost.model.tree import Tree
 from veriboost.native.caching import cached_property
 from veriboost.objectives import OBJECTIVES, Objective, make_metric, make_objective
@@ -58,6 +59,7 @@ class Snapshot:
         self.params = params
         self.randomness = randomness  # None until the first draw, when the seed decides
         self.training: TrainingState | None = None
+        self._importances: Importances | None = None
         self._eval_sets: WeakKeyDictionary[DMatrix, EvalSet] = WeakKeyDictionary()
 
     @cached_property
@@ -69,6 +71,12 @@ class Snapshot:
         if not self.model.n_features:
             raise XGBoostError("The booster is empty; train it or load a model first.")
         return Predictor(self.model, self.objective, thread_count(self.params.get("nthread")))
+
+    def importances(self) -> Importances:
+        known = self._importances
+        if known is None or known.n_trees != len(self.model.trees):  # training has gone on
+            known = self._importances = Importances(self.model)
+        return known
 
     def with_changes(self, **changes: Any) -> "Snapshot":
         """A snapshot that keeps this one's caches, so the changes must leave them true."""

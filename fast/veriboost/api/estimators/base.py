@@ -17,7 +17,6 @@ from veriboost.api.matrices.quantile_dmatrix import ZeroCopyQuantileDMatrix
 from veriboost.api.training.callbacks import EvalsLog
 from veriboost.api.training.train import train
 from veriboost.model.files import storage
-from veriboost.model.importance import importances
 from veriboost.settings import values
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
@@ -257,9 +256,9 @@ class XGBModel(Parameters):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each feature's share of the `importance_type`, by default "gain"."""
-        model = self.get_booster()._learner.model
-        used, scores = importances(model, self.importance_type or "gain")
-        shares = np.zeros(model.n_features, np.float32)
+        now = self.get_booster()._learner.now
+        used, scores = now.importances().scores(self.importance_type or "gain")
+        shares = np.zeros(now.model.n_features, np.float32)
         shares[used] = scores
         return shares / (shares.sum() or 1)
 

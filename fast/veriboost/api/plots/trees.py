@@ -4,11 +4,11 @@ import textwrap
 from typing import Any
 
 from veriboost.api.plots.common import axes, booster_of, library
+from veriboost.api.plots.nodes import Leaf, Split, walk
 from veriboost.model import dump
-from veriboost.model.ensemble import AnyTree
 from veriboost.model.files.atomic import Path
 from veriboost.model.schema import Schema
-from veriboost.model.walking import Leaf, Split, walk
+from veriboost.model.walking import Listing, listings
 from veriboost.settings import values
 from veriboost.settings.errors import XGBoostError
 
@@ -19,12 +19,13 @@ _LARGEST = 100  # inches; a larger tree is drawn smaller
 _MOST_NAMES, _LINE_WIDTH = 4, 32  # of a set of categories
 
 
-def _chosen(booster: Any, index: int, fmap: Path) -> tuple[AnyTree, Schema]:
+def _chosen(booster: Any, index: int, fmap: Path) -> tuple[Listing, Schema]:
     booster = booster_of(booster)
     trees = booster._learner.model.trees
     if (index := values.whole(0)("tree_idx", index)) >= len(trees):
         raise XGBoostError(f"There is no tree {index}; the model has {len(trees)}.")
-    return trees[index], booster._schema(fmap)
+    schema = booster._schema(fmap)
+    return next(listings([trees[index]], schema)), schema
 
 
 def to_graphviz(
@@ -44,8 +45,9 @@ def to_graphviz(
 
     `num_trees` is the old name of `tree_idx`.
     """
-    source = dump.as_dot(
-        *_chosen(booster, tree_idx if num_trees is None else num_trees, fmap),
+    tree, _ = _chosen(booster, tree_idx if num_trees is None else num_trees, fmap)
+    (source,) = dump.as_dot(
+        tree,
         with_stats,
         graph=kwargs | {"rankdir": rankdir or "TB"},
         split_style=condition_node_params,
@@ -73,7 +75,7 @@ def plot_tree(
     """
     tree, schema = _chosen(booster, tree_idx if num_trees is None else num_trees, fmap)
     sideways = values.choice("TB", "LR")("rankdir", rankdir or "TB") == "LR"
-    nodes = list(walk(tree, schema))
+    nodes = walk(tree)
     labels = {node.id: _label(node, schema, with_stats) for node in nodes}
     places, (width, height) = _lay_out(nodes, labels, sideways)
     fit = min(1, _LARGEST / max(width, height))
@@ -110,7 +112,7 @@ def _draw_edge(
 
 def _label(node: Leaf | Split, schema: Schema, with_stats: bool) -> str:
     if isinstance(node, Leaf):
-        lines = list(map(_rounded, node.value if isinstance(node.value, list) else [node.value]))
+        lines = list(map(_rounded, node.values))
     else:
         lines = [node.name, _condition(node, schema)]
     if with_stats:

@@ -1,5 +1,6 @@
 """Typed access to a document that nobody has vouched for."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ MAX_NESTING = 32
 
 _KINDS = {dict: "an object", list: "a list", str: "a string", int: "an integer"}
 _REQUIRED: Any = object()
+_LOST_BITS, _HALFWAY = 2**29 - 1, 2**28  # of a float64 that becomes a float32
 
 
 def truncated() -> XGBoostError:
@@ -20,6 +22,31 @@ def truncated() -> XGBoostError:
 
 def too_deep() -> XGBoostError:
     return XGBoostError(f"it is nested more than {MAX_NESTING} levels deep.")
+
+
+def to_float32(numbers: np.ndarray) -> np.ndarray:
+    """Round numbers to float32, in either byte order, as if straight from their decimal text."""
+    if numbers.dtype.char == "f":
+        return numbers
+    with np.errstate(over="ignore", invalid="ignore"):
+        rounded = numbers.astype(np.float32)
+        if numbers.dtype == np.float64:
+            for index in np.flatnonzero(numbers.view(np.int64) & _LOST_BITS == _HALFWAY):
+                rounded[index] = _towards_its_text(float(numbers[index]))
+    return rounded
+
+
+def _towards_its_text(number: float) -> float:
+    """Move a float64 that lies halfway between two float32s to the side that its text was on.
+
+    The text 7.038531e-26 is below the halfway point, but too near it for a float64 to tell.
+    """
+    from fractions import Fraction
+
+    text = f"{number:.15g}"  # any text of up to 15 digits comes back so
+    if float(text) != number or Fraction(text) == number:
+        return number
+    return math.nextafter(number, math.inf if Fraction(text) > number else -math.inf)
 
 
 class Fields:
@@ -62,11 +89,7 @@ class Fields:
         return self._array(key, length, "biu", "integers").astype(np.int64)
 
     def floats(self, key: str, length: int | None = None) -> np.ndarray:
-        array = self._array(key, length, "iuf", "numbers")
-        if array.dtype.char == "f":
-            return array.astype(np.float32)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return array.astype(np.float32)
+        return to_float32(self._array(key, length, "iuf", "numbers")).astype(np.float32)
 
     def _array(self, key: str, length: int | None, kinds: str, wanted: str) -> np.ndarray:
         array = self.get(key)

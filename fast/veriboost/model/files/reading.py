@@ -6,9 +6,10 @@ import numpy as np
 
 from veriboost.model.ensemble import Model
 from veriboost.model.files.categories import read_categories
+from veriboost.model.files.columns import StoredObjects
 from veriboost.model.files.fields import Fields
-from veriboost.model.files.structure import read_structures
-from veriboost.model.files.trees import read_tree
+from veriboost.model.files.tree_fields import with_the_same_keys
+from veriboost.model.files.trees import read_trees
 from veriboost.model.schema import FEATURE_TYPES, Schema
 from veriboost.objectives import OBJECTIVES, Objective
 from veriboost.settings import values
@@ -82,16 +83,16 @@ def _read_trees(ensemble: Fields, model: Model) -> None:
     counts = ensemble.child("gbtree_model_param")
     model.num_parallel_tree = counts.parameter("num_parallel_tree", values.whole(1), "1")
     n_trees = counts.parameter("num_trees", values.whole(0))
-    trees = [Fields(tree, f"tree {i}") for i, tree in enumerate(ensemble.get("trees", list))]
+    trees = ensemble.get("trees")
+    if not isinstance(trees, list | StoredObjects):
+        raise ensemble.fault("trees is not a list")
     if len(trees) != n_trees:
         raise ensemble.fault(f"trees has {len(trees)} entries instead of {n_trees}")
-    structures = read_structures(trees, model.n_features)
-    for index, output in enumerate(ensemble.integers("tree_info", n_trees).tolist()):
-        if not 0 <= output < model.n_outputs:
-            raise ensemble.fault(f"tree {index} adds to output {output} of {model.n_outputs}")
-        if trees[index].get("id", int, index) != index:
-            raise trees[index].fault("id is not the tree's position")
-        model.trees.append(read_tree(trees[index], structures[index], output, model.n_outputs))
+    outputs = ensemble.integers("tree_info", n_trees)
+    for index in np.flatnonzero((outputs < 0) | (outputs >= model.n_outputs)):
+        raise ensemble.fault(f"tree {index} adds to output {outputs[index]} of {model.n_outputs}")
+    for alike in with_the_same_keys(trees):
+        model.trees += read_trees(alike, outputs, model)
 
 
 def _read_round_starts(ensemble: Fields, model: Model) -> list[int]:

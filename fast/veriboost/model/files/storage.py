@@ -1,7 +1,9 @@
 """Models as bytes, in memory or on disk."""
 
+import io
 import os
 import pickle
+from collections.abc import Iterator
 from typing import Any
 
 from veriboost.model.ensemble import Model
@@ -20,9 +22,22 @@ _ENCODERS = {"json": json_text.encode, "ubj": ubjson.encode}
 
 
 def to_bytes(model: Model, encoding: str) -> bytes:
+    buffer = io.BytesIO()
+    buffer.writelines(_pieces(model, encoding))
+    return buffer.getvalue()
+
+
+def to_bytearray(model: Model, encoding: str) -> bytearray:
+    content = bytearray()
+    for piece in _pieces(model, encoding):
+        content += piece
+    return content
+
+
+def _pieces(model: Model, encoding: str) -> Iterator[bytes]:
     encode = _ENCODERS[one_of("The model format", encoding, _ENCODERS)]
     try:
-        return encode(write_model(model))
+        yield from encode(write_model(model))
     except UnicodeEncodeError as error:
         raise XGBoostError(f"{error.object[:40]!r}... cannot be saved as UTF-8.") from None
 
@@ -63,4 +78,5 @@ def _decode(raw: bytes) -> Any:
         raise XGBoostError("the file is empty.")
     if raw.startswith(pickle.PROTO):
         raise XGBoostError("it is a pickle, which pickle.load or joblib.load opens.")
-    return ubjson.decode(raw) if ubjson.looks_like(raw) else json_text.decode(raw)
+    decode = ubjson.decode if ubjson.looks_like(raw) else json_text.decode
+    return decode(raw, by_columns="trees")

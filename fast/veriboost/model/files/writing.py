@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from veriboost.model.batches import in_batches
 from veriboost.model.ensemble import Model
 from veriboost.model.files.categories import write_categories
-from veriboost.model.files.trees import write_tree
+from veriboost.model.files.columns import ObjectsToWrite
+from veriboost.model.files.trees import write_trees
 from veriboost.objectives import make_objective
 from veriboost.settings.values import shortest, spell
 
@@ -23,12 +25,13 @@ def write_model(model: Model) -> dict[str, Any]:
 
 
 def _write_booster(model: Model) -> dict[str, Any]:
+    batches = ((len(b.trees), write_trees(b, model.n_features)) for b in in_batches(model.trees))
     trees = {
         "cats": write_categories(model.schema.categories, model.dialect),
         "gbtree_model_param": write_tree_counts(model),
         "iteration_indptr": model.round_starts,
         "tree_info": [int(tree.output) for tree in model.trees],
-        "trees": [write_tree(tree, i, model.n_features) for i, tree in enumerate(model.trees)],
+        "trees": ObjectsToWrite(len(model.trees), batches),
     }
     gbtree = {"name": "gbtree", "model": trees}
     if model.tree_weights is None:

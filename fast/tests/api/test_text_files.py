@@ -59,6 +59,19 @@ def test_decimals_get_xgboosts_bits(address, style):
     assert contents(xgb.DMatrix(name)) == contents(xgboost.DMatrix(name))
 
 
+@pytest.mark.parametrize("line", ["{} qid:{} 0:1 2:{}\r\n", "{} qid:{} 9:1 2:{}\n\n", "{},{},{}\n"])
+def test_a_file_in_several_pieces_is_read_as_in_xgboost(address, line):
+    text = "".join(line.format(row % 3, row // 7, row / 9) for row in range(20_000))
+    name = address(text, "libsvm" if "qid" in line else "csv")
+    assert contents(xgb.DMatrix(name, nthread=3)) == contents(xgboost.DMatrix(name))
+
+
+def test_the_first_fault_is_named_whichever_thread_finds_it(address):
+    lines = "1 0:1\n" * 30_000
+    with pytest.raises(XGBoostError, match="'1:x' in line 30001 "):
+        xgb.DMatrix(address(f"{lines}0 1:x\n{lines}0 1:y\n"), nthread=3)
+
+
 def test_what_xgboost_misreads_is_read_right(address):
     matrix = xgb.DMatrix(address(" #5\n1 0:nan 1:123456789012345678901234\n"))
     assert matrix.get_data().toarray().tolist() == [[0, np.float32(123456789012345678901234.0)]]

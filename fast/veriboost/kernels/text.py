@@ -3,15 +3,25 @@
 The text is an array of bytes. It must end with a line break, at which every loop here stops.
 """
 
+from typing import Any
+
 import numpy as np
 
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, struct
 
 NO_FAULT = -1
-# `fault` is the offset of the first thing that could not be read.
-COUNTS = struct(
-    rows=np.int64, weights=np.int64, query_ids=np.int64, bare_indices=np.int64, fault=np.int64
+# One task's lines, which run from `start` to `stop`, and what it has found in them.
+PIECE = struct(
+    start=np.int64,
+    stop=np.int64,
+    row=np.int64,  # where its next row goes
+    entry=np.int64,  # where its next entry goes
+    weights=np.int64,
+    query_ids=np.int64,
+    bare_indices=np.int64,
+    unsorted=np.int64,  # entries whose index is not above the one before
+    fault=np.int64,  # the offset of the first thing that could not be read
 )
 
 _TAB, _LINE_FEED, _RETURN, _SPACE, _HASH, _PLUS, _COMMA, _MINUS = b"\t\n\r #+,-"
@@ -26,14 +36,13 @@ _LEAST_SIGNIFICAND = np.float32(1.175494351)  # of a normal float32 at the least
 
 
 class Parsed(Record):
-    """The rows of a text, in CSR form, with their labels, weights and queries."""
+    """The rows of a text and their entries, with their labels, weights and queries."""
 
-    counts: np.ndarray  # one COUNTS
     offsets: np.ndarray  # of each row in the text
     labels: np.ndarray
     weights: np.ndarray
     query_ids: np.ndarray
-    starts: np.ndarray
+    sizes: np.ndarray  # how many entries each row has
     columns: np.ndarray
     values: np.ndarray
 
@@ -138,26 +147,25 @@ def _read_suffix(text: np.ndarray, at: int) -> tuple[bool, np.float32, int]:
 
 
 @inlined
-def _read_libsvm_row(text: np.ndarray, start: int, parsed: Parsed) -> tuple[bool, int]:
+def _read_libsvm_row(text: np.ndarray, start: int, parsed: Parsed, piece: Any) -> tuple[bool, int]:
     """Read one row, and return whether it is sound, and where it ends or its faulty item starts.
 
-    Writes `parsed`.
+    Writes `parsed` and `piece`.
     """
-    counts = parsed.counts[0]
-    row = counts.rows
+    row = piece.row
     parsed.labels[row], end = _read_number(text, start)
     has_weight, parsed.weights[row], at = _read_suffix(text, end)
     if end == start or not _ends_item(text[at]):
         return False, start
-    counts.weights += has_weight
+    piece.weights += has_weight
     start = _skip_blanks(text, at, 0)
     if _word(text, start, 4) == _QID:
         parsed.query_ids[row], n_digits, at = _read_digits(text, start + 4)
         if not (0 < n_digits == at - start - 4 and _ends_item(text[at])):
             return False, start
-        counts.query_ids += 1
+        piece.query_ids += 1
         start = _skip_blanks(text, at, 0)
-    entry = parsed.starts[row]
+    entry, previous = piece.entry, -1
     while not _ends_item(text[start]):
         index, n_digits, at = _read_digits(text, start)
         has_value, value, at = _read_suffix(text, at)
@@ -165,19 +173,26 @@ def _read_libsvm_row(text: np.ndarray, start: int, parsed: Parsed) -> tuple[bool
         if n_digits == 0 or index > _LARGEST_INDEX or not (has_comma or _ends_item(text[at])):
             return False, start
         parsed.columns[entry], parsed.values[entry] = index, value
-        counts.bare_indices += not has_value
+        piece.bare_indices += not has_value
+        piece.unsorted += np.int64(index) <= previous
+        previous = int(np.int64(index))
         entry, start = entry + 1, _skip_blanks(text, at + has_comma, 0)
-    parsed.starts[row + 1] = entry
+    piece.entry = entry
     return True, start
 
 
 @inlined
 def _read_csv_row(
-    text: np.ndarray, at: int, parsed: Parsed, delimiter: int, label_column: int, weight_column: int
+    text: np.ndarray,
+    at: int,
+    parsed: Parsed,
+    piece: Any,
+    delimiter: int,
+    label_column: int,
+    weight_column: int,
 ) -> tuple[bool, int]:
-    """Do for CSV what `_read_libsvm_row` does. Writes `parsed`."""
-    row = parsed.counts[0].rows
-    entry, field, column = parsed.starts[row], 0, 0
+    """Do for CSV what `_read_libsvm_row` does. Writes `parsed` and `piece`."""
+    row, entry, field, column = piece.row, piece.entry, 0, 0
     parsed.labels[row] = parsed.weights[row] = np.nan
     while True:
         start = _skip_blanks(text, at, delimiter)
@@ -197,41 +212,43 @@ def _read_csv_row(
             entry, column = entry + is_number, column + 1
         at = _skip_blanks(text, at, delimiter)
         if text[at] != delimiter:
-            parsed.starts[row + 1] = entry
+            piece.entry = entry
             return _ends_line(text[at]), at if _ends_line(text[at]) else start
         at, field = at + 1, field + 1
 
 
 @kernel
 def parse_rows(
-    _task: int,
+    task: int,
     _thread: int,
     text: np.ndarray,
     delimiter: int,
     label_column: int,
     weight_column: int,
     parsed: Parsed,
+    pieces: np.ndarray,
 ) -> None:
     """Parse CSV, or libsvm if the delimiter is 0. Blank lines and comments are skipped.
 
-    Writes `parsed`.
+    Writes `parsed`, and the first item in this task's row of `pieces`.
     """
-    counts, at = parsed.counts[0], 0
-    counts.fault, parsed.starts[0] = NO_FAULT, 0
-    while at < len(text):
+    piece = pieces[task, 0]
+    at = piece.start
+    while at < piece.stop:
         at = _skip_blanks(text, at, delimiter)
         if not (_ends_line(text[at]) or text[at] == _HASH):
-            parsed.offsets[counts.rows] = at
+            parsed.offsets[piece.row], first_entry = at, piece.entry
             if delimiter:
                 is_sound, at = _read_csv_row(
-                    text, at, parsed, delimiter, label_column, weight_column
+                    text, at, parsed, piece, delimiter, label_column, weight_column
                 )
             else:
-                is_sound, at = _read_libsvm_row(text, at, parsed)
+                is_sound, at = _read_libsvm_row(text, at, parsed, piece)
             if not is_sound:
-                counts.fault = at
+                piece.fault = at
                 return
-            counts.rows += 1
+            parsed.sizes[piece.row] = piece.entry - first_entry
+            piece.row += 1
         while not _ends_line(text[at]):
             at += 1
         at += 1

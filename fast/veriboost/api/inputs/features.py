@@ -7,7 +7,7 @@ import numpy as np
 
 from veriboost.api.inputs import frames
 from veriboost.api.inputs.numbers import as_array, as_float32
-from veriboost.api.inputs.sparse import read_sparse
+from veriboost.api.inputs.sparse import read_sparse, without_missing
 from veriboost.data.converting import convert_table
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.data.reading import first_infinite
@@ -24,6 +24,8 @@ def read_features(
 ) -> tuple[Features, Schema]:
     """Check a table and convert it. Unless `copy` is set, the result may be the user's memory."""
     marker = _read_missing(missing)
+    if isinstance(data, SparseRows):  # from a text file
+        return _checked(without_missing(data, marker), UNKNOWN, n_threads)
     if is_sparse(data):
         return _checked(read_sparse(data, marker), UNKNOWN, n_threads)
     frame = None if isinstance(data, np.ndarray | list | tuple) else frames.as_frame(data)

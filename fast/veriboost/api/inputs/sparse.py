@@ -20,11 +20,17 @@ def read_sparse(matrix: Any, missing: np.float32 | None) -> SparseRows:
         rows.sum_duplicates()
     values = as_float32(rows.data, "X", copy=True)
     starts, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32)
+    shape = int(rows.shape[0]), int(rows.shape[1])
+    return without_missing(SparseRows(starts, columns, values, shape), missing)
+
+
+def without_missing(rows: SparseRows, missing: np.float32 | None) -> SparseRows:
+    values = rows.values
     absent = np.isnan(values) if missing is None else np.isnan(values) | (values == missing)
-    if absent.any():
-        starts -= np.flatnonzero(absent).searchsorted(starts)
-        values, columns = values[~absent], columns[~absent]
-    return SparseRows(starts, columns, values, (int(rows.shape[0]), int(rows.shape[1])))
+    if not absent.any():
+        return rows
+    starts = rows.starts - np.flatnonzero(absent).searchsorted(rows.starts)
+    return SparseRows(starts, rows.columns[~absent], values[~absent], rows.shape)
 
 
 def checked_rows(matrix: Any, what: str) -> Any:

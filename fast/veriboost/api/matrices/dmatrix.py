@@ -61,10 +61,10 @@ class DMatrix:
         if isinstance(data, DataIter):
             raise XGBoostError("External memory is not supported; use a QuantileDMatrix instead.")
         in_file: dict[str, Any] = {}
-        if isinstance(data, str | os.PathLike):
-            data, in_file = read_text(os.fsdecode(data))
-            self._width_in_file = data.shape[1]
         self._n_threads = thread_count(nthread)
+        if isinstance(data, str | os.PathLike):
+            data, in_file = read_text(os.fsdecode(data), self._n_threads)
+            self._width_in_file = data.shape[1]
         features, self._schema = read_features(
             data, missing, self._n_threads, copy=self._copies, categories=enable_categorical
         )

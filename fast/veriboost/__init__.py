@@ -48,7 +48,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"veriboost.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'veriboost' has no attribute {name!r}")
-    home = next(module for module in map(__getattr__, _MODULES) if name in module.__all__)
+    modules = map(__getattr__, ["core", "sklearn"] if name.startswith("XGB") else _MODULES)
+    home = next(module for module in modules if name in module.__all__)
     return globals().setdefault(name, getattr(home, name))
 
 

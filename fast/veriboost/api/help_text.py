@@ -3,6 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from veriboost.objectives import METRICS, OBJECTIVES
@@ -12,14 +13,18 @@ from veriboost.settings.parsing import ALIASES
 
 def describe(name: str, spellings: Iterable[str] = (), default: Any = None) -> str:
     """Return one parameter's entry in numpydoc's form, under these names or all that it has."""
-    entry = PARAMETERS[name]
-    default = entry.default if default is None else default
+    default = PARAMETERS[name].default if default is None else default
     names = spellings or [name, *(alias for alias in ALIASES if ALIASES[alias] == name)]
     is_unset = default in (None, (), PAIRS_NOT_SET)
-    choices = {"objective": list(OBJECTIVES), "eval_metric": list(METRICS)}.get(name)
-    meaning = entry.metadata["meaning"] + (f" One of: {', '.join(choices)}." if choices else "")
     heading = ", ".join(names) + (" : optional" if is_unset else f" : default={default!r}")
-    return heading + "\n" + textwrap.indent(textwrap.fill(meaning, 84), "    ")
+    return f"{heading}\n{_meaning(name)}"
+
+
+@cache  # every estimator asks, as it is imported
+def _meaning(name: str) -> str:
+    choices = {"objective": list(OBJECTIVES), "eval_metric": list(METRICS)}.get(name)
+    listed = f" One of: {', '.join(choices)}." if choices else ""
+    return textwrap.indent(textwrap.fill(PARAMETERS[name].metadata["meaning"] + listed, 84), "    ")
 
 
 def append_section(documented: Any, title: str, entries: Iterable[str]) -> None:

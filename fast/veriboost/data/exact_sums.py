@@ -5,11 +5,14 @@ sum stays below 2**53 of those steps.
 """
 
 from collections.abc import Iterable
-from fractions import Fraction
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from veriboost.data.communicator import Communicator
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 
 def grid_step(largest: np.ndarray, n_terms: int) -> np.ndarray:
@@ -24,8 +27,10 @@ def exact_sums(groups: Iterable[np.ndarray], communicator: Communicator) -> np.n
     )
 
 
-def _exact_total(terms: np.ndarray) -> Fraction | float:
+def _exact_total(terms: np.ndarray) -> "Fraction | float":
     """Add up what lies on a grid, then what that left over on a finer one, and so on."""
+    from fractions import Fraction
+
     rest, total = terms.astype(float), Fraction(0)
     while largest := np.abs(rest).max(initial=0):
         if not np.isfinite(largest):

@@ -5,7 +5,6 @@ single value. A short column that is all at hand is simply sorted.
 """
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
 
@@ -130,6 +129,8 @@ def _map_columns(
 
     if n_threads == 1 or not SERIAL_QUANTILE_ROWS.exceeded_by(data.n_rows):
         return list(chain.from_iterable(map(apply, groups)))
+    from concurrent.futures import ThreadPoolExecutor
+
     with ThreadPoolExecutor(n_threads) as pool:
         return list(chain.from_iterable(pool.map(apply, groups)))
 

@@ -69,7 +69,17 @@ class Record:
     def __init_subclass__(cls) -> None:
         sources.digest(cls.__module__)  # now, while the files are those that were imported
         if inspect.get_annotations(cls):
-            dataclass(frozen=True, eq=False, repr=False)(cls)
+            # `dataclass` would compile methods for each class, which slows every process's start.
+            dataclass(init=False, eq=False, repr=False)(cls)
+
+    def __init__(self, *values: Any, **named: Any) -> None:
+        names = getattr(self, "__match_args__", ())
+        fields = vars(self)
+        fields.update(zip(names[: len(values)], values, strict=True))
+        for name in names[len(values) :]:
+            fields[name] = named.pop(name) if name in named else getattr(self, name)  # a default
+        if named:
+            raise TypeError(f"{type(self).__name__} has no place for {', '.join(named)}")
 
     @cached_property
     def table(self) -> Table:

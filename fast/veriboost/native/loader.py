@@ -14,7 +14,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -86,8 +86,15 @@ def _symbol(function: Callable[..., None], layouts: tuple[Layout, ...]) -> str:
 
     digests = sorted(map(sources.digest, {function.__module__, *_record_modules(layouts)}))
     compiler = (_COMPILER_DIGEST, _numba_version(), llvmlite.__version__, checks_bounds())
-    facts = (function.__module__, layouts, digests, compiler, _cpu())
+    facts = (function.__module__, _spelled(layouts), digests, compiler, _cpu())
     return f"{function.__name__}_{hashlib.sha256(repr(facts).encode()).hexdigest()[:24]}"
+
+
+def _spelled(part: Any) -> str:
+    return f"({','.join(map(_spelled, part))})" if isinstance(part, tuple) else _repr(part)
+
+
+_repr = lru_cache(None, typed=True)(repr)  # numpy is slow to spell a structured type
 
 
 def _record_modules(layouts: tuple[Layout, ...]) -> Iterable[str]:

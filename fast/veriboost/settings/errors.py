@@ -1,6 +1,5 @@
 """The error that bad input raises, and the warning that doubtful input gets."""
 
-import difflib
 import os
 import sys
 import warnings
@@ -29,6 +28,8 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 def unknown_choice(what: str, value: object, known: Iterable[str]) -> XGBoostError:
     """The choices come in order of likeness to the value, which may be misspelt."""
+    import difflib
+
     typed = str(value).lower()
     choices = sorted(known, key=lambda name: -difflib.SequenceMatcher(None, typed, name).ratio())
     return XGBoostError(f"{what} {value!r} is not supported; choose from {', '.join(choices)}.")

@@ -1,8 +1,10 @@
 """Which xgboost is installed, read from package metadata: importing it would outlast a fit."""
 
+import re
 import sys
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import warn
@@ -25,9 +27,15 @@ def installed_release() -> tuple[int, ...] | None:
         if found:
             # Distributions in one folder overwrite each other, and the last leaves its VERSION.
             stamp = Path(str(found[0].locate_file("xgboost/VERSION")))
-            version = stamp.read_text() if found[1:] and stamp.is_file() else found[0].version
+            version = stamp.read_text() if found[1:] and stamp.is_file() else _version(found[0])
             return tuple(int(part) for part in version.split(".")[:2])
     return None
+
+
+def _version(distribution: Any) -> str:
+    """The `version` attribute would import the whole `email` package to parse this one line."""
+    line = re.search(r"^Version: (.+)", distribution.read_text("METADATA") or "", re.MULTILINE)
+    return line[1] if line else distribution.version
 
 
 def installed_dialect() -> str:

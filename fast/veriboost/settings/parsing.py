@@ -1,6 +1,5 @@
 """From the parameters a user writes to checked values under one name each."""
 
-import difflib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -105,6 +104,8 @@ def _reject_or_warn(name: str, value: Any) -> None:
         warn(f"The parameter {name!r} is not used; set {_ARGUMENTS[name]} instead.")
     else:
         # xgboost only warns too, and many working scripts carry a stray parameter.
+        import difflib
+
         near = difflib.get_close_matches(name.lower(), [*NAMES, *_ARGUMENTS], n=1, cutoff=0.65)
         advice = f"; did you mean {near[0]!r}?" if near else "."
         warn(f"The parameter {name!r} is unknown and not used{advice}")

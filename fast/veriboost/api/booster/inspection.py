@@ -9,10 +9,8 @@ import numpy as np
 
 from veriboost.api.booster.learner import Learner
 from veriboost.api.inputs import columns
-from veriboost.model import dump, table
 from veriboost.model.files.atomic import Path, expanded, write_atomically
 from veriboost.model.schema import Schema
-from veriboost.model.walking import listings
 from veriboost.settings import values
 from veriboost.settings.errors import XGBoostError, invalid
 
@@ -78,8 +76,10 @@ class InspectionMixin:
         self, fmap: Path = "", with_stats: bool = False, dump_format: str = "text"
     ) -> list[str]:
         """Return each tree as "text", "json" or "dot"."""
+        from veriboost.model import dump, walking
+
         write = dump.WRITERS[values.one_of("dump_format", dump_format, dump.WRITERS)]
-        batches = listings(self._learner.model.trees, self._schema(fmap))
+        batches = walking.listings(self._learner.model.trees, self._schema(fmap))
         return [tree for listing in batches for tree in write(listing, with_stats)]
 
     def dump_model(
@@ -104,18 +104,22 @@ class InspectionMixin:
 
     def trees_to_dataframe(self, fmap: Path = "") -> Any:
         """Return a pandas frame with a row for each node. A leaf's value is under "Gain"."""
+        from veriboost.model import table
+
         return table.node_table(self._learner.model.trees, self._schema(fmap))
 
     def get_split_value_histogram(
         self, feature: str, fmap: Path = "", bins: int | None = None, as_pandas: bool = True
     ) -> Any:
         """Count one feature's thresholds: each bin's upper edge, and how many fall in it."""
+        from veriboost.model import dump, walking
+
         model, schema = self._learner.model, self._schema(fmap)
         position = next((f for f in range(model.n_features) if schema.name(f) == feature), None)
         if position is None or (schema.types and schema.types[position] == "c"):
             raise XGBoostError(f"The model has no numeric feature called {feature!r}.")
         thresholds: list[float] = []
-        for splits in (listing.splits for listing in listings(model.trees, schema)):
+        for splits in (listing.splits for listing in walking.listings(model.trees, schema)):
             chosen = (splits.features == position) & ~(splits.categorical | splits.indicator)
             chosen &= np.isfinite(splits.thresholds)
             # xgboost reads them from its text dump.

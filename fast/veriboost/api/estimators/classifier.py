@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
 from veriboost.api.booster.booster import Booster
@@ -118,6 +117,8 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         is_softmax = name == "multi:softmax"
         scores = super().predict(X, is_softmax, validate_features, base_margin, iteration_range)
         if is_softmax:
+            from scipy.special import softmax
+
             return softmax(scores, axis=1)  # as in xgboost; multi:softprob rounds otherwise
         if name == "binary:logitraw":
             scores = np.exp(-np.logaddexp(0, -scores))

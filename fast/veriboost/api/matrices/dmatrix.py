@@ -9,7 +9,6 @@ import numpy as np
 
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
-from veriboost.api.inputs.text import read_text
 from veriboost.api.matrices.data_iter import DataIter
 from veriboost.api.threads import thread_count
 from veriboost.boosting.tree_methods import hist_cuts
@@ -63,6 +62,8 @@ class DMatrix:
         in_file: dict[str, Any] = {}
         self._n_threads = thread_count(nthread)
         if isinstance(data, str | os.PathLike):
+            from veriboost.api.inputs.text import read_text
+
             data, in_file = read_text(os.fsdecode(data), self._n_threads)
             self._width_in_file = data.shape[1]
         features, self._schema = read_features(

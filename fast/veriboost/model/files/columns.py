@@ -82,11 +82,11 @@ class Run(NamedTuple):
     columns: dict[str, Any]
 
 
-@dataclass
 class StoredObjects:
     """A list of objects that has been read."""
 
-    runs: list[Run]
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self.runs = list(runs)
 
     def __len__(self) -> int:
         return sum(run.length for run in self.runs)

@@ -105,7 +105,7 @@ def with_the_same_keys(trees: StoredObjects | list[Any]) -> Iterator[TreeFields]
     """Divide a document's trees wherever their keys change."""
     if isinstance(trees, list):
         objects = [Fields(tree, f"tree {position}").content for position, tree in enumerate(trees)]
-        trees = StoredObjects(list(into_runs(objects)))
+        trees = StoredObjects(into_runs(objects))
     first = 0
     for length, columns in trees.runs:
         yield TreeFields(columns, first, np.arange(length))

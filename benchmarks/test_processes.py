@@ -15,10 +15,11 @@ DEEP_AND_WIDE = replace(WIDE, name="wide at depth 12", params={"max_depth": 12},
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in /proc")
 
 
-def test_start_up(bench):
-    works = {name: partial(fit_in_new_process, name, bench.n_threads) for name in LIBRARIES}
+@pytest.mark.parametrize(("way", "suffix"), [("XGBRegressor", ""), ("train", ", without sklearn")])
+def test_start_up(bench, way, suffix):
+    works = {name: partial(fit_in_new_process, name, bench.n_threads, way) for name in LIBRARIES}
     works["veriboost"]()
-    bench.enter("new process: import, fit 500 rows, predict", bench.race(works), {})
+    bench.enter(f"new process: import, fit 500 rows, predict{suffix}", bench.race(works), {})
 
 
 def test_first_compilation(bench, tmp_path, monkeypatch):

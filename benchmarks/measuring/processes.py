@@ -14,12 +14,18 @@ from typing import NamedTuple
 from ..work.jobs import Job
 from ..work.libraries import train
 
-_FIT_AND_PREDICT = """
+_PRELUDE = """
 import numpy as np
 import {library} as xgb
 X = np.random.default_rng(0).normal(size=(500, 10))
-xgb.XGBRegressor(n_jobs={n_threads}).fit(X, X[:, 0]).predict(X)
 """
+FIT_AND_PREDICT = {
+    "XGBRegressor": "xgb.XGBRegressor(n_jobs={n_threads}).fit(X, X[:, 0]).predict(X)",
+    "train": (
+        "booster = xgb.train(dict(nthread={n_threads}), xgb.DMatrix(X, X[:, 0]), 100)\n"
+        "booster.predict(xgb.DMatrix(X))"
+    ),
+}
 
 
 class Cost(NamedTuple):
@@ -27,8 +33,8 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def fit_in_new_process(library: str, n_threads: int) -> None:
-    script = _FIT_AND_PREDICT.format(library=library, n_threads=n_threads)
+def fit_in_new_process(library: str, n_threads: int, way: str = "XGBRegressor") -> None:
+    script = (_PRELUDE + FIT_AND_PREDICT[way]).format(library=library, n_threads=n_threads)
     subprocess.run([sys.executable, "-c", script], check=True)
 
 

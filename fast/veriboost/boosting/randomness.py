@@ -34,8 +34,9 @@ class Randomness:
         and may do so in hexadecimal.
         """
         parts = text.split()
+        base = 10 if "".join(parts).isdecimal() else 16
         try:
-            words = [int(part, 10 if "".join(parts).isdecimal() else 16) for part in parts]
+            words = [int(part, base) for part in parts]
         except ValueError:
             words = []
         position = words.pop() if len(words) == GENERATOR_SIZE else _WORDS

@@ -6,7 +6,7 @@ from typing import Any, Self, SupportsIndex
 
 import numpy as np
 
-from veriboost.api.booster import configuration, evaluation
+from veriboost.api.booster import evaluation
 from veriboost.api.booster.inspection import InspectionMixin
 from veriboost.api.booster.learner import Learner
 from veriboost.api.booster.predictor import ALL_ROUNDS
@@ -208,11 +208,15 @@ class Booster(InspectionMixin):
 
     def save_config(self) -> str:
         """Return the parameters and the random generator, as JSON in xgboost's layout."""
-        return configuration.write_config(self._learner.now)
+        from veriboost.api.booster.configuration import write_config
+
+        return write_config(self._learner.now)
 
     def load_config(self, config: str) -> None:
         """Take the parameters and the random generator from either library's `save_config`."""
-        self._learner.change(lambda now: configuration.with_config(now, text("config", config)))
+        from veriboost.api.booster.configuration import with_config
+
+        self._learner.change(lambda now: with_config(now, text("config", config)))
 
     def reset(self) -> Self:
         """Release the training data and all that was derived from it."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
+from veriboost.api.inputs.sparse import without_missing
 from veriboost.api.matrices.data_iter import DataIter
 from veriboost.api.threads import thread_count
 from veriboost.boosting.tree_methods import hist_cuts
@@ -149,12 +150,13 @@ class DMatrix:
         from scipy.sparse import csr_matrix
 
         features = in_one_array(self._data.features)
-        if isinstance(features, SparseRows):
-            parts = features.values, features.columns, features.starts
-            return csr_matrix(parts, features.shape, copy=True)
-        present = ~np.isnan(features)
-        starts = np.concatenate([[0], present.sum(axis=1).cumsum()])
-        return csr_matrix((features[present], present.nonzero()[1], starts), features.shape)
+        if not isinstance(features, SparseRows):
+            n_rows, width = features.shape
+            starts, cells = np.arange(n_rows + 1) * width, features.ravel()
+            indices = np.tile(np.arange(width, dtype=np.int32), n_rows)
+            features = without_missing(SparseRows(starts, indices, cells, (n_rows, width)), None)
+        parts = features.values, features.columns, features.starts
+        return csr_matrix(parts, features.shape, copy=True)
 
     def get_quantile_cut(self) -> tuple[np.ndarray, np.ndarray]:
         """Return where each feature starts, and its lower bound followed by its `hist` cuts.

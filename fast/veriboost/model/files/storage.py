@@ -1,4 +1,7 @@
-"""Models as bytes, in memory or on disk."""
+"""Models as bytes, in memory or on disk.
+
+The readers and writers are imported when needed, since they would slow every process's start.
+"""
 
 import io
 import os
@@ -7,18 +10,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from veriboost.model.ensemble import Model
-from veriboost.model.files import json_text, ubjson
 from veriboost.model.files.atomic import Path, expanded, write_atomically
 from veriboost.model.files.fields import MAX_FILE_BYTES
-from veriboost.model.files.reading import read_model
-from veriboost.model.files.writing import write_model
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError, invalid
 from veriboost.settings.values import one_of
 
 Source = Path | bytes | bytearray | memoryview
-
-_ENCODERS = {"json": json_text.encode, "ubj": ubjson.encode}
 
 
 def to_bytes(model: Model, encoding: str) -> bytes:
@@ -35,7 +33,11 @@ def to_bytearray(model: Model, encoding: str) -> bytearray:
 
 
 def _pieces(model: Model, encoding: str) -> Iterator[bytes]:
-    encode = _ENCODERS[one_of("The model format", encoding, _ENCODERS)]
+    from veriboost.model.files import json_text, ubjson
+    from veriboost.model.files.writing import write_model
+
+    encoders = {"json": json_text.encode, "ubj": ubjson.encode}
+    encode = encoders[one_of("The model format", encoding, encoders)]
     try:
         yield from encode(write_model(model))
     except UnicodeEncodeError as error:
@@ -50,6 +52,8 @@ def save(model: Model, path: Path) -> None:
 
 def load(source: Source, default_dialect: Dialect) -> Model:
     """Read either encoding, whatever the file is called."""
+    from veriboost.model.files.reading import read_model
+
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise invalid("The model to load", "a file name or a file's bytes", source)
     path = None if isinstance(source, bytes | bytearray | memoryview) else expanded(source)
@@ -74,6 +78,8 @@ def _content(source: Any) -> bytes:
 
 
 def _decode(raw: bytes) -> Any:
+    from veriboost.model.files import json_text, ubjson
+
     if not raw:
         raise XGBoostError("the file is empty.")
     if raw.startswith(pickle.PROTO):

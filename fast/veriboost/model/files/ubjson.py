@@ -281,7 +281,7 @@ class _Cursors:
 
     def objects(self, depth: int) -> dict[str, Any]:
         self.expect(b"{")
-        columns = {}
+        columns: dict[str, Any] = {}
         while self.raw[self.at[0]] != ord("}"):
             self.one.at = int(self.at[0])
             key = self.one.text()

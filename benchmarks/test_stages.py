@@ -12,7 +12,7 @@ from .work.jobs import DENSE, WIDE
 from .work.libraries import train
 
 STAGES = {
-    "sketch": ("sketch_columns",),
+    "sketch": ("survey_columns", "close_survey", "sketch_columns"),
     "binning": ("bin_values", "lay_out_tiles"),
     "gradients": ("logistic_gradients", "take_rows"),
     "histograms": ("build_chunk", "add_chunks"),

@@ -12,6 +12,7 @@ from veriboost.data.cuts import Cuts, plain_cuts, sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.quantiles import true_quantile_cuts
 from veriboost.data.reading import row_weights
+from veriboost.data.rebinning import Rebinner
 from veriboost.data.zero_copy import ZeroCopyArray
 from veriboost.growers.rules import adds_in_order
 from veriboost.growers.searches import SplitSearch, column_search, histogram_search
@@ -86,6 +87,7 @@ class TreeMethod:
         cuts: Cuts | None = None,
     ) -> None:
         self._data, self._params, self._dialect, self._n_threads = data, params, dialect, n_threads
+        self._rebinner = Rebinner(data, n_threads)
         self.cuts = cuts  # that every tree uses
         if params.tree_method == "hist":
             self.cuts = hist_cuts(data, params, dialect, n_threads)
@@ -129,7 +131,7 @@ class TreeMethod:
             blocks = binned_blocks(sorted_blocks(data, n_threads), cuts, n_threads)
             return column_search(tree, blocks, kept, n_threads, cuts)
         if not lasting:
-            return histogram_search(tree, bin_dataset(data, cuts, n_threads, bundle=False))
+            return histogram_search(tree, self._rebinner.bin(cuts))
         return histogram_search(tree, self._lasting_bins(cuts), distributed=bool(shard_of(data)))
 
     def _lasting_bins(self, cuts: Cuts) -> BinnedData:

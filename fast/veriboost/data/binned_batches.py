@@ -9,12 +9,13 @@ import numpy as np
 
 from veriboost.data.batches import Batches, count_all_rows
 from veriboost.data.bins import BinnedData, bin_values, code_type, dense_bins, describe_features
-from veriboost.data.cuts import Cuts, collect_cuts, columns_per_task
+from veriboost.data.cuts import Cuts, collect_cuts, survey_batches
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.kernels.cuts import streaming
 from veriboost.kernels.cuts.results import CutResults
 from veriboost.kernels.growing.state import NO_NODE
+from veriboost.kernels.readers import Columns
 from veriboost.kernels.sorting import pair_keys
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
@@ -99,19 +100,23 @@ def streamed_cuts(
     assert isinstance(batches, Batches)
     lengths = np.full(data.n_features, data.n_rows)
     results = CutResults(lengths, categorical_flags(data), max_bin, dialect.cuts_by_pruning)
-    group_size = columns_per_task(data, n_threads)
-    sketch = streaming.Sketch(results, data.n_rows, group_size, n_threads, resident=True)
+    is_weighted = bool((weights != 1).any())
 
-    def run(stage: int, batch: np.ndarray, weights: np.ndarray) -> None:
-        columns = read_columns(Dataset(batch))[0]
-        job = streaming.sketch_columns(stage, columns, weights, sketch)
-        get_pool(n_threads).run(job, -(-data.n_features // group_size))
-
-    for stage in (streaming.SURVEY, streaming.FEED):
+    def read() -> Iterator[tuple[Columns, np.ndarray | None]]:
         for rows, batch in batches:
-            run(stage, batch, weights[rows])
+            yield read_columns(Dataset(batch))[0], weights[rows] if is_weighted else None
             del batch
-    run(streaming.FINISH, np.empty((0, data.n_features), np.float32), weights)
+
+    features = survey_batches(results, read(), data.n_rows, n_threads)
+    if len(features):
+        n_tasks, pool = min(len(features), 2 * n_threads), get_pool(n_threads)
+        sketch = streaming.Sketch(results, features, n_tasks, n_threads, is_weighted, resident=True)
+        for batch in read():
+            pool.run(streaming.sketch_columns(streaming.FEED, *batch, sketch), n_tasks)
+            del batch
+        no_rows = read_columns(Dataset(np.empty((0, data.n_features), np.float32)))[0]
+        given = weights if is_weighted else None
+        pool.run(streaming.sketch_columns(streaming.FINISH, no_rows, given, sketch), n_tasks)
     return collect_cuts(results)
 
 
@@ -126,7 +131,11 @@ def batch_codes(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:
     dtype = code_type(np.diff(cuts.starts) + _has_missing(data, cuts))
     table = np.empty(batches.shape[::-1], dtype)
     for rows, batch in batches:
-        table[:, rows] = bin_values(Dataset(batch), cuts, dtype, n_threads).reshape(len(table), -1)
+        found = bin_values(Dataset(batch), cuts, dtype, n_threads).reshape(len(table), -1)
+        if found.shape == table.shape:
+            table = found  # the only batch; the memory set aside was never touched
+        else:
+            table[:, rows] = found
         del batch
     kept[:] = [_Codes(table, cuts, categorical_flags(data))]  # the old ones outlast a failure
     return table

@@ -98,7 +98,8 @@ def bin_values(data: Dataset, cuts: Cuts, dtype: np.dtype, n_threads: int) -> np
     columns, starts = read_columns(data)
     codes = np.empty(starts[-1], dtype)
     task_rows = data.n_rows if isinstance(columns, SparseColumns) else binning.TASK_ROWS
-    job = binning.bin_values(columns, binning.Binning(task_rows, cuts.starts, cuts.values, codes))
+    work = binning.Binning(task_rows, cuts.starts, cuts.values, codes, n_threads)
+    job = binning.bin_values(columns, work)
     n_tasks = -(-data.n_rows // max(task_rows, 1)) * -(-data.n_features // binning.TASK_FEATURES)
     get_pool(n_threads).run(job, n_tasks)
     return codes

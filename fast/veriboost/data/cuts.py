@@ -1,5 +1,6 @@
 """Finding each feature's cuts, by the streaming sketch or the sorted one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,16 +8,17 @@ import numpy as np
 from veriboost.data.blocks import sorted_blocks
 from veriboost.data.dataset import Dataset
 from veriboost.data.reading import categorical_flags, read_columns, row_weights
-from veriboost.kernels.cuts import streaming
+from veriboost.kernels.cuts import streaming, survey
 from veriboost.kernels.cuts.presorted import SortedSketch, sketch_blocks
 from veriboost.kernels.cuts.results import CutResults, close_gaps
-from veriboost.kernels.readers import DenseMatrix
+from veriboost.kernels.cuts.summaries import ENTRY
+from veriboost.kernels.readers import Columns, DenseMatrix
+from veriboost.kernels.tasks import count_row_tasks
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.thresholds import LONE_SKETCH_COLUMNS
 
 _MARGIN = np.float32(1e-5)
-_COLUMNS_PER_LINE = 16  # of a row-major matrix, in one cache line
+COLUMNS_PER_LINE = 16  # of a row-major matrix, in one cache line
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,51 @@ def streaming_cuts(
 ) -> Cuts:
     """Return the cuts of the streaming sketch, which takes the rows in their order."""
     columns, starts = read_columns(data)
-    lengths = np.diff(starts)
-    results = CutResults(lengths, categorical_flags(data), max_bin, dialect.cuts_by_pruning)
-    is_by_row = isinstance(columns, DenseMatrix) and columns.column_step == 1
-    in_groups = is_by_row or LONE_SKETCH_COLUMNS.exceeded_by(data.n_features)
-    size = columns_per_task(data, n_threads) if in_groups else 1
-    sketch = streaming.Sketch(results, int(lengths.max()), size, n_threads, resident=False)
-    stages = streaming.SURVEY | streaming.FEED | streaming.FINISH
-    job = streaming.sketch_columns(stages, columns, weights, sketch)
-    get_pool(n_threads).run(job, -(-data.n_features // size))
+    results = CutResults(np.diff(starts), categorical_flags(data), max_bin, dialect.cuts_by_pruning)
+    given = weights if (weights != 1).any() else None
+    features = survey_batches(results, [(columns, given)], data.n_rows, n_threads)
+    if len(features):
+        is_by_row = isinstance(columns, DenseMatrix) and columns.column_step == 1
+        n_tasks = count_sketch_tasks(results, len(features), n_threads, is_by_row)
+        sketch = streaming.Sketch(results, features, n_tasks, n_threads, given is not None, False)
+        stages = streaming.COUNT * sketch.can_count() | streaming.FEED | streaming.FINISH
+        job = streaming.sketch_columns(stages, columns, given, sketch)
+        get_pool(n_threads).run(job, n_tasks)
     return collect_cuts(results)
+
+
+def survey_batches(
+    results: CutResults,
+    batches: Iterable[tuple[Columns, np.ndarray | None]],
+    n_rows: int,
+    n_threads: int,
+) -> np.ndarray:
+    """Survey batches with their weights, and return the features that need a sketch."""
+    n_feature_tasks, pool = -(-len(results.columns) // survey.TASK_FEATURES), get_pool(n_threads)
+    n_parts = min(count_row_tasks(n_rows), -(-2 * n_threads // max(n_feature_tasks, 1)))
+    found = survey.Survey(results, n_parts, n_threads)
+    for batch in batches:
+        pool.run(survey.survey_columns(*batch, found), n_feature_tasks * n_parts)
+        del batch
+    pool.run(survey.close_survey(found), n_feature_tasks)
+    return np.flatnonzero(found.has_many & ~results.categorical)
+
+
+def count_sketch_tasks(
+    results: CutResults, n_sketched: int, n_threads: int, is_by_row: bool
+) -> int:
+    """Return how many tasks share the sketched columns.
+
+    Neighbours in a row share cache lines, so they are read together. Their levels then take no more
+    than half the memory that the codes of the table will take afterwards.
+    """
+    if not is_by_row:
+        return n_sketched
+    n_present = results.columns["n_present"]
+    size, n_levels = results.stream_size(int(n_present.max()))
+    affordable = int(n_present.sum()) // (2 * n_threads * size * (n_levels + 1) * ENTRY.itemsize)
+    per_task = min(max(affordable, 1), COLUMNS_PER_LINE)
+    return min(n_threads * -(-n_sketched // (n_threads * per_task)), n_sketched)
 
 
 def sorted_cuts(
@@ -80,11 +117,6 @@ def sorted_cuts(
     job = sketch_blocks(SortedSketch(blocks, weights, max_bin, n_threads), results)
     get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
     return collect_cuts(results)
-
-
-def columns_per_task(data: Dataset, n_threads: int) -> int:
-    """Return how many neighbouring columns to read together, while leaving each thread some."""
-    return int(np.clip(data.n_features // (2 * n_threads), 1, _COLUMNS_PER_LINE))
 
 
 def collect_cuts(results: CutResults) -> Cuts:

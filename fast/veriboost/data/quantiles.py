@@ -11,7 +11,7 @@ from itertools import chain
 import numpy as np
 
 from veriboost.data.batches import Batches, communicator_of, count_all_rows
-from veriboost.data.cuts import Cuts, collect_cuts, columns_per_task
+from veriboost.data.cuts import COLUMNS_PER_LINE, Cuts, collect_cuts
 from veriboost.data.dataset import Dataset
 from veriboost.data.exact_sums import grid_step
 from veriboost.data.reading import categorical_flags, read_columns
@@ -120,7 +120,7 @@ def _search_batches(
 def _map_columns(
     function: Callable[[Column], Tally], data: Dataset, steps: np.ndarray, n_threads: int
 ) -> list[Tally]:
-    size = columns_per_task(data, n_threads)
+    size = _columns_per_task(data, n_threads)
     groups = [range(data.n_features)[first:][:size] for first in range(0, data.n_features, size)]
     columns = read_columns(data)[0]
 
@@ -161,3 +161,8 @@ def _as_cuts(chosen: list[Tally], categorical: np.ndarray, max_bin: int) -> Cuts
         column["n_cuts"], column["n_present"] = len(cuts), cells.n_present
         column["greatest"] = column["largest"] = cells.greatest if cells.n_present else 0
     return collect_cuts(results)
+
+
+def _columns_per_task(data: Dataset, n_threads: int) -> int:
+    """Return how many neighbouring columns to read together, while leaving each thread some."""
+    return int(np.clip(data.n_features // (2 * n_threads), 1, COLUMNS_PER_LINE))

@@ -23,6 +23,7 @@ class ZeroCopyArray(BinnedBatches):
     """A user's array of numeric features, as one batch that is checked before each reading."""
 
     is_intact: Callable[[], bool]
+    hand_back: Callable[[], None]  # says that the owner may change the array from now on
     allows_bundles = True
 
     def for_trees(self, nodes: np.ndarray) -> Batches:
@@ -30,11 +31,14 @@ class ZeroCopyArray(BinnedBatches):
 
 
 def wrap_without_copy(table: np.ndarray, n_threads: int) -> ZeroCopyArray:
-    """Wrap the array. The caller fills in `n_present`, which sketching finds anyway."""
-    digest = _digest(table, n_threads)
+    """Wrap the array. The caller fills in `n_present`, and then calls `hand_back`."""
+    digests: list[bytes] = []
+
+    def hand_back() -> None:
+        digests.append(_digest(table, n_threads))
 
     def is_intact() -> bool:
-        return _digest(table, n_threads) == digest
+        return all(_digest(table, n_threads) == digest for digest in digests)
 
     def read() -> list[np.ndarray]:
         if not is_intact():
@@ -45,7 +49,9 @@ def wrap_without_copy(table: np.ndarray, n_threads: int) -> ZeroCopyArray:
         return [table]
 
     n_present, largest = np.zeros((2, table.shape[1]), np.int64)
-    return ZeroCopyArray(table.shape, read, n_present, largest, is_intact=is_intact)
+    return ZeroCopyArray(
+        table.shape, read, n_present, largest, is_intact=is_intact, hand_back=hand_back
+    )
 
 
 def _digest(table: np.ndarray, n_threads: int) -> bytes:

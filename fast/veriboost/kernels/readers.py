@@ -8,8 +8,12 @@ import numpy as np
 
 from veriboost.kernels.sorting import count_at_most
 from veriboost.kernels.tasks import part
-from veriboost.native.kernel import inlined, kernel
+from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
+from veriboost.native.primitives import copy, transpose
+
+# A block holds some cells of a few columns, one column after another, and fits the nearest cache.
+BLOCK_FEATURES, BLOCK_ROWS = 8, 256
 
 
 class DenseMatrix(Record):
@@ -39,6 +43,24 @@ class DenseMatrix(Record):
     def row(self, feature: int, index: int) -> int:
         """Return the row of one cell of a column."""
         return index
+
+    @inlined
+    def column(self, feature: int) -> tuple[np.ndarray, int]:
+        """Return values that begin with a column's first cell, and the step to its next."""
+        return self.values[min(feature * self.column_step, len(self.values)) :], self.row_step
+
+    @compiled
+    def read_block(self, first: int, last: int, start: int, stop: int, block: np.ndarray) -> None:
+        """Copy some rows of the features from `first` that fit, short of `last`. Writes `block`."""
+        values, step, row = self.values, self.row_step, start
+        if self.column_step == 1:
+            while row + 8 <= stop and (row + 7) * step + first + 8 <= len(values):
+                transpose(values[row * step + first :], step, block, row - start)
+                row += 8
+        for place in range(min(BLOCK_FEATURES, last - first) if row < stop else 0):
+            column, target = self.column(first + place)[0], block[place]
+            for i in range(row, stop):
+                target[i - start] = column[i * step]
 
     @inlined
     def gather(
@@ -76,6 +98,18 @@ class SparseColumns(Record):
     def row(self, feature: int, index: int) -> int:
         """Return the row of one cell of a column."""
         return self.rows[self.starts[feature] + index]
+
+    @inlined
+    def column(self, feature: int) -> tuple[np.ndarray, int]:
+        """Return values that begin with a column's first cell, and the step to its next."""
+        return self.values[self.starts[feature] :], 1
+
+    @compiled
+    def read_block(self, first: int, last: int, start: int, stop: int, block: np.ndarray) -> None:
+        """Copy what cells there are from `start` to `stop`, as a dense matrix does."""
+        for place in range(min(BLOCK_FEATURES, last - first)):
+            column, length = self.column(first + place)[0], self.length(first + place)
+            copy(column[min(start, length) : min(stop, length)], block[place])
 
 
 class CompressedRows(Record):

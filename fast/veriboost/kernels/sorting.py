@@ -10,14 +10,15 @@ import numpy as np
 
 from veriboost.native.kernel import compiled, inlined
 from veriboost.native.layout import Record
-from veriboost.native.primitives import Vector, clear, copy, count_true, load, reinterpret, where
+from veriboost.native.primitives import Vector, clear, copy, reinterpret, where
 from veriboost.settings.thresholds import INSERTION_SORT_ENTRIES, NARROW_DIGIT_ENTRIES
 
 _LOW_HALF = 2**32 - 1
 _MAGNITUDE = 2**31 - 1
 _INSERTION_LIMIT, _NARROW_DIGIT_LIMIT = INSERTION_SORT_ENTRIES.limit, NARROW_DIGIT_ENTRIES.limit
-SORT_COUNTERS = 2**11  # the size of the scratch array that `sort_entries` counts digits in
-GROUP = 16  # one vector comparison picks among this many values
+_WIDE_DIGIT_BITS = 11
+SORT_COUNTERS = 3 * 2**_WIDE_DIGIT_BITS  # the size of the array that `sort_entries` counts in
+HASH_FACTOR = 0x2545F4914F6CDD1D  # the high bits of a key times this are its hash
 
 
 @inlined
@@ -73,16 +74,6 @@ def count_at_most(rising: np.ndarray, value: Any) -> int:
     return low + (size > 0 and rising[low] <= value)
 
 
-@inlined
-def count_by_groups(group_ends: Vector, rising: np.ndarray, value: np.float32) -> int:
-    """Do what `count_at_most` does for fewer than GROUP² values, in two vector comparisons.
-
-    `rising` is padded with infinity to whole groups, and `group_ends` has the last of each group.
-    """
-    start = GROUP * count_true(group_ends <= value)
-    return start + count_true(load(rising, start, GROUP) <= value)
-
-
 class Sorter(Record):
     """The scratch arrays of `sort_entries`, one row for each thread."""
 
@@ -106,11 +97,17 @@ def sort_entries(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) -
     if count <= _INSERTION_LIMIT:
         _insertion_sort(entries)
         return
-    digit_bits, n_digits = (11, 3) if count > _NARROW_DIGIT_LIMIT else (8, 4)
+    digit_bits, n_digits = (_WIDE_DIGIT_BITS, 3) if count > _NARROW_DIGIT_LIMIT else (8, 4)
+    clear(counters[: n_digits << digit_bits])
+    if n_digits == 3:  # each call has constants, so that its loop over the digits is unrolled
+        _count_digits(entries, _WIDE_DIGIT_BITS, 3, counters)
+    else:
+        _count_digits(entries, 8, 4, counters)
     source, target = entries, spare[:count]
     in_spare = False
     for digit in range(n_digits):
-        if _distribute(source, target, 32 + digit * digit_bits, counters[: 1 << digit_bits]):
+        own = counters[digit << digit_bits :][: 1 << min(digit_bits, 32 - digit * digit_bits)]
+        if _distribute(source, target, 32 + digit * digit_bits, own, digit == n_digits - 1):
             source, target = target, source
             in_spare = not in_spare
     if in_spare:
@@ -129,17 +126,26 @@ def _insertion_sort(entries: np.ndarray) -> None:
 
 
 @inlined
-def _distribute(source: np.ndarray, target: np.ndarray, shift: int, counters: np.ndarray) -> bool:
+def _count_digits(
+    entries: np.ndarray, digit_bits: int, n_digits: int, counters: np.ndarray
+) -> None:
+    """Count the values of every digit of the keys in one pass. Writes `counters`."""
+    for i in range(len(entries)):
+        key = entry_key(entries[i]) & _LOW_HALF
+        for digit in range(n_digits):
+            value = (key >> (digit * digit_bits)) & ((1 << digit_bits) - 1)
+            counters[(digit << digit_bits) + value] += 1
+
+
+@inlined
+def _distribute(
+    source: np.ndarray, target: np.ndarray, shift: int, counters: np.ndarray, has_sign: bool
+) -> bool:
     """Do one pass of the radix sort, unless all entries share the digit. Return whether it did.
 
-    Writes `target` and `counters`.
+    `counters` has the count of each value of the digit. Writes `target` and `counters`.
     """
-    mask = len(counters) - 1
-    flip = (2**31 >> (shift - 32)) & mask  # the sign bit, if it is in this digit
-    mask &= _LOW_HALF >> (shift - 32)
-    clear(counters)
-    for i in range(len(source)):
-        counters[(source[i] >> shift) & mask] += 1
+    mask, flip = len(counters) - 1, has_sign * (len(counters) >> 1)
     if counters[(source[0] >> shift) & mask] == len(source):
         return False
     place = 0

@@ -44,6 +44,10 @@ def look_up(table: np.ndarray, picks: Vector) -> Vector:
     """Return `table[picks]`, for float32 and int32. Both lengths are multiples of 16."""
 
 
+def transpose(source: np.ndarray, step: int, target: np.ndarray, start: int) -> None:
+    """Set `target[j, start + i]` to `source[i * step + j]`, for each i and j below 8."""
+
+
 def bits(mask: Vector) -> Any:
     """Return an integer whose bit i is lane i of the mask."""
 

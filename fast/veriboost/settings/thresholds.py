@@ -48,7 +48,7 @@ DECODED_CELLS = Threshold("bins decoded in batches", 2**20, least=64)
 # Sorting and sketching the columns.
 INSERTION_SORT_ENTRIES = Threshold("a radix sort", 40, least=None)
 NARROW_DIGIT_ENTRIES = Threshold("a radix sort by wide digits", 1500, least=None)
-LONE_SKETCH_COLUMNS = Threshold("columns sketched in groups", 1024)
+UNCOUNTED_LEVELS = Threshold("a sketch that first tries counting values", 3)
 SORTED_QUANTILE_ROWS = Threshold("quantiles found without sorting", 2**17)
 # On fewer rows, threads only fight for the GIL.
 SERIAL_QUANTILE_ROWS = Threshold("quantiles found on threads", 2**14)

@@ -65,6 +65,8 @@ class QuantileDMatrix(DMatrix):
             if isinstance(self._data.features, ZeroCopyArray):
                 self._data.features.n_present[:] = cuts.n_present
             batch_codes(self._data, cuts, self._n_threads)
+        if isinstance(self._data.features, ZeroCopyArray):
+            self._data.features.hand_back()
 
     def _read(self, iterator: DataIter, arguments: dict[str, Any]) -> None:
         options = {name: arguments.pop(name) for name in _FOR_EVERY_BATCH if name in arguments}

@@ -43,6 +43,15 @@ def run_of(column: np.ndarray, key: int) -> tuple[int, int]:
     return below, count_at_most(column, make_entry(key, -1))
 
 
+@inlined
+def run_around(column: np.ndarray, position: int) -> tuple[int, int]:
+    """Return the start and stop of the entries that have the same key as this one."""
+    key = entry_key(column[position])
+    is_first = position == 0 or entry_key(column[position - 1]) != key
+    is_last = position + 1 == len(column) or entry_key(column[position + 1]) != key
+    return (position, position + 1) if is_first and is_last else run_of(column, key)
+
+
 @kernel
 def sort_columns(task: int, thread: int, columns: Columns, blocks: Blocks, sorter: Sorter) -> None:
     """Sort the present values of one task's columns.

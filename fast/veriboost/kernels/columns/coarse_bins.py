@@ -5,7 +5,7 @@ These bins decide nothing about a split. They only let `screening` pass over man
 
 import numpy as np
 
-from veriboost.kernels.columns.blocks import Blocks, run_of
+from veriboost.kernels.columns.blocks import Blocks, run_around
 from veriboost.kernels.sorting import entry_key, entry_payload
 from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import compiled, inlined, kernel
@@ -81,7 +81,7 @@ def _divide_column(bins: CoarseBins, feature: int) -> int:
 def _end_of_bin(column: np.ndarray, start: int, n_bins_left: int) -> int:
     """Return where a bin ends. Equal keys stay together, and a long run of them has its own bin."""
     size = ceil_divide(len(column) - start, n_bins_left)
-    run_start, run_stop = run_of(column, entry_key(column[start + size - 1]))
+    run_start, run_stop = run_around(column, start + size - 1)
     return run_start if run_start > start and run_stop - run_start >= size else run_stop
 
 

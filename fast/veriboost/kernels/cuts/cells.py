@@ -6,7 +6,7 @@ as whole numbers, and are all 1 if the array is empty. `data.quantiles` has the 
 
 import numpy as np
 
-from veriboost.kernels.sorting import key_of
+from veriboost.kernels.sorting import HASH_FACTOR, key_of
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import Vector, clear
@@ -28,7 +28,7 @@ def weigh_cells(
 @inlined
 def _mark_of(key: Vector, bits: int) -> Vector:
     """Hash a key's cell to a place among the marks."""
-    return ((key >> bits) * 0x2545F4914F6CDD1D >> (64 - _MARK_BITS)) & (2**_MARK_BITS - 1)
+    return ((key >> bits) * HASH_FACTOR >> (64 - _MARK_BITS)) & (2**_MARK_BITS - 1)
 
 
 class Sieve(Record):

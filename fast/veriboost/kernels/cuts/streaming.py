@@ -1,53 +1,80 @@
 """The streaming sketch of hist: rows enter in order, and summaries carry upward like binary digits.
 
-It reads the data twice. The survey counts each column's values, which fixes the sketch's size, and
-collects them if they are few enough to be the cuts themselves. Other columns are then fed to the
-sketch: their values fill a buffer, and each full buffer is summarised and merged into the levels.
+A column's values fill a buffer, and each full buffer is summarised and merged into the levels. The
+sizes of both come from the survey, which has read the data before.
+
+If a column has no more distinct values than a level holds, nothing is pruned, and the result is
+its exact summary. Where ranks do not round, that is found sooner by counting the values.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from veriboost.kernels.cuts.merging import PADDING, Merger
 from veriboost.kernels.cuts.results import CutResults
-from veriboost.kernels.cuts.summaries import ENTRY, merge, prune, set_entry
+from veriboost.kernels.cuts.summaries import ENTRY, prune, set_entry
 from veriboost.kernels.cuts.ties import sort_weighted, weight_of
 from veriboost.kernels.readers import Columns
-from veriboost.kernels.sorting import Sorter, entry_key, key_of, make_entry, value_of
+from veriboost.kernels.sorting import (
+    HASH_FACTOR,
+    Sorter,
+    entry_key,
+    entry_payload,
+    key_of,
+    make_entry,
+    value_of,
+)
+from veriboost.kernels.tasks import part
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, struct
-from veriboost.native.primitives import clear, copy, reinterpret
+from veriboost.native.primitives import clear, copy, prefetch, reinterpret, view
+from veriboost.settings.thresholds import UNCOUNTED_LEVELS
 
-SURVEY, FEED, FINISH = 1, 2, 4  # stages, which one job may combine
-_MAX_FEW = 256
-_HASH_BITS = 11
-_HASH_SLOTS = 2**_HASH_BITS
-_NAN_KEY = 2**31 - 1  # no value has it, so a key stored relative to it is never 0
-_BLOCK_ROWS = 512  # neighbouring columns share cache lines, so they advance together
-_STATE = struct(n_distinct=np.int64, n_buffered=np.int64)
+COUNT, FEED, FINISH = 1, 2, 4  # stages, which one job may combine
+_NO_KEY = 2**31 - 1  # no value has it
+_BLOCK_ROWS = 256  # neighbouring columns share cache lines, so they advance together
+_ROWS_AHEAD = 48
+_EXACT_COUNTS = 2**24  # float32 holds every whole number up to this
+_SLOTS_PER_VALUE = 6  # of the table of counts: as much as three levels
+_STATE = struct(stage=np.int64, n_buffered=np.int64)
+_ZERO = np.float32(0)
 
 
 class Sketch(Record):
-    """The state of the columns being sketched, one slot each, and each thread's scratch space.
+    """The state of the `features` being sketched, one slot each, and each thread's scratch space.
 
-    A task takes `group_size` columns. If they are `resident`, every column has a slot of its own,
-    which lasts from batch to batch. Otherwise each thread reuses the slots of one group.
+    If the features are `resident`, each has a slot of its own, which lasts from batch to batch.
+    Otherwise each thread reuses the slots of one task.
     """
 
     def __init__(
-        self, results: CutResults, longest: int, group_size: int, n_threads: int, resident: bool
+        self,
+        results: CutResults,
+        features: np.ndarray,
+        n_tasks: int,
+        n_threads: int,
+        is_weighted: bool,
+        resident: bool,
     ) -> None:
+        longest = int(results.columns["n_present"][features].max())
         size, n_levels = results.stream_size(longest)
-        n_slots = len(results.columns) if resident else n_threads * group_size
-        buffer_size = max(min(2 * size, longest), _MAX_FEW) + 1
-        self.results, self.group_size, self.resident = results, group_size, resident
+        self.results, self.features, self.resident = results, features, resident
+        self.n_tasks, self.task_size = n_tasks, -(-len(features) // n_tasks)
+        n_slots = len(features) if resident else n_threads * self.task_size
+        buffer_size = min(2 * size, longest)
+        self.buffers = np.empty((n_slots, buffer_size + 1), np.int64)  # the payloads are weights
         self.states = np.zeros(n_slots, _STATE)
-        self.distinct = np.zeros((n_slots, _HASH_SLOTS), np.int32)  # a hash set of keys
-        self.buffers = np.empty((n_slots, buffer_size), np.int64)  # the payloads are weights
-        self.levels = np.empty((n_slots, n_levels + 2, size + 1), ENTRY)
+        self.levels = np.empty((n_slots, n_levels + 2, size + PADDING), ENTRY)
         self.level_sizes = np.zeros((n_slots, n_levels + 2), np.int64)
-        self.summaries = np.empty((n_threads, 2, buffer_size + 1), ENTRY)
-        self.sorter = Sorter(n_threads, 2 * buffer_size)
+        self.summaries = np.empty((n_threads, 2, buffer_size + PADDING), ENTRY)
+        self.sorter = Sorter(n_threads, (1 + is_weighted) * buffer_size)
+        self.merger = Merger(n_threads, size, rounds=is_weighted or longest > _EXACT_COUNTS)
+
+    def can_count(self) -> bool:
+        """Say whether counting is right, and the columns are long enough for a try to pay."""
+        is_long = UNCOUNTED_LEVELS.exceeded_by(self.levels.shape[1] - 2)
+        return is_long and not self.merger.rounds
 
 
 class Stream(NamedTuple):
@@ -56,183 +83,193 @@ class Stream(NamedTuple):
     feature: int
     slot: int
     thread: int
+    size: int  # the most entries that a level keeps
 
 
 @kernel
 def sketch_columns(
-    task: int, thread: int, stages: int, columns: Columns, weights: np.ndarray, sketch: Sketch
+    task: int,
+    thread: int,
+    stages: int,
+    columns: Columns,
+    weights: np.ndarray | None,
+    sketch: Sketch,
 ) -> None:
-    """Take one group of columns through the stages. Empty `weights` are all 1.
+    """Take one task's columns through the stages. Without `weights`, all are 1.
 
     Writes `sketch`, and with it `sketch.results`. Reference: `method.boosting.sketch_columns`,
     `releases.cuts.streaming_edges_by_rank`, `releases.cuts.streaming_edges_by_pruning`.
     """
-    first = task * sketch.group_size
-    features = range(first, min(first + sketch.group_size, len(sketch.results.columns)))
-    to_slot = 0 if sketch.resident else thread * sketch.group_size - first
-    longest = 0
-    for feature in features:
-        longest = max(longest, columns.length(feature))
-    for stage in range(SURVEY, FEED + 1):
+    first, stop = part(len(sketch.features), sketch.n_tasks, task)
+    features, longest = sketch.features[first:stop], 0
+    first_slot = first if sketch.resident else thread * sketch.task_size
+    for i in range(len(features)):
+        longest = max(longest, columns.length(features[i]))
+        sketch.states[first_slot + i].stage = COUNT if stages & COUNT else FEED
+    for stage in range(COUNT, FEED + 1):
         for start in range(0, longest if stages & stage else 0, _BLOCK_ROWS):
-            for feature in features:
-                block = range(start, min(start + _BLOCK_ROWS, columns.length(feature)))
-                at = Stream(feature, feature + to_slot, thread)
-                if stage == SURVEY:
-                    _survey(sketch, at, columns, weights, block)
-                elif not (_has_few(sketch, at) or sketch.results.categorical[feature]):
-                    _feed(sketch, at, columns, weights, block)
-    if stages & FINISH:
-        for feature in features:
-            _finish(sketch, Stream(feature, feature + to_slot, thread))
+            for i in range(len(features)):
+                if sketch.states[first_slot + i].stage == stage:
+                    at = _stream(sketch, features[i], first_slot + i, thread)
+                    _take_block(sketch, at, columns, weights, start)
+    for i in range(len(features) if stages & FINISH else 0):
+        at = _stream(sketch, features[i], first_slot + i, thread)
+        sketch.results.finish(at.feature, _collapse(sketch, at, _summarise(sketch, at, weights)))
+        clear(sketch.level_sizes[at.slot])
 
 
 @inlined
-def _has_few(sketch: Sketch, at: Stream) -> bool:
-    """Say whether each distinct value gets a bin. No summary of so few is ever pruned."""
-    return sketch.states[at.slot].n_distinct <= min(sketch.results.max_bin, _MAX_FEW)
+def _take_block(
+    sketch: Sketch, at: Stream, columns: Columns, weights: np.ndarray | None, start: int
+) -> None:
+    """Take a column's cells from `start` through the stage that it is at. Writes `sketch`."""
+    state, length = sketch.states[at.slot], columns.length(at.feature)
+    stop = min(start + _BLOCK_ROWS, length)
+    if state.stage == COUNT and start < stop:
+        # The levels are empty, so their memory can hold the counts.
+        table = view(sketch.levels[at.slot], np.int64)[: _SLOTS_PER_VALUE * at.size]
+        clear(table[: len(table) if start == 0 else 0])
+        state.n_buffered = _count_values(columns, at, range(start, stop), table, state.n_buffered)
+        if state.n_buffered > at.size:
+            state.stage, state.n_buffered = FEED, 0
+        elif stop == length:
+            _buffer_counts(table, sketch.buffers[at.slot])
+        return
+    while start < stop:
+        start = _fill_buffer(sketch, at, columns, weights, start, stop)
+        if start < stop:
+            _carry(sketch, at, _summarise(sketch, at, weights))
 
 
 @inlined
-def _survey(sketch: Sketch, at: Stream, columns: Columns, weights: np.ndarray, rows: range) -> None:
-    """Count some of a column's values, and collect the distinct ones while they are few.
+def _count_values(columns: Columns, at: Stream, rows: range, table: np.ndarray, count: int) -> int:
+    """Count some cells in a hash table of `count` entries, until there are too many for a level.
 
-    Writes `sketch.states`, `sketch.distinct` and `sketch.results.columns`.
+    Return their new number. Writes `table`.
     """
-    column, distinct = sketch.results.columns[at.feature], sketch.distinct[at.slot]
-    n_distinct, largest = sketch.states[at.slot].n_distinct, column.largest
-    n_present = n_weighted = 0
+    values, step = columns.column(at.feature)
     for i in rows:
-        value = columns.value(at.feature, i)
-        present = value == value
-        weighted = present & (len(weights) == 0 or weights[columns.row(at.feature, i)] != 0)
-        n_present += present
-        n_weighted += weighted
-        largest = value if value > largest else largest
-        if n_distinct <= _MAX_FEW and weighted:
-            n_distinct += _add_key(distinct, key_of(value))
-    sketch.states[at.slot].n_distinct, column.largest = n_distinct, largest
-    column.n_present += n_present
-    column.n_weighted += n_weighted
+        prefetch(values, (i + _ROWS_AHEAD) * step)
+        value = values[i * step]
+        if value == value and count <= at.size:
+            key = key_of(value)
+            place = ((key * HASH_FACTOR >> 32) & (2**32 - 1)) * len(table) >> 32
+            while (entry_key(table[place]) != key) & (table[place] != 0):
+                place = place + 1 if place + 1 < len(table) else 0
+            count += table[place] == 0
+            table[place] = make_entry(key, table[place] + 1)
+    return count
 
 
 @inlined
-def _add_key(keys: np.ndarray, key: int) -> bool:
-    """Add a key to a hash set, and return whether it is new. Writes `keys`."""
-    stored = key ^ _NAN_KEY
-    place = (key * 0x2545F4914F6CDD1D >> (64 - _HASH_BITS)) & (_HASH_SLOTS - 1)
-    while keys[place] != stored:
-        if keys[place] == 0:
-            keys[place] = stored
-            return True
-        place = (place + 1) & (_HASH_SLOTS - 1)
-    return False
+def _buffer_counts(table: np.ndarray, buffer: np.ndarray) -> None:
+    """List the counted values, with their counts as weights. Writes `buffer`."""
+    count = 0
+    for place in range(len(table)):
+        weight = np.float32(entry_payload(table[place]))
+        buffer[count] = make_entry(entry_key(table[place]), reinterpret(weight, np.int32))
+        count += weight != 0
 
 
 @inlined
-def _feed(sketch: Sketch, at: Stream, columns: Columns, weights: np.ndarray, rows: range) -> None:
-    """Add some of a column's values to its buffer, and carry the buffer whenever it is full.
+def _stream(sketch: Sketch, feature: int, slot: int, thread: int) -> Stream:
+    """Return a feature's stream."""
+    size = sketch.results.stream_size(sketch.results.columns[feature].n_present)[0]
+    return Stream(feature, slot, thread, size)
 
-    Writes `sketch`. Reference: `releases.summaries.buffers`.
+
+@inlined
+def _fill_buffer(
+    sketch: Sketch, at: Stream, columns: Columns, weights: np.ndarray | None, start: int, stop: int
+) -> int:
+    """Add a column's cells to its buffer. Return the first that finds it full, or else `stop`.
+
+    Writes `sketch.buffers` and `sketch.states`. Reference: `releases.summaries.buffers`.
     """
-    size = sketch.results.stream_size(sketch.results.columns[at.feature].n_present)[0]
     buffer, count = sketch.buffers[at.slot], sketch.states[at.slot].n_buffered
-    latest = entry_key(buffer[count - 1]) if count else _NAN_KEY
-    for i in rows:
-        value = columns.value(at.feature, i)
-        weight = weights[columns.row(at.feature, i)] if len(weights) else np.float32(1)
+    latest = entry_key(buffer[count - 1]) if count else _NO_KEY
+    values, step = columns.column(at.feature)
+    for i in range(start, stop):
+        prefetch(values, (i + _ROWS_AHEAD) * step)
+        value = values[i * step]
+        weight = np.float32(1) if weights is None else weights[columns.row(at.feature, i)]
         if value != value or weight == 0:
             continue
         key = key_of(value)
         if key == latest:  # a run of one value takes one place
             count -= 1
             weight += weight_of(buffer[count])
-        elif count == 2 * size:
-            _carry(sketch, at, _summarise(sketch, at, count), size)
-            count = 0
+        elif count == 2 * at.size:
+            stop = i
+            break
         buffer[count] = make_entry(key, reinterpret(weight, np.int32))
         count, latest = count + 1, key
     sketch.states[at.slot].n_buffered = count
+    return stop
 
 
 @compiled
-def _summarise(sketch: Sketch, at: Stream, count: int) -> int:
-    """Turn the buffer into the thread's first summary, and return its length.
+def _summarise(sketch: Sketch, at: Stream, weights: np.ndarray | None) -> int:
+    """Empty the buffer into the thread's first summary, and return its length.
 
-    Writes `sketch.buffers` and `sketch.summaries`. Reference: `method.sketch.summarise`.
+    Writes `sketch`. Reference: `method.sketch.summarise`.
     """
-    entries, summary = sketch.buffers[at.slot][:count], sketch.summaries[at.thread, 0]
-    sort_weighted(entries, sketch.sorter.spare[at.thread], sketch.sorter.counters[at.thread])
+    entries = sketch.buffers[at.slot][: sketch.states[at.slot].n_buffered]
+    summary, sketch.states[at.slot].n_buffered = sketch.summaries[at.thread, 0], 0
+    if weights is None:
+        sketch.sorter.sort(entries, at.thread)
+    else:
+        sort_weighted(entries, sketch.sorter.spare[at.thread], sketch.sorter.counters[at.thread])
     length = 0
-    rank = weight = np.float32(0)
-    for i in range(count):
+    rank = weight = _ZERO
+    for i in range(len(entries)):
         weight += weight_of(entries[i])
-        if i + 1 == count or entry_key(entries[i + 1]) != entry_key(entries[i]):
+        if i + 1 == len(entries) or entry_key(entries[i + 1]) != entry_key(entries[i]):
             set_entry(summary[length], value_of(entry_key(entries[i])), rank, rank + weight, weight)
-            length, rank, weight = length + 1, rank + weight, np.float32(0)
+            length, rank, weight = length + 1, rank + weight, _ZERO
     return length
 
 
 @compiled
-def _carry(sketch: Sketch, at: Stream, length: int, size: int) -> None:
-    """Merge the thread's first summary upward through the levels until it fits one.
+def _merge_level(sketch: Sketch, at: Stream, length: int, level: int) -> int:
+    """Prune the thread's first summary, move one level into it, and return its length.
 
-    Writes `sketch.levels`, `sketch.level_sizes` and `sketch.summaries`.
-    Reference: `releases.summaries.carry`.
+    Writes `sketch.level_sizes`, `sketch.summaries` and `sketch.merger`.
     """
     summary, pruned = sketch.summaries[at.thread, 0], sketch.summaries[at.thread, 1]
-    levels, sizes = sketch.levels[at.slot], sketch.level_sizes[at.slot]
-    for level in range(len(sizes)):
-        length = prune(summary[:length], size, pruned)
-        length = merge(pruned, length, levels[level], sizes[level], summary)
-        sizes[level] = 0
-        if length <= size:
-            copy(summary[:length], levels[level])
-            sizes[level] = length
+    sizes, length = sketch.level_sizes[at.slot], prune(summary[:length], at.size, pruned)
+    resident, n_resident, sizes[level] = sketch.levels[at.slot, level], sizes[level], 0
+    return sketch.merger.merge(pruned, length, resident, n_resident, summary, at.thread)
+
+
+@compiled
+def _carry(sketch: Sketch, at: Stream, length: int) -> None:
+    """Merge the thread's first summary upward through the levels until it fits one.
+
+    Writes `sketch`. Reference: `releases.summaries.carry`.
+    """
+    for level in range(len(sketch.level_sizes[at.slot])):
+        length = _merge_level(sketch, at, length, level)
+        if length <= at.size:
+            copy(sketch.summaries[at.thread, 0][:length], sketch.levels[at.slot, level])
+            sketch.level_sizes[at.slot, level] = length
             return
 
 
 @inlined
-def _finish(sketch: Sketch, at: Stream) -> None:
-    """Take a column's cuts, and clear its slot for the next column. Writes `sketch`."""
-    if _has_few(sketch, at):
-        length = _summarise(sketch, at, _buffer_distinct(sketch, at.slot))
-        sketch.results.finish(at.feature, sketch.summaries[at.thread, 0][:length])
-    elif not sketch.results.categorical[at.feature]:
-        sketch.results.finish(at.feature, _collapse(sketch, at))
-    clear(sketch.states[at.slot])
-    clear(sketch.distinct[at.slot])
-    clear(sketch.level_sizes[at.slot])
-
-
-@inlined
-def _buffer_distinct(sketch: Sketch, slot: int) -> int:
-    """Put the distinct values in the buffer, and count them. Writes `sketch.buffers`."""
-    keys, buffer = sketch.distinct[slot], sketch.buffers[slot]
-    count = 0
-    for place in range(_HASH_SLOTS):
-        buffer[count] = make_entry(keys[place] ^ _NAN_KEY, 0)
-        count += keys[place] != 0
-    return count
-
-
-@inlined
-def _collapse(sketch: Sketch, at: Stream) -> np.ndarray:
-    """Return one summary of the buffer and all the levels, pruned to its final size.
+def _collapse(sketch: Sketch, at: Stream, length: int) -> np.ndarray:
+    """Return one summary of the thread's first and all the levels, pruned to its final size.
 
     Writes `sketch`. Reference: `releases.summaries.collapse`.
     """
     summary, pruned = sketch.summaries[at.thread, 0], sketch.summaries[at.thread, 1]
-    levels, sizes, results = sketch.levels[at.slot], sketch.level_sizes[at.slot], sketch.results
-    size = results.stream_size(results.columns[at.feature].n_present)[0]
-    length = _summarise(sketch, at, sketch.states[at.slot].n_buffered)
+    results = sketch.results
     if not results.by_pruning:
-        _carry(sketch, at, length, size)
+        _carry(sketch, at, length)
         length = 0
-    for level in range(len(sizes)):
-        length = prune(summary[:length], size, pruned)
-        length = merge(pruned, length, levels[level], sizes[level], summary)
-    length = prune(summary[:length], size, pruned)
+    for level in range(len(sketch.level_sizes[at.slot])):
+        length = _merge_level(sketch, at, length, level)
+    length = prune(summary[:length], at.size, pruned)
     if results.by_pruning:
         length = prune(pruned[:length], 8 * results.max_bin, summary)
         return pruned[: prune(summary[:length], results.max_bin + 1, pruned)]

@@ -1,4 +1,4 @@
-"""Quantile summaries, and the operations on them: merging, pruning and querying.
+"""Quantile summaries, and the operations that need only one: pruning and querying.
 
 A summary is an array of ENTRY in rising order of value. Ranks are float32 throughout, because
 xgboost's cuts depend on how they round. A function that makes a summary returns its length.
@@ -7,7 +7,7 @@ xgboost's cuts depend on how they round. A function that makes a summary returns
 import numpy as np
 
 from veriboost.native.kernel import compiled, inlined
-from veriboost.native.primitives import Real, copy, where
+from veriboost.native.primitives import Real, copy
 
 # A value, the least and greatest weight up to it, and the least weight on it.
 ENTRY = np.dtype([(name, np.float32) for name in ("value", "low", "high", "weight")])
@@ -81,37 +81,6 @@ def prune(summary: np.ndarray, size: int, pruned: np.ndarray) -> int:
         latest = chosen
     pruned[count] = summary[len(summary) - 1]
     return count + (size > 1 and latest != len(summary) - 1)
-
-
-@compiled
-def merge(
-    first: np.ndarray, n_first: int, second: np.ndarray, n_second: int, out: np.ndarray
-) -> int:
-    """Summarise two sets of rows together.
-
-    Writes `out`, and a sentinel after the end of `first` and of `second`.
-    Reference: `method.sketch.merge`, `releases.summaries.merge_and_repair`.
-    """
-    if n_first == 0 or n_second == 0:
-        copy(second[:n_second] if n_first == 0 else first[:n_first], out)
-        return n_first + n_second
-    # An infinite last value lets the loop run without branches.
-    set_entry(first[n_first], np.inf, 0, first[n_first - 1].high, 0)
-    set_entry(second[n_second], np.inf, 0, second[n_second - 1].high, 0)
-    i = j = count = 0
-    a_after = b_after = low = high = _ZERO
-    while i + j < n_first + n_second:
-        a, b = first[i], second[j]
-        has_a, has_b = a.value <= b.value, b.value <= a.value
-        weight = where(has_a, a.weight, 0) + where(has_b, b.weight, 0)
-        # The maxima repair what rounding does to the order of the ranks.
-        low = max(low, where(has_a, a.low, a_after) + where(has_b, b.low, b_after))
-        own_high = where(has_a, a.high, before(a)) + where(has_b, b.high, before(b))
-        high = max(high, max(own_high, low + weight))
-        set_entry(out[count], min(a.value, b.value), low, high, weight)
-        a_after, b_after = where(has_a, after(a), a_after), where(has_b, after(b), b_after)
-        i, j, count = i + has_a, j + has_b, count + 1
-    return count
 
 
 @compiled

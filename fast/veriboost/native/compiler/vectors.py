@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from veriboost.native import primitives
-from veriboost.native.compiler.arrays import INT64, Span, address_of, builtin, nothing
+from veriboost.native.compiler.arrays import INT64, Span, address_of, builtin, nothing, pack, unpack
 
 INT32 = ir.IntType(32)
 
@@ -189,6 +189,35 @@ def permuted(builder: Any, vector: Any, picks: Any) -> Any:
         picked = builder.extract_element(vector, builder.extract_element(picks, lane))
         result = builder.insert_element(result, picked, lane)
     return result
+
+
+@builtin(primitives.transpose, nothing, Span, types.Integer, Span, types.Integer)
+def _transpose(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    (source_type, _, table_type, _), (source, step, table, start) = signature.args, arguments
+    element = context.get_value_type(from_dtype(source_type.dtype))
+
+    def pointer(span: Any, index: Any, lanes: int) -> Any:
+        address = address_of(context, builder, source_type, span, index, INT64(lanes))
+        return builder.bitcast(address, ir.VectorType(element, lanes).as_pointer())
+
+    def quarter(row: int, column: int) -> Any:
+        index = builder.add(builder.mul(step, INT64(row)), INT64(column))
+        return builder.load(pointer(source, index, 4), align=1)
+
+    def both(first: Any, second: Any, picks: tuple[int, ...]) -> list[Any]:
+        halves = [_picks([pick + shift for pick in picks]) for shift in (0, 2)]
+        return [builder.shuffle_vector(first, second, half) for half in halves]
+
+    # Four columns at a time, with shuffles that stay within each half of a vector.
+    for column in (0, 4):
+        pairs = [(quarter(row, column), quarter(row + 4, column)) for row in range(4)]
+        rows = [builder.shuffle_vector(*pair, _picks(range(8))) for pair in pairs]
+        upper, lower = (both(*rows[i : i + 2], (0, 8, 1, 9, 4, 12, 5, 13)) for i in (0, 2))
+        columns = [c for i in (0, 1) for c in both(upper[i], lower[i], (0, 1, 8, 9, 4, 5, 12, 13))]
+        for j, vector in enumerate(columns, column):
+            row = address_of(context, builder, table_type, table, INT64(j), INT64(1))
+            span = pack(builder, row, unpack(builder, table_type, table)[2:])
+            builder.store(vector, pointer(span, start, 8), align=1)
 
 
 @builtin(primitives.bits, lambda mask: types.int64, Vector)

@@ -30,7 +30,7 @@ def sound_files(encoding):
         ({"booster": "dart", "rate_drop": 0.5, "objective": "binary:logistic"}, frame, y > 1),
         ({"multi_strategy": "multi_output_tree"}, frame[["x"]], np.c_[y, -y]),
     ]
-    return [
+    files = [
         xgboost.train(
             params | {"max_depth": 2, "verbosity": 0},
             xgboost.DMatrix(data, label, enable_categorical=True),
@@ -38,6 +38,8 @@ def sound_files(encoding):
         ).save_raw(encoding)
         for params, data, label in jobs
     ]
+    xgb.Booster(model_file=files[0])  # compile, or the compiler's memory would count
+    return files
 
 
 def refused_or_works(raw):

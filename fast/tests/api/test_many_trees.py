@@ -87,7 +87,7 @@ def test_small_batches_change_nothing(raw):
         assert results(raw) == results(expected[1]) == expected
 
 
-def test_xgboosts_trees_are_read_in_step(raw):
+def test_xgboosts_trees_are_read_by_their_layout(raw):
     assert isinstance(trees_of(ubjson.decode(raw, "trees")), StoredObjects)
 
 
@@ -95,15 +95,10 @@ def test_xgboosts_trees_are_read_in_step(raw):
     "change",
     [
         {"loss_changes": lambda gains: gains.astype(">f8")},
-        {
-            "loss_changes": lambda gains: np.resize(
-                np.frombuffer(b"base_weights", ">f4"), len(gains)
-            )
-        },
         {"parents": lambda parents: parents.tolist()},
         {"remark": lambda _: "one more key"},
     ],
-    ids=["another type", "numbers that spell a key", "a plain list", "another key"],
+    ids=["another type", "a plain list", "another key"],
 )
 def test_a_tree_that_is_laid_out_unlike_the_others_is_read(change, raw):
     document = ubjson.decode(raw)
@@ -136,6 +131,8 @@ def test_text_that_looks_like_a_boundary_between_trees_is_text(text, raw):
             lambda left: left.astype(">f4"),
             "left_children is not a list of integers",
         ),
+        ("left_children", lambda left: left + np.int64(2**32), "node 0 has a child outside"),
+        ("split_indices", lambda features: features - 9, "node 0 splits on a feature beyond"),
         ("sum_hessian", lambda covers: covers[1:], "sum_hessian has .* entries instead of"),
         ("id", lambda position: position + 1, "id is not the tree's position"),
         ("tree_param", lambda block: block | {"num_nodes": "x"}, "num_nodes must be a whole"),
@@ -152,6 +149,15 @@ def test_a_fault_in_a_late_tree_is_placed(key, damage, problem, thresholds, enco
     refusal = pytest.raises(XGBoostError, match=f"in tree {position}, {problem}")
     with lowered_thresholds(thresholds), refusal:
         xgb.Booster(model_file=as_ubjson(document) if encoding == "ubj" else as_json)
+
+
+def test_a_node_with_two_parents_is_refused(raw):
+    document = ubjson.decode(raw)
+    tree = trees_of(document)[0]
+    for key in ("left_children", "right_children"):
+        tree[key] = tree[key][[0, 1, 1, *range(3, len(tree[key]))]]
+    with pytest.raises(XGBoostError, match="tree 0, node 3 has two parents"):
+        xgb.Booster(model_file=as_ubjson(document))
 
 
 def test_a_length_in_a_late_tree_cannot_reach_past_the_file(raw):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from veriboost.kernels.model_files import join_spans
 from veriboost.model.batches import boundaries
 
 
@@ -58,7 +59,7 @@ def encode_each(values: list[Any], encode: Callable[[Any], bytes]) -> Part:
 class StoredArrays:
     """A typed array for each object, somewhere in a string of bytes."""
 
-    raw: bytes
+    raw: np.ndarray  # of bytes
     dtype: np.dtype
     starts: np.ndarray
     sizes: np.ndarray
@@ -67,12 +68,11 @@ class StoredArrays:
         return np.frombuffer(self.raw, self.dtype, self.sizes[index], self.starts[index])
 
     def take(self, indices: np.ndarray) -> Arrays:
-        raw, starts, sizes = self.raw, self.starts[indices], self.sizes[indices]
+        starts, sizes = self.starts[indices], self.sizes[indices]
+        joined = np.empty(sizes.sum(), self.dtype)
         stops = starts + sizes * self.dtype.itemsize
-        if np.array_equal(starts[1:], stops[:-1]):
-            return Arrays(np.frombuffer(raw, self.dtype, sizes.sum(), starts[0]), sizes)
-        pieces = [raw[a:b] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)]
-        return Arrays(np.frombuffer(b"".join(pieces), self.dtype), sizes)
+        join_spans(self.raw, starts, stops, joined.view(np.uint8)).run()
+        return Arrays(joined, sizes)
 
 
 class Run(NamedTuple):
@@ -114,4 +114,5 @@ def _packed(column: tuple[Any, ...]) -> StoredArrays | None:
     except (struct.error, TypeError):
         return None
     sizes = np.array(list(map(len, column)))
-    return StoredArrays(packed, dtype, boundaries(sizes)[:-1] * dtype.itemsize, sizes)
+    starts = boundaries(sizes)[:-1] * dtype.itemsize
+    return StoredArrays(np.frombuffer(packed, np.uint8), dtype, starts, sizes)

@@ -66,12 +66,12 @@ def load(source: Source, default_dialect: Dialect) -> Model:
         raise XGBoostError(f"{failure}: {error}") from None
 
 
-def _content(source: Any) -> bytes:
+def _content(source: Any) -> Any:
     on_disk = isinstance(source, str)
     if (os.path.getsize(source) if on_disk else len(source)) > MAX_FILE_BYTES:
         raise XGBoostError(f"it is larger than {MAX_FILE_BYTES >> 30} GiB.")
     if not on_disk:
-        return bytes(source)
+        return source if isinstance(source, bytearray) else bytes(source)
     with open(source, "rb") as file:
         # A pipe has no size beforehand.
         return file.read() if os.path.isfile(source) else file.read(MAX_FILE_BYTES)

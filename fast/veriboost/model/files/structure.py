@@ -1,44 +1,39 @@
-"""The shape of a document's trees, proved sound because kernels check no index themselves."""
-
-from functools import partial
+"""The shape of a document's trees, proved sound because other kernels check no index themselves."""
 
 import numpy as np
 
+from veriboost.kernels import model_files
 from veriboost.model.batches import boundaries
 from veriboost.model.files.tree_fields import TreeFields
-from veriboost.model.tree import DELETED, NO_NODE, NODE
+from veriboost.model.tree import NO_NODE
+
+_PROBLEMS = {
+    model_files.OUTSIDE: "has a child outside the tree's {size} nodes",
+    model_files.CIRCULAR: "has itself or an earlier node as a child",
+    model_files.APART: "has a right child that is not left + 1",
+    model_files.UNKNOWN_FEATURE: "splits on a feature beyond the model's {n_features}",
+    model_files.TWO_PARENTS: "has two parents",
+    model_files.NO_PARENT: "has no parent and is not marked as deleted",
+}
+_NO_INDEX = -2  # stands for a number that does not fit 32 bits
 
 
-def read_structure(trees: TreeFields, sizes: np.ndarray, n_features: int) -> np.ndarray:
-    """The trees' nodes, end to end, with their children, parents and features."""
-    left, right = trees.integers("left_children", sizes), trees.integers("right_children", sizes)
-    feature = trees.integers("split_indices", sizes)
-    roots = boundaries(sizes)[:-1].astype(np.int32)  # only now are the sizes those of arrays
-    root, size = roots.repeat(sizes), sizes.astype(np.int32).repeat(sizes)
-    ids, splits = np.arange(len(left), dtype=np.int32) - root, left != NO_NODE
-    refuse = partial(trees.refuse_nodes, sizes)
+def read_structure(
+    trees: TreeFields, sizes: np.ndarray, nodes: np.ndarray, n_features: int
+) -> None:
+    """Fill in the nodes' children, parents and features."""
+    left, right, feature, parents = (
+        _indices(trees.integers(key, sizes))
+        for key in ("left_children", "right_children", "split_indices", "parents")
+    )
+    nodes["left"], nodes["feature"], nodes["parent"] = left, feature, NO_NODE
+    fault = np.array([model_files.SOUND, 0])
+    model_files.link_nodes(nodes, boundaries(sizes), right, parents, n_features, fault).run()
+    if (problem := _PROBLEMS.get(fault[0])) is not None:
+        wrong = np.arange(len(nodes)) == fault[1]
+        trees.refuse_nodes(sizes, wrong, problem.replace("{n_features}", str(n_features)))
 
-    outside = (left < 0) | (left >= size) | (right < 0) | (right >= size)
-    refuse(splits & outside, "has a child outside the tree's {size} nodes")
-    circular = (left <= ids) | (right <= ids)  # with children after their parent, no cycle can be
-    refuse(splits & circular, "has itself or an earlier node as a child")
-    refuse(splits & (right != left + 1), "has a right child that is not left + 1")
-    unknown = (feature < 0) | (feature >= n_features)
-    refuse(splits & unknown, f"splits on a feature beyond the model's {n_features}")
 
-    places = np.flatnonzero(splits)
-    left_children = (root + left)[places].astype(np.intp)
-    n_parents = np.bincount(left_children, minlength=len(left))
-    n_parents[1:] += n_parents[:-1]  # the right children
-    n_parents[roots] = 1
-    refuse(n_parents > 1, "has two parents")
-    deleted = n_parents == 0
-    refuse(deleted & (feature != DELETED), "has no parent and is not marked as deleted")
-
-    parent = trees.integers("parents", sizes).clip(0, size - 1)  # kept for deleted nodes only
-    parent[left_children] = parent[left_children + 1] = ids[places]
-    parent[roots] = NO_NODE
-    nodes = np.zeros(len(left), NODE)
-    nodes["left"], nodes["parent"], nodes["feature"] = left, parent, feature
-    nodes["feature"][unknown & ~deleted] = 0  # otherwise a pruned split keeps its own
-    return nodes
+def _indices(numbers: np.ndarray) -> np.ndarray:
+    indices = numbers.astype(np.int32, copy=False)
+    return indices if indices is numbers else np.where(indices == numbers, indices, _NO_INDEX)

@@ -68,6 +68,14 @@ class TreeFields:
         named = (Fields(b, f"tree {i}") for b, i in zip(blocks, self.positions, strict=True))
         return np.array([block.parameter(key, read, *default) for block in named])
 
+    def require_integers(self, key: str, sizes: np.ndarray) -> None:
+        """Check that the arrays have these sizes, if possible without reading them."""
+        column = self.columns.get(key)
+        if not (
+            isinstance(column, StoredArrays) and np.array_equal(column.sizes[self.rows], sizes)
+        ):
+            self.integers(key, sizes)
+
     def integer_arrays(self, key: str, sizes: np.ndarray | None = None) -> Arrays:
         values, sizes = self._arrays(key, sizes, "iu", Fields.integers)
         return Arrays(values.astype(np.promote_types(values.dtype, np.int32), copy=False), sizes)

@@ -12,7 +12,7 @@ from veriboost.model.files.columns import Arrays
 from veriboost.model.files.structure import read_structure
 from veriboost.model.files.tree_fields import TreeFields
 from veriboost.model.schema import MAX_CATEGORIES
-from veriboost.model.tree import DELETED, NO_NODE, Tree
+from veriboost.model.tree import DELETED, NO_NODE, NODE, Tree
 from veriboost.settings.values import whole
 
 _ROOT_PARENT = 2**31 - 1
@@ -90,18 +90,23 @@ def read_trees(trees: TreeFields, outputs: np.ndarray, model: Model) -> Iterator
     if "id" in trees:
         misplaced = np.array(trees.values("id", int), object) != trees.positions
         trees.refuse_trees(misplaced, "id is not the tree's position")
+    trees.require_integers("left_children", sizes)  # before the sizes ask for any memory
+    nodes, roots = np.zeros(sizes.sum(), NODE), boundaries(sizes)
     for start, stop in batch_ranges(leaf_sizes.tolist(), sizes):
         batch, leaf_size = trees[start:stop], int(leaf_sizes[start])
         if leaf_size not in (1, model.n_outputs):
             problem = f"a leaf has {leaf_size} values but the model {model.n_outputs} outputs"
             raise batch.tree(0).fault(problem)
-        yield from _read_batch(batch, sizes[start:stop], leaf_size, outputs, model.n_features)
+        own = nodes[roots[start] : roots[stop]]
+        read_structure(batch, sizes[start:stop], own, model.n_features)
+        yield from _read_values(batch, sizes[start:stop], own, leaf_size, outputs)
 
 
-def _read_batch(
-    trees: TreeFields, sizes: np.ndarray, leaf_size: int, outputs: np.ndarray, n_features: int
+def _read_values(
+    trees: TreeFields, sizes: np.ndarray, nodes: np.ndarray, leaf_size: int, outputs: np.ndarray
 ) -> Iterator[AnyTree]:
-    nodes, starts = read_structure(trees, sizes, n_features), boundaries(sizes)
+    """Fill in the rest of the nodes, and return the trees."""
+    starts = boundaries(sizes)
     nodes["value"] = trees.floats("split_conditions", sizes)
     nodes["default_left"] = trees.flags("default_left", sizes)
     categories = _read_category_sets(trees, sizes, nodes)

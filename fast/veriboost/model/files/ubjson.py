@@ -1,13 +1,14 @@
 """UBJSON as xgboost writes and reads it: big-endian, with every length an int64."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from veriboost.kernels.model_files import FOUND, INTEGER, NOTHING, STEP, follow_steps
 from veriboost.model.batches import boundaries, divided
 from veriboost.model.files.columns import (
     Arrays,
@@ -29,7 +30,6 @@ _MARKERS = {(dtype.kind, dtype.itemsize): marker for marker, dtype in _DTYPES.it
 _CONSTANTS = {ord("T"): True, ord("F"): False, ord("Z"): None}
 _LENGTHS = {marker: _SCALARS[marker] for marker in b"iUIlL"}
 _INTEGERS = [(2 ** (8 * _SCALARS[m].size - 1) - 1, bytes([m]), _SCALARS[m]) for m in b"iIlL"]
-_MOST_KEYS, _LONGEST_KEY = 32, 64
 
 
 def looks_like(raw: bytes) -> bool:
@@ -179,15 +179,57 @@ class _Decoder:
     def objects(self, depth: int) -> StoredObjects | None:
         """Read a list of objects that are laid out alike, or nothing if no such list follows."""
         start = self.at
-        with suppress(_Unlike, XGBoostError, IndexError, UnicodeDecodeError, struct.error):
-            if self.skip(b"[") and self.skip(b"#") and (count := self.count(1)) > 1:
-                self.by_columns = None  # one search of the file is enough
-                cursors = _Cursors(self.raw, self.at, count)
-                columns = cursors.all_objects(depth + 1)
-                self.at = int(cursors.at[-1])
-                return StoredObjects([Run(count, columns)])
+        with suppress(_Unlike):
+            if (
+                self.skip(b"[")
+                and self.skip(b"#")
+                and (count := self.count(1))
+                and depth < MAX_NESTING
+            ):
+                self.by_columns = None  # one attempt is enough
+                return StoredObjects([self.run(count, depth + 1)])
         self.at = start
         return None
+
+    def run(self, count: int, depth: int) -> Run:
+        """Learn the first object's layout, and let a kernel follow it through all the objects."""
+        start = self.at
+        if not isinstance(first := self.value(depth), dict):
+            raise _Unlike
+        self.at = start
+        steps: list[tuple[int, int, int]] = []
+        values: list[range] = []
+        self.add_steps(steps, values)
+        if count * len(steps) > self.size - start:  # a step takes at least a byte
+            raise _Unlike
+        raw, found = np.frombuffer(self.raw, np.uint8), np.zeros((count, len(steps)), FOUND)
+        follow_steps(raw, np.array(steps, STEP), found).run()
+        if not (end := int(found["end"][-1, -1])):
+            raise _Unlike
+        self.at = end
+        columns = [_column(raw, found, *each) for each in zip(first.values(), values, strict=True)]
+        return Run(count, dict(zip(first, columns, strict=True)))
+
+    def add_steps(self, steps: list[tuple[int, int, int]], values: list[range]) -> None:
+        """Pass over a valid value. For each value of an object, `values` gets its steps' range."""
+        start, marker = self.at, self.raw[self.at]
+        if self.skip(b"{"):
+            steps.append((start, self.at, NOTHING))
+            while not self.skip(b"}"):
+                start, _ = self.at, self.text()
+                steps.append((start, self.at, NOTHING))
+                first_step = len(steps)
+                self.add_steps(steps, [])
+                values.append(range(first_step, len(steps)))
+            steps.append((self.at - 1, self.at, NOTHING))
+        elif isinstance(value := self.value(0), np.ndarray):
+            steps.append((start, start + len(b"[$d#"), value.itemsize))
+        elif isinstance(value, str):
+            steps.append((start, start + len(b"S"), 1))
+        elif marker in _LENGTHS:
+            steps.append((start, start, INTEGER))
+        else:
+            raise _Unlike
 
     def array(self, depth: int) -> Any:
         if self.skip(b"$"):
@@ -230,96 +272,16 @@ class _Unlike(Exception):
     """A list's items are not all laid out as its first is."""
 
 
-class _Cursors:
-    """A cursor in each object of a list. They move in step, and follow the first object's layout.
-
-    Each starts at a guess: the next place where the bytes that open the first object recur.
-    The guesses were right if every cursor ends where the next one started.
-    """
-
-    def __init__(self, raw: bytes, start: int, count: int) -> None:
-        self.raw, self.one = raw, _Decoder(raw)
-        self.one.at = start + 1
-        first_key = self.one.text().encode()
-        offset, place = self.one.at - len(first_key) - start, start
-        starts = []
-        for _ in range(count):
-            if (place := raw.find(first_key, place + 1)) < 0:
-                raise _Unlike
-            starts.append(place - offset)
-        if starts[0] != start:
-            raise _Unlike
-        self.at = np.array(starts)
-
-    def all_objects(self, depth: int) -> dict[str, Any]:
-        starts = self.at
-        columns = self.objects(depth)
-        if not np.array_equal(self.at[:-1], starts[1:]):
-            raise _Unlike
-        return {k: c if isinstance(c, StoredArrays) else list(c) for k, c in columns.items()}
-
-    def read(self, dtype: str) -> np.ndarray:
-        width = np.dtype(dtype).itemsize
-        at_every_byte = np.ndarray(max(len(self.raw) - width + 1, 0), dtype, self.raw, strides=1)
-        items, self.at = at_every_byte[self.at], self.at + width
-        return items
-
-    def expect(self, content: bytes) -> None:
-        if len(content) > _LONGEST_KEY:
-            raise _Unlike
-        if self.read(f"V{len(content)}").tobytes() != content * len(self.at):
-            raise _Unlike
-
-    def spans(self, opening: bytes, item_size: int) -> tuple[np.ndarray, np.ndarray]:
-        """Pass over strings or typed arrays, and return where their items start and how many."""
-        self.expect(opening)
-        sizes = self.read(">i8").astype(np.int64)
-        if ((sizes < 0) | (sizes > (len(self.raw) - self.at) // item_size)).any():
-            raise _Unlike
-        starts, self.at = self.at, self.at + sizes * item_size
-        return starts, sizes
-
-    def objects(self, depth: int) -> dict[str, Any]:
-        self.expect(b"{")
-        columns: dict[str, Any] = {}
-        while self.raw[self.at[0]] != ord("}"):
-            self.one.at = int(self.at[0])
-            key = self.one.text()
-            if key in columns or len(columns) == _MOST_KEYS or depth >= MAX_NESTING - 1:
-                raise _Unlike
-            self.expect(self.raw[self.at[0] : self.one.at])
-            columns[key] = self.values(depth + 1)
-        self.expect(b"}")
-        return columns
-
-    def values(self, depth: int) -> Iterable[Any] | StoredArrays:
-        raw, starts, opening = self.raw, self.at, self.raw[self.at[0] : self.at[0] + 5]
-        if opening[:2] == b"[$" and opening[3:] == b"#L" and opening[2] in _DTYPES:
-            dtype = _DTYPES[opening[2]]
-            return StoredArrays(raw, dtype, *self.spans(opening, dtype.itemsize))
-        if opening[:2] == b"SL":
-            self.spans(b"SL", 1)
-        elif opening[:1] == b"{":
-            self.objects(depth)
-        else:
-            return self.scalars()
-        return _decode_each(raw, starts, self.at)
-
-    def scalars(self) -> list[Any]:
-        """Read numbers, whose types may differ."""
-        markers = self.read("u1")
-        numbers, starts, ends = np.empty(len(markers), object), self.at, self.at.copy()
-        for marker in set(markers.tolist()):
-            if marker not in _DTYPES:
-                raise _Unlike
-            self.at = starts[chosen := markers == marker]
-            numbers[chosen] = self.read(_DTYPES[marker].str)
-            ends[chosen] = self.at
-        self.at = ends
+def _column(raw: np.ndarray, found: np.ndarray, first: Any, steps: range) -> Any:
+    """What each object has where the first has this value."""
+    stops, numbers = found["end"][:, steps[-1]], found["number"][:, steps[-1]]
+    if isinstance(first, np.ndarray):
+        return StoredArrays(raw, first.dtype, stops - numbers * first.itemsize, numbers)
+    if isinstance(first, int):
         return numbers.tolist()
-
-
-def _decode_each(raw: bytes, starts: np.ndarray, stops: np.ndarray) -> Iterator[Any]:
-    """Decode each distinct value once, and none until the first is asked for."""
-    encoded = [raw[a:b] for a, b in zip(starts.tolist(), stops.tolist(), strict=True)]
-    yield from map({each: decode(each) for each in set(encoded)}.get, encoded)
+    content, starts = raw.data, found["end"][:, steps[0] - 1]
+    encoded = [content[a:b].tobytes() for a, b in zip(starts.tolist(), stops.tolist(), strict=True)]
+    try:
+        return list(map({each: decode(each) for each in set(encoded)}.get, encoded))
+    except XGBoostError:  # reading one by one will place the fault in the file
+        raise _Unlike from None

@@ -125,6 +125,7 @@ def test_a_file_that_is_no_model_is_named(tmp_path, monkeypatch):
         None: "No such file",
         b"": "empty",
         b"binf\x00\x80": "neither UBJSON nor JSON",
+        b'{"a:{"b":[1]},"c":{"d":"e"}}': "neither UBJSON nor JSON",
         b"1": "not an object",
         b"[1]": "as dump_model writes",
         pickle.dumps(xgb.Booster()): "a pickle",

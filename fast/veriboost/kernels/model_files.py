@@ -130,7 +130,7 @@ def link_nodes(
             if this.left != NO_NODE:
                 problem, culprit = _link_split(tree, node, right[root + node], n_features)
             if is_orphan:
-                this.parent = min(max(stored_parents[root + node], 0), len(tree) - 1)
+                this.parent = min(stored_parents[root + node], len(tree) - 1)
                 if problem == SOUND and this.feature != DELETED:
                     problem = NO_PARENT
             elif not 0 <= this.feature < n_features:  # otherwise a pruned split keeps its own

@@ -114,9 +114,16 @@ def decode(raw: bytes, by_columns: str | None = None) -> Any:
     try:
         return json.loads(standard, strict=False)
     except (ValueError, RecursionError) as error:
-        if raw.lstrip().startswith(b"{") and depths.min() > 0:
+        if raw.lstrip().startswith(b"{") and depths.min() > 0 and _ran_out(error):
             raise truncated() from None
         raise XGBoostError(f"it is neither UBJSON nor JSON ({error}).") from None
+
+
+def _ran_out(error: Exception) -> bool:
+    """Whether parsing may have failed for want of more text, and not at a fault before the end."""
+    if not isinstance(error, json.JSONDecodeError) or error.msg.startswith("Unterminated"):
+        return True
+    return len(error.doc) - error.pos < len("-Infinity")
 
 
 def _decode_in_pieces(raw: bytes, key: str) -> Any:

@@ -6,6 +6,7 @@ from veriboost.kernels import model_files
 from veriboost.model.batches import boundaries
 from veriboost.model.files.tree_fields import TreeFields
 from veriboost.model.tree import NO_NODE
+from veriboost.settings.values import INT32_MAX
 
 _PROBLEMS = {
     model_files.OUTSIDE: "has a child outside the tree's {size} nodes",
@@ -22,10 +23,11 @@ def read_structure(
     trees: TreeFields, sizes: np.ndarray, nodes: np.ndarray, n_features: int
 ) -> None:
     """Fill in the nodes' children, parents and features."""
-    left, right, feature, parents = (
+    left, right, feature = (
         _indices(trees.integers(key, sizes))
-        for key in ("left_children", "right_children", "split_indices", "parents")
+        for key in ("left_children", "right_children", "split_indices")
     )
+    parents = _indices(trees.integers("parents", sizes).clip(0, INT32_MAX))
     nodes["left"], nodes["feature"], nodes["parent"] = left, feature, NO_NODE
     fault = np.array([model_files.SOUND, 0])
     model_files.link_nodes(nodes, boundaries(sizes), right, parents, n_features, fault).run()

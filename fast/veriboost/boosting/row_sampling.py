@@ -13,7 +13,7 @@ from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
 from veriboost.settings.thresholds import ONE_TASK_ROWS
 
-_ROWS_IN_CACHE = 2**17
+_ROWS_IN_CACHE = 2**15
 
 
 class RowSampler:

@@ -18,7 +18,7 @@ from veriboost.growers.rules import adds_in_order, make_rules
 from veriboost.kernels.growing.features import FeatureSampler
 from veriboost.kernels.growing.rows import add_round
 from veriboost.kernels.growing.state import GrowingTree
-from veriboost.kernels.histograms.building import MAX_CACHED_HIST_NODE
+from veriboost.kernels.histograms.planning import MAX_CACHED_HIST_NODE
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty

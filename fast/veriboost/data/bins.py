@@ -31,6 +31,7 @@ from veriboost.settings.thresholds import (
 )
 
 _LEAST_SPARSE_TILE_ENTRIES = 8  # in an average row
+_SECTION_SLOTS = 512  # about a microsecond of searching
 
 
 @dataclass(frozen=True)
@@ -131,16 +132,20 @@ def _lay_out(
     tiles = np.arange(bundle_tiles[-1] + 2)
     tile_slots = slot_starts[np.searchsorted(bundle_tiles, tiles)]
     bundle_slots = slot_starts[:-1] - tile_slots[bundle_tiles]
+    is_first = np.append(True, np.diff(bundle_slots // _SECTION_SLOTS) | np.diff(bundle_tiles) != 0)
+    sections = np.cumsum(is_first)[features["bundle"]] - 1
     features["first_slot"] = bundle_slots[features["bundle"]]
     features["n_codes"] = bundles.n_codes[features["bundle"]]
-    feature_tiles = bundle_tiles[features["bundle"]]
-    order = np.argsort(feature_tiles, kind="stable")
+    order = np.argsort(sections, kind="stable")
     layout = BinLayout(
         features=features,
         cuts=cuts.values,
         tile_slots=tile_slots,
-        tile_features=order,
-        tile_feature_starts=np.searchsorted(feature_tiles[order], tiles),
+        tile_sections=np.searchsorted(bundle_tiles[is_first], tiles),
+        section_tiles=bundle_tiles[is_first],
+        section_slots=slot_starts[np.append(is_first, True)],
+        section_features=order,
+        section_feature_starts=np.append(0, np.cumsum(np.bincount(sections))),
         slot_of_code=bundles.slot_of_code,
         list_starts=bundles.list_starts,
         listed_codes=bundles.listed_codes,

@@ -12,7 +12,8 @@ from veriboost.data.communicator import Communicator
 from veriboost.growers.grower import Grower, Steps
 from veriboost.growers.searches import SplitSearch
 from veriboost.kernels.growing.features import FeatureSampler
-from veriboost.kernels.growing.state import SPLIT, GrowingTree
+from veriboost.kernels.growing.state import SEARCH, SPLIT, GrowingTree
+from veriboost.kernels.histograms.building import merge_chunks
 from veriboost.native.thread_pool import ThreadPool
 
 
@@ -30,7 +31,8 @@ class DistributedGrower(Grower):
         self._histograms = search.histograms
         self._histograms.chunks[:] = 0  # their padding is added up too
         *building, scanning = search.searching
-        self._build = Steps(self.tree, self._opening + building, self.pool)
+        merging = merge_chunks(self._histograms), SEARCH
+        self._build = Steps(self.tree, [*self._opening, *building, merging], self.pool)
         self._search = Steps(self.tree, [scanning], self.pool)
         self._split = Steps(self.tree, self._splitting + search.partitioning, self.pool)
 
@@ -49,6 +51,7 @@ class DistributedGrower(Grower):
         """Return each new node's best split among those of all threads, and its categories."""
         tree, progress = self.tree, self.tree.progress[0]
         self._histograms.chunks[self._first_chunks()] = totals
+        self._histograms.pairs["n_chunks"] = 1
         self._search.run()
         found = tree.best[:, : progress["n_nodes"] - progress["first_new"]]
         best = np.lexsort((found["feature"], -found["gain"]), axis=0)[0], np.arange(found.shape[1])

@@ -13,8 +13,9 @@ from veriboost.kernels.columns.coarse_bins import MAX_BINS, CoarseBins, make_bin
 from veriboost.kernels.columns.searching import BinEdges, Midpoints, search_columns
 from veriboost.kernels.growing import state
 from veriboost.kernels.growing.state import GrowingTree
-from veriboost.kernels.histograms import building, partition
-from veriboost.kernels.histograms.searching import Scanner, search_histograms
+from veriboost.kernels.histograms import building, partition, planning
+from veriboost.kernels.histograms.searching import Scanner, search_section
+from veriboost.native.job_slot import Call
 from veriboost.native.kernel import Job
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.thresholds import UNSCREENED_ENTRIES
@@ -33,18 +34,19 @@ class SplitSearch(NamedTuple):
 
     searching: list[Phase]
     partitioning: list[Phase]
-    histograms: building.Histograms | None = None
+    histograms: planning.Histograms | None = None
 
 
 def histogram_search(tree: GrowingTree, data: BinnedData, distributed: bool = False) -> SplitSearch:
     """Return the search of hist and approx, which scans a histogram of each node."""
-    histograms = building.Histograms(tree, data.layout, data.additions_per_row, distributed)
-    rows = partition.Partition(tree, data.layout)
+    histograms = planning.Histograms(tree, data.layout, data.additions_per_row, distributed)
+    rows = partition.Partition(tree, data.layout, data.bins)
+    search = search_section(histograms, Scanner(tree, data.layout))
+    build = building.build_histograms(histograms, data.bins, Call(search.entry, search.arguments))
     searching = [
-        (building.plan_histograms(histograms), state.SERIAL),
-        (building.build_chunk(histograms, data.bins), state.BUILD),
-        (building.add_chunks(histograms), state.REDUCE),
-        (search_histograms(histograms, data.bins, Scanner(tree, data.layout)), state.SEARCH),
+        (planning.plan_histograms(histograms), state.SERIAL),
+        (build, state.BUILD),
+        (search, state.SEARCH),
     ]
     partitioning = [
         (partition.plan_partition(rows), state.SERIAL),

@@ -205,7 +205,7 @@ def send_rows(work: NodeColumns, node: int) -> None:
         right_pair += pair * (1 - is_left)
         n_left += is_left
     copy(spare[: len(rows) - n_left], rows[n_left:])
-    tree.give_rows_to_children(node, n_left, False)
+    tree.give_rows_to_children(node, n_left)
     # Exact's threshold can round onto a value and route other rows than the scan counted.
     if tree.rules[0].exact:
         tree.sums[left].g, tree.sums[left].h = left_pair[0], left_pair[1]

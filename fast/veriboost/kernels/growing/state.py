@@ -18,7 +18,7 @@ NO_NODE = -1
 DELETED = 2**31 - 1  # the `feature` of a pruned node, which keeps its place in the array
 
 # The kinds of phase in a step. A serial phase has one task, and sets the counts of later ones.
-SERIAL, BUILD, REDUCE, SEARCH, DIVIDE, GATHER = range(6)
+SERIAL, BUILD, SEARCH, DIVIDE, GATHER = range(5)
 
 # A node as a model holds it.
 NODE = struct(
@@ -102,7 +102,6 @@ SUMS = struct(
     stop=np.int32,
     depth=np.int32,
     features=np.int32,  # its row of `feature_sets`
-    in_spare=np.bool_,  # whether its range is of `spare_rows` instead
     searched=np.bool_,  # whether its best split is sought at all
     queued=np.bool_,  # whether that split may yet be made
 )
@@ -142,7 +141,7 @@ class GrowingTree(Record):
         self.task_counts = np.ones(GATHER + 1, np.int64)  # of each kind of phase, in this step
         self.gradients = gradients  # float32: g and h of each row in turn
         self.rows = aligned_empty(len(gradients) // 2, np.uint32)  # by node, and rising within each
-        self.spare_rows = aligned_empty(len(self.rows), np.uint32)
+        self.spare_rows = aligned_empty(len(self.rows), np.uint32)  # scratch for dividing them
         self.monotone = monotone  # int8 by feature
         self.feature_sets = np.empty((n_sets, count_words(len(monotone))), np.int64)  # bit sets
         self.feature_sets[0] = -1  # the tree's own: every feature, until it is sampled
@@ -161,24 +160,17 @@ class GrowingTree(Record):
         return self.best[thread, node - self.progress[0].first_new]
 
     @inlined
-    def row_array(self, is_spare: bool) -> np.ndarray:
-        """Return one of the two arrays of rows."""
-        return self.spare_rows if is_spare else self.rows
-
-    @inlined
     def rows_of(self, node: int) -> np.ndarray:
         """Return the rows that reach a node, in rising order."""
-        sums = self.sums[node]
-        return self.row_array(sums.in_spare)[sums.start : sums.stop]
+        return self.rows[self.sums[node].start : self.sums[node].stop]
 
     @inlined
-    def give_rows_to_children(self, node: int, n_left: int, in_spare: bool) -> None:
+    def give_rows_to_children(self, node: int, n_left: int) -> None:
         """Divide a node's range of rows after its first `n_left`. Writes `sums`."""
         sums, child = self.sums[node], self.nodes[node].left
         left, right = self.sums[child], self.sums[child + 1]
         left.start, right.stop = sums.start, sums.stop
         left.stop = right.start = sums.start + n_left
-        left.in_spare = right.in_spare = in_spare
 
 
 @inlined

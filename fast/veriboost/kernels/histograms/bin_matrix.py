@@ -3,7 +3,8 @@
 A dense table has one column of codes for each bundle. Most bundles are a single feature; see
 `kernels.bins.bundling` for the others. A histogram is a float64 array with a slot for every code of
 every bundle, and a slot is a G followed by an H. Consecutive bundles form a tile. Tiles are built
-and searched apart, so that wide data gives many tasks and each task's slots stay in cache.
+apart, so that wide data gives many tasks and each task's slots stay in cache. A tile's bundles are
+grouped again into sections, which are searched apart.
 """
 
 import numpy as np
@@ -19,8 +20,8 @@ from veriboost.settings.thresholds import ONE_TILE_BUNDLES
 NONE = -1
 TILE_BUNDLES = ONE_TILE_BUNDLES.limit
 CODES_AT_ONCE = 16  # so a tile must be readable this far past its end
-_ROWS_AHEAD = 24  # below the root, rows lie scattered and must be asked for early
-_ROWS_LOCATED = 4  # a vector that was only just stored is slow to read in parts
+_ROWS_AHEAD = 48  # below the root, rows lie scattered and must be asked for early
+_ROWS_LOCATED = 8  # a vector that was only just stored is slow to read in parts
 _RING_SIZE = 2 * _ROWS_LOCATED * TILE_BUNDLES
 
 # Where one feature is found, among the cuts, the bundles and the slots.
@@ -45,8 +46,11 @@ class BinLayout(Record):
     features: np.ndarray  # FEATURE
     cuts: np.ndarray
     tile_slots: np.ndarray  # where each tile begins
-    tile_features: np.ndarray  # the features in order of tile, then of index
-    tile_feature_starts: np.ndarray
+    tile_sections: np.ndarray  # each tile's first section
+    section_tiles: np.ndarray
+    section_slots: np.ndarray  # where each section begins
+    section_features: np.ndarray  # the features in order of section, then of index
+    section_feature_starts: np.ndarray
     slot_of_code: np.ndarray  # by member of a shared bundle and its code: the member's own slot
     list_starts: np.ndarray  # the inverse of that: the codes behind each of a member's slots
     listed_codes: np.ndarray
@@ -83,6 +87,19 @@ def _add_run(histogram: np.ndarray, places: np.ndarray, length: int, pair: Vecto
     return places[length:]
 
 
+@inlined
+def _ring_entry(ring: np.ndarray, i: int) -> np.ndarray:
+    """Return where the places of a node's row number `i` wait."""
+    return ring[(i * TILE_BUNDLES) & (_RING_SIZE - 1) :]
+
+
+@inlined
+def _locate(codes: np.ndarray, start: int, first_slots: Vector) -> Vector:
+    """Return where in the histogram each of a row's next codes adds."""
+    slots = convert(load(codes, start, CODES_AT_ONCE), np.uint32) + first_slots
+    return slots + slots
+
+
 class DenseBins(Record):
     """Every cell's code, kept twice: by row for histograms, and by bundle for partitioning."""
 
@@ -100,37 +117,32 @@ class DenseBins(Record):
         Each row's places are worked out a few rows early, into a small ring. Writes `histogram`.
         Reference: `method.splits.histogram`.
         """
-        codes, width = self.tiles[tile], self.width
+        codes, width, last = self.tiles[tile], self.width, len(rows) - 1
         n_bundles = min(width, len(self.bundles) - tile * width)
-        ring, turn = local(np.uint32, _RING_SIZE), 0
-        for i in range(-_ROWS_LOCATED, len(rows)):
-            if i + _ROWS_AHEAD < len(rows):
-                coming = rows[i + _ROWS_AHEAD]
-                prefetch(codes, coming * width)
-                prefetch(codes, coming * width + width - 1)
-                prefetch(gradients, 2 * coming)
-            if i + _ROWS_LOCATED < len(rows):
-                self.locate(tile, rows[i + _ROWS_LOCATED], ring[turn ^ (_RING_SIZE // 2) :])
+        low = load(self.bundle_slots[tile], 0, CODES_AT_ONCE)
+        high = load(self.bundle_slots[tile], CODES_AT_ONCE, CODES_AT_ONCE)
+        ring = local(np.uint32, _RING_SIZE)
+        for i in range(-_ROWS_LOCATED, len(rows) if len(rows) else -_ROWS_LOCATED):
+            coming = rows[min(i + _ROWS_AHEAD, last)]
+            prefetch(codes, coming * width)
+            prefetch(codes, coming * width + width - 1)
+            prefetch(gradients, 2 * coming)
+            first_code = rows[min(i + _ROWS_LOCATED, last)] * width
+            places = _ring_entry(ring, i + _ROWS_LOCATED)
+            store(places, 0, _locate(codes, first_code, low))
+            if width > CODES_AT_ONCE:
+                store(places, CODES_AT_ONCE, _locate(codes, first_code + CODES_AT_ONCE, high))
             if i >= 0:
-                _add_to_places(histogram, ring[turn:], n_bundles, gradient_pair(gradients, rows[i]))
-            turn = (turn + TILE_BUNDLES) & (_RING_SIZE - 1)
+                pair = gradient_pair(gradients, rows[i])
+                _add_to_places(histogram, _ring_entry(ring, i), n_bundles, pair)
 
     @inlined
-    def locate(self, tile: int, row: int, places: np.ndarray) -> None:
-        """Work out where in the histogram each of a row's codes adds. Writes `places`."""
-        for first in range(0, TILE_BUNDLES, CODES_AT_ONCE):
-            codes = load(self.tiles[tile], row * self.width + first, CODES_AT_ONCE)
-            slots = convert(codes, np.uint32) + load(self.bundle_slots[tile], first, CODES_AT_ONCE)
-            store(places, first, slots + slots)
-            if self.width <= CODES_AT_ONCE:
-                break
+    def codes_by_row(self, feature: np.record, rows: np.ndarray, spare: np.ndarray) -> np.ndarray:
+        """Return the codes of a feature's bundle, indexed by row."""
+        return self.bundles[feature.bundle]
 
-    @compiled
-    def mark(self, bundle: int, goes_left: np.ndarray, rows: np.ndarray, marks: np.ndarray) -> None:
-        """Note for each of the rows whether its code goes left. Writes `marks`."""
-        codes = self.bundles[bundle]
-        for i in range(len(rows)):
-            marks[i] = goes_left[codes[rows[i]]]
+    def spare_codes(self) -> np.ndarray:
+        return np.empty(0, self.bundles.dtype)
 
 
 class SparseBins(Record):
@@ -154,8 +166,8 @@ class SparseBins(Record):
         """
         starts, slots = self.row_starts[tile], self.row_slots
         for i in range(len(rows)):
-            prefetch(starts, rows[min(i + _ROWS_AHEAD, len(rows) - 1)])
-            coming = rows[min(i + _ROWS_AHEAD // 3, len(rows) - 1)]
+            prefetch(starts, rows[min(i + _ROWS_AHEAD // 2, len(rows) - 1)])
+            coming = rows[min(i + _ROWS_AHEAD // 6, len(rows) - 1)]
             prefetch(slots, starts[coming])
             prefetch(slots, starts[coming + 1] - 1)
             prefetch(gradients, 2 * coming)
@@ -164,16 +176,19 @@ class SparseBins(Record):
                 _add(histogram, 2 * slots[entry], pair)
 
     @compiled
-    def mark(self, bundle: int, goes_left: np.ndarray, rows: np.ndarray, marks: np.ndarray) -> None:
-        """Note for each of the rows, which rise, whether its code goes left. Writes `marks`."""
-        start, stop = self.column_starts[bundle], self.column_starts[bundle + 1]
+    def codes_by_row(self, feature: np.record, rows: np.ndarray, spare: np.ndarray) -> np.ndarray:
+        """Return `spare`, in which these rows, which rise, now have their codes of a feature."""
+        start, stop = self.column_starts[feature.bundle], self.column_starts[feature.bundle + 1]
         entry = start + count_at_most(self.column_rows[start:stop], rows[0] - 1 if len(rows) else 0)
         for i in range(len(rows)):
             while entry < stop and self.column_rows[entry] < rows[i]:
                 entry += 1
             is_present = entry < stop and self.column_rows[entry] == rows[i]
-            code = self.column_codes[entry] if is_present else len(goes_left) - 1
-            marks[i] = goes_left[code]
+            spare[rows[i]] = self.column_codes[entry] if is_present else feature.n_bins
+        return spare
+
+    def spare_codes(self) -> np.ndarray:
+        return np.empty(self.row_starts.shape[1], self.column_codes.dtype)
 
 
 BinMatrix = DenseBins | SparseBins

@@ -1,6 +1,6 @@
 """The search of a node's histogram for its best split.
 
-A task takes one tile of one pair of siblings. It finishes their histograms and scans them at once,
+A task takes one section of one pair of siblings. It finishes their histograms and scans them at once,
 while they are in cache.
 """
 
@@ -9,12 +9,13 @@ import numpy as np
 from veriboost.kernels.bitsets import contains
 from veriboost.kernels.growing.best_split import SCAN_PADDING, Search, update_best_split
 from veriboost.kernels.growing.state import NO_NODE, GrowingTree
-from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout, BinMatrix
-from veriboost.kernels.histograms.building import Histograms, tile_of
+from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout
+from veriboost.kernels.histograms.building import add_chunks
+from veriboost.kernels.histograms.planning import Histograms, tile_of
 from veriboost.kernels.histograms.categories import Categories, NoCategories
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, aligned_rows
-from veriboost.native.primitives import clear, copy, load, shuffle, splat, store
+from veriboost.native.primitives import load, shuffle, splat, store
 
 # Of two vectors of four pairs, the four that end one pair and two pairs before the last.
 _BACK_ONE = (6, 7, 8, 9, 10, 11, 12, 13)
@@ -27,7 +28,6 @@ class Scanner(Record):
     def __init__(self, tree: GrowingTree, layout: BinLayout) -> None:
         n_threads, most_bins = len(tree.best), int(layout.features["n_bins"].max())
         self.tree, self.layout = tree, layout
-        self.tiles = aligned_rows(n_threads, 2 * int(np.diff(layout.tile_slots).max()), np.float64)
         self.slots = aligned_rows(n_threads, 2 * most_bins + 2, np.float64)  # of one member
         self.upward = aligned_rows(n_threads, 2 * most_bins + SCAN_PADDING, np.float64)
         self.downward = aligned_rows(n_threads, 2 * most_bins + SCAN_PADDING, np.float64)
@@ -36,35 +36,32 @@ class Scanner(Record):
 
 
 @kernel
-def search_histograms(
-    task: int, thread: int, histograms: Histograms, bins: BinMatrix, scanner: Scanner
-) -> None:
-    """Get one tile of two siblings' histograms, the second by subtraction, and search both.
+def search_section(task: int, thread: int, histograms: Histograms, scanner: Scanner) -> None:
+    """Finish one section of two siblings' histograms, the second by subtraction, and search both.
 
-    Writes `histograms.cache` and `scanner.tree.best`. Reference: `method.growing.propose`.
+    Writes `histograms` and `scanner.tree.best`. Reference: `method.growing.propose`.
     """
-    tree, layout = histograms.tree, histograms.layout
-    tile, index = divmod(task, histograms.plan[0].n_pairs)
-    pair = histograms.pairs[index]
-    built = scanner.tiles[thread][: 2 * (layout.tile_slots[tile + 1] - layout.tile_slots[tile])]
-    if pair.built_place != NONE:
-        built = tile_of(layout, histograms.cache[pair.built_place], tile)
-    if pair.n_chunks == 0:
-        clear(built)
-        bins.accumulate(tile, tree.rows_of(pair.built), tree.gradients, built)
-    else:
-        copy(tile_of(layout, histograms.chunks[pair.first_chunk], tile), built)
-    _search_tile(scanner, tile, pair.built, built, thread)
+    layout = histograms.layout
+    turn, section = divmod(task, len(layout.section_tiles))
+    pair, tile = histograms.pairs[histograms.order[turn]], layout.section_tiles[section]
+    start = 2 * (layout.section_slots[section] - layout.tile_slots[tile])
+    stop = 2 * (layout.section_slots[section + 1] - layout.tile_slots[tile])
+    built = histograms.built_tile(pair, tile, thread)
+    if pair.n_chunks:
+        add_chunks(histograms, pair, section, built[start:stop])
+    _search_features(scanner, section, pair.built, built, thread)
     if pair.derived != NO_NODE:
         derived = tile_of(layout, histograms.cache[pair.derived_place], tile)
-        for i in range(len(derived)):
+        for i in range(start, stop):
             derived[i] -= built[i]
-        _search_tile(scanner, tile, pair.derived, derived, thread)
+        _search_features(scanner, section, pair.derived, derived, thread)
 
 
 @compiled
-def _search_tile(scanner: Scanner, tile: int, node: int, sums: np.ndarray, thread: int) -> None:
-    """Search each of a tile's features that the node may use. `sums` is the tile's histogram.
+def _search_features(
+    scanner: Scanner, section: int, node: int, sums: np.ndarray, thread: int
+) -> None:
+    """Search each of a section's features that the node may use. `sums` is their tile's histogram.
 
     A node that is too light for two children has no allowed split. Writes `scanner.tree.best`.
     """
@@ -72,8 +69,9 @@ def _search_tile(scanner: Scanner, tile: int, node: int, sums: np.ndarray, threa
     if totals.h < 2 * tree.rules[0].min_child_weight:
         return
     allowed = tree.feature_sets[totals.features]
-    for i in range(layout.tile_feature_starts[tile], layout.tile_feature_starts[tile + 1]):
-        at = Search(node, layout.tile_features[i], thread)
+    starts = layout.section_feature_starts
+    for i in range(starts[section], starts[section + 1]):
+        at = Search(node, layout.section_features[i], thread)
         if not contains(allowed, at.feature):
             continue
         feature = layout.features[at.feature]

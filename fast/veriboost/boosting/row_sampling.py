@@ -8,7 +8,7 @@ from veriboost.growers.rules import adds_in_order
 from veriboost.kernels.growing import rows
 from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks, task_rows
-from veriboost.native.kernel import Job
+from veriboost.native.programs import SAME_TASK, Line
 from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
 from veriboost.settings.thresholds import ONE_TASK_ROWS
@@ -33,25 +33,21 @@ class RowSampler:
         shard: Shard | None,
     ) -> None:
         n_rows = len(tree.rows)
-        self._randomness, self._pool, self._shard = randomness, pool, shard
-        self._subsample = float(np.float32(params.subsample))
+        self._pool, self._shard = pool, shard
+        subsample = float(np.float32(params.subsample))
         ranges = _ranges(shard.sizes, shard.first_rows) if shard else _ranges([n_rows], [0])
         self.sample = sample = rows.RowSample(tree, gradients, ranges)
         self._in_order = adds_in_order(params)
         self._take, self._root = rows.take_rows(sample), rows.make_root(sample)
         self._drop = None
         if params.tree_method == "exact":
-            self._drop = rows.drop_rows(sample, randomness.master, self._subsample)
+            self._drop = rows.drop_rows(sample, randomness.master, subsample)
+        sample.choice[0] = 0, 1.0 if self._drop else subsample, 0, n_rows
+        self._choose = rows.choose_rows(sample.choice, randomness.master)
         ONE_TASK_ROWS.record(n_rows)
         wanted = max(pool.size, n_rows // _ROWS_IN_CACHE)
         self._n_updates = max(1, min(n_rows // MIN_TASK_ROWS, wanted))
         self._add = rows.add_leaves(self._n_updates, sample, leaves)
-
-    def choose_rows(self, output: int) -> tuple[int, float, int, int]:
-        """Return a ROW_CHOICE, which spends a draw if rows are sampled."""
-        rate = 1.0 if self._drop else self._subsample
-        state = (self._randomness.draw() or 1) if rate < 1 else 0
-        return output, rate, state, len(self.sample.kept)
 
     def make_root(self, output: int, bins: np.ndarray | None) -> None:
         """Sample the rows, and make the root from their gradients for this output.
@@ -59,7 +55,7 @@ class RowSampler:
         Where the order of additions counts, the gradients are added up by these `bins` first.
         """
         totals = self.sample.totals
-        self.sample.choice[0] = self.choose_rows(output)
+        self._choose.run(output)
         self._take_rows(bins)
         if self._drop:
             self._drop.run()
@@ -86,12 +82,17 @@ class RowSampler:
     def add_leaves(self) -> None:
         self._pool.run(self._add, self._n_updates)
 
-    def make_root_jobs(self) -> list[tuple[Job, int]]:
-        """Return the jobs of `make_root` under hist, each with its task, for a kernel to run."""
-        return [*((self._take, task) for task in range(len(self.sample.totals))), (self._root, 0)]
+    def choosing_lines(self) -> list[Line]:
+        """Return the draws of `make_root` as lines of a program, whose task is the output."""
+        return [(self._choose, SAME_TASK)]
 
-    def add_leaves_jobs(self) -> list[tuple[Job, int]]:
-        return [(self._add, task) for task in range(self._n_updates)]
+    def root_lines(self) -> list[Line]:
+        """Return the rest of `make_root` under hist, as lines of a program."""
+        return [self._pool.line(self._take, len(self.sample.totals)), (self._root, 0)]
+
+    def leaf_lines(self) -> list[Line]:
+        """Return `add_leaves` as lines of a program."""
+        return [self._pool.line(self._add, self._n_updates)]
 
 
 def _ranges(sizes: list[int], first_rows: list[int]) -> np.ndarray:

@@ -1,17 +1,23 @@
 """Boosting rounds on one data set."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from veriboost.boosting import tree_parallel
+from veriboost.boosting.compiled_rounds import (
+    CompiledRounds,
+    Worker,
+    fit_in_a_call,
+    grows_side_by_side,
+)
 from veriboost.boosting.quantizer import GradientQuantizer
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.row_sampling import RowSampler
 from veriboost.boosting.tree_methods import TreeMethod, cut_parameters
 from veriboost.data.batches import count_all_rows, shard_of
 from veriboost.data.cuts import Cuts
-from veriboost.data.dataset import Dataset
+from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.growers.distributed import DistributedGrower
 from veriboost.growers.grower import Grower
 from veriboost.growers.rules import adds_in_order, make_rules
@@ -29,7 +35,7 @@ from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
-from veriboost.settings.thresholds import FIRST_CAPACITY
+from veriboost.settings.thresholds import FIRST_CAPACITY, ONE_THREAD_CELLS
 
 
 class Trainer:
@@ -54,15 +60,16 @@ class Trainer:
         self.margins, self._bins = margins, bins
         self._data, self._params, self._dialect = data, params, dialect
         self.randomness = randomness
-        self._n_parallel, self._n_threads = num_parallel_tree, n_threads
+        self._n_parallel = num_parallel_tree
+        self._n_threads = _count_useful_threads(margins.shape[1] * _count_cells(data), n_threads)
         self._gradients = aligned_empty((margins.shape[1], data.n_rows, 2), np.float32)
         # Several outputs' margins lie side by side, so their leaves wait for the end of the round.
         self._leaves, self._add_round = margins.reshape(1, -1), None
         if margins.shape[1] > 1:
             self._leaves = np.zeros(margins.shape[::-1], np.float32)
             self._add_round = add_round(self._leaves, margins)
-        self._method = TreeMethod(data, params, dialect, n_threads, cuts)
-        self._tree_parallel: tree_parallel.TreeParallelGrower | None = None
+        self._method = TreeMethod(data, params, dialect, self._n_threads, cuts)
+        self._compiled: CompiledRounds | None = None
         self._objective: Objective | None = None
         self._skips_rows_or_prunes = False
         self._allocate(_first_capacity(params))
@@ -83,21 +90,26 @@ class Trainer:
         else:
             self._allocate(_first_capacity(params))
 
-    def boost(self, objective: Objective) -> list[Tree]:
-        """Grow one round of trees on the objective's gradients at the current margins."""
+    def boost(self, objective: Objective, most_rounds: int = 1) -> list[list[Tree]]:
+        """Grow one round of trees on the objective's gradients, or more if that is quicker."""
         if objective is not self._objective:
-            self._fill_gradients = objective.gradient_filler(
+            self._filler = objective.gradient_filler(
                 self._data, self.margins, self._gradients, self.randomness, self._n_threads
             )
             self._objective = objective
-        self._fill_gradients()
+        self._start_round()
+        if self._compiled and not (self._filler.needs_python or self._quantizer):
+            self._start_column_generator()
+            return self._compiled.grow(self._filler, most_rounds)
+        self._filler()
         return self._grow_round(objective.has_constant_hessian)
 
     def boost_gradients(
         self, grad: np.ndarray, hess: np.ndarray, *, constant_hessian: bool = False
-    ) -> list[Tree]:
+    ) -> list[list[Tree]]:
         """Grow one round of trees on gradients that the caller has worked out."""
         self._gradients[:, :, 0], self._gradients[:, :, 1] = grad.T, hess.T
+        self._start_round()
         return self._grow_round(constant_hessian)
 
     def _rules(self) -> np.ndarray:
@@ -110,32 +122,42 @@ class Trainer:
         self._quantizer = (
             GradientQuantizer(self._data, self._gradients) if self._params.order_free else None
         )
-        self._has_search, self._tree_parallel = False, None
-        if not self._is_tree_parallel(capacity):
+        self._has_search, self._compiled = False, None
+        if self._can_compile_rounds(capacity):
+            self._compile_rounds(rules, capacity)
+        else:
             self._grower, self._row_sampler = self._make_worker(rules, capacity, self._pool)
-            return
-        pool = get_pool(min(self._n_threads, len(self._gradients)))
-        workers = [self._make_worker(rules, capacity, ThreadPool(1)) for _ in range(pool.size)]
-        for grower, row_sampler in workers:
-            grower.use(
-                self._method.search(grower.tree, row_sampler.sample.kept, constant_hessian=False)
-            )
-        self._grower, self._row_sampler = workers[0]
-        self._tree_parallel = tree_parallel.TreeParallelGrower(workers, len(self._gradients), pool)
 
-    def _is_tree_parallel(self, capacity: int) -> bool:
+    def _can_compile_rounds(self, capacity: int) -> bool:
+        """Say whether nothing within a round needs Python."""
         data, params, n_outputs = self._data, self._params, len(self._gradients)
         return (
-            tree_parallel.can_draw_first(params, self._n_parallel)
+            params.tree_method == "hist"
+            and self._n_parallel == 1
             and 2 * _most_leaves(params) <= FIRST_CAPACITY.limit
-            and tree_parallel.fits(n_outputs * capacity, self._method.count_categories())
             and not (self._predicts_afresh() or shard_of(data) or adds_in_order(params))
-            and tree_parallel.pays(data.features.shape, n_outputs, self._n_threads)
+            and fit_in_a_call(
+                n_outputs * _count_cells(data),
+                n_outputs * capacity,
+                self._method.count_categories(),
+            )
         )
 
-    def _make_worker(
-        self, rules: np.ndarray, capacity: int, pool: ThreadPool
-    ) -> tuple[Grower, RowSampler]:
+    def _compile_rounds(self, rules: np.ndarray, capacity: int) -> None:
+        n_outputs, n_rows = self._gradients.shape[:2]
+        pool, own_pools = self._pool, [self._pool]
+        if grows_side_by_side(self._params, self._data.features.shape, n_outputs, pool.size):
+            pool = get_pool(min(pool.size, n_outputs))
+            own_pools = [ThreadPool(1) for _ in range(pool.size)]
+        workers = [self._make_worker(rules, capacity, own) for own in own_pools]
+        for grower, row_sampler in workers:
+            kept = row_sampler.sample.kept
+            grower.use(self._method.search(grower.tree, kept, constant_hessian=False))
+        self._grower, self._row_sampler = workers[0]
+        ending = [pool.line(self._add_round, count_row_tasks(n_rows))] if self._add_round else []
+        self._compiled = CompiledRounds(workers, n_outputs, ending, pool)
+
+    def _make_worker(self, rules: np.ndarray, capacity: int, pool: ThreadPool) -> Worker:
         data, params, randomness = self._data, self._params, self.randomness
         gradients = self._gradients.ravel()
         if len(self._gradients) > 1 or params.subsample < 1:  # the tree needs a copy of its own
@@ -149,28 +171,30 @@ class Trainer:
         )
         rows = RowSampler(tree, self._gradients, self._leaves, params, randomness, pool, shard)
         if shard:
-            return DistributedGrower(tree, columns, pool, shard.communicator), rows
-        return Grower(tree, columns, pool), rows
+            return Worker(DistributedGrower(tree, columns, pool, shard.communicator), rows)
+        return Worker(Grower(tree, columns, pool), rows)
 
-    def _grow_round(self, constant_hessian: bool) -> list[Tree]:
+    def _start_round(self) -> None:
         if self._pool is not get_pool(self._n_threads):  # another thread or process has taken over
             self._allocate(len(self._grower.tree.nodes))
+
+    def _grow_round(self, constant_hessian: bool) -> list[list[Tree]]:
+        """Grow one round on the gradients as they stand."""
         if self._quantizer:
             self._quantizer.round_gradients(self._pool)
         self._start_column_generator()
         self._skips_rows_or_prunes = self._params.tree_method == "exact" and not self._is_plain()
-        if self._tree_parallel:
-            trees = self._tree_parallel.grow()
-        else:
-            outputs = range(len(self._gradients))
-            trees = [tree for k in outputs for tree in self._grow_forest(k, constant_hessian)]
+        if self._compiled:
+            return self._compiled.grow(None, 1)
+        outputs = range(len(self._gradients))
+        trees = [tree for k in outputs for tree in self._grow_forest(k, constant_hessian)]
         if self._predicts_afresh():
             Forest(trees, self._data.n_features, bins=self._bins).add_margins(
                 self._data.features, self.margins, self._n_threads
             )
         else:
             self._move_leaves_to_margins()
-        return trees
+        return [trees]
 
     def _start_column_generator(self) -> None:
         method, randomness = self._params.tree_method, self.randomness
@@ -258,3 +282,18 @@ def _most_leaves(params: TreeParams) -> int:
 
 def _first_capacity(params: TreeParams) -> int:
     return min(2 * _most_leaves(params), FIRST_CAPACITY.limit)
+
+
+def _count_cells(data: Dataset) -> int:
+    features = data.features
+    return len(features.values) if isinstance(features, SparseRows) else math.prod(features.shape)
+
+
+def _count_useful_threads(n_cells: int, n_threads: int) -> int:
+    """Return how many threads a round of so many cells pays for.
+
+    With T threads a round takes about W/T + cT, which is least at T = √(W/c).
+    """
+    if not ONE_THREAD_CELLS.exceeded_by(n_cells):
+        return 1
+    return min(n_threads, math.isqrt(4 * n_cells // (ONE_THREAD_CELLS.limit + 1)))

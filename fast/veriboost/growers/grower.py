@@ -7,7 +7,7 @@ from veriboost.kernels.growing import steps
 from veriboost.kernels.growing.features import FeatureSampler, sample_for_nodes, sample_for_tree
 from veriboost.kernels.growing.state import NODE, SERIAL, GrowingTree
 from veriboost.model.tree import Tree
-from veriboost.native.kernel import Job
+from veriboost.native.programs import Line
 from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.thresholds import CELLS_BETWEEN_PAUSES
 
@@ -70,8 +70,12 @@ class Grower:
     def _advance(self) -> None:
         self._steps.run(self._steps_at_once)
 
-    def grow_jobs(self) -> list[tuple[Job, int]]:
-        """Return the jobs of `grow`, each with its task, for a kernel to run."""
+    def sampling_lines(self) -> list[Line]:
+        """Return `sample_features` as lines of a program."""
+        return [(self._sample, 0)] if self._sample else []
+
+    def growing_lines(self) -> list[Line]:
+        """Return `grow` as lines of a program."""
         return [(self._steps.job, _EVERY_STEP), (self._finish, 0)]
 
 

@@ -15,8 +15,8 @@ from veriboost.kernels.growing import state
 from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.histograms import building, partition, planning
 from veriboost.kernels.histograms.searching import Scanner, search_section
-from veriboost.native.job_slot import Call
 from veriboost.native.kernel import Job
+from veriboost.native.programs import Call
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.thresholds import UNSCREENED_ENTRIES
 
@@ -42,7 +42,7 @@ def histogram_search(tree: GrowingTree, data: BinnedData, distributed: bool = Fa
     histograms = planning.Histograms(tree, data.layout, data.additions_per_row, distributed)
     rows = partition.Partition(tree, data.layout, data.bins)
     search = search_section(histograms, Scanner(tree, data.layout))
-    build = building.build_histograms(histograms, data.bins, Call(search.entry, search.arguments))
+    build = building.build_histograms(histograms, data.bins, Call(search))
     searching = [
         (planning.plan_histograms(histograms), state.SERIAL),
         (build, state.BUILD),

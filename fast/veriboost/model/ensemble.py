@@ -70,12 +70,13 @@ class Model:
         self.trees += trees
         self.round_starts.append(len(self.trees))
 
-    def with_round(self, trees: list[Tree]) -> "Model":
+    def with_rounds(self, rounds: list[list[Tree]]) -> "Model":
         """A longer model that shares this one's attributes. `replace` would slow a small round."""
         longer = object.__new__(Model)
         longer.__dict__ = self.__dict__.copy()
-        longer.trees = self.trees + trees
-        longer.round_starts = [*self.round_starts, len(longer.trees)]
+        longer.trees, longer.round_starts = self.trees.copy(), self.round_starts.copy()
+        for trees in rounds:
+            longer.add_round(trees)
         return longer
 
     def copy(self) -> "Model":

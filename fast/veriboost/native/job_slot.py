@@ -8,8 +8,7 @@ process, therefore holds nobody up.
 
 import numpy as np
 
-from veriboost.native.kernel import compiled, inlined, kernel
-from veriboost.native.layout import Record
+from veriboost.native.kernel import compiled, kernel
 from veriboost.native.primitives import (
     atomic_add,
     atomic_read,
@@ -35,18 +34,6 @@ _HALF = 32
 _LOW_HALF = 2**_HALF - 1
 _SPINS_BEFORE_YIELDING = 20_000  # some ten microseconds
 _YIELDS_BEFORE_SLEEPING = 1_000  # enough to bridge the Python between two rounds
-
-
-class Call(Record):
-    """A job whose tasks another kernel runs itself. The caller must keep the job alive."""
-
-    entry: int
-    arguments: int
-
-    @inlined
-    def run(self, task: int, thread: int) -> None:
-        if run_task(self.entry, self.arguments, task, thread):
-            raise IndexError
 
 
 @compiled

@@ -45,6 +45,10 @@ class ThreadPool:
             self._posted[0], self._posted[1] = job.entry, job.arguments
             self.run_leader(self._lead, n_tasks)
 
+    def line(self, job: Job, n_tasks: int) -> tuple[Job, int]:
+        """Return what `run` does as a line, for a program that this pool's leader runs."""
+        return job_slot.lead(self.job_slot, np.array([job.entry, job.arguments], np.int64)), n_tasks
+
     def run_leader(self, leader: Job, task: int = 0) -> None:
         """Run one task of a kernel that itself shares jobs through this pool's slot."""
         if len(self._workers) < self.size - 1:

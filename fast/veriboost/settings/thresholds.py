@@ -72,10 +72,12 @@ UNSCREENED_ENTRIES = Threshold("columns screened by bins", 4095)  # in an averag
 # Python sees Ctrl-C only between calls of a kernel.
 CELLS_BETWEEN_PAUSES = Threshold("a pause after every step", 2**28)
 
-# Growing a round's trees side by side. Above any of these, they grow in turn.
-PARALLEL_TREE_NODES = Threshold("too many nodes to grow side by side", 2**22)
+# Running rounds.
+ONE_THREAD_CELLS = Threshold("a table for several threads", 2**13 - 1)
+COMPILED_ROUND_NODES = Threshold("too many nodes for a compiled round", 2**22)
+COMPILED_ROUND_CELLS = Threshold("a round too long to go without a pause", 2**28)
+ROUNDS_AT_ONCE = Threshold("more rounds than one call runs", 64, least=2)
 PARALLEL_TREE_CELLS = Threshold("a table whose steps are worth sharing", 2**22)
-PARALLEL_ROUND_CELLS = Threshold("a round too long to go without a pause", 2**28)
 
 # Saving, loading and inspecting a model.
 BATCH_NODES = Threshold("trees handled in several batches", 2**15, least=8)

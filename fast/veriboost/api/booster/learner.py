@@ -14,6 +14,7 @@ from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.boosting.tree_methods import cut_parameters, recall_cuts, remember_cuts
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
+from veriboost.model.tree import Tree
 from veriboost.objectives import make_metric, make_objective
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
@@ -82,6 +83,18 @@ class Learner:
     def update(self, matrix: DMatrix, iteration: int) -> None:
         """Add one round, from the objective's gradients."""
         self.change(lambda now: _boosted(*_ready(now, matrix, own_objective=True), iteration))
+
+    def add_rounds(self, matrix: DMatrix, n_rounds: int) -> None:
+        """Do `update` for iterations 0 to `n_rounds` - 1, with no snapshot after most of them."""
+        first = self.model.n_rounds
+
+        def step(now: Snapshot) -> Snapshot:
+            done = now.model.n_rounds - first
+            ready = _ready(now, matrix, own_objective=True)
+            return _boosted(*ready, done, most_rounds=n_rounds - done)
+
+        while self.model.n_rounds < first + n_rounds:
+            self.change(step)
 
     def update_with(
         self, matrix: DMatrix, iteration: int, gradients: Callable[[np.ndarray], Any]
@@ -215,26 +228,34 @@ def _boosted(
     training: TrainingState,
     iteration: int,
     gradients: list[np.ndarray] | None = None,
+    most_rounds: int = 1,
 ) -> Snapshot:
     model, trainer = now.model, _take_trainer(now, training)
     trainer.randomness.round = iteration
     if now.params.get("seed_per_iteration"):
         index = iteration if model.dialect.reseeds_by_iteration else model.n_rounds
         trainer.randomness.reseed(127 * now.params.get("seed", 0) + index)
+        most_rounds = 1
     if gradients is None:
-        trees = trainer.boost(now.objective)
+        rounds = trainer.boost(now.objective, most_rounds)
     else:
         constant = now.objective.has_constant_hessian
-        trees = trainer.boost_gradients(*gradients, constant_hessian=constant)
+        rounds = trainer.boost_gradients(*gradients, constant_hessian=constant)
     if trainer.cuts is not training.cuts:
         training = training._replace(cuts=trainer.cuts, first_round=model.n_rounds)
-        remember_cuts(training.data, training.tree, model, trees[0], trainer.cuts)
-    if not training.stalled and (bare := [tree.output for tree in trees if len(tree.nodes) == 1]):
+        remember_cuts(training.data, training.tree, model, rounds[0][0], trainer.cuts)
+    if not training.stalled and (bare := _first_bare_outputs(rounds)):
         training = training._replace(stalled=True)
         if gradients is None:
             checks.warn_of_tiny_labels(model, training.data, bare)
     training = training._replace(margins=trainer.margins.copy(), idle=[trainer])
-    return now.with_round(trees, trainer.randomness.copy(), training)
+    return now.with_rounds(rounds, trainer.randomness.copy(), training)
+
+
+def _first_bare_outputs(rounds: list[list[Tree]]) -> list[int]:
+    """The outputs whose trees found no split, in the first round that has any."""
+    bare = ([tree.output for tree in trees if len(tree.nodes) == 1] for trees in rounds)
+    return next(filter(None, bare), [])
 
 
 def _take_trainer(now: Snapshot, training: TrainingState) -> Trainer:

@@ -84,10 +84,10 @@ class Snapshot:
         changed.__dict__ = self.__dict__ | changes
         return changed
 
-    def with_round(
-        self, trees: list[Tree], randomness: Randomness, training: TrainingState
+    def with_rounds(
+        self, rounds: list[list[Tree]], randomness: Randomness, training: TrainingState
     ) -> "Snapshot":
-        model = self.model.with_round(trees)
+        model = self.model.with_rounds(rounds)
         predictor = self.predictor.for_longer(model)
         return self.with_changes(
             model=model, predictor=predictor, randomness=randomness, training=training

@@ -7,14 +7,14 @@ from veriboost.api.booster.booster import Booster, CustomObjective
 from veriboost.api.booster.checks import warn_of_divergence
 from veriboost.api.help_text import append_section, describe
 from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
-from veriboost.api.training.callbacks import EvalsLog, TrainingCallback
+from veriboost.api.training.callbacks import EvalsLog, EvaluationMonitor, TrainingCallback
 from veriboost.api.training.rounds import gather_callbacks, run_rounds
 from veriboost.model.ensemble import EARLY_STOPPING_ATTRIBUTES
 from veriboost.model.files.storage import Source
 from veriboost.settings.errors import invalid
 from veriboost.settings.params import PARAMETERS
 from veriboost.settings.parsing import Params
-from veriboost.settings.values import check_functions
+from veriboost.settings.values import check_functions, whole
 
 
 def train(
@@ -73,7 +73,11 @@ def train(
     def step(model: Booster, epoch: int) -> list[evaluation.Score]:
         return boost_and_score(model, dtrain, epoch, pairs, obj, custom_metric)
 
-    booster, log, _ = run_rounds(booster, num_boost_round, hooks, step)
+    log: EvalsLog = {}
+    if pairs or obj or any(type(hook) is not EvaluationMonitor for hook in hooks):
+        booster, log, _ = run_rounds(booster, num_boost_round, hooks, step)
+    else:  # nothing looks at the booster between rounds
+        booster._learner.add_rounds(dtrain, whole(0)("num_boost_round", num_boost_round))
     now = booster._learner.now
     follows_xgboost = xgb_model is None and not now.params.get("order_free")
     if follows_xgboost and not now.model.trees and now.model.dialect.untrained_intercept is None:

@@ -5,5 +5,5 @@ rows, features   the samples of rows and of features; the update of the margins
 scores           leaf weights and gains
 best_split       the best of a feature's candidate splits
 steps            the order in which nodes are searched and split
-tree_parallel    a whole tree in each task
+rounds           several rounds in one call
 """

@@ -42,6 +42,17 @@ class RowSample(Record):
 
 
 @kernel
+def choose_rows(output: int, _thread: int, choice: np.ndarray, master: np.ndarray) -> None:
+    """Begin an output's tree, which spends a draw if rows are sampled.
+
+    Writes `choice` and `master`. Reference: `releases.draws.SamplerV34.rows`.
+    """
+    choice[0].output = output
+    if choice[0].subsample < 1:
+        choice[0].state = max(draw(master), 1)
+
+
+@kernel
 def take_rows(task: int, thread: int, sample: RowSample) -> None:
     """Copy one range of an output's gradients into the tree, with zeros for the rows left out.
 

@@ -5,9 +5,9 @@ import numpy as np
 from veriboost.kernels.histograms.bin_matrix import BinMatrix
 from veriboost.kernels.histograms.planning import Histograms, tile_of
 from veriboost.kernels.tasks import part
-from veriboost.native.job_slot import Call
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.primitives import clear, copy
+from veriboost.native.programs import Call
 
 
 @kernel

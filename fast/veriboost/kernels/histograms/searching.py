@@ -11,8 +11,8 @@ from veriboost.kernels.growing.best_split import SCAN_PADDING, Search, update_be
 from veriboost.kernels.growing.state import NO_NODE, GrowingTree
 from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout
 from veriboost.kernels.histograms.building import add_chunks
-from veriboost.kernels.histograms.planning import Histograms, tile_of
 from veriboost.kernels.histograms.categories import Categories, NoCategories
+from veriboost.kernels.histograms.planning import Histograms, tile_of
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, aligned_rows
 from veriboost.native.primitives import load, shuffle, splat, store

@@ -1,15 +1,18 @@
 """The arrays that gradient kernels work on, and the kernel for losses that go row by row."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from veriboost.kernels.exponential import exponentiate
 from veriboost.kernels.tasks import part
-from veriboost.native.kernel import compiled, inlined, kernel
+from veriboost.native.kernel import Job, compiled, inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import Real, view
+from veriboost.native.thread_pool import get_pool
 from veriboost.objectives.base.float32 import ONE
+from veriboost.settings.errors import DivergedError
 
 Derivatives = tuple[Real, Real]  # the gradient and the hessian, both weighted
 
@@ -53,6 +56,38 @@ class Problem(Record):
                 n_finite += abs(values[i]) < _INFINITY
         if n_finite < 2 * len(self.gradients) * (stop - start):
             self.has_diverged[0] = True
+
+
+class SharedJob(NamedTuple):
+    """A step that only runs a job on the threads."""
+
+    job: Job
+    n_tasks: int
+    n_threads: int
+
+    def __call__(self) -> None:
+        get_pool(self.n_threads).run(self.job, self.n_tasks)
+
+
+class GradientFiller:
+    """The steps that fill a problem's gradients from its margins. Calling it runs them."""
+
+    def __init__(
+        self, problem: Problem, steps: list[Callable[[], None]], explain: Callable[[], str]
+    ) -> None:
+        self.problem, self._steps, self._explain = problem, steps, explain
+        self.jobs = [(step.job, step.n_tasks) for step in steps if isinstance(step, SharedJob)]
+        self.needs_python = len(self.jobs) < len(steps)
+
+    def __call__(self) -> None:
+        for step in self._steps:
+            step()
+        self.raise_if_diverged()
+
+    def raise_if_diverged(self) -> None:
+        if self.problem.has_diverged[0]:
+            self.problem.has_diverged[0] = False
+            raise DivergedError(self._explain())
 
 
 @inlined

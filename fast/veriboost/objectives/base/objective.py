@@ -12,12 +12,17 @@ from veriboost.data.exact_sums import exact_sums
 from veriboost.native.kernel import Job, Kernel
 from veriboost.native.layout import aligned_empty
 from veriboost.native.primitives import Real
-from veriboost.native.thread_pool import get_pool
 from veriboost.objectives.base.float32 import count_tasks, transform
-from veriboost.objectives.base.gradients import Loss, Problem, pointwise_gradients
+from veriboost.objectives.base.gradients import (
+    GradientFiller,
+    Loss,
+    Problem,
+    SharedJob,
+    pointwise_gradients,
+)
 from veriboost.objectives.base.rows import add_in_order, kernel_weights, labels_of
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.errors import DivergedError, XGBoostError, warn
+from veriboost.settings.errors import XGBoostError, warn
 from veriboost.settings.params import Block, ObjectiveParams
 
 Step = Callable[[], None]
@@ -45,8 +50,7 @@ class Setup(NamedTuple):
 
     def step(self, job: Job, n_tasks: int | None = None) -> Step:
         """Return a function that runs a job on the threads, by default in the problem's tasks."""
-        n_threads, count = self.n_threads, n_tasks or self.problem.n_tasks
-        return lambda: get_pool(n_threads).run(job, count)
+        return SharedJob(job, n_tasks or self.problem.n_tasks, self.n_threads)
 
 
 class Objective:
@@ -151,21 +155,15 @@ class Objective:
         gradients: np.ndarray,
         draws: Draws,
         n_threads: int,
-    ) -> Step:
+    ) -> GradientFiller:
         """Return a function that fills `gradients` (outputs, rows, 2) from the current margins."""
         labels, weights = self.kernel_labels(data), kernel_weights(data.weights)
         has_diverged = np.zeros(1, np.uint8)
         problem = Problem(count_tasks(margins), margins, labels, weights, gradients, has_diverged)
         steps = self.steps(Setup(problem, data, draws, n_threads))
-
-        def fill() -> None:
-            for step in steps:
-                step()
-            if has_diverged[0]:
-                has_diverged[0] = False
-                raise DivergedError(f"{self.params.name} has diverged: {self.divergence(problem)}.")
-
-        return fill
+        return GradientFiller(
+            problem, steps, lambda: f"{self.params.name} has diverged: {self.divergence(problem)}."
+        )
 
     def divergence(self, problem: Problem) -> str:
         """Say where the gradients have gone wrong, and what may help."""

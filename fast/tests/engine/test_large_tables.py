@@ -7,8 +7,8 @@ import pytest
 import scipy.sparse
 import veriboost
 import xgboost
-from veriboost.boosting import tree_parallel
-from veriboost.kernels.histograms import building
+from veriboost.boosting import compiled_rounds, trainer
+from veriboost.kernels.histograms import planning
 from veriboost.settings.thresholds import FIRST_CAPACITY
 from veriboost_conformance import compare
 
@@ -112,7 +112,7 @@ def test_categories_among_numbers():
 
 
 def test_histograms_beyond_the_cache_are_built_from_rows(monkeypatch):
-    monkeypatch.setattr(building, "_CACHE_BYTES", 1)
+    monkeypatch.setattr(planning, "_CACHE_BYTES", 1)
     rng = np.random.default_rng(3)
     X = mixed_table(rng, 30_000, 8, 0.1)
     assert_same_work({"max_depth": 8}, 2, X, labels_for(rng, X, "reg:squarederror"), X)
@@ -120,17 +120,16 @@ def test_histograms_beyond_the_cache_are_built_from_rows(monkeypatch):
 
 @pytest.mark.parametrize("side_by_side", [True, False])
 def test_classes_grown_side_by_side_or_in_turn(side_by_side, monkeypatch):
-    monkeypatch.setattr(tree_parallel, "pays", lambda *_: side_by_side)
+    monkeypatch.setattr(trainer, "grows_side_by_side", lambda *_: side_by_side)
     rng = np.random.default_rng(5)
     X = mixed_table(rng, 6_000, 9, 0.1)
     X[:, 0] = rng.integers(0, 70, len(X))
     y = (X[:, 0] + labels_for(rng, X, "multi:softprob")) % 9
     params = {"objective": "multi:softprob", "num_class": 9}
     params |= {"subsample": 0.8, "colsample_bytree": 0.7}
-    grower = tree_parallel.TreeParallelGrower
-    with mock.patch.object(grower, "grow", autospec=True, side_effect=grower.grow) as grow:
+    with mock.patch.object(compiled_rounds, "keep_draws", wraps=compiled_rounds.keep_draws) as keep:
         assert_same_work(params, 3, X, y, X, feature_types=["c"] + ["q"] * 8)
-    assert grow.called == side_by_side
+    assert keep.called == side_by_side
 
 
 def test_a_tree_that_outgrows_its_room_leaves_the_other_classes_alone():

@@ -64,18 +64,16 @@ def grows_side_by_side(
 class CompiledRounds:
     """The program of a round, for one worker or for one on each thread.
 
-    No tree may outgrow a worker's arrays. `ending` is what follows a round's last tree.
+    No tree may outgrow a worker's arrays.
     """
 
-    def __init__(
-        self, workers: list[Worker], n_outputs: int, ending: list[Line], pool: ThreadPool
-    ) -> None:
+    def __init__(self, workers: list[Worker], n_outputs: int, pool: ThreadPool) -> None:
         self._workers, self._pool, tree = workers, pool, workers[0].grower.tree
         size = n_outputs * (len(tree.nodes) + tree.split_categories.size)
         capacity = max(min(ROUNDS_AT_ONCE.limit, COMPILED_ROUND_NODES.limit // size), 1)
         self._rounds = Rounds(capacity, n_outputs, tree)
         trees = self._in_turn(n_outputs) if len(workers) == 1 else self._side_by_side(n_outputs)
-        self._trees = Program(trees + ending)
+        self._trees = Program(trees)
         self._n_at_once = 1
         self._use(None)
 
@@ -91,6 +89,10 @@ class CompiledRounds:
             (keep_tree(self._rounds, worker.grower.tree), SAME_TASK),
         ]
 
+    def _growing_from_draws(self, worker: Worker) -> list[Line]:
+        take = take_draws(self._rounds, worker.row_sampler.sample)
+        return [(take, SAME_TASK), *self._growing(worker)]
+
     def _in_turn(self, n_outputs: int) -> list[Line]:
         self._tree = Program(self._drawing() + self._growing(self._workers[0]))
         return [(self._tree.job, output) for output in range(n_outputs)]
@@ -99,24 +101,15 @@ class CompiledRounds:
         """Make every tree's draws first, in their usual order, and then share out the trees."""
         keep = keep_draws(self._rounds, self._workers[0].row_sampler.sample)
         self._draws = Program([*self._drawing(), (keep, SAME_TASK)])
-        self._tree = Program(
-            *(
-                [
-                    (take_draws(self._rounds, each.row_sampler.sample), SAME_TASK),
-                    *self._growing(each),
-                ]
-                for each in self._workers
-            )
-        )
+        self._tree = Program(*map(self._growing_from_draws, self._workers))
         draws = [(self._draws.job, output) for output in range(n_outputs)]
         return [*draws, self._pool.line(self._tree.job, n_outputs)]
 
     def _use(self, filler: GradientFiller | None) -> None:
         """Start each round with this filler's jobs, or with the gradients as they stand."""
         self._filler = filler
-        self._gradients = Program(
-            [self._pool.line(*step) for step in filler.jobs] if filler else []
-        )
+        jobs = filler.jobs if filler else []
+        self._gradients = Program([self._pool.line(*job) for job in jobs])
         diverged = filler.problem.has_diverged if filler else np.zeros(1, np.uint8)
         calls = Call(self._gradients.job), diverged, Call(self._trees.job)
         self._job = run_rounds(self._rounds.count, *calls)

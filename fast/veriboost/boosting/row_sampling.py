@@ -19,14 +19,14 @@ _ROWS_IN_CACHE = 2**15
 class RowSampler:
     """The jobs that pass over all rows for one tree: its sample, its root and its margin update.
 
-    `leaves`, of shape (outputs, rows), is where `add_leaves` adds.
+    `margins`, of shape (outputs, rows), is where `add_leaves` adds.
     """
 
     def __init__(
         self,
         tree: GrowingTree,
         gradients: np.ndarray,
-        leaves: np.ndarray,
+        margins: np.ndarray,
         params: TreeParams,
         randomness: Randomness,
         pool: ThreadPool,
@@ -47,7 +47,7 @@ class RowSampler:
         ONE_TASK_ROWS.record(n_rows)
         wanted = max(pool.size, n_rows // _ROWS_IN_CACHE)
         self._n_updates = max(1, min(n_rows // MIN_TASK_ROWS, wanted))
-        self._add = rows.add_leaves(self._n_updates, sample, leaves)
+        self._add = rows.add_leaves(self._n_updates, sample, margins)
 
     def make_root(self, output: int, bins: np.ndarray | None) -> None:
         """Sample the rows, and make the root from their gradients for this output.

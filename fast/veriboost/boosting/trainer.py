@@ -22,10 +22,8 @@ from veriboost.growers.distributed import DistributedGrower
 from veriboost.growers.grower import Grower
 from veriboost.growers.rules import adds_in_order, make_rules
 from veriboost.kernels.growing.features import FeatureSampler
-from veriboost.kernels.growing.rows import add_round
 from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.histograms.planning import MAX_CACHED_HIST_NODE
-from veriboost.kernels.tasks import count_row_tasks
 from veriboost.model.tree import Tree
 from veriboost.native.layout import aligned_empty
 from veriboost.native.thread_pool import ThreadPool, get_pool
@@ -39,7 +37,7 @@ from veriboost.settings.thresholds import FIRST_CAPACITY, ONE_THREAD_CELLS
 
 
 class Trainer:
-    """The state of training on one data set. It grows rounds of trees, and updates `margins`.
+    """The state of training on one data set. It grows rounds of trees, and keeps the margins.
 
     It is of no more use after a round that did not end. `cuts` are those of earlier rounds, and
     `bins` those of a QuantileDMatrix.
@@ -57,17 +55,12 @@ class Trainer:
         cuts: Cuts | None = None,
         bins: MatrixBins | None = None,
     ) -> None:
-        self.margins, self._bins = margins, bins
+        self._margins, self._bins = margins.T.copy(), bins  # each output's lie side by side
         self._data, self._params, self._dialect = data, params, dialect
         self.randomness = randomness
         self._n_parallel = num_parallel_tree
         self._n_threads = _count_useful_threads(margins.shape[1] * _count_cells(data), n_threads)
         self._gradients = aligned_empty((margins.shape[1], data.n_rows, 2), np.float32)
-        # Several outputs' margins lie side by side, so their leaves wait for the end of the round.
-        self._leaves, self._add_round = margins.reshape(1, -1), None
-        if margins.shape[1] > 1:
-            self._leaves = np.zeros(margins.shape[::-1], np.float32)
-            self._add_round = add_round(self._leaves, margins)
         self._method = TreeMethod(data, params, dialect, self._n_threads, cuts)
         self._compiled: CompiledRounds | None = None
         self._objective: Objective | None = None
@@ -78,6 +71,10 @@ class Trainer:
     def cuts(self) -> Cuts | None:
         """The cuts that all its trees share, if they do."""
         return self._method.cuts
+
+    def margins(self) -> np.ndarray:
+        """Return a copy of the margins, of shape (rows, outputs)."""
+        return self._margins.T.copy()
 
     def set_params(self, params: TreeParams) -> None:
         old, self._params = self._params, params
@@ -94,7 +91,7 @@ class Trainer:
         """Grow one round of trees on the objective's gradients, or more if that is quicker."""
         if objective is not self._objective:
             self._filler = objective.gradient_filler(
-                self._data, self.margins, self._gradients, self.randomness, self._n_threads
+                self._data, self._margins, self._gradients, self.randomness, self._n_threads
             )
             self._objective = objective
         self._start_round()
@@ -144,7 +141,7 @@ class Trainer:
         )
 
     def _compile_rounds(self, rules: np.ndarray, capacity: int) -> None:
-        n_outputs, n_rows = self._gradients.shape[:2]
+        n_outputs = len(self._gradients)
         pool, own_pools = self._pool, [self._pool]
         if grows_side_by_side(self._params, self._data.features.shape, n_outputs, pool.size):
             pool = get_pool(min(pool.size, n_outputs))
@@ -154,8 +151,7 @@ class Trainer:
             kept = row_sampler.sample.kept
             grower.use(self._method.search(grower.tree, kept, constant_hessian=False))
         self._grower, self._row_sampler = workers[0]
-        ending = [pool.line(self._add_round, count_row_tasks(n_rows))] if self._add_round else []
-        self._compiled = CompiledRounds(workers, n_outputs, ending, pool)
+        self._compiled = CompiledRounds(workers, n_outputs, pool)
 
     def _make_worker(self, rules: np.ndarray, capacity: int, pool: ThreadPool) -> Worker:
         data, params, randomness = self._data, self._params, self.randomness
@@ -169,7 +165,7 @@ class Trainer:
         columns = FeatureSampler(
             tree, params.interaction_constraints, data.feature_weights, generators
         )
-        rows = RowSampler(tree, self._gradients, self._leaves, params, randomness, pool, shard)
+        rows = RowSampler(tree, self._gradients, self._margins, params, randomness, pool, shard)
         if shard:
             return Worker(DistributedGrower(tree, columns, pool, shard.communicator), rows)
         return Worker(Grower(tree, columns, pool), rows)
@@ -189,11 +185,10 @@ class Trainer:
         outputs = range(len(self._gradients))
         trees = [tree for k in outputs for tree in self._grow_forest(k, constant_hessian)]
         if self._predicts_afresh():
-            Forest(trees, self._data.n_features, bins=self._bins).add_margins(
-                self._data.features, self.margins, self._n_threads
-            )
-        else:
-            self._move_leaves_to_margins()
+            margins = self.margins()
+            forest = Forest(trees, self._data.n_features, bins=self._bins)
+            forest.add_margins(self._data.features, margins, self._n_threads)
+            self._margins[:] = margins.T
         return [trees]
 
     def _start_column_generator(self) -> None:
@@ -203,10 +198,6 @@ class Trainer:
             randomness.renew_column_generator()
             if method == "hist":
                 self._grower.sample_features()  # xgboost draws one sample that it never uses
-
-    def _move_leaves_to_margins(self) -> None:
-        if self._add_round:
-            self._pool.run(self._add_round, count_row_tasks(self._data.n_rows))
 
     def _is_plain(self) -> bool:
         """Return whether every row will reach a leaf of exact's one tree, and none be pruned."""
@@ -225,7 +216,7 @@ class Trainer:
     def _grow_forest(self, output: int, constant_hessian: bool) -> list[Tree]:
         """Grow one output's trees, starting again with larger arrays if one of them needs it."""
         draws = self.randomness.state.copy()
-        margins = self.margins[:, output].copy() if self._n_parallel > 1 else None
+        margins = self._margins[output].copy() if self._n_parallel > 1 else None
         trees: list[Tree] = []
         while len(trees) < self._n_parallel:
             if trees and self._params.tree_method == "approx":
@@ -235,19 +226,14 @@ class Trainer:
             if tree := self._grower.grow(output):
                 FIRST_CAPACITY.record(len(tree.nodes))
                 trees.append(tree)
-                self._add_leaves()
+                if not self._predicts_afresh():
+                    self._row_sampler.add_leaves()
             else:
                 if trees:
-                    self.margins[:, output] = margins
+                    self._margins[output] = margins
                 self.randomness.state[:], trees = draws, []
                 self._enlarge()
         return trees
-
-    def _add_leaves(self) -> None:
-        if not self._predicts_afresh():
-            self._row_sampler.add_leaves()
-            if self._n_parallel > 1:  # each tree's sum is rounded before the next is added
-                self._move_leaves_to_margins()
 
     def _start_tree(self, output: int, constant_hessian: bool) -> None:
         """Sample rows and columns, in the order in which xgboost spends its draws."""

@@ -47,9 +47,12 @@ def _exp(x: Vector) -> Vector:
     """Return 2^k · e^r, where x = k·log 2 + r."""
     shifted = x * (1 / _LOG_2) + _ROUNDER
     remainder = x - (shifted - _ROUNDER) * _LOG_2
-    series = remainder * _TAYLOR[0] + _TAYLOR[1]
-    for i in range(2, len(_TAYLOR)):
-        series = series * remainder + _TAYLOR[i]
+    # The even and the odd powers are added up apart, which halves the wait for each product.
+    square = remainder * remainder
+    odd, even = square * _TAYLOR[0] + _TAYLOR[2], square * _TAYLOR[1] + _TAYLOR[3]
+    for i in range(4, len(_TAYLOR), 2):
+        odd, even = odd * square + _TAYLOR[i], even * square + _TAYLOR[i + 1]
+    series = odd * remainder + even
     power = reinterpret(shifted, np.int64) << 52
     return reinterpret(reinterpret(series, np.int64) + power, np.float64)
 

@@ -9,7 +9,7 @@ from veriboost.kernels.exponential import exponentiate
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import Kernel, compiled, inlined, kernel
 from veriboost.native.layout import aligned_empty
-from veriboost.native.primitives import view
+from veriboost.native.primitives import copy, view
 from veriboost.objectives.base.float32 import LARGEST_EXPONENT, LEAST_HESSIAN, ONE, ZERO, logf
 from veriboost.objectives.base.gradients import Derivatives, Loss, Point, Problem, scaled_weight
 from veriboost.objectives.base.means import LEAST_PROBABILITY, Term, mean_of
@@ -62,12 +62,11 @@ def logistic_gradients(
     """
     first, last = problem.rows_of(task)
     margins, labels, weights = problem.margins, problem.labels, problem.weights
-    for output in range(margins.shape[1]):
+    for output in range(len(margins)):
         pairs = view(problem.gradients[output], np.float32)
         for start in range(first, last, _BLOCK):
             chances = scratch[thread][: min(_BLOCK, last - start)]
-            for i in range(len(chances)):
-                chances[i] = margins[start + i, output]
+            copy(margins[output][start : start + len(chances)], chances)
             _take_sigmoids(chances)
             for i in range(len(chances)):
                 row, p = start + i, chances[i]

@@ -35,7 +35,7 @@ def _find_hazards(task: int, thread: int, problem: Problem, timeline: Timeline) 
     """
     start, stop = problem.rows_of(task)
     for i in range(start, stop):
-        timeline.float32_hazards[i] = problem.margins[timeline.rows[i], 0]
+        timeline.float32_hazards[i] = problem.margins[0, timeline.rows[i]]
     for i in range(start, stop):
         timeline.hazards[i] = math.exp(np.float64(timeline.float32_hazards[i]))
     exponentiate(timeline.float32_hazards[start:stop])

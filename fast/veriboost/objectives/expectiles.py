@@ -7,7 +7,6 @@ import numpy as np
 from veriboost.data.dataset import Dataset
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import inlined, kernel
-from veriboost.native.primitives import copy
 from veriboost.objectives.base.float32 import (
     LARGEST_EXPONENT,
     ONE,
@@ -58,9 +57,9 @@ def _expectile_gradients(
     start, stop = problem.rows_of(task)
     predictions = scratch[thread][: len(alphas)]
     for row in range(start, stop):
-        margins = problem.margins[row]
         label, weight = problem.labels[row, 0], problem.weight_of(row)
-        copy(margins, predictions)
+        for output in range(len(alphas)):
+            predictions[output] = problem.margins[output, row]
         _stack_expectiles(predictions)
         for output in range(len(alphas)):
             gradient = hessian = ZERO
@@ -69,7 +68,7 @@ def _expectile_gradients(
                 price = alphas[k] if residual < 0 else ONE - alphas[k]
                 gradient += price * residual * weight
                 hessian += price * weight
-            slope = _sigmoid(margins[output]) if output else ONE
+            slope = _sigmoid(problem.margins[output, row]) if output else ONE
             problem.put(row, output, slope * gradient, slope * slope * hessian)
     problem.note_divergence(start, stop)
 

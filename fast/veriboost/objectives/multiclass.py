@@ -11,7 +11,7 @@ from veriboost.kernels.exponential import exponentiate
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import Kernel, inlined, kernel
 from veriboost.native.layout import aligned_empty
-from veriboost.native.primitives import local, view
+from veriboost.native.primitives import local, view, where
 from veriboost.objectives.base.float32 import LEAST_HESSIAN, ONE, ZERO, logf, transform
 from veriboost.objectives.base.gradients import Problem
 from veriboost.objectives.base.means import LEAST_PROBABILITY, Term, mean_scorer
@@ -21,36 +21,36 @@ from veriboost.objectives.base.rows import is_whole_below, labels_of
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import Block
 
-_BLOCK_ROWS = 128  # worked on at once, with all their classes
+_BLOCK_ROWS = 256  # worked on at once, with all their classes
 _LEAST_SHARE = np.float32(1e-6)
 
 
 @inlined
-def _softmax_by_class(margins: np.ndarray, least_shift: np.float32, chances: np.ndarray) -> None:
+def _softmax_by_class(
+    margins: np.ndarray, start: int, n_rows: int, least_shift: np.float32, chances: np.ndarray
+) -> None:
     """Write some rows' probabilities class after class, so that vectors can run along the rows."""
-    n_rows, n_classes = margins.shape
     shifts, totals = local(np.float32, _BLOCK_ROWS), local(np.float64, _BLOCK_ROWS)
     for row in range(n_rows):
         shifts[row], totals[row] = least_shift, 0
-        for k in range(n_classes):
-            chances[k * n_rows + row] = margins[row, k]
-    for k in range(n_classes):
-        own = chances[k * n_rows :]
+    for k in range(len(margins)):
+        own = margins[k][start:]
         for row in range(n_rows):
-            shifts[row] = own[row] if own[row] > shifts[row] else shifts[row]
-    for k in range(n_classes):
-        own = chances[k * n_rows :]
+            shifts[row] = where(own[row] > shifts[row], own[row], shifts[row])
+    for k in range(len(margins)):
+        own = chances[k * n_rows : (k + 1) * n_rows]
         for row in range(n_rows):
-            own[row] -= shifts[row]
-    exponentiate(chances[: n_rows * n_classes])
-    for k in range(n_classes):
-        own = chances[k * n_rows :]
+            own[row] = margins[k, start + row] - shifts[row]
+        exponentiate(own)
         for row in range(n_rows):
             totals[row] += own[row]
-    for k in range(n_classes):
+    divisors = shifts
+    for row in range(n_rows):
+        divisors[row] = totals[row]
+    for k in range(len(margins)):
         own = chances[k * n_rows :]
         for row in range(n_rows):
-            own[row] /= np.float32(totals[row])
+            own[row] /= divisors[row]
 
 
 @kernel
@@ -63,22 +63,24 @@ def _softmax_gradients(
     Reference: `objectives.multiclass.XGBoostSoftmax`.
     """
     first, last = problem.rows_of(task)
-    margins, labels = problem.margins, problem.labels
+    margins, labels = problem.margins, view(problem.labels, np.float32)
     least_shift = np.float32(-np.inf if hessian_is_error else 2.0**-126)
-    classes, factors = local(np.float32, _BLOCK_ROWS), local(np.float32, _BLOCK_ROWS)
+    factors = local(np.float32, _BLOCK_ROWS)
     for start in range(first, last, _BLOCK_ROWS):
         n_rows = min(_BLOCK_ROWS, last - start)
-        _softmax_by_class(margins[start : start + n_rows], least_shift, scratch[thread])
+        _softmax_by_class(margins, start, n_rows, least_shift, scratch[thread])
+        n_valid = 0
         for i in range(n_rows):
-            classes[i], factors[i] = labels[start + i, 0], problem.weight_of(start + i)
-            if not scratch[thread, i] >= 0:  # one class tells, as all share the denominator
-                problem.has_diverged[0] = True
-        for k in range(margins.shape[1]):
+            factors[i] = problem.weight_of(start + i)
+            n_valid += scratch[thread, i] >= 0  # one class tells, as all share the denominator
+        if n_valid < n_rows:
+            problem.has_diverged[0] = True
+        for k in range(len(margins)):
             chances = scratch[thread][k * n_rows :]
             pairs = view(problem.gradients[k], np.float32)[2 * start :]
             for i in range(n_rows):
                 p, weight = chances[i], factors[i]
-                error = p - np.float32(classes[i] == np.float32(k))
+                error = p - np.float32(labels[start + i] == np.float32(k))
                 curvature = (abs(error) if hessian_is_error else (p + p) * (ONE - p)) * weight
                 pairs[2 * i] = error * weight
                 pairs[2 * i + 1] = curvature if curvature > LEAST_HESSIAN else LEAST_HESSIAN
@@ -128,7 +130,7 @@ class Softprob(Objective):
 
     def steps(self, setup: Setup) -> list[Step]:
         problem, is_error = setup.problem, self.dialect.softmax_hessian_is_error
-        room = _BLOCK_ROWS * problem.margins.shape[1]
+        room = _BLOCK_ROWS * len(problem.margins)
         scratch = aligned_empty((setup.n_threads, room), np.float32)
         return [setup.step(_softmax_gradients(problem, is_error, scratch))]
 
@@ -136,7 +138,7 @@ class Softprob(Objective):
         row = np.isnan(problem.gradients[0, :, 0]).argmax()
         return (
             f"row {row} has no probabilities, as its largest margin is "
-            f"{problem.margins[row].max():g}; try a smaller eta, or a base_margin nearer 0"
+            f"{problem.margins[:, row].max():g}; try a smaller eta, or a base_margin nearer 0"
         )
 
     def estimate_base_score(self, data: Dataset, draws: Draws) -> np.ndarray:

@@ -66,8 +66,8 @@ def _add_root_errors(
     """
     block, output = divmod(task, totals.shape[1])
     total = 0.0
-    for row in range(block * block_rows, min((block + 1) * block_rows, len(problem.margins))):
-        residual = problem.margins[row, output] - problem.label_of(row, output)
+    for row in range(block * block_rows, min((block + 1) * block_rows, problem.margins.shape[1])):
+        residual = problem.margins[output, row] - problem.label_of(row, output)
         total += float(problem.weight_of(row) * np.float32(math.sqrt(abs(residual))))
     totals[block, output] = total
 

@@ -31,11 +31,11 @@ def _squared_error_gradients(task: int, thread: int, problem: Problem, scale: np
     """
     start, stop = problem.rows_of(task)
     margins, labels, weights = problem.margins, problem.labels, problem.weights
-    for output in range(margins.shape[1]):
+    for output in range(len(margins)):
         pairs = view(problem.gradients[output], np.float32)
         for row in range(start, stop):
             weight = scaled_weight(weights, row, labels[row, output], scale)
-            pairs[2 * row] = (margins[row, output] - labels[row, output]) * weight
+            pairs[2 * row] = (margins[output, row] - labels[row, output]) * weight
             pairs[2 * row + 1] = weight
 
 

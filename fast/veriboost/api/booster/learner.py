@@ -248,7 +248,7 @@ def _boosted(
         training = training._replace(stalled=True)
         if gradients is None:
             checks.warn_of_tiny_labels(model, training.data, bare)
-    training = training._replace(margins=trainer.margins.copy(), idle=[trainer])
+    training = training._replace(margins=trainer.margins(), idle=[trainer])
     return now.with_rounds(rounds, trainer.randomness.copy(), training)
 
 
@@ -268,7 +268,7 @@ def _take_trainer(now: Snapshot, training: TrainingState) -> Trainer:
             training.tree,
             now.model.dialect,
             now.next_draws(),
-            training.margins.copy(),
+            training.margins,
             now.model.num_parallel_tree,
             now.predictor.n_threads,
             training.cuts,

@@ -10,7 +10,7 @@ from veriboost.kernels.growing.state import NO_NODE, GrowingTree, gradient_pair
 from veriboost.kernels.growing.steps import add_node
 from veriboost.kernels.random import draw
 from veriboost.kernels.sorting import count_at_most
-from veriboost.kernels.tasks import part, task_rows
+from veriboost.kernels.tasks import part
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record, struct
 from veriboost.native.primitives import clear, convert, copy, load, splat, store, view, where
@@ -140,29 +140,17 @@ def make_root(_task: int, _thread: int, sample: RowSample) -> None:
 
 
 @kernel
-def add_leaves(task: int, thread: int, n_tasks: int, sample: RowSample, totals: np.ndarray) -> None:
+def add_leaves(
+    task: int, thread: int, n_tasks: int, sample: RowSample, margins: np.ndarray
+) -> None:
     """Add the finished tree's leaves to one range of rows, which stays in cache.
 
-    Writes `totals`, of shape (outputs, rows). Reference: `booster.Booster.update_margins`.
+    Writes `margins`, of shape (outputs, rows). Reference: `booster.Booster.update_margins`.
     """
-    first_row, stop_row = part(totals.shape[1], n_tasks, task)
-    tree, own = sample.tree, totals[sample.choice[0].output]
+    first_row, stop_row = part(margins.shape[1], n_tasks, task)
+    tree, own = sample.tree, margins[sample.choice[0].output]
     for node in range(tree.progress[0].n_nodes):
         if tree.nodes[node].left == NO_NODE:
             rows, value = tree.rows_of(node), tree.nodes[node].value
             for i in range(count_at_most(rows, first_row - 1), count_at_most(rows, stop_row - 1)):
                 own[rows[i]] += value
-
-
-@kernel
-def add_round(task: int, thread: int, leaves: np.ndarray, margins: np.ndarray) -> None:
-    """Move a round's leaves, (outputs, rows), into the margins, (rows, outputs).
-
-    Writes `margins`, and zeros to `leaves`. Reference: `booster.Booster.update_margins`.
-    """
-    start, stop = task_rows(len(margins), task)
-    for first in range(start, stop, 128):
-        for output in range(len(leaves)):
-            for row in range(first, min(first + 128, stop)):
-                margins[row, output] += leaves[output, row]
-                leaves[output, row] = 0

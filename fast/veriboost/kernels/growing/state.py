@@ -17,8 +17,10 @@ from veriboost.native.primitives import Vector, convert, load
 NO_NODE = -1
 DELETED = 2**31 - 1  # the `feature` of a pruned node, which keeps its place in the array
 
+ROWS_AHEAD = 48  # below the root, rows lie scattered and must be asked for early
+
 # The kinds of phase in a step. A serial phase has one task, and sets the counts of later ones.
-SERIAL, BUILD, SEARCH, DIVIDE, GATHER = range(5)
+SERIAL, BUILD, REDUCE, SEARCH, DIVIDE, GATHER = range(6)
 
 # A node as a model holds it.
 NODE = struct(
@@ -140,7 +142,9 @@ class GrowingTree(Record):
         self.progress = np.zeros(1, PROGRESS)
         self.task_counts = np.ones(GATHER + 1, np.int64)  # of each kind of phase, in this step
         self.gradients = gradients  # float32: g and h of each row in turn
-        self.rows = aligned_empty(len(gradients) // 2, np.uint32)  # by node, and rising within each
+        self.padded_rows = aligned_empty(len(gradients) // 2 + ROWS_AHEAD, np.uint32)
+        self.padded_rows[-ROWS_AHEAD:] = 0
+        self.rows = self.padded_rows[:-ROWS_AHEAD]  # by node, and rising within each
         self.spare_rows = aligned_empty(len(self.rows), np.uint32)  # scratch for dividing them
         self.monotone = monotone  # int8 by feature
         self.feature_sets = np.empty((n_sets, count_words(len(monotone))), np.int64)  # bit sets

@@ -9,7 +9,7 @@ grouped again into sections, which are searched apart.
 
 import numpy as np
 
-from veriboost.kernels.growing.state import gradient_pair
+from veriboost.kernels.growing.state import ROWS_AHEAD, gradient_pair
 from veriboost.kernels.readers import SparseColumns
 from veriboost.kernels.sorting import count_at_most
 from veriboost.native.kernel import compiled, inlined
@@ -20,7 +20,6 @@ from veriboost.settings.thresholds import ONE_TILE_BUNDLES
 NONE = -1
 TILE_BUNDLES = ONE_TILE_BUNDLES.limit
 CODES_AT_ONCE = 16  # so a tile must be readable this far past its end
-_ROWS_AHEAD = 48  # below the root, rows lie scattered and must be asked for early
 _ROWS_LOCATED = 8  # a vector that was only just stored is slow to read in parts
 _RING_SIZE = 2 * _ROWS_LOCATED * TILE_BUNDLES
 
@@ -94,10 +93,13 @@ def _ring_entry(ring: np.ndarray, i: int) -> np.ndarray:
 
 
 @inlined
-def _locate(codes: np.ndarray, start: int, first_slots: Vector) -> Vector:
-    """Return where in the histogram each of a row's next codes adds."""
-    slots = convert(load(codes, start, CODES_AT_ONCE), np.uint32) + first_slots
-    return slots + slots
+def _locate(codes: np.ndarray, width: int, low: Vector, high: Vector, places: np.ndarray) -> None:
+    """Work out where each of a row's codes adds, from its bundle's first slot. Writes `places`."""
+    slots = convert(load(codes, 0, CODES_AT_ONCE), np.uint32) + low
+    store(places, 0, slots + slots)
+    if width > CODES_AT_ONCE:
+        slots = convert(load(codes, CODES_AT_ONCE, CODES_AT_ONCE), np.uint32) + high
+        store(places, CODES_AT_ONCE, slots + slots)
 
 
 class DenseBins(Record):
@@ -108,33 +110,30 @@ class DenseBins(Record):
     bundles: np.ndarray  # (bundles, rows)
     bundle_slots: np.ndarray  # (tiles, TILE_BUNDLES): each bundle's first slot within its tile
 
-    @compiled
+    @inlined
     def accumulate(
         self, tile: int, rows: np.ndarray, gradients: np.ndarray, histogram: np.ndarray
     ) -> None:
-        """Add the rows' gradients to one tile's slots.
+        """Add the gradients of all but the last `ROWS_AHEAD` rows to one tile's slots.
 
         Each row's places are worked out a few rows early, into a small ring. Writes `histogram`.
         Reference: `method.splits.histogram`.
         """
-        codes, width, last = self.tiles[tile], self.width, len(rows) - 1
+        codes, width, n_rows = self.tiles[tile], self.width, len(rows) - ROWS_AHEAD
         n_bundles = min(width, len(self.bundles) - tile * width)
         low = load(self.bundle_slots[tile], 0, CODES_AT_ONCE)
         high = load(self.bundle_slots[tile], CODES_AT_ONCE, CODES_AT_ONCE)
         ring = local(np.uint32, _RING_SIZE)
-        for i in range(-_ROWS_LOCATED, len(rows) if len(rows) else -_ROWS_LOCATED):
-            coming = rows[min(i + _ROWS_AHEAD, last)]
+        for i in range(_ROWS_LOCATED if n_rows else 0):
+            _locate(codes[rows[i] * width :], width, low, high, _ring_entry(ring, i))
+        for i in range(n_rows):
+            coming, near = rows[i + ROWS_AHEAD], i + _ROWS_LOCATED
             prefetch(codes, coming * width)
             prefetch(codes, coming * width + width - 1)
             prefetch(gradients, 2 * coming)
-            first_code = rows[min(i + _ROWS_LOCATED, last)] * width
-            places = _ring_entry(ring, i + _ROWS_LOCATED)
-            store(places, 0, _locate(codes, first_code, low))
-            if width > CODES_AT_ONCE:
-                store(places, CODES_AT_ONCE, _locate(codes, first_code + CODES_AT_ONCE, high))
-            if i >= 0:
-                pair = gradient_pair(gradients, rows[i])
-                _add_to_places(histogram, _ring_entry(ring, i), n_bundles, pair)
+            _locate(codes[rows[near] * width :], width, low, high, _ring_entry(ring, near))
+            pair = gradient_pair(gradients, rows[i])
+            _add_to_places(histogram, _ring_entry(ring, i), n_bundles, pair)
 
     @inlined
     def codes_by_row(self, feature: np.record, rows: np.ndarray, spare: np.ndarray) -> np.ndarray:
@@ -160,14 +159,14 @@ class SparseBins(Record):
     def accumulate(
         self, tile: int, rows: np.ndarray, gradients: np.ndarray, histogram: np.ndarray
     ) -> None:
-        """Add the rows' gradients to one tile's slots.
+        """Add the gradients of all but the last `ROWS_AHEAD` rows to one tile's slots.
 
         Writes `histogram`. Reference: `method.splits.histogram`.
         """
         starts, slots = self.row_starts[tile], self.row_slots
-        for i in range(len(rows)):
-            prefetch(starts, rows[min(i + _ROWS_AHEAD // 2, len(rows) - 1)])
-            coming = rows[min(i + _ROWS_AHEAD // 6, len(rows) - 1)]
+        for i in range(len(rows) - ROWS_AHEAD):
+            prefetch(starts, rows[i + ROWS_AHEAD // 2])
+            coming = rows[i + ROWS_AHEAD // 6]
             prefetch(slots, starts[coming])
             prefetch(slots, starts[coming + 1] - 1)
             prefetch(gradients, 2 * coming)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from veriboost.kernels.growing.state import ROWS_AHEAD
 from veriboost.kernels.histograms.bin_matrix import BinMatrix
 from veriboost.kernels.histograms.planning import Histograms, tile_of
 from veriboost.kernels.tasks import part
@@ -22,12 +23,13 @@ def build_histograms(
     tree, layout = histograms.tree, histograms.layout
     tile, number = divmod(task, histograms.plan[0].n_parts)
     pair = histograms.pairs[histograms.part_pairs[number]]
-    rows, histogram = tree.rows_of(pair.built), histograms.built_tile(pair, tile, thread)
+    sums, histogram = tree.sums[pair.built], histograms.built_tile(pair, tile, thread)
+    start, stop = part(sums.stop - sums.start, max(pair.n_chunks, 1), number - pair.first_part)
     if pair.n_chunks:
-        start, stop = part(len(rows), pair.n_chunks, number - pair.first_part)
         chunk = histograms.chunks[pair.first_chunk + number - pair.first_part]
-        rows, histogram = rows[start:stop], tile_of(layout, chunk, tile)
+        histogram = tile_of(layout, chunk, tile)
     clear(histogram)
+    rows = tree.padded_rows[sums.start + start : sums.start + stop + ROWS_AHEAD]
     bins.accumulate(tile, rows, tree.gradients, histogram)
     if pair.n_chunks == 0:
         for section in range(layout.tile_sections[tile], layout.tile_sections[tile + 1]):

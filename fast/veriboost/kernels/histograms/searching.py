@@ -1,7 +1,7 @@
 """The search of a node's histogram for its best split.
 
-A task takes one section of one pair of siblings. It finishes their histograms and scans them at once,
-while they are in cache.
+A task takes one section of one pair of siblings. It finishes their histograms and scans them at
+once, while they are in cache.
 """
 
 import numpy as np

@@ -23,7 +23,7 @@ class Problem(Record):
     """The arrays that every gradient kernel reads, and the two that it writes."""
 
     n_tasks: int
-    margins: np.ndarray  # (rows, outputs)
+    margins: np.ndarray  # (outputs, rows)
     labels: np.ndarray  # a column for each output, or one for all
     weights: np.ndarray  # empty if they are all 1
     gradients: np.ndarray  # (outputs, rows, 2)
@@ -31,7 +31,7 @@ class Problem(Record):
 
     @inlined
     def rows_of(self, task: int) -> tuple[int, int]:
-        return part(len(self.margins), self.n_tasks, task)
+        return part(self.margins.shape[1], self.n_tasks, task)
 
     @inlined
     def label_of(self, row: int, output: int) -> np.float32:
@@ -134,16 +134,16 @@ def pointwise_gradients(
     margins, powers = problem.margins, scratch[thread]
     for start in range(first, last, powers.shape[1]):
         count = min(powers.shape[1], last - start)
-        for output in range(margins.shape[1]):
+        for output in range(len(margins)):
             for k in range(len(exponents)):
                 factor, shift = exponents[k, 0], exponents[k, 1]
                 for i in range(count):
-                    powers[k, i] = factor * margins[start + i, output] + shift
+                    powers[k, i] = factor * margins[output, start + i] + shift
                 exponentiate(powers[k][:count])
             for i in range(count):
                 row, exponentials = start + i, (powers[0, i], powers[1, i])
                 label, weight = problem.label_of(row, output), problem.weight_of(row)
-                at = Point(row, output, label, margins[row, output], weight, exponentials)
+                at = Point(row, output, label, margins[output, row], weight, exponentials)
                 gradient, hessian = loss.derivatives(at)
                 problem.put(row, output, gradient, hessian)
         problem.note_divergence(start, start + count)

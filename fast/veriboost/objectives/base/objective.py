@@ -156,7 +156,7 @@ class Objective:
         draws: Draws,
         n_threads: int,
     ) -> GradientFiller:
-        """Return a function that fills `gradients` (outputs, rows, 2) from the current margins."""
+        """Return a function that fills `gradients` from the current `margins`, both by output."""
         labels, weights = self.kernel_labels(data), kernel_weights(data.weights)
         has_diverged = np.zeros(1, np.uint8)
         problem = Problem(count_tasks(margins), margins, labels, weights, gradients, has_diverged)
@@ -169,7 +169,7 @@ class Objective:
         """Say where the gradients have gone wrong, and what may help."""
         output, row, _ = np.argwhere(~np.isfinite(problem.gradients))[0]
         return (
-            f"the gradient of row {row} is not finite at margin {problem.margins[row, output]:g}; "
+            f"the gradient of row {row} is not finite at margin {problem.margins[output, row]:g}; "
             "try a smaller eta or max_delta_step"
         )
 
@@ -195,8 +195,8 @@ class Objective:
 
     def newton_step(self, data: Dataset, draws: Draws, margins: Real = 0) -> np.ndarray:
         """Return each output's -G/H at constant margins."""
-        start = np.full((data.n_rows, self.n_outputs(data)), margins, np.float32)
-        gradients = np.empty((start.shape[1], data.n_rows, 2), np.float32)
+        start = np.full((data.n_rows, self.n_outputs(data)), margins, np.float32).T.copy()
+        gradients = np.empty((*start.shape, 2), np.float32)
         self.gradient_filler(data, start, gradients, draws, 1)()
         return self.unpenalised_step(gradients.T[0], gradients.T[1], data)
 

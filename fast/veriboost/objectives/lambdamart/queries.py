@@ -7,7 +7,6 @@ import numpy as np
 from veriboost.kernels.sorting import entry_payload, key_of, make_entry, sort_entries
 from veriboost.native.kernel import compiled, inlined
 from veriboost.native.layout import Record
-from veriboost.native.primitives import view
 from veriboost.objectives.base.gradients import Problem
 
 LANES = 16  # pairs worked on at once
@@ -45,10 +44,10 @@ class Queries(Record):
         size, rows, singles = stop - start, self.rows[thread], self.singles[thread]
         labels, margins, gradients, hessians = singles[0], singles[1], singles[2], singles[3]
         terms, sorting = self.doubles[thread], self.sorting[thread]
-        order = sort_falling(view(problem.margins[start:stop], np.float32), sorting)
+        order = sort_falling(problem.margins[0][start:stop], sorting)
         for rank in range(size):
             rows[rank] = row = start + entry_payload(order[rank])
-            labels[rank], margins[rank] = problem.labels[row, 0], problem.margins[row, 0]
+            labels[rank], margins[rank] = problem.labels[row, 0], problem.margins[0, row]
             gradients[rank] = hessians[rank] = 0
         for rank in range(size, size + LANES):
             labels[rank], margins[rank] = _NO_LABEL, margins[0]

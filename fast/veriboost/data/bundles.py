@@ -7,7 +7,9 @@ import numpy as np
 from veriboost.kernels.bins import bundling
 from veriboost.kernels.histograms.bin_matrix import NONE
 from veriboost.native.thread_pool import get_pool
-from veriboost.settings.thresholds import UNBUNDLED_ROWS
+from veriboost.settings.thresholds import NARROW_TABLE_BUNDLES, UNBUNDLED_ROWS
+
+_MOST_COPIES = 8
 
 
 class Bundles(NamedTuple):
@@ -30,19 +32,21 @@ def bundle_features(codes: np.ndarray, features: np.ndarray, n_threads: int) -> 
     """Let features with few bins share bundles, and note in `features` where each went."""
     single = unbundled(codes, features)
     (candidates,) = np.nonzero(single.n_codes <= bundling.MAX_CODES // 2)
-    if len(candidates) < 2 or not UNBUNDLED_ROWS.exceeded_by(codes.shape[1]):
+    if len(candidates) == 0 or not UNBUNDLED_ROWS.exceeded_by(codes.shape[1]):
         return single
     found = bundling.Bundling(codes[candidates], single.n_codes[candidates], n_threads)
     n_tasks = -(-len(candidates) // bundling.TASK_FEATURES)
     get_pool(n_threads).run(bundling.bundle_columns(found), n_tasks)
     firsts = np.arange(len(features))  # by feature: the first member of its bundle
     firsts[candidates] = candidates[found.bundle]
-    kept, features["bundle"], n_members = np.unique(firsts, return_inverse=True, return_counts=True)
-    if len(kept) == len(features):
+    kept, features["bundle"] = np.unique(firsts, return_inverse=True)
+    shares = np.bincount(found.bundle)[found.bundle] > 1
+    if not NARROW_TABLE_BUNDLES.exceeded_by(len(kept)):
+        shares |= _repeat_codes(found)
+    if not shares.any():
         return single
     n_codes = single.n_codes
     n_codes[candidates] = found.n_codes[found.bundle]
-    shares = n_members[features["bundle"][candidates]] > 1
     members, slot_of_code = candidates[shares], found.slot_of_code[shares]
     features["member"][members] = np.arange(len(members))
     lists = _list_codes(features, members, slot_of_code, n_codes[members], found.n_slots[shares])
@@ -50,6 +54,25 @@ def bundle_features(codes: np.ndarray, features: np.ndarray, n_threads: int) -> 
     for first in np.unique(found.bundle):
         joint_codes[features["bundle"][candidates[first]]] = found.codes[first]
     return Bundles(joint_codes, n_codes[kept], slot_of_code.astype(np.uint8), *lists)
+
+
+def _repeat_codes(found: bundling.Bundling) -> np.ndarray:
+    """Give small bundles several copies of their codes, which the rows use in turn.
+
+    An addition must wait for the last one to the same slot, and in a narrow table too few others
+    come between. Returns which candidates' bundles were changed.
+    """
+    n_codes = found.n_codes[found.bundle]
+    copies = np.clip(
+        min(bundling.MAX_CODES, found.codes.shape[1] // 256) // n_codes, 1, _MOST_COPIES
+    )
+    for first in np.unique(found.bundle[copies > 1]):
+        for copy in range(1, copies[first]):
+            found.codes[first, copy :: copies[first]] += int(copy * n_codes[first])
+        found.n_codes[first] *= copies[first]
+    originals = np.arange(bundling.MAX_CODES) % n_codes[:, None]
+    found.slot_of_code[:] = np.take_along_axis(found.slot_of_code, originals, axis=1)
+    return copies > 1
 
 
 def _list_codes(

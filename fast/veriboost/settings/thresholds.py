@@ -58,6 +58,7 @@ ONE_BYTE_CODES = Threshold("codes of two bytes", 256, least=None)
 ONE_TILE_BUNDLES = Threshold("several dense tiles", 32, least=None)
 # With fewer rows, scanning histograms costs more than building them.
 UNBUNDLED_ROWS = Threshold("features bundled", 2047)
+NARROW_TABLE_BUNDLES = Threshold("too many bundles to repeat their codes", 6)
 # Sparse data that is fuller than this is quicker as a dense table, and no larger.
 DENSE_CELLS_PER_ENTRY = Threshold("sparse histograms", 12)
 SPARSE_TILE_SLOTS = Threshold("several sparse tiles", 2**15, least=8)  # half a megabyte

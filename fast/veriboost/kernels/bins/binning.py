@@ -108,7 +108,8 @@ def list_rows(tile: int, thread: int, layout: BinLayout, bins: SparseBins) -> No
 
     Writes `bins.row_starts` and `bins.row_slots`.
     """
-    first, stop = layout.tile_feature_starts[tile], layout.tile_feature_starts[tile + 1]
+    first = layout.section_feature_starts[layout.tile_sections[tile]]
+    stop = layout.section_feature_starts[layout.tile_sections[tile + 1]]
     starts = bins.row_starts[tile]
     for entry in range(bins.column_starts[first], bins.column_starts[stop]):
         starts[bins.column_rows[entry] + 1] += 1

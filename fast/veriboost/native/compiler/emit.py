@@ -1,5 +1,6 @@
 """The compiler's entry point, which turns a kernel's Python into an object file."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -39,6 +40,19 @@ def _jit_turned_on() -> Iterator[None]:
         config.DISABLE_JIT = disabled
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes many objects that last, which the collector would keep visiting."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 @_jit_turned_on()
 def compile_kernel(
     function: Callable[..., None], layouts: tuple[Layout, ...], symbol: str, machine: Any

@@ -15,6 +15,13 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 _IDLE_PASSES = (
     untyped_passes.WithLifting,
     untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.InlineInlinables,
+    untyped_passes.RewriteSemanticConstants,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.LiteralUnroll,
+    untyped_passes.RewriteDynamicRaises,
+    typed_passes.NoPythonSupportedFeatureValidation,
     typed_passes.InlineOverloads,
     typed_passes.NopythonRewrites,
     typed_passes.IRLegalization,  # marks where references are dropped, and kernels count none

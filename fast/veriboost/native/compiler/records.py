@@ -1,6 +1,7 @@
 """Reading tables of slots in compiled code: a kernel's arguments, and the fields of records."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -23,6 +24,7 @@ class RecordType(EngineType):
 register_model(RecordType)(models.OpaqueModel)
 
 
+@cache
 def _type_of(layout: Layout) -> Any:
     kind, *details = layout
     if kind == "array":

@@ -2,6 +2,7 @@
 
 Each part needs only those above it. Read them in this order:
 
+    compiling, threads   plumbing
     rounded              numbers that carry a bound on their rounding error
     inputs               the validated model, data, parameters and dialect
     objectives           gradients and intercepts, with a module for each family

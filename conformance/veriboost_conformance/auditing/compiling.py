@@ -13,7 +13,9 @@ from typing import Any
 
 import llvmlite
 import numba
+from llvmlite import ir
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.extending import intrinsic
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -28,6 +30,23 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
         return kernel
 
     return decorate
+
+
+@intrinsic
+def add_pair(_typing: Any, array: Any, index: Any, first: Any, second: Any) -> Any:
+    """In a kernel, add to `array.flat[index]` and to the float64 after it, in one instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pair = ir.VectorType(ir.DoubleType(), 2)(ir.Undefined)
+        for lane in range(2):
+            pair = builder.insert_element(pair, values[2 + lane], ir.IntType(32)(lane))
+        data = context.make_array(array)(context, builder, values[0]).data
+        place = builder.bitcast(builder.gep(data, [values[1]]), pair.type.as_pointer())
+        builder.store(builder.fadd(builder.load(place, align=8), pair), place, align=8)
+
+    if array.dtype != numba.float64 or array.layout != "C":
+        return None
+    return numba.void(array, numba.int64, numba.float64, numba.float64), generate
 
 
 class _Cache(FunctionCache):

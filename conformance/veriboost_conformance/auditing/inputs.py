@@ -8,12 +8,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from veriboost.probe import cached_property, read_decimal
+from veriboost.probe import cached_property, read_decimal, resolve_threads
 
 from ..dialects import Dialect
 from ..errors import InputError
 from ..models import Model
 from ..report import Parameter
+from .threads import map_ahead
+
+LEAST_THREADED_CELLS = 2**17  # with fewer, threads only wait for the interpreter
+_MOST_THREADS = 8  # one replay cannot keep more busy, and each holds a tree's gradients
 
 
 class Column:
@@ -37,10 +41,11 @@ class Column:
         if not len(cuts):
             keys = np.append(self.distinct.astype(np.float64), np.inf)
             return np.arange(len(keys), dtype=np.int32), keys
-        if self._last_binning is None or self._last_binning[0] is not cuts:
+        last = self._last_binning  # read once, since another thread may replace it
+        if last is None or last[0] is not cuts:
             bins = np.append(cuts[:-1].searchsorted(self.distinct, "right"), len(cuts))
-            self._last_binning = cuts, bins.astype(np.int32), np.append(cuts, np.inf)
-        return self._last_binning[1:]
+            last = self._last_binning = cuts, bins.astype(np.int32), np.append(cuts, np.inf)
+        return last[1:]
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Shard:
 class Data:
     """The training data, or one worker's part of it. All arrays but `features` are float64."""
 
-    features: np.ndarray  # NaN where missing, and categories as codes
+    features: np.ndarray  # NaN where missing, and categories as codes; stored column by column
     labels: np.ndarray  # (rows, targets); under survival:aft, the lower and upper bounds
     weights: np.ndarray | None
     base_margin: np.ndarray | None  # (rows, outputs)
@@ -74,7 +79,15 @@ class Data:
 
     @cached_property
     def columns(self) -> list[Column]:
-        return [Column(np.ascontiguousarray(values)) for values in self.features.T]
+        columns = map(np.ascontiguousarray, self.features.T)
+        return [column for _, column in map_ahead(Column, columns, self.n_threads)]
+
+    @property
+    def n_threads(self) -> int:
+        """How many threads to work with. Dask's workers must all keep to one order."""
+        if self.shard or self.features.size < LEAST_THREADED_CELLS:
+            return 1
+        return min(resolve_threads(None), _MOST_THREADS)
 
     def allreduce(self, own: Any, merge: Callable[[Any, Any], Any] = operator.add) -> Any:
         """Merge a summary of these rows with those of the other workers, which must all call."""

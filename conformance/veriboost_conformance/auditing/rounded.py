@@ -220,5 +220,14 @@ def summation_error(
     if not math.isfinite(magnitude):
         return math.inf
     spacing = math.ulp(max(magnitude, 2.0**-149)) * (2**29 if in_float32 else 1)
-    steps = terms.astype(np.float64) / spacing
-    return 3 * spacing * allreduce(int(np.count_nonzero((steps != np.rint(steps)) | inexact)))
+    return 3 * spacing * allreduce(int(np.count_nonzero(_are_off_grid(terms, spacing) | inexact)))
+
+
+@compiled()
+def _are_off_grid(terms: np.ndarray, spacing: float) -> np.ndarray:
+    """Say of each term whether it is no multiple of `spacing`, a power of two."""
+    are_off, per_step = np.empty(len(terms), np.bool_), 1 / spacing
+    for i in range(len(terms)):
+        steps = np.float64(terms[i]) * per_step
+        are_off[i] = steps != np.rint(steps)
+    return are_off

@@ -12,6 +12,7 @@ from ..derivation import Diverged, TreeStatistics, replay
 from ..inputs import AuditInputs
 from ..relatives.replay import replay_relative
 from ..relatives.statistics import RelativeStatistics
+from ..threads import map_ahead
 from . import relatives
 from .excuses import only_the_midpoint_is_wrong, unbounded_leaves
 from .numbers import intercept_findings, number_findings
@@ -90,11 +91,8 @@ def check_model(
     results = CheckResults(inputs, findings, obstacles={Obstacle.OTHER} if findings else set())
     unbounded: list[Obstacle] = []
     try:
-        for stats in replay_any(inputs):
-            is_chain = len(stats.tree.levels) > MOST_LEVELS
-            results.add_tree(
-                stats, own := tree_findings(stats, MOST_FINDINGS if is_chain else None)
-            )
+        for stats, own in map_ahead(_limited_findings, replay_any(inputs), inputs.data.n_threads):
+            results.add_tree(stats, own)
             unbounded += unbounded_leaves(stats)
             if progress:
                 progress(results.trees, len(inputs.model.trees))
@@ -106,6 +104,11 @@ def check_model(
     results.gaps += [f"{count:,} leaves: {reason}" for reason, count in reasons.items()]
     results.obstacles.update(unbounded)
     return results
+
+
+def _limited_findings(stats: TreeStatistics) -> list[Finding]:
+    is_chain = len(stats.tree.levels) > MOST_LEVELS
+    return tree_findings(stats, MOST_FINDINGS if is_chain else None)
 
 
 def depends_on_build(inputs: AuditInputs) -> bool:

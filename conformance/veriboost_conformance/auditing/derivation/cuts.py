@@ -8,7 +8,8 @@ import numpy as np
 from veriboost.probe import Sketcher, cached_property, order_free_cuts
 
 from ...models import Tree
-from ..inputs import AuditInputs
+from ..inputs import AuditInputs, Data
+from .bin_tables import BinTable, bin_tables
 from .rows import strict
 
 EVERY_GAP = np.empty(0)
@@ -24,6 +25,16 @@ class Cuts:
     floors: np.ndarray | None = None  # the first bins' lower bounds, which come with a sketch
     # Where the cuts are not known: by feature, values between any two of which there must be one.
     fair_edges: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def tables(self, data: Data) -> list[BinTable]:
+        """Return the data's bins under these cuts, which all the trees that use them share."""
+        if data not in self._tables:
+            self._tables[data] = bin_tables(data, self.of_feature)
+        return self._tables[data]
+
+    @cached_property
+    def _tables(self) -> dict[Data, list[BinTable]]:
+        return {}
 
     @cached_property
     def _ceilings(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..rounded import TINY, UNIT, Rounded, bound, given, size
 from .allowed_features import sampled_columns
 from .cuts import Binning
 from .pruning import regrow
-from .row_kernels import G_ERROR, H_ERROR, G, H
+from .row_kernels import G_ERROR, H_ERROR, G, H, leaf_values
 from .rows import route
 from .sampling import Sampler
 from .statistics import GrowthInputs, TreeStatistics
@@ -45,7 +45,7 @@ def replay(inputs: AuditInputs) -> Iterator[TreeStatistics]:
             # The parallel trees of approx share one sample and one sketch.
             if inputs.method != "approx" or (index - first) % params["num_parallel_tree"] == 0:
                 with np.errstate(over="ignore"):
-                    terms = np.stack([p[:, tree.output] for p in parts], 1, dtype=np.float32)
+                    terms = np.stack([p[:, tree.output] for p in parts], dtype=np.float32).T
                 require_finite(terms, inputs.data, index)
                 if params["order_free"]:
                     _quantize(terms, inputs.data, info.bounded)
@@ -93,7 +93,7 @@ def _add_tree(margins: Rounded, stats: TreeStatistics) -> None:
     if in_forest or (dialect.repredicts_with_base_margin and data.base_margin is not None):
         leaves = route(inputs.model, tree, data.features, tree.threshold)
     with np.errstate(all="ignore"):
-        steps = tree.value.astype(np.float32)[leaves]
+        steps = leaf_values(tree.value.astype(np.float32), leaves)
         margins.value[:, tree.output] += steps
     if margins.error is not None and dialect.foreign:
         # Every xgboost makes these same additions. Another library may have rounded the leaf

@@ -105,16 +105,23 @@ def _is_other_set(groups: np.ndarray, codes: np.ndarray, n_codes: int, rules: Ru
 
 @kernel
 def search_feature(
-    found: tuple, histograms: tuple, feature: Feature, stored: tuple, nodes: tuple, rules: Rules
+    histograms: tuple,
+    fair_edges: np.ndarray | None,
+    found: tuple,
+    feature: Feature,
+    stored: tuple,
+    nodes: tuple,
+    rules: Rules,
 ) -> None:
     """Let one feature compete for the best split of every node that was searched on it.
 
-    It goes up the tree, adding two children's histograms to get their parent's. Writes
-    `histograms`, and in `found` the tables of `Rivals` and `Earlier`.
+    It goes up the tree, adding two children's histograms to get their parent's. With `fair_edges`,
+    those have a group for each value, and only what any fair cuts would offer competes.
+    Writes `histograms`, and in `found` the tables of `Rivals` and `Earlier`.
     Reference: `method.splits.best_split`.
     """
     (best, earlier), (groups, starts, ends) = found, histograms
-    children, post_order, thresholds, turns, set_bounds, codes = stored
+    children, post_order, (thresholds, turns, set_bounds, codes) = stored
     searched, sums, limits, needs_runner_up = nodes
     table = np.empty((2 * max(len(groups), feature.n_codes), splits.FEATURE))
     for node in post_order:
@@ -125,8 +132,12 @@ def search_feature(
             continue
         own = groups[starts[node] : ends[node]]
         total, bounds = sums_at(sums, node), limits_at(limits, node)
-        bar = -np.inf if needs_runner_up else best[node, splits.GAIN] - best[node, splits.ERROR]
+        lists_all = needs_runner_up or fair_edges is not None
+        bar = -np.inf if lists_all else best[node, splits.GAIN] - best[node, splits.ERROR]
         count = splits.list_candidates(table, own, feature, (total, bounds), rules, bar)
+        if fair_edges is not None:
+            _keep_fair_cuts(best[node], table[:count], fair_edges, feature.column)
+            continue
         is_stored = left >= 0 and turns[node, 0] == feature.column
         _keep_best(best[node], table[:count], feature.column, is_stored)
         if left >= 0:
@@ -173,29 +184,15 @@ def _is_above(table: np.ndarray, row: int, other: int) -> bool:
 
 
 @kernel
-def search_fair_cuts(
-    best: np.ndarray, histograms: tuple, feature: Feature, tree: tuple, nodes: tuple, rules: Rules
-) -> None:
-    """Let a feature compete with the gains that it offers wherever its unknown cuts lie.
+def _keep_fair_cuts(best: np.ndarray, table: np.ndarray, edges: np.ndarray, feature: int) -> None:
+    """Keep the best rival that a node's candidates offer wherever a feature's unknown cuts lie.
 
     Between any two neighbouring `edges` there is a cut, so the weakest split there is a rival.
-    Writes `best` and `histograms`, which have a group for each value.
+    Writes `best`.
     """
-    (groups, starts, ends), (children, post_order, edges) = histograms, tree
-    searched, sums, limits, _ = nodes
-    table = np.empty((2 * len(groups), splits.FEATURE))
-    for node in post_order:
-        left, right = children[node]
-        if left >= 0:
-            _merge_children(histograms, node, left, right)
-        if not searched[node]:
-            continue
-        own = groups[starts[node] : ends[node]]
-        about = sums_at(sums, node), limits_at(limits, node)
-        count = splits.list_candidates(table, own, feature, about, rules, -np.inf)
-        for edge in range(len(edges) - 1):
-            row = _weakest_split(table[:count], edges[edge], edges[edge + 1])
-            if row >= 0:
-                rival = table[row : row + 1].copy()
-                rival[0, BELOW] = rival[0, ABOVE]  # which is then taken for a cut
-                _keep_best(best[node], rival, feature.column, False)
+    for edge in range(len(edges) - 1):
+        row = _weakest_split(table, edges[edge], edges[edge + 1])
+        if row >= 0:
+            rival = table[row : row + 1].copy()
+            rival[0, BELOW] = rival[0, ABOVE]  # which is then taken for a cut
+            _keep_best(best, rival, feature, False)

@@ -215,7 +215,11 @@ def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
         if groups[group, KEY] == MISSING:
             continue
         code = int(groups[group, KEY])
-        sums[code] = own = sums_at(groups, group)
+        own = sums_at(groups, group)
+        for part in range(KEY):
+            sums[code, part] = groups[group, part]
+        if n_codes < rules.max_cat_to_onehot:
+            continue
         if rules.sorts_categories_by_ratio:
             slacks = rules.g_slack, rules.h_slack
             plain = Rules(0.0, 0.0, 0.0, 0.0, np.inf, *slacks, 0.0, 0.0, 0.0, 0.0)
@@ -253,18 +257,27 @@ def _falls_short(left: Sums, total: Sums, scores: float, reg_lambda: float) -> b
 
 
 @kernel
+def _judge(left: Sums, context: tuple, rules: Rules) -> tuple[float, float, int]:
+    """Return `_evaluate` of the candidate with these sums on the left."""
+    total, parent, direction, limits = context
+    return _evaluate(left, _plus(total, left, -1.0), parent, direction, limits, rules)
+
+
+@compiled(forceinline=True)
+def _write(table: np.ndarray, row: int, left: Sums, place: tuple, judged: tuple) -> int:
+    """Enter one candidate, and return the next free row. Writes `table`."""
+    table[row, GAIN], table[row, ERROR], table[row, STATUS] = judged
+    table[row, BELOW], table[row, ABOVE], table[row, MISSING_LEFT] = place
+    table[row, G_LEFT], table[row, H_LEFT] = left[G], left[H]
+    return row + 1
+
+
+@kernel
 def _record(
     table: np.ndarray, row: int, left: Sums, place: tuple, context: tuple, rules: Rules
 ) -> int:
     """Evaluate one candidate, and return the next free row. Writes `table`."""
-    total, parent, direction, limits = context
-    gain, error, status = _evaluate(
-        left, _plus(total, left, -1.0), parent, direction, limits, rules
-    )
-    table[row, GAIN], table[row, ERROR], table[row, STATUS] = gain, error, status
-    table[row, BELOW], table[row, ABOVE], table[row, MISSING_LEFT] = place
-    table[row, G_LEFT], table[row, H_LEFT] = left[G], left[H]
-    return row + 1
+    return _write(table, row, left, place, _judge(left, context, rules))
 
 
 @kernel
@@ -274,6 +287,7 @@ def list_candidates(
     """List the splits of one node on one feature, and return how many there are.
 
     `node` has its sums and its limits. A numeric split may be left out if it gains less than `bar`.
+    With any bar, so may a one-hot split that repeats the sums of the one met just before it.
     Writes `table`, which needs two rows for each group or code.
     Reference: `method.splits.candidates`.
     """
@@ -301,6 +315,8 @@ def list_candidates(
         return count
     _, sums, sure = category_order(groups, n_codes, rules)
     one_hot = n_codes < rules.max_cat_to_onehot
+    # Many neighbours have the same sums, as the node has no rows of some codes or none missing.
+    latest, judged = total, _judge(total, context, rules)
     for place in range(n_codes if one_hot else n_codes - 1):
         below = sums_at(sums, place) if one_hot else _plus(below, sums_at(sums, place), 1.0)
         for missing_left in (1.0, 0.0):
@@ -309,7 +325,11 @@ def list_candidates(
             if one_hot or moved < rules.max_cat_threshold:
                 left = _plus(_plus(total, below, -1.0), missing, missing_left - 1)
                 span = float(place if one_hot else 0), place + 1.0, missing_left
-                count = _record(table, count, left, span, context, rules)
+                if left != latest:
+                    latest, judged = left, _judge(left, context, rules)
+                elif one_hot and count and bar > -np.inf:
+                    continue
+                count = _write(table, count, left, span, judged)
                 if not sure[place]:
                     table[count - 1, STATUS], table[count - 1, ERROR] = DOUBTFUL, np.inf
     return count

@@ -60,7 +60,8 @@ class GrowthInputs:
         """Send the rows down a tree, as training does."""
         model, data = self.inputs.model, self.inputs.data
         leaves = route(model, tree, data.features, self.cuts.training_thresholds(tree))
-        return RowPartition(data, tree, self.terms, leaves, np.where(self.kept, leaves, UNSAMPLED))
+        sampled = leaves if self.kept.all() else np.where(self.kept, leaves, UNSAMPLED)
+        return RowPartition(data, tree, self.terms, leaves, sampled)
 
     def feature(self, index: int) -> Feature:
         """Return what the split search needs to know of a feature."""
@@ -119,8 +120,16 @@ class TreeStatistics:
 
     def __post_init__(self) -> None:
         self.inputs, self.tree = self.grown_from.inputs, self.partition.tree
-        # G, H and the errors that their terms carry, and the number of sampled rows.
-        self.sums, self.counts = self.partition.totals
+
+    @property
+    def sums(self) -> np.ndarray:
+        """G, H and the errors that their terms carry."""
+        return self.partition.totals[0]
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The number of sampled rows."""
+        return self.partition.totals[1]
 
     @cached_property
     def rules(self) -> Rules:
@@ -211,19 +220,18 @@ class TreeStatistics:
         best, searched = kernels.no_rivals(len(tree.left)), np.ascontiguousarray(self.allowed.T)
         earlier = np.zeros((len(best), len(Earlier._fields)))
         earlier[:, kernels.GAIN] = -np.inf
-        shape = tree.children, tree.post_order
-        stored = *shape, tree.threshold, self._stored_turns(), *category_sets(tree)
-        for index in np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist():
-            histograms = self.partition.histograms(index, cuts.of_feature[index])
+        splits = tree.threshold, self._stored_turns(), *category_sets(tree)
+        stored = tree.children, tree.post_order, splits
+        features = set(np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist())
+        for index, histograms in self.partition.all_histograms(
+            features, cuts.tables(self.partition.data)
+        ):
             nodes = searched[index], self.sums, self.limits, self.inputs.prunes_afterwards
-            feature = self.grown_from.feature(index)
-            search_kernels.search_feature(
-                (best, earlier), histograms, feature, stored, nodes, rules
-            )
+            about = (best, earlier), self.grown_from.feature(index), stored, nodes, rules
+            search_kernels.search_feature(histograms, None, *about)
             if index in cuts.fair_edges:
                 by_value = self.partition.histograms(index, EVERY_GAP)
-                edges = *shape, cuts.fair_edges[index]
-                search_kernels.search_fair_cuts(best, by_value, feature, edges, nodes, rules)
+                search_kernels.search_feature(by_value, cuts.fair_edges[index], *about)
         return Rivals(*best.T), Earlier(*earlier.T)
 
     def _stored_turns(self) -> np.ndarray:

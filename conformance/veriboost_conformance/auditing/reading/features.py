@@ -1,6 +1,6 @@
 """Turn a user's table into the matrix that the model's trees index."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -25,7 +25,7 @@ def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, l
         notes += [CODES_GIVEN] if model.category_names else []
     if hasattr(table, "tocoo"):
         table = _from_sparse(table, model.n_features)
-    values = numbers(table, "X", np.float32 if model.library == "xgboost" else np.float64)
+    values = numbers(table, "X", np.float32 if model.library == "xgboost" else np.float64, "F")
     if values.ndim != 2:
         raise InputError(f"X must have rows and columns, but its shape is {values.shape}.")
     _check_width(values.shape[1], model)
@@ -44,8 +44,10 @@ def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, l
     return values, notes
 
 
-def numbers(values: Any, name: str, dtype: type = np.float64) -> np.ndarray:
-    """Return a fresh C-ordered array. Masked and null entries become NaN."""
+def numbers(
+    values: Any, name: str, dtype: type = np.float64, order: Literal["C", "F"] = "C"
+) -> np.ndarray:
+    """Return a fresh array. Masked and null entries become NaN."""
     try:
         if np.iscomplexobj(values):
             raise TypeError(name)
@@ -54,7 +56,7 @@ def numbers(values: Any, name: str, dtype: type = np.float64) -> np.ndarray:
                 values = np.ma.filled(values.astype(dtype), np.nan)
             elif hasattr(values, "iloc"):
                 values = values.to_numpy(dtype=dtype, na_value=np.nan)
-            return np.array(values, dtype=dtype, order="C")
+            return np.array(values, dtype=dtype, order=order)
     except (ValueError, TypeError, OverflowError):
         raise InputError(f"{name} must hold real numbers, in rows of equal length.") from None
 
@@ -95,7 +97,7 @@ def _from_frame(frame: Any, model: Model, notes: list[str]) -> np.ndarray:
         notes.append(BY_POSITION)
     if order != sorted(order):
         notes.append("The columns are in another order than the model's: matched by name.")
-    values = np.empty(frame.shape)
+    values = np.empty(frame.shape, order="F")
     for feature, position in enumerate(order):
         values[:, feature] = _column(frame.iloc[:, position], feature, model, notes)
     return values

@@ -58,7 +58,9 @@ def _pick(builder: Any, values: Any, picks: Any, lanes: int) -> Any:
     ]
     while len(parts) > 1:
         both = range(2 * parts[0].type.count)
-        parts = [_lanes_of(builder, *parts[i : i + 2], both) for i in range(0, len(parts), 2)]
+        parts = [
+            _lanes_of(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)
+        ]
     return parts[0]
 
 

@@ -10,6 +10,7 @@ from .measuring.processes import cost_in_new_process, fit_in_new_process
 from .work.jobs import DENSE, SPARSE, WIDE
 
 LIBRARIES = ("veriboost", "xgboost")
+FIFTH = replace(DENSE, name="a fifth of dense", n_rows=DENSE.n_rows // 5)
 DEEP_AND_WIDE = replace(WIDE, name="wide at depth 12", params={"max_depth": 12}, rounds=2)
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in /proc")
@@ -32,7 +33,7 @@ def test_first_compilation(bench, tmp_path, monkeypatch):
 
 
 @on_linux
-@pytest.mark.parametrize("job", [DENSE, SPARSE, DEEP_AND_WIDE], ids=lambda job: job.name)
+@pytest.mark.parametrize("job", [DENSE, FIFTH, SPARSE, DEEP_AND_WIDE], ids=lambda job: job.name)
 def test_peak_memory(bench, job):
     if bench.size == "smoke" and job is not DENSE:
         pytest.skip("one job shows that this runs")

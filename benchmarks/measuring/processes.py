@@ -1,5 +1,6 @@
 """Measurements that need a process of their own."""
 
+import ctypes
 import multiprocessing
 import re
 import subprocess
@@ -7,7 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +48,9 @@ def cost_in_new_process(library: str, job: Job, size: str, n_threads: int) -> Co
 def _cost(library: str, job: Job, size: str, n_threads: int) -> Cost:
     train(library, job.at("smoke", n_threads))
     run = job.at(size, n_threads)
+    # Otherwise a fit fills what making the table left free, and seems to need less than it does.
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
     before, start = _peak_megabytes(), time.perf_counter()
     train(library, run)

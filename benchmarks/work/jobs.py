@@ -49,6 +49,8 @@ class Run:
 ALL_PEERS = ("lightgbm", "scikit-learn")
 DENSE = Job("dense", tables.dense, 1_000_000, peers=ALL_PEERS)
 WIDE = Job("wide", tables.wide, 5_000, rounds=10, peers=ALL_PEERS)
+NARROW = Job("narrow", tables.narrow, 50_000, peers=ALL_PEERS)
+SMALL = Job("small", tables.dense, 500, peers=ALL_PEERS)
 SPARSE = Job("sparse", tables.sparse, 200_000, rounds=2)
 JOBS = [
     DENSE,
@@ -57,7 +59,8 @@ JOBS = [
     WIDE,
     Job("multiclass", tables.multiclass, 100_000, rounds=20, peers=ALL_PEERS),
     Job("deep", tables.dense, 200_000, {"max_depth": 12}, rounds=20, peers=ALL_PEERS),
-    Job("small", tables.dense, 500, peers=ALL_PEERS),
+    NARROW,
+    SMALL,
     SPARSE,
     Job("exact", tables.dense, 200_000, {"tree_method": "exact"}, rounds=20),
     Job("approx", tables.dense, 200_000, {"tree_method": "approx"}, rounds=20),

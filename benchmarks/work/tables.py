@@ -64,6 +64,15 @@ def indicators(n_rows: int) -> Table:
     return _binary(np.hstack(columns, dtype=np.float32), rng)
 
 
+def narrow(n_rows: int) -> Table:
+    """Return a survey of an age, a count and five answers of yes or no, with a real target."""
+    rng = np.random.default_rng(7)
+    answers = rng.random((n_rows, 5)) < [0.5, 0.5, 0.3, 0.1, 0.05]
+    columns = [rng.integers(18, 80, (n_rows, 1)), rng.poisson(1, (n_rows, 1)), answers]
+    features = np.hstack(columns, dtype=np.float32)
+    return Table(features, signal(features, rng), {"objective": "reg:squarederror"})
+
+
 def wide(n_rows: int) -> Table:
     return dense(n_rows, min(n_rows // 2, 2_000))
 

@@ -111,6 +111,16 @@ def test_categories_among_numbers():
     assert_same_work({"max_depth": 9}, 3, X, y, X, **types)
 
 
+@pytest.mark.parametrize("n_values", [[2], [3, 200], [2, 5, 100, 4, 250]])
+def test_narrow_tables_whose_codes_are_repeated(n_values):
+    rng = np.random.default_rng(6)
+    X = np.column_stack([rng.zipf(1.5, 70_001) % size for size in n_values]).astype(float)
+    X[rng.random(len(X)) < 0.1, 0] = np.nan
+    y = np.nansum(np.sin(X), axis=1) + rng.normal(size=len(X))
+    assert_same_work({}, 3, X, y, X[:500])
+    assert_same_work({}, 3, X, y, X[:500], feature_types=["c"] * len(n_values))
+
+
 def test_histograms_beyond_the_cache_are_built_from_rows(monkeypatch):
     monkeypatch.setattr(planning, "_CACHE_BYTES", 1)
     rng = np.random.default_rng(3)

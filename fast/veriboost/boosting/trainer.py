@@ -278,8 +278,8 @@ def _count_cells(data: Dataset) -> int:
 def _count_useful_threads(n_cells: int, n_threads: int) -> int:
     """Return how many threads a round of so many cells pays for.
 
-    With T threads a round takes about W/T + cT, which is least at T = √(W/c).
+    Each thread adds a cost c to the barriers, so work W takes W/T + cT, which is least at √(W/c).
     """
     if not ONE_THREAD_CELLS.exceeded_by(n_cells):
         return 1
-    return min(n_threads, math.isqrt(4 * n_cells // (ONE_THREAD_CELLS.limit + 1)))
+    return min(n_threads, 1 + math.isqrt(n_cells // (ONE_THREAD_CELLS.limit + 1)))

@@ -74,7 +74,7 @@ UNSCREENED_ENTRIES = Threshold("columns screened by bins", 4095)  # in an averag
 CELLS_BETWEEN_PAUSES = Threshold("a pause after every step", 2**28)
 
 # Running rounds.
-ONE_THREAD_CELLS = Threshold("a table for several threads", 2**13 - 1)
+ONE_THREAD_CELLS = Threshold("a table for several threads", 2047)
 COMPILED_ROUND_NODES = Threshold("too many nodes for a compiled round", 2**22)
 COMPILED_ROUND_CELLS = Threshold("a round too long to go without a pause", 2**28)
 ROUNDS_AT_ONCE = Threshold("more rounds than one call runs", 64, least=2)

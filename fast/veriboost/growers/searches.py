@@ -21,8 +21,8 @@ from veriboost.native.thread_pool import get_pool
 from veriboost.settings.thresholds import UNSCREENED_ENTRIES
 
 _LEAST_SCREENED_CURVATURE = 1e-3
-_MOST_SCREENED_CELLS_PER_ENTRY = 4
-_BIN_ENTRIES = 128  # the least that a bin of the screen should hold
+_MOST_SCREENED_CELLS_PER_ENTRY = 4  # a screen adds up missing cells and unsampled columns too
+_BIN_ENTRIES = 256  # the least that a bin of the screen should hold
 # Scanning this many entries costs as much as screening one bin, and as starting on one feature.
 _ENTRIES_PER_SLOT, _ENTRIES_PER_SEARCH = 3, 32
 
@@ -93,7 +93,8 @@ def _coarse_bins(tree: GrowingTree, blocks: Blocks, n_threads: int) -> CoarseBin
     """
     rules, n_rows, length = tree.rules[0], len(tree.rows), blocks.lengths.mean()
     is_guarded = rules["reg_lambda"] + rules["min_child_weight"] >= _LEAST_SCREENED_CURVATURE
-    is_dense = length * _MOST_SCREENED_CELLS_PER_ENTRY >= n_rows
+    n_searched = length * rules["colsample_bytree"] * rules["colsample_bylevel"]
+    is_dense = n_searched * _MOST_SCREENED_CELLS_PER_ENTRY >= n_rows
     if not (is_guarded and is_dense and UNSCREENED_ENTRIES.exceeded_by(length)):
         return None
     bins = CoarseBins(blocks, n_rows, int(np.clip(length // _BIN_ENTRIES, 4, MAX_BINS)))

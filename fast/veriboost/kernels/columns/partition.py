@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from veriboost.kernels.bitsets import contains
 from veriboost.kernels.columns.blocks import Blocks
 from veriboost.kernels.columns.coarse_bins import GROUP_SIZE
 from veriboost.kernels.growing.best_split import SCAN_PADDING
@@ -25,17 +26,18 @@ from veriboost.kernels.sorting import entry_key, entry_payload
 from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record, aligned_rows, struct
-from veriboost.native.primitives import clear, copy, prefetch, splat, where
+from veriboost.native.primitives import clear, copy, prefetch, splat
 
 SCANNED_AT_ONCE = 512  # entries, so that their running sums stay in the nearest cache
 _ENTRIES_AHEAD = 24
+_MOST_HOPEFUL = 0.3  # of the entries
 _LEVEL = struct(is_screened=np.bool_, groups_afresh=np.bool_)
 
 
 class NodeColumns(Record):
     """One tree's working copy of the sorted columns, grouped by node.
 
-    A tree's levels are screened until one has more than `most_screened` nodes.
+    A tree's levels are screened while that pays, and have at most `most_screened` nodes.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class NodeColumns(Record):
         entries, n_threads = np.empty_like(blocks.entries), len(tree.best)
         self.tree, self.most_screened = tree, most_screened
         self.level = np.zeros(1, _LEVEL)
+        self.n_hopeful = np.zeros(len(blocks.lengths), np.int64)  # entries that a screen left
         self.original = blocks
         self.blocks = replace(blocks, entries=entries, lengths=blocks.lengths.copy())
         self.kept = kept  # by row: whether it takes part in the tree
@@ -59,8 +62,8 @@ class NodeColumns(Record):
 def plan_search(_task: int, _thread: int, work: NodeColumns) -> None:
     """Choose how to search the new nodes, and set the numbers of tasks.
 
-    Writes `work.level`, `work.tree.task_counts`, `work.tree.progress` and, at the root,
-    `work.node_of_row`.
+    Writes `work.level`, `work.n_hopeful`, `work.tree.task_counts`, `work.tree.progress` and, at the
+    root, `work.node_of_row`.
     """
     tree, progress, level, any_searched = work.tree, work.tree.progress[0], work.level[0], False
     for node in range(progress.first_new, progress.n_nodes):
@@ -71,7 +74,8 @@ def plan_search(_task: int, _thread: int, work: NodeColumns) -> None:
             node_of_row[row] = kept[row] - 1
     n_new, n_features = progress.n_nodes - progress.first_new, len(work.blocks.lengths)
     level.groups_afresh = progress.n_searched == 0 or level.is_screened
-    level.is_screened = level.groups_afresh and n_new <= work.most_screened
+    level.is_screened = level.groups_afresh and _screen_pays(work, n_new)
+    clear(work.n_hopeful[: n_features * level.groups_afresh])
     progress.n_searched = progress.n_nodes
     screens, scans = any_searched and level.is_screened, any_searched and not level.is_screened
     tree.task_counts[BUILD] = screens * n_new * ceil_divide(n_features, GROUP_SIZE)
@@ -80,10 +84,24 @@ def plan_search(_task: int, _thread: int, work: NodeColumns) -> None:
 
 
 @inlined
+def _screen_pays(work: NodeColumns, n_new: int) -> bool:
+    """Say whether the new nodes are large enough, and the screen above them ruled out enough.
+
+    It rules out little where constraints hold the gains far below their bounds.
+    """
+    tree, n_hopeful, n_searched = work.tree, 0, 0
+    share = tree.sums[0].stop / len(work.kept)  # of the rows, that take part in the tree
+    for feature in range(len(work.n_hopeful) if tree.progress[0].first_new else 0):
+        n_hopeful += work.n_hopeful[feature]
+        n_searched += work.original.lengths[feature] * contains(tree.feature_sets[0], feature)
+    return n_new <= work.most_screened and n_hopeful <= _MOST_HOPEFUL * share * n_searched
+
+
+@inlined
 def new_node_of(node_of_row: np.ndarray, first_new: int, entry: int) -> int:
     """Return which of the new nodes an entry is in, counting from 1, or 0 if it is in none."""
-    new = node_of_row[entry_payload(entry)] - first_new + 1
-    return where(new > 0, new, 0)
+    offset = node_of_row[entry_payload(entry)] - first_new
+    return (offset + 1) & ~(offset >> 63)  # `max` would become a branch
 
 
 @inlined
@@ -117,8 +135,11 @@ def group_column(work: NodeColumns, feature: int, thread: int) -> None:
             count += work.kept[entry_payload(source[i])]
     else:
         places = work.places[thread][: progress.n_nodes - progress.first_new + 1]
-        clear(places)
-        for i in range(len(source)):
+        is_complete = len(source) == len(work.kept)
+        for new in range(1, len(places)):
+            sums = work.tree.sums[progress.first_new + new - 1]
+            places[new] = sums.stop - sums.start if is_complete else 0
+        for i in range(0 if is_complete else len(source)):
             places[new_node_of(work.node_of_row, progress.first_new, source[i])] += 1
         for new in range(1, len(places)):
             places[new], count = count, count + places[new]

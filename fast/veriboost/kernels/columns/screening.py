@@ -103,7 +103,8 @@ def set_floors(_task: int, _thread: int, work: NodeColumns) -> None:
 def search_within_bins(feature: int, thread: int, screen: Screen) -> None:
     """Search one feature's hopeful bins in every new node.
 
-    Writes the scratch in `screen`, and the tree's `best`. Reference: `method.growing.propose`.
+    Writes `screen.work.n_hopeful`, the scratch in `screen`, and the tree's `best`.
+    Reference: `method.growing.propose`.
     """
     tree, places, has_hope = screen.work.tree, screen.work.places[thread], screen.has_hope[thread]
     before_new = tree.progress[0].first_new - 1
@@ -115,6 +116,7 @@ def search_within_bins(feature: int, thread: int, screen: Screen) -> None:
         at = Search(before_new + new, feature, thread)
         has_hope[new], n_entries = _mark_hopeful(screen, at, screen.hopeful[thread][new:], width)
         places[new], total = total, total + n_entries + 1
+    screen.work.n_hopeful[feature] = total - width
     _collect_hopeful(screen, feature, thread, width)
     for new in range(1, width):
         if has_hope[new]:

@@ -105,7 +105,8 @@ def count_sketch_tasks(
     size, n_levels = results.stream_size(int(n_present.max()))
     affordable = int(n_present.sum()) // (2 * n_threads * size * (n_levels + 1) * ENTRY.itemsize)
     per_task = min(max(affordable, 1), COLUMNS_PER_LINE)
-    return min(n_threads * -(-n_sketched // (n_threads * per_task)), n_sketched)
+    tasks_per_thread = max(-(-n_sketched // (n_threads * per_task)), 2)  # columns differ in cost
+    return min(n_threads * tasks_per_thread, n_sketched)
 
 
 def sorted_cuts(

@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from veriboost.kernels.cuts import unweighted
 from veriboost.kernels.cuts.merging import PADDING, Merger
 from veriboost.kernels.cuts.results import CutResults
 from veriboost.kernels.cuts.summaries import ENTRY, prune, set_entry
 from veriboost.kernels.cuts.ties import sort_weighted, weight_of
+from veriboost.kernels.cuts.unweighted import BLOCK_ROWS, ROWS_AHEAD
 from veriboost.kernels.readers import Columns
 from veriboost.kernels.sorting import (
-    HASH_FACTOR,
     Sorter,
     entry_key,
-    entry_payload,
     key_of,
     make_entry,
     value_of,
@@ -33,8 +33,6 @@ from veriboost.settings.thresholds import UNCOUNTED_LEVELS
 
 COUNT, FEED, FINISH = 1, 2, 4  # stages, which one job may combine
 _NO_KEY = 2**31 - 1  # no value has it
-_BLOCK_ROWS = 256  # neighbouring columns share cache lines, so they advance together
-_ROWS_AHEAD = 48
 _EXACT_COUNTS = 2**24  # float32 holds every whole number up to this
 _SLOTS_PER_VALUE = 6  # of the table of counts: as much as three levels
 _STATE = struct(stage=np.int64, n_buffered=np.int64)
@@ -63,7 +61,8 @@ class Sketch(Record):
         self.n_tasks, self.task_size = n_tasks, -(-len(features) // n_tasks)
         n_slots = len(features) if resident else n_threads * self.task_size
         buffer_size = min(2 * size, longest)
-        self.buffers = np.empty((n_slots, buffer_size + 1), np.int64)  # the payloads are weights
+        # The payloads of a buffer's entries are weights.
+        self.buffers = np.empty((n_slots, buffer_size + unweighted.LANES), np.int64)
         self.states = np.zeros(n_slots, _STATE)
         self.levels = np.empty((n_slots, n_levels + 2, size + PADDING), ENTRY)
         self.level_sizes = np.zeros((n_slots, n_levels + 2), np.int64)
@@ -107,11 +106,16 @@ def sketch_columns(
         longest = max(longest, columns.length(features[i]))
         sketch.states[first_slot + i].stage = COUNT if stages & COUNT else FEED
     for stage in range(COUNT, FEED + 1):
-        for start in range(0, longest if stages & stage else 0, _BLOCK_ROWS):
+        # Neighbouring columns share cache lines, so they advance together.
+        for start in range(0, longest if stages & stage else 0, BLOCK_ROWS):
             for i in range(len(features)):
-                if sketch.states[first_slot + i].stage == stage:
+                rows = range(start, min(start + BLOCK_ROWS, columns.length(features[i])))
+                if len(rows) and sketch.states[first_slot + i].stage == stage:
                     at = _stream(sketch, features[i], first_slot + i, thread)
-                    _take_block(sketch, at, columns, weights, start)
+                    if weights is None and stage == COUNT:
+                        _count_block(sketch, at, columns, rows)
+                    else:
+                        _feed_block(sketch, at, columns, weights, rows)
     for i in range(len(features) if stages & FINISH else 0):
         at = _stream(sketch, features[i], first_slot + i, thread)
         sketch.results.finish(at.feature, _collapse(sketch, at, _summarise(sketch, at, weights)))
@@ -119,56 +123,43 @@ def sketch_columns(
 
 
 @inlined
-def _take_block(
-    sketch: Sketch, at: Stream, columns: Columns, weights: np.ndarray | None, start: int
-) -> None:
-    """Take a column's cells from `start` through the stage that it is at. Writes `sketch`."""
-    state, length = sketch.states[at.slot], columns.length(at.feature)
-    stop = min(start + _BLOCK_ROWS, length)
-    if state.stage == COUNT and start < stop:
-        # The levels are empty, so their memory can hold the counts.
-        table = view(sketch.levels[at.slot], np.int64)[: _SLOTS_PER_VALUE * at.size]
-        clear(table[: len(table) if start == 0 else 0])
-        state.n_buffered = _count_values(columns, at, range(start, stop), table, state.n_buffered)
-        if state.n_buffered > at.size:
-            state.stage, state.n_buffered = FEED, 0
-        elif stop == length:
-            _buffer_counts(table, sketch.buffers[at.slot])
-        return
-    while start < stop:
-        start = _fill_buffer(sketch, at, columns, weights, start, stop)
-        if start < stop:
-            _carry(sketch, at, _summarise(sketch, at, weights))
+def _count_block(sketch: Sketch, at: Stream, columns: Columns, rows: range) -> None:
+    """Count some of a column's cells, and after the last put the counts in its buffer.
 
-
-@inlined
-def _count_values(columns: Columns, at: Stream, rows: range, table: np.ndarray, count: int) -> int:
-    """Count some cells in a hash table of `count` entries, until there are too many for a level.
-
-    Return their new number. Writes `table`.
+    A column with too many values is left to be fed from its start. Writes `sketch`.
     """
-    values, step = columns.column(at.feature)
-    for i in rows:
-        prefetch(values, (i + _ROWS_AHEAD) * step)
-        value = values[i * step]
-        if value == value and count <= at.size:
-            key = key_of(value)
-            place = ((key * HASH_FACTOR >> 32) & (2**32 - 1)) * len(table) >> 32
-            while (entry_key(table[place]) != key) & (table[place] != 0):
-                place = place + 1 if place + 1 < len(table) else 0
-            count += table[place] == 0
-            table[place] = make_entry(key, table[place] + 1)
-    return count
+    state, (values, step) = sketch.states[at.slot], columns.column(at.feature)
+    # The levels are empty, so their memory can hold the counts.
+    table = view(sketch.levels[at.slot], np.int64)[: _SLOTS_PER_VALUE * at.size]
+    if rows.start == 0:
+        clear(table)
+    state.n_buffered = unweighted.count_values(values, step, rows, table, state.n_buffered, at.size)
+    if state.n_buffered > at.size:
+        state.stage, state.n_buffered = FEED, 0
+    elif rows.stop == columns.length(at.feature):
+        unweighted.buffer_counts(table, sketch.buffers[at.slot])
 
 
 @inlined
-def _buffer_counts(table: np.ndarray, buffer: np.ndarray) -> None:
-    """List the counted values, with their counts as weights. Writes `buffer`."""
-    count = 0
-    for place in range(len(table)):
-        weight = np.float32(entry_payload(table[place]))
-        buffer[count] = make_entry(entry_key(table[place]), reinterpret(weight, np.int32))
-        count += weight != 0
+def _feed_block(
+    sketch: Sketch, at: Stream, columns: Columns, weights: np.ndarray | None, rows: range
+) -> None:
+    """Add some of a column's cells to its buffer, and carry that whenever it is full.
+
+    Writes `sketch`.
+    """
+    state, start = sketch.states[at.slot], rows.start
+    if weights is None and state.n_buffered + len(rows) <= 2 * at.size:
+        values, step = columns.column(at.feature)
+        count = unweighted.append_block(
+            values, step, rows, sketch.buffers[at.slot], state.n_buffered
+        )
+        if count >= 0:
+            state.n_buffered, start = count, rows.stop
+    while start < rows.stop:
+        start = _fill_buffer(sketch, at, columns, weights, start, rows.stop)
+        if start < rows.stop:
+            _carry(sketch, at, _summarise(sketch, at, weights))
 
 
 @inlined
@@ -190,7 +181,7 @@ def _fill_buffer(
     latest = entry_key(buffer[count - 1]) if count else _NO_KEY
     values, step = columns.column(at.feature)
     for i in range(start, stop):
-        prefetch(values, (i + _ROWS_AHEAD) * step)
+        prefetch(values, (i + ROWS_AHEAD) * step)
         value = values[i * step]
         weight = np.float32(1) if weights is None else weights[columns.row(at.feature, i)]
         if value != value or weight == 0:
@@ -210,7 +201,7 @@ def _fill_buffer(
 
 @compiled
 def _summarise(sketch: Sketch, at: Stream, weights: np.ndarray | None) -> int:
-    """Empty the buffer into the thread's first summary, and return its length.
+    """Empty the buffer into the thread's first summary, perhaps pruned, and return its length.
 
     Writes `sketch`. Reference: `method.sketch.summarise`.
     """
@@ -218,6 +209,9 @@ def _summarise(sketch: Sketch, at: Stream, weights: np.ndarray | None) -> int:
     summary, sketch.states[at.slot].n_buffered = sketch.summaries[at.thread, 0], 0
     if weights is None:
         sketch.sorter.sort(entries, at.thread)
+        length = unweighted.prune_entries(entries, at.size, summary)
+        if length:
+            return length
     else:
         sort_weighted(entries, sketch.sorter.spare[at.thread], sketch.sorter.counters[at.thread])
     length = 0

@@ -11,7 +11,7 @@ from veriboost_reference.method.sketch import present
 
 from ... import oracle
 from ..assertions import require_close
-from ..implementations import OURS, Implementation
+from ..implementations import ENGINE, OURS, Implementation
 from ..problem import Problem
 from ..registry import Budget, add, register
 from ..strategies import edge_cases, generated
@@ -61,6 +61,33 @@ def _weighted_ties(draw: st.DrawFn) -> Problem:
         sample_weight=np.where(order < n_values, 2**24, 1).tolist(),
     )
 
+
+@st.composite
+def _tall_tables(draw: st.DrawFn) -> Problem:
+    """Draw every kind of column, with enough rows for the engine's shortcuts."""
+    kinds = [*generated.MANY_VALUED, *generated.FEW_VALUED, *generated.BYTE_SIZED]
+    return generated.generated(
+        draw(st.integers(0, 2**31)),
+        (draw(st.integers(17_000, 30_000)), len(kinds)),
+        kinds,
+        {"tree_method": "hist", "max_bin": draw(st.sampled_from([256, 100, 16]))},
+        weights=draw(st.sampled_from([None, None, "whole", "fractional"])),
+    )
+
+
+# Sampling rows changes the number of bins from tree to tree, and with it the code for missing.
+_MOVING_CUTS = generated.Family(
+    sizes=[600, 2_000],
+    widths=[2, 3],
+    columns=["255 gappy levels", "256 gappy levels"],
+    methods=["approx"],
+    objectives=["binary:logistic"],
+    rounds=[4],
+    params={"max_bin": [200, 240], "subsample": [0.5], "max_depth": [4]},
+)
+_MOVING, _FEW = generated.problems(_MOVING_CUTS), Budget(4, 10, 40)
+add("cuts_of_tall_tables_are_identical", _CONCEPT, _tall_tables(), cuts_are_identical, _FEW, ENGINE)
+add("trees_on_moving_cuts_are_identical", _CONCEPT, _MOVING, identical_pair, _FEW, ENGINE)
 
 _TIES, _LONG_COLUMNS = _weighted_ties(), generated.problems(_SKETCHED)
 add("cuts_of_weighted_ties_are_identical", _CONCEPT, _TIES, cuts_are_identical, _BUDGET, OURS)

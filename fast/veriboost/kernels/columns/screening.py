@@ -26,7 +26,6 @@ from veriboost.native.kernel import inlined, kernel
 from veriboost.native.layout import Record, aligned_rows
 from veriboost.native.primitives import Vector, bits, clear, load, local, splat, store, where
 
-_NO_FEATURE = 2**31 - 1  # every feature wins a tie against it
 _ULP = 2.0**-52
 CORNERS = np.array([[-1.0, 1, -1, 1], [-1, -1, 1, 1]])  # of a box: the signs for G and for H
 
@@ -84,18 +83,16 @@ def search_between_bins(task: int, thread: int, screen: Screen) -> None:
 
 @kernel
 def set_floors(_task: int, _thread: int, work: NodeColumns) -> None:
-    """Give each thread the best gain that any has found, as one to equal.
+    """Take the best gain that any thread has found as a node's floor, and start its search afresh.
 
-    Writes the tree's `best`, and the floors as the gains of its `splits`.
+    Writes the floors as the gains of the tree's `splits`, and clears its `best`.
     """
     tree, progress = work.tree, work.tree.progress[0]
     for node in range(progress.first_new, progress.n_nodes if work.level[0].is_screened else 0):
         floor = np.float32(0)
         for thread in range(len(tree.best)):
             floor = max(floor, tree.best_of(node, thread).gain)
-        for thread in range(len(tree.best)):
-            best = tree.best_of(node, thread)
-            best.gain, best.feature = floor, _NO_FEATURE
+            clear(tree.best_of(node, thread))
         tree.splits[node].gain = floor
 
 

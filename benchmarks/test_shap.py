@@ -6,6 +6,7 @@ import veriboost
 import xgboost
 
 from .test_prediction import ROWS_ONE_BY_ONE, trained
+from .work.jobs import DENSE
 
 # Each with the share of the table that it is asked for: one row in so many.
 REQUESTS = {
@@ -17,7 +18,7 @@ REQUESTS = {
 
 @pytest.mark.parametrize("name", REQUESTS)
 def test_shap(bench, name):
-    features, ours, theirs = trained(bench, max_depth=6)
+    features, ours, theirs = trained(bench, DENSE)
     asked, one_row_in = REQUESTS[name]
     rows = features[: len(features) // one_row_in + 4]
     works = {
@@ -29,7 +30,7 @@ def test_shap(bench, name):
 
 
 def test_one_row(bench):
-    features, ours, theirs = trained(bench, max_depth=6)
+    features, ours, theirs = trained(bench, DENSE)
     rows = features[: ROWS_ONE_BY_ONE // 10, None]
     works = {
         "veriboost": lambda: [ours.predict(veriboost.DMatrix(r), pred_contribs=True) for r in rows],

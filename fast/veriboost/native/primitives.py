@@ -80,7 +80,7 @@ def copy(source: np.ndarray, target: np.ndarray) -> None:
     """Copy all of `source` to the start of `target`, which may overlap it."""
 
 
-def clear(array: np.ndarray) -> None:
+def clear(array: np.ndarray | np.record) -> None:
     """Set every byte to zero."""
 
 

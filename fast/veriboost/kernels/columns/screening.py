@@ -40,7 +40,7 @@ class Screen(Record):
         self.sums = aligned_rows(n_nodes, self.slot_starts[-1], np.float64)
         self.corners = CORNERS
         # These are indexed by `partition.new_node_of`, and `hopeful` by bin before that.
-        self.hopeful = aligned_rows(n_threads, bins.counts.max() * (n_nodes + 1), np.uint8)
+        self.hopeful = aligned_rows(n_threads, int(bins.counts.max()) * (n_nodes + 1), np.uint8)
         self.has_hope = aligned_rows(n_threads, n_nodes + 1, np.uint8)
 
     @inlined

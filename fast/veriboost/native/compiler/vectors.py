@@ -212,7 +212,7 @@ def _transpose(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     for column in (0, 4):
         pairs = [(quarter(row, column), quarter(row + 4, column)) for row in range(4)]
         rows = [builder.shuffle_vector(*pair, _picks(range(8))) for pair in pairs]
-        upper, lower = (both(*rows[i : i + 2], (0, 8, 1, 9, 4, 12, 5, 13)) for i in (0, 2))
+        upper, lower = (both(rows[i], rows[i + 1], (0, 8, 1, 9, 4, 12, 5, 13)) for i in (0, 2))
         columns = [c for i in (0, 1) for c in both(upper[i], lower[i], (0, 1, 8, 9, 4, 5, 12, 13))]
         for j, vector in enumerate(columns, column):
             row = address_of(context, builder, table_type, table, INT64(j), INT64(1))

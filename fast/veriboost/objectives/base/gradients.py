@@ -1,6 +1,7 @@
 """The arrays that gradient kernels work on, and the kernel for losses that go row by row."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,8 @@ class Problem(Record):
             self.has_diverged[0] = True
 
 
-class SharedJob(NamedTuple):
+@dataclass(frozen=True)
+class SharedJob:
     """A step that only runs a job on the threads."""
 
     job: Job

@@ -121,11 +121,12 @@ def test_diff_gives_the_first_node_that_differs(command):
 def test_diff_finds_the_cause_when_it_has_data(command):
     code, out, _ = command(f"diff model.json other.json data.csv --target y {STATED}")
     assert code == 1
-    assert "Cause:" in out
+    assert "Cause: A real difference" in out
 
 
 def test_data_may_come_after_the_options(command):
-    assert "Cause:" in command(f"diff model.json other.json --target y {STATED} data.csv")[1]
+    out = command(f"diff model.json other.json --target y {STATED} data.csv")[1]
+    assert "Cause: A real difference" in out
 
 
 def test_audit_takes_a_lightgbm_file_with_its_own_parameters(command):

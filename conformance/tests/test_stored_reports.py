@@ -41,11 +41,12 @@ def files(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
 
 
-def test_the_manuals_example_is_real_output(command):
-    manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
-    line, *shown = manual.split("```console\n$ veriboost ")[1].split("```")[0].splitlines()
+@pytest.mark.parametrize(("page", "example"), [("commands", 1), ("commands", 2), ("reports", 1)])
+def test_the_manuals_examples_are_real_output(command, page, example):
+    manual = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    line, *shown = manual.split("```console\n$ veriboost ")[example].split("```")[0].splitlines()
     printed = iter(command(line)[1].splitlines())
-    assert len(shown) > 5
+    assert len(shown) > 3
     assert [row for row in shown if row.strip() != "..." and row not in printed] == []
 
 

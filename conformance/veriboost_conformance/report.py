@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from enum import StrEnum
 from typing import Any
 
-from .document import wrapped
+from .document import counted, wrapped
 
 FORMAT_VERSION = 1
 FINDINGS_PRINTED = 10
@@ -20,6 +20,28 @@ class Verdict(StrEnum):
     CONFORMS = "conforms"
     VIOLATES = "violates"
     INCONCLUSIVE = "inconclusive"
+
+
+_MEANINGS = {
+    Verdict.IDENTICAL: "the two models have the same trees, down to the last bit of each number.",
+    Verdict.DIFFERS: "the two models are not the same.",
+    Verdict.CONFORMS: "the model follows from this data and these parameters.",
+    Verdict.VIOLATES: "the model does not follow from this data and these parameters.",
+    Verdict.INCONCLUSIVE: "the model is not shown to be right, and not shown to be wrong.",
+}
+# For a report whose cause has no next step of its own.
+_NEXT_STEPS = {
+    Verdict.IDENTICAL: "None is needed. Only an audit shows that they follow from their data.",
+    Verdict.DIFFERS: "Compare the models with their training data and parameters to find why.",
+    Verdict.CONFORMS: 'None is needed. The list "Not checked" says what this verdict leaves open.',
+    Verdict.VIOLATES: (
+        "Make sure that the data and the parameters are exactly those of the training. "
+        "If they are, do not rely on this model."
+    ),
+    Verdict.INCONCLUSIVE: (
+        "Do not take this as a pass. Supply what the cause says is missing, and check again."
+    ),
+}
 
 
 class Obstacle(StrEnum):
@@ -58,10 +80,15 @@ class Finding:
 
 @dataclass(frozen=True)
 class Cause:
-    """Why the findings arose: a `name` for programs ("eta", "tie", ...) and a sentence."""
+    """Why the findings arose, and what to do about it.
+
+    `name` is for programs ("eta", "tie", ...). `message` and `next_step` are whole sentences, and
+    become a report's second and third lines. With no `next_step`, the verdict's usual one is given.
+    """
 
     name: str
     message: str
+    next_step: str = ""
 
     def __str__(self) -> str:
         return self.message
@@ -111,25 +138,63 @@ class Report:
             return 3
         return 0 if self.ok else 1
 
+    @property
+    def meaning(self) -> str:
+        """The verdict in plain words. A report on something else than a whole model has its own."""
+        return _MEANINGS[self.verdict]
+
+    @property
+    def next_step(self) -> str:
+        """What the reader should do now."""
+        return (self.cause and self.cause.next_step) or _NEXT_STEPS[self.verdict]
+
+    @property
+    def summary(self) -> list[str]:
+        """The three lines that every form of the report opens with: verdict, cause, next step."""
+        return [
+            f"{self.verdict} - {self.meaning}",
+            f"Cause: {self._cause_in_words()}",
+            f"Next step: {self.next_step}",
+        ]
+
+    @property
+    def extent(self) -> str:
+        """How much was checked or compared."""
+        return f"Examined: {counted(self.nodes, 'node')} in {counted(self.trees, 'tree')}."
+
+    def _cause_in_words(self) -> str:
+        """Where no cause is shown, the first finding is the most that can be said."""
+        if self.cause and self.cause.name != "unknown":
+            return self.cause.message
+        if self.ok:
+            return "None, as nothing was found."
+        known = [self.cause.message] if self.cause else []
+        known += [f"First finding: {finding}." for finding in self.findings[:1]]
+        return " ".join(["Unknown.", *known])
+
     def to_dict(self) -> dict[str, Any]:
         """Return the report as values that strict JSON can hold."""
-        return {"format_version": FORMAT_VERSION, "ok": self.ok, **_plain(self)}
+        heading = {"format_version": FORMAT_VERSION, "ok": self.ok, "summary": self.summary}
+        return heading | _plain(self)
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), indent=2, allow_nan=False)
 
     def __str__(self) -> str:
+        return "\n".join([*self.summary, "", self.details()])
+
+    def details(self) -> str:
+        """Return the text that follows the summary."""
         findings = [str(finding) for finding in self.findings[:FINDINGS_PRINTED]]
         if len(self.findings) > FINDINGS_PRINTED:
             findings.append(f"and {len(self.findings) - FINDINGS_PRINTED:,} more")
         sections = {
             "Findings": findings,
-            "Cause": [str(self.cause)] if self.cause else [],
             "Notes": self.notes,
             "Not checked": self.not_checked,
             "Parameters, by source": _by_source(self.parameters),
         }
-        lines = [f"{self.verdict} (trees: {self.trees:,}, nodes: {self.nodes:,})"]
+        lines = [self.extent]
         for title, entries in sections.items():
             if entries:
                 lines += [f"{title}:", *(f"  {entry}" for entry in entries)]

@@ -89,6 +89,25 @@ def test_a_page_stands_alone_and_keeps_names_as_text(command, line, verdict):
     assert not any({"src", "href"} & set(element) for element in page.elements)
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"audit changed.json {DATA}",
+        f"diff model.json changed.json {DATA}",
+        f"explain model.json {DATA} --row 7",
+    ],
+)
+def test_every_form_of_a_report_opens_with_the_same_three_lines(command, line):
+    Path("data.csv").write_text("A title above the header\n" + Path("data.csv").read_text())
+    printed = command(f"{line} --html page.html --json report.json")[1].splitlines()
+    report = json.loads(Path("report.json").read_text())
+    assert printed[:4] == [*report["summary"], ""]
+    assert [text.split()[0] for text in printed[:3]] == [report["verdict"], "Cause:", "Next"]
+    verdict, meaning, *others = Page().texts("h1", "span", "p")[:4]
+    assert [f"{verdict.lower()} {meaning}", *others] == printed[:3]
+    assert "Row 2 of data.csv is read as the header." in report["notes"]
+
+
 def test_the_offending_node_is_marked_and_worked_out(command):
     command(f"audit changed.json {DATA} --html page.html")
     page = Page()

@@ -30,10 +30,10 @@ def load_inputs(options: argparse.Namespace) -> "AuditInputs":
     """Read the files that the options name, the data last, so that a mistake is told early."""
     from ..auditing.reading.arguments import read_inputs
     from ..models import read_model
-    from .datafiles.loading import load_dataset, notes_on
+    from .datafiles.loading import load_with_notes
 
     model, params = read_model(Path(options.model)), shared.read_params(options)
-    data = load_dataset(options, model)
+    data, notes = load_with_notes(options, model)
     keywords = {"dialect": options.dialect, **data.extras}
     inputs = read_inputs(model, data.features, data.labels, params, **keywords)
-    return inputs.with_data(notes=notes_on(data) + inputs.data.notes)
+    return inputs.with_data(notes=notes + inputs.data.notes)

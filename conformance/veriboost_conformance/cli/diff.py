@@ -27,12 +27,11 @@ def run(options: argparse.Namespace) -> int:
     training: dict[str, Any] = {}
     notes: list[str] = []
     if options.data is not None:
-        from .datafiles.loading import load_dataset, notes_on
+        from .datafiles.loading import load_with_notes
 
-        data = load_dataset(options, first)
+        data, notes = load_with_notes(options, first)
         training = {"X": data.features, "y": data.labels, "params": params, **data.extras}
         training["dialect"] = options.dialect
-        notes = notes_on(data)
     elif params is not None or options.dialect is not None:
         raise InputError("Parameters serve to explain a difference, which needs DATA too.")
     with progress_bar("Comparing") as advance:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..document import Section
-from ..report import Report
+from ..report import Report, Verdict
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,15 @@ class Explanation(Report):
 
     _sections: Sequence[Section] = field(default=(), repr=False, compare=False)
 
-    def __str__(self) -> str:
-        return "\n\n".join([*map(str, self._sections), super().__str__()])
+    @property
+    def meaning(self) -> str:
+        if self.verdict is Verdict.INCONCLUSIVE:
+            return "the numbers below are the model's own, and are not shown to be right or wrong."
+        verb = "follows" if self.ok else "does not follow"
+        return f"the part of the model shown below {verb} from this data and these parameters."
+
+    def details(self) -> str:
+        return "\n\n".join([*map(str, self._sections), super().details()])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -40,8 +40,16 @@ class Origin:
     sources: Sequence[Source]
 
 
-def page(title: str, verdict: Verdict, summary: Iterable[str], parts: Iterable[Element]) -> str:
-    """Return a whole HTML document, which opens with the verdict."""
+def report_page(title: str, report: Report, parts: Iterable[Element], *remarks: str) -> str:
+    """Return the page of one report, which opens with the same three lines as its text."""
+    lines = [*report.summary[1:], title, report.extent, *remarks]
+    return page(title, report.verdict, report.meaning, lines, parts)
+
+
+def page(
+    title: str, verdict: Verdict, meaning: str, lines: Iterable[str], parts: Iterable[Element]
+) -> str:
+    """Return a whole HTML document. It opens with the verdict and its meaning, then `lines`."""
     style = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
     head = [
         tag("meta", charset="utf-8"),
@@ -50,16 +58,12 @@ def page(title: str, verdict: Verdict, summary: Iterable[str], parts: Iterable[E
         tag("title", f"{verdict}: {title}"),
         tag("style", style),
     ]
-    lines = [tag("h1", verdict.capitalize()), *(tag("p", line) for line in (title, *summary))]
-    header = tag("header", lines, kind="passed" if Report(verdict).ok else verdict)
+    heading = tag("h1", verdict.capitalize())
+    heading.append(tag("span", f" - {meaning}"))
+    opening = [heading, *(tag("p", line) for line in lines)]
+    header = tag("header", opening, kind="passed" if Report(verdict).ok else verdict)
     root = tag("html", [tag("head", head), tag("body", [header, *parts])], lang="en")
     return f"<!doctype html>\n{tostring(root, method='html').decode()}\n"
-
-
-def summary(report: Report) -> list[str]:
-    lines = [f"{counted(report.nodes, 'node')} examined, in {counted(report.trees, 'tree')}."]
-    lines += [f"First finding: {finding}." for finding in report.findings[:1]]
-    return lines + ([f"Cause: {report.cause}"] if report.cause else [])
 
 
 def findings(report: Report) -> list[Element]:

@@ -35,7 +35,7 @@ def audit_page(report: Report, inputs: AuditInputs, origin: Origin) -> str:
     parts += _closing(report, inputs, origin)
     model, data = origin.sources[:2]
     title = f"Audit of {model.name} against {data.name}."
-    return page.page(title, report.verdict, page.summary(report), parts)
+    return page.report_page(title, report, parts)
 
 
 def diff_page(
@@ -56,7 +56,7 @@ def diff_page(
     parts.append(page.provenance(origin, {name: _maker(model) for name, model in named.items()}))
     first, second = origin.sources[:2]
     title = f"Comparison of {first.name} with {second.name}."
-    return page.page(title, report.verdict, page.summary(report), parts)
+    return page.report_page(title, report, parts)
 
 
 def parting_trees(models: dict[str, Model]) -> list[Element]:
@@ -74,13 +74,13 @@ def explanation_page(
     details: NodeDetails | None,
     origin: Origin,
 ) -> str:
-    faulty, summary = _places(report), page.summary(report)
+    faulty, remarks = _places(report), []
     if isinstance(report, NodeExplanation):
         subject, drawn = f"Tree {report.tree}, node {report.node}", [(report.tree, report.node)]
     else:
         steps = sorted(report.steps, key=lambda step: -abs(step.leaf.stored))
         subject, drawn = f"Row {report.row}", faulty or [(step.tree, step.node) for step in steps]
-        summary.append(f"Prediction, from every tree: {listed(report.prediction)}.")
+        remarks.append(f"Prediction, from every tree: {listed(report.prediction)}.")
     parts = [*page.findings(report), *map(section, report._sections), *gain_plot(details)]
     for tree, node in drawn[:1]:
         figure = tree_figure(inputs.model, tree, node, {node} if faulty else ())
@@ -88,7 +88,7 @@ def explanation_page(
     parts += [*page.limits(report), *_closing(report, inputs, origin)]
     model, data = origin.sources[:2]
     title = f"{subject} under {model.name}, worked out from {data.name}."
-    return page.page(title, report.verdict, summary, parts)
+    return page.report_page(title, report, parts, *remarks)
 
 
 def _places(report: Report) -> list[tuple[int, int]]:

@@ -31,7 +31,7 @@ def verification_page(results: list[Verification], setting: str, origin: Origin)
     reports = [side.report for result in results for side in result.sides.values()]
     verdict = Verdict(min((report.verdict for report in reports), key=_WORST_FIRST.index))
     same = sum(report.verdict is Verdict.IDENTICAL for report in reports)
-    summary = [f"Identical to xgboost's: {same} of {counted(len(reports), 'model')}.", setting]
+    meaning = f"{same} of {counted(len(reports), 'model')} came out the same as xgboost's."
     parts = [part("Runs", [block(results_table(results))])]
     for result in results:
         parts += _departures(result)
@@ -41,14 +41,16 @@ def verification_page(results: list[Verification], setting: str, origin: Origin)
     origin = replace(origin, sources=[*origin.sources, *_sources(results, origin)])
     parts.append(page.provenance(origin, {"xgboost": oracle.VERSION, "dialect": oracle.DIALECT}))
     title = "The engine and the reference, each against xgboost."
-    return page.page(title, verdict, summary, parts)
+    return page.page(title, verdict, meaning, [title, setting], parts)
 
 
 def _departures(result: Verification) -> list[Element]:
     parts: list[Element] = []
     for name, side in result.departures.items():
-        lines = page.summary(side.report) + side.report.notes + side.report.not_checked
-        parts += page.bullets(f"The {name} on {result.name}: {side.report.verdict}", lines)
+        report = side.report
+        lines = [*map(str, report.findings[:1]), *([str(report.cause)] if report.cause else [])]
+        lines += [report.extent, *report.notes, *report.not_checked]
+        parts += page.bullets(f"The {name} on {result.name}: {report.verdict}", lines)
         ours, theirs = read_model(side.model), read_model(side.standard)
         parts += parting_trees({f"the {name}": ours, "xgboost": theirs})
     return parts

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -44,11 +45,15 @@ def load_dataset(options: argparse.Namespace, model: Model | None = None) -> Dat
     return data
 
 
-def notes_on(data: Dataset) -> list[str]:
-    """A model must not hide a column from its own audit, so the report names every one."""
-    if not data.unused:
-        return []
-    return [f"Left out, as the model has no such feature: {quoted(data.unused, len(data.unused))}."]
+def load_with_notes(options: argparse.Namespace, model: Model) -> tuple[Dataset, list[str]]:
+    """Read the data for a report. What the readers say goes into its notes, below the verdict."""
+    with redirect_stdout(io.StringIO()) as said:
+        data = load_dataset(options, model)
+    notes = said.getvalue().splitlines()
+    if data.unused:  # a model must not hide a column from its own audit, so every one is named
+        names = quoted(data.unused, len(data.unused))
+        notes.append(f"Left out, as the model has no such feature: {names}.")
+    return data, notes
 
 
 def _read_libsvm(file: File, options: argparse.Namespace, model_width: int) -> Dataset:

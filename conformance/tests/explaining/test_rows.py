@@ -1,6 +1,7 @@
 """`explain` on a row ends at the library's own prediction."""
 
 import json
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -40,6 +41,9 @@ def follow(params, X, y, **extras):
         if "rate_drop" not in params:  # DART adds its trees in another way
             assert result.margin == margins[row].tolist()
         assert result.prediction == pytest.approx(predictions[row].tolist(), rel=1e-6)
+    new = explain(model, X[row:], row=0, **{name: own[row:] for name, own in extras.items()})
+    assert (new.verdict, new.cause.name) == ("inconclusive", "unlabelled")
+    assert (new.margin, new.prediction) == (result.margin, result.prediction)
     return result
 
 
@@ -104,4 +108,29 @@ def test_a_relatives_row_reaches_its_prediction(data, estimator):
     for row in ROWS:
         result = explain(estimator, X, y, row=row)
         assert result.ok
-        assert result.prediction == pytest.approx(probabilities[row].tolist(), rel=1e-12)
+        for own in (result, explain(estimator, X, row=row)):
+            assert own.prediction == pytest.approx(probabilities[row].tolist(), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("names", "text"),
+    [
+        (["a", "b"], "New houses;;\nid;B;a\n7;0,5;0,1\n8;0,2;0,9\n"),
+        (None, "New houses,\nx,y\n0.1,0.5\n0.9,0.2\n"),
+        (None, ",0,1\n0,0.1,0.5\n1,0.9,0.2\n"),
+    ],
+)
+def test_the_command_follows_a_row_of_a_file_with_no_labels(command, data, names, text):
+    matrix = xgboost.DMatrix(data[0][["a", "b"]].to_numpy(), data[1], feature_names=names)
+    model = xgboost.train({"nthread": 1}, matrix, 3)
+    model.save_model("model.json")
+    Path("new.csv").write_text(text)
+    code, out, _ = command("explain model.json new.csv --row 1 --json row.json --html row.html")
+    assert (code, out.split()[0], "derived" in out) == (3, "inconclusive", False)
+    expected = model.inplace_predict(np.array([[0.9, 0.2]])).tolist()
+    assert json.loads(Path("row.json").read_text())["prediction"] == expected
+
+    assert "--target" in command("explain model.json new.csv --tree 0")[2]
+    Path("new.csv").write_text("0.1,0.5\n0.9,0.2\n")  # its first row must not pass for a header
+    code, _, error = command("explain model.json new.csv --row 0")
+    assert (code, ("no column 'b'" if names else "holds numbers") in error) == (2, True)

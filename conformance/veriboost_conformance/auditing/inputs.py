@@ -74,6 +74,11 @@ class Data:
         return len(self.features)
 
     @property
+    def has_labels(self) -> bool:
+        """False for new rows, which can be predicted but not audited."""
+        return self.labels.shape[1] > 0
+
+    @property
     def n_rows_in_all(self) -> int:
         return self.shard.n_rows if self.shard else len(self)
 

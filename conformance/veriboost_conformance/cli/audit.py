@@ -26,14 +26,14 @@ def run(options: argparse.Namespace) -> int:
     return deliver(report, options, lambda origin: audit_page(report, inputs, origin))
 
 
-def load_inputs(options: argparse.Namespace) -> "AuditInputs":
+def load_inputs(options: argparse.Namespace, *, needs_labels: bool = True) -> "AuditInputs":
     """Read the files that the options name, the data last, so that a mistake is told early."""
     from ..auditing.reading.arguments import read_inputs
     from ..models import read_model
     from .datafiles.loading import load_with_notes
 
     model, params = read_model(Path(options.model)), shared.read_params(options)
-    data, notes = load_with_notes(options, model)
-    keywords = {"dialect": options.dialect, **data.extras}
+    data, notes = load_with_notes(options, model, needs_labels=needs_labels)
+    keywords = {"dialect": options.dialect, "needs_labels": needs_labels, **data.extras}
     inputs = read_inputs(model, data.features, data.labels, params, **keywords)
     return inputs.with_data(notes=notes + inputs.data.notes)

@@ -23,11 +23,17 @@ from .node import NodeDetails, stored_numbers
 from .paths import RowPath
 from .results import NodeExplanation, Number, RowExplanation, Step
 
+_NEW_ROW = Cause(
+    "unlabelled",
+    "The data has no labels, so the row was followed through the trees and nothing was checked.",
+    "None is needed to read the prediction. To check the model, audit it on its training data.",
+)
+
 
 def explain(
     model: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     params: Any = None,
     *,
     tree: int | None = None,
@@ -40,10 +46,12 @@ def explain(
     Everything is numbered from 0. The other arguments are the audit's, with the keywords
     `sample_weight`, `base_margin`, `qid`, `label_bounds`, `missing` and `dialect`. Print the result
     to read the derivation. It is a report whose verdict covers that node, or that row's leaves.
+    New rows come without `y`. Their way is shown and nothing is checked, which is "inconclusive".
     """
     if (tree is None) == (row is None) or (tree is None and node is not None):
         raise InputError("Name what to explain: either a tree, with or without a node, or a row.")
-    return run_explain(read_inputs(model, X, y, params, **keywords), tree, node, row)[0]
+    inputs = read_inputs(model, X, y, params, needs_labels=row is None, **keywords)
+    return run_explain(inputs, tree, node, row)[0]
 
 
 def run_explain(
@@ -125,11 +133,17 @@ def _explain_row(inputs: AuditInputs, row: Any) -> RowExplanation:
         for index, leaf in enumerate(leaves)
     ]
     prediction = path.predicted(len(trees))
+    unchecked = ["The intercept, the choice of splits, and the leaves that this row misses."]
+    if inputs.data.has_labels:
+        fields = _report_fields(inputs, findings, leaves)
+    else:
+        fields = {"verdict": Verdict.INCONCLUSIVE, "cause": _NEW_ROW, "notes": inputs.data.notes}
+        unchecked = ["Whether any number of the model follows from its training data."]
     return RowExplanation(
-        **_report_fields(inputs, findings, leaves),
+        **fields,
         trees=len(steps),
         nodes=len(steps),
-        not_checked=["The intercept, the choice of splits, and the leaves that this row misses."],
+        not_checked=unchecked,
         row=path.row,
         start=margins[0].tolist(),
         steps=steps,
@@ -141,7 +155,7 @@ def _explain_row(inputs: AuditInputs, row: Any) -> RowExplanation:
 
 def _replayed(inputs: AuditInputs) -> Iterator[TreeStatistics]:
     """Yield the statistics of as many trees as the audit can follow."""
-    unknown_rows = inputs.samples_rows and not inputs.knows_samples
+    unknown_rows = not inputs.data.has_labels or (inputs.samples_rows and not inputs.knows_samples)
     if not (unknown_rows or scope.unsupported(inputs) or any(model_findings(inputs))):
         with suppress(Diverged):
             yield from replay_any(inputs)

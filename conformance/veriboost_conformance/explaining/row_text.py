@@ -43,6 +43,8 @@ def _trees(path: RowPath, steps: list[Step]) -> list[Block]:
     scaled = ", times its DART weight" if any(tree.scale != 1 for tree in model.trees) else ""
     header = ["tree", "leaf", "stored", "derived", "apart", "allowed", "margin"]
     rows = [[str(s.tree), str(s.node), *beside(s.leaf), number(s.margin)] for s in steps]
+    if not path.inputs.data.has_labels:  # nothing was derived
+        header, *rows = ([*row[:3], row[-1]] for row in (header, *rows))
     if model.n_outputs > 1:
         header.append("of output")
         rows = [[*row, str(tree.output)] for row, tree in zip(rows, model.trees, strict=True)]

@@ -23,11 +23,14 @@ def read_data(
     label_bounds: Any = None,
     missing: Any = None,
     is_whole: bool = True,
+    needs_labels: bool = True,
 ) -> Data:
     """Return the training data. `is_whole` is False for one partition of a Dask collection."""
     features, notes = read_features(X, model, missing)
     n_rows = len(features)
-    if model.objective == "survival:aft":
+    if y is None and label_bounds is None and not needs_labels:
+        labels = np.empty((n_rows, 0))
+    elif model.objective == "survival:aft":
         labels = _label_bounds(label_bounds, n_rows)
     elif label_bounds is not None:
         raise InputError(f"label_bounds belong to survival:aft, not to {model.objective}.")

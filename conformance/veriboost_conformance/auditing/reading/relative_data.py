@@ -31,7 +31,7 @@ def read_relative(
     settings = read_relative_parameters(model, params, len(data))
     if is_lightgbm and model.objective in OBJECTIVES:
         data = _as_lightgbm_holds_it(data, model)
-        if settings["boost_from_average"] and data.base_margin is None:
+        if settings["boost_from_average"] and data.base_margin is None and data.has_labels:
             return *_without_intercept_in_leaves(model, data, settings), settings
     return model, data, settings
 

@@ -13,13 +13,15 @@ from ...errors import InputError
 from ...models import Model
 from ..options import named_columns
 from .columns import assign_roles, in_queries
-from .names import quoted
+from .names import find_column, quoted
 from .tables import TABLE_SUFFIXES, File, open_file, read_folder, read_table, reading
 
 _LIBSVM_SUFFIXES = (".libsvm", ".svm")
 
 
-def load_dataset(options: argparse.Namespace, model: Model | None = None) -> Dataset:
+def load_dataset(
+    options: argparse.Namespace, model: Model | None = None, *, needs_labels: bool = True
+) -> Dataset:
     """Read a file or a folder of parts, and say how any text in it was taken.
 
     A model supplies what a file cannot: which cells are categories, how names are spelt, and
@@ -33,10 +35,15 @@ def load_dataset(options: argparse.Namespace, model: Model | None = None) -> Dat
     # Only libsvm says by itself where its labels are.
     if file and (file.suffix in _LIBSVM_SUFFIXES or not (labels or file.suffix in TABLE_SUFFIXES)):
         return _read_libsvm(file, options, model.n_features if model else 0)
-    if not labels:
+    if needs_labels and not labels:
         raise InputError(f"Say with --target which column of {path} holds the labels.")
-    wanted = labels[0], options.sheet
-    table = read_table(file, *wanted) if file else read_folder(path, *wanted)
+    # The header is the row that names the labels or, failing those, a feature.
+    name = next(iter(labels or reversed(model.feature_names if model else [])), None)
+    table = (
+        read_table(file, name, options.sheet) if file else read_folder(path, name, options.sheet)
+    )
+    if name is not None and not labels:
+        find_column(name, table.cells.column_names, path)
     data = assign_roles(table, path, options, model)
     if data.categorical_columns:
         print(f"Read as categories: {quoted(data.categorical_columns)}.")
@@ -45,10 +52,12 @@ def load_dataset(options: argparse.Namespace, model: Model | None = None) -> Dat
     return data
 
 
-def load_with_notes(options: argparse.Namespace, model: Model) -> tuple[Dataset, list[str]]:
+def load_with_notes(
+    options: argparse.Namespace, model: Model, *, needs_labels: bool = True
+) -> tuple[Dataset, list[str]]:
     """Read the data for a report. What the readers say goes into its notes, below the verdict."""
     with redirect_stdout(io.StringIO()) as said:
-        data = load_dataset(options, model)
+        data = load_dataset(options, model, needs_labels=needs_labels)
     notes = said.getvalue().splitlines()
     if data.unused:  # a model must not hide a column from its own audit, so every one is named
         names = quoted(data.unused, len(data.unused))
@@ -60,8 +69,10 @@ def _read_libsvm(file: File, options: argparse.Namespace, model_width: int) -> D
     from sklearn.datasets import load_svmlight_file
 
     path = file.path
-    form = "libsvm" if file.suffix in _LIBSVM_SUFFIXES else "libsvm (a table needs --target)"
-    with reading(path, form, OverflowError):
+    hint = (
+        "" if file.suffix in _LIBSVM_SUFFIXES else " (a table needs --target, or the suffix .csv)"
+    )
+    with reading(path, f"libsvm{hint}", OverflowError):
         content = io.BytesIO(file.lines().read().encode())
         # xgboost takes an index as it stands, so a file that starts at 1 has an empty column 0.
         features, labels, qid = load_svmlight_file(content, zero_based=True, query_id=True)

@@ -103,7 +103,7 @@ def _is_data(path: Path) -> bool:
     return not any(name.startswith(("_", ".")) and "=" not in name for name in path.parts)
 
 
-def read_folder(folder: Path, label: str, sheet: str | None) -> Table:
+def read_folder(folder: Path, label: str | None, sheet: str | None) -> Table:
     paths = parts(folder)
     if not paths:
         raise InputError(f"The folder {folder} holds no data file.")
@@ -118,7 +118,7 @@ def read_folder(folder: Path, label: str, sheet: str | None) -> Table:
     return Table(cells, first.is_text, first.separator)
 
 
-def _read_part(path: Path, folder: Path, label: str, sheet: str | None) -> Table:
+def _read_part(path: Path, folder: Path, label: str | None, sheet: str | None) -> Table:
     """Folders named like year=2024 give a Parquet part further columns."""
     import pyarrow.dataset
 
@@ -131,8 +131,8 @@ def _read_part(path: Path, folder: Path, label: str, sheet: str | None) -> Table
         return Table(part.to_table(), is_text=False)
 
 
-def read_table(file: File, label: str, sheet: str | None) -> Table:
-    """`label` is the name of the column of labels."""
+def read_table(file: File, label: str | None, sheet: str | None) -> Table:
+    """`label` is a name that the header has, if one is known: as a rule, that of the labels."""
     import pyarrow.feather
     import pyarrow.parquet
 
@@ -149,7 +149,7 @@ def read_table(file: File, label: str, sheet: str | None) -> Table:
     return _read_text(file, label)
 
 
-def _read_text(file: File, label: str) -> Table:
+def _read_text(file: File, label: str | None) -> Table:
     from clevercsv import Detector
 
     with reading(file.path, "a table", csv.Error):
@@ -171,7 +171,7 @@ def _rows(file: File, separator: str) -> Iterator[list[str]]:
         raise InputError(f"A quote in {file.path} is never closed: before {row[-1][:40]!r}.")
 
 
-def _sheet(file: File, label: str, chosen: str | None) -> list[list[str]]:
+def _sheet(file: File, label: str | None, chosen: str | None) -> list[list[str]]:
     """Return the rows of the sheet that was chosen, or else of the one that has the labels."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -194,28 +194,40 @@ def _sheet(file: File, label: str, chosen: str | None) -> list[list[str]]:
     # A sheet of notes may name the labels too, but it has few columns.
     rivals = [name for name, (named, width) in fits.items() if named and 2 * width > fits[best][1]]
     if len(rivals) > 1:
+        shared = "a table" if label is None else repr(label)
         raise InputError(
-            f"The sheets {quoted(rivals)} of {file.path} all have {label!r}: "
+            f"The sheets {quoted(rivals)} of {file.path} all have {shared}: "
             "choose one with --sheet."
         )
     return sheets[best]
 
 
-def _fit_as_header(row: list[str], label: str) -> tuple[bool, int]:
+def _fit_as_header(row: list[str], label: str | None) -> tuple[bool, int]:
     """The header names the labels. A title may too, but fills fewer cells.
 
     The first cell does not count, as an index has no name. The sniffers of DuckDB and Frictionless
     do not serve: they take a title for the header once a spreadsheet has padded it with separators.
     """
-    return folded(label) in map(folded, row), sum(bool(cell.strip()) for cell in row[1:])
+    has_name = any(row) if label is None else folded(label) in map(folded, row)
+    return has_name, sum(bool(cell.strip()) for cell in row[1:])
 
 
-def _below_header(rows: Iterable[list[str]], label: str, path: Path) -> pa.Table:
+def _is_data_row(row: list[str]) -> bool:
+    """Say whether most cells are numbers, other than the 0, 1, 2, ... that pandas uses as names."""
+    numbers = [cell for cell in row if re.fullmatch(r"[-+ .,]*[0-9][-+ .,0-9eE]*", cell)]
+    return 2 * len(numbers) >= len(row) and numbers != list(map(str, range(len(numbers))))
+
+
+def _below_header(rows: Iterable[list[str]], label: str | None, path: Path) -> pa.Table:
     numbered = enumerate(rows, start=1)
     top = list(islice(numbered, _TOP_ROWS))
     start, header = max(top, key=lambda row: _fit_as_header(row[1], label), default=(0, []))
     if not _fit_as_header(header, label)[0]:  # the names are all that the message needs
         return pa.table([pa.array([""])] * len(header), header)
+    if label is None and _is_data_row(header):
+        raise InputError(
+            f"Row {start} of {path} holds numbers, where the columns' names should be."
+        )
     if any("".join(row).strip() for _, row in top[: start - 1]):
         print(f"Row {start} of {path.name} is read as the header.")
     body = _data_rows(chain(top[start:], numbered), header, path)

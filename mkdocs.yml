@@ -16,6 +16,7 @@ nav:
       - reports.md
       - audit.md
       - audit-bounds.md
+      - diff.md
       - other-libraries.md
       - suite.md
       - set-aside.md
@@ -29,6 +30,7 @@ nav:
       - dask-cluster.md
       - engine.md
       - benchmarks.md
+  - upgrading.md
   - dialects.md
   - reference.md
   - architecture.md

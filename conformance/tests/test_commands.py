@@ -124,6 +124,22 @@ def test_diff_finds_the_cause_when_it_has_data(command):
     assert "Cause: A real difference" in out
 
 
+def test_diff_reads_the_columns_of_both_models_and_needs_no_labels(command):
+    frame = pd.read_csv("plain.csv").assign(town=pd.Categorical(list("uv") * 40), id=range(80))
+    frame.to_csv("wide.csv", index=False)
+    predictions = []
+    for name, columns in {"one": ["a", "b"], "two": ["town", "a"]}.items():
+        matrix = xgboost.DMatrix(frame[columns], frame["y"], enable_categorical=True)
+        xgboost.train({"nthread": 1}, matrix, 2).save_model(f"{name}.json")
+        predictions.append(xgboost.Booster(model_file=f"{name}.json").predict(matrix))
+    for target, cause in (("", "unknown"), ("--target y", "columns")):
+        code, out, _ = command(f"diff one.json two.json wide.csv {target} --json r --html r.html")
+        report = json.loads(Path("r").read_text())
+        assert (code, report["cause"]["name"], "'id'" in out) == (1, cause, True)
+        largest = np.abs(np.subtract(*predictions)).max()
+        assert report["prediction_change"]["largest"] == pytest.approx(largest)
+
+
 def test_data_may_come_after_the_options(command):
     out = command(f"diff model.json other.json --target y {STATED} data.csv")[1]
     assert "Cause: A real difference" in out

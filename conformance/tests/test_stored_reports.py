@@ -41,7 +41,9 @@ def files(tmp_path):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
 
 
-@pytest.mark.parametrize(("page", "example"), [("commands", 1), ("commands", 2), ("reports", 1)])
+@pytest.mark.parametrize(
+    ("page", "example"), [("commands", 1), ("commands", 2), ("diff", 1), ("reports", 1)]
+)
 def test_the_manuals_examples_are_real_output(command, page, example):
     manual = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
     line, *shown = manual.split("```console\n$ veriboost ")[example].split("```")[0].splitlines()

@@ -18,7 +18,8 @@ GUIDE = DOCS / "guide"
 
 
 @pytest.mark.parametrize(
-    "pages", ["guide/[1-5]-*", "guide/6-*", "guide/7-*", "guide/8-*", "reference", "dialects"]
+    "pages",
+    ["guide/[1-5]-*", "guide/6-*", "guide/7-*", "guide/8-*", "reference", "dialects", "upgrading"],
 )
 def test_the_examples_give_what_they_show(pages):
     runner, session = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS), {}

@@ -108,7 +108,8 @@ def test_two_lists_of_weights_are_refused(saved):
 )
 def test_the_same_trees_put_to_another_use_differ(saved, path, value, finding):
     report = compare(saved, edited(saved, path, lambda _: value), CASE.X, CASE.y, CASE.params)
-    assert (*outcome(report), report.cause.name) == ("differs", [finding], "real")
+    verdict, findings = outcome(report)
+    assert (verdict, findings[0], report.cause.name) == ("differs", finding, "real")
 
 
 def test_names_that_one_model_lacks_are_listed_as_not_compared(saved):

@@ -313,7 +313,10 @@ def test_a_file_is_the_same_model_whatever_its_line_ends(data, tmp_path):
     model = train_lightgbm({}, *data)
     (tmp_path / "model.txt").write_text(model.model_to_string(), newline="\r\n")
     assert compare(tmp_path / "model.txt", model).verdict == "identical"
-    assert compare(train_lightgbm({"lambda_l2": 1}, *data), model).verdict == "differs"
+    other = train_lightgbm({"lambda_l2": 1}, *data)
+    report, gaps = compare(other, model, *data), other.predict(data[0]) - model.predict(data[0])
+    assert report.verdict == "differs"
+    assert report.prediction_change.largest == pytest.approx(np.abs(gaps).max())
 
 
 def test_a_damaged_lightgbm_file_is_refused_or_judged(data):

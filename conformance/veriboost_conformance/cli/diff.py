@@ -1,4 +1,4 @@
-"""Find the first node at which two models part and, given their data, say why."""
+"""Find where two models part and, given data, say why and how far their predictions move."""
 
 import argparse
 from dataclasses import replace
@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from ..comparing import compare
+    from ..comparing.names import with_features_of_both
     from ..models import read_model
 
     shared.require_data_for_columns(options)
@@ -29,7 +30,8 @@ def run(options: argparse.Namespace) -> int:
     if options.data is not None:
         from .datafiles.loading import load_with_notes
 
-        data, notes = load_with_notes(options, first)
+        both = with_features_of_both(first, second)
+        data, notes = load_with_notes(options, both, needs_labels=False)
         training = {"X": data.features, "y": data.labels, "params": params, **data.extras}
         training["dialect"] = options.dialect
     elif params is not None or options.dialect is not None:
@@ -39,10 +41,10 @@ def run(options: argparse.Namespace) -> int:
     report = replace(report, notes=notes + report.notes)
 
     def page(origin: Origin) -> str:
-        from ..auditing.reading.arguments import read_inputs
+        from ..comparing.reading import read_first
         from ..html.reports import diff_page
 
-        inputs = read_inputs(first, **training) if training else None
+        inputs = read_first(first, second, **training) if training else None
         return diff_page(report, (first, second), inputs, origin)
 
     return deliver(report, options, page)

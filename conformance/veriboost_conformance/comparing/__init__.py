@@ -1,4 +1,14 @@
-"""Are two models the same, and if not, where do they first part, and why?"""
+"""Are two models the same? If not, where do they first part, why, and does it matter?
+
+names, differences   match the features by name, and find the first node that differs
+evident              the causes that the two models show by themselves
+reading              read one table for both models
+predictions          how far the predictions move
+sides                each model's audit
+trainings, nodes     what the audits show to differ: in the trainings, and at that node
+causes               the cause, from those two
+results, compare     the report, and the entry point
+"""
 
 from .compare import compare
 

@@ -1,13 +1,16 @@
 """Find where two models part. Numbers are compared as float32, with no tolerance."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..models.model import LEAF, Model, Tree, number
 from ..report import Finding
+from .names import in_terms_of
+
+NUMBERS = ("cover", "gain", "leaf")  # the fields that rounding can change
 
 # The fields that a message quotes by value. For the others it describes the whole node.
 _SUBJECTS = {"cover": "cover", "gain": "gain", "leaf": "leaf value"}
@@ -40,14 +43,15 @@ def model_differences(a: Model, b: Model) -> Iterator[Finding]:
         for output in np.flatnonzero(_unequal(a.intercept, b.intercept))[:1]:
             subject = "the intercept" + (f" of output {output}" if a.n_outputs > 1 else "")
             facts.append(("intercept", subject, a.intercept[output], b.intercept[output]))
-    # Equal indices and codes mean nothing if they stand for other features and categories.
+    # The nodes are compared by name, but the order decides how a model reads an array.
     names = zip(a.feature_names, b.feature_names, strict=False)
     for feature in [feature for feature, (one, other) in enumerate(names) if one != other][:1]:
         labels = a.feature_names[feature], b.feature_names[feature]
         facts.append(("names", f"the name of feature {feature}", *labels))
-    for feature in sorted(a.category_names.keys() & b.category_names.keys()):
+    theirs = in_terms_of(replace(b, trees=[]), a).category_names
+    for feature in sorted(a.category_names.keys() & theirs.keys()):
         subject = f"the list of categories of {a.feature_label(feature)}"
-        facts.append(("categories", subject, a.category_names[feature], b.category_names[feature]))
+        facts.append(("categories", subject, a.category_names[feature], theirs[feature]))
     for check, subject, first, second in facts:
         if first != second:
             yield Finding(check, _contrast(subject, first, second), None, None, first, second)
@@ -74,13 +78,16 @@ def one_sided_names(a: Model, b: Model) -> Iterator[str]:
             yield f"The names of the {kind}: only the {owner} model has any."
 
 
-def first_difference(a: Model, b: Model) -> tuple[NodeDifference | None, list[int]]:
+def first_difference(
+    a: Model, b: Model, *, ignored: Collection[str] = ()
+) -> tuple[NodeDifference | None, list[int]]:
     """Walk two models' trees level by level. Also return the nodes compared in each tree."""
     compared: list[int] = []
-    for index, (one, other) in enumerate(zip(a.trees, b.trees, strict=False)):
+    for index, (one, other) in enumerate(zip(a.trees, in_terms_of(b, a).trees, strict=False)):
         # Until they differ, the trees have one shape, so their nodes pair up.
         count = min(len(one.nodes), len(other.nodes))
         unequal = _unequal_fields(one, one.nodes[:count], other, other.nodes[:count])
+        unequal = {field: mask for field, mask in unequal.items() if field not in ignored}
         for at in np.flatnonzero(np.any(list(unequal.values()), axis=0))[:1].tolist():
             field = next(name for name, mask in unequal.items() if mask[at])
             nodes = int(one.nodes[at]), int(other.nodes[at])

@@ -5,13 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from veriboost.probe import cached_property
 
-from ..auditing.derivation.replay import starting_margins
 from ..auditing.derivation.rows import route
 from ..auditing.inputs import AuditInputs
-from ..auditing.objectives import OBJECTIVES
-from ..auditing.objectives.base import Link
-from ..auditing.relatives.replay import starting_margins as relative_margins
-from ..errors import InputError
+from ..predicting import first_margins, link_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +25,7 @@ class RowPath:
     @cached_property
     def margins(self) -> np.ndarray:
         """By tree and output: the margins before each tree, and last those after them all."""
-        model = self.inputs.model
-        if model.objective not in OBJECTIVES:
-            raise InputError(f"The objective {model.objective} is unknown, and so is its link.")
-        if self.inputs.relative:
-            start = relative_margins(self.inputs)[self.row]
-        else:
-            start = starting_margins(self.inputs, bounded=False).value[self.row]
+        model, start = self.inputs.model, first_margins(self.inputs)[self.row]
         steps = np.zeros((len(model.trees) + 1, len(start)), start.dtype)
         steps[0] = start
         with np.errstate(all="ignore"):
@@ -43,14 +33,8 @@ class RowPath:
                 steps[index + 1, tree.output] = tree.value[leaf] * tree.scale
             return np.cumsum(steps, axis=0)
 
-    @property
-    def link(self) -> Link:
-        objective = OBJECTIVES[self.inputs.model.objective]
-        is_refitted = objective.is_smoothed and not self.inputs.dialect.smooths_quantiles
-        return Link() if is_refitted else objective.link
-
     def predicted(self, n_trees: int) -> list[float]:
         """Return the prediction of the first trees."""
-        margins = self.margins[n_trees]
+        margins = self.margins[[n_trees]]
         with np.errstate(all="ignore"):
-            return np.ravel(self.link.predict(margins)).astype(margins.dtype).tolist()
+            return link_of(self.inputs).predict(margins)[0].astype(margins.dtype).tolist()

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..document import Block, Section, Table, counted
 from ..models.model import listed, number
+from ..predicting import link_of
 from .node_text import beside, way_to
 from .paths import RowPath
 from .results import Step
@@ -68,7 +69,7 @@ def _prediction(path: RowPath, prediction: list[float]) -> Section:
     model = path.inputs.model
     text = (
         f"After {counted(len(model.trees), 'tree')} the margin is {listed(path.margins[-1])}. "
-        f"Under {model.objective} the prediction is {path.link.in_words}: "
+        f"Under {model.objective} the prediction is {link_of(path.inputs).in_words}: "
         f"{listed(prediction)}."
     )
     return Section("Prediction", [text, *_early_stop(path)])

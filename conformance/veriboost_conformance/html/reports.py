@@ -43,6 +43,7 @@ def diff_page(
 ) -> str:
     """Return a comparison's page. `inputs` are the first model's, if there is data."""
     places = _places(report)
+    inputs = inputs if inputs and inputs.data.has_labels else None
     unchecked = [_FIRST_ONLY] if places else []
     if not (inputs and places):  # or else each was audited that far
         unchecked.append(_COMPARED_ONLY)

@@ -27,7 +27,7 @@ class Link:
     """How margins relate to predictions and to the intercept that a model file stores."""
 
     in_words: str = "the margin itself"
-    predict: Callable[[np.ndarray], Any] = lambda margins: margins  # from one row's margins
+    predict: Callable[[np.ndarray], Any] = lambda margins: margins  # both by row and output
     to_margin: Callable[[Rounded, Dialect], Rounded] = lambda intercept, dialect: intercept
     to_intercept: Callable[[Rounded], Rounded] = lambda margin: margin
 

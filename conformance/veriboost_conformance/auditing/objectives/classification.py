@@ -94,7 +94,8 @@ _SOFTMAX = Objective(
     softmax, centred_log_shares, parameters={"num_class": (0, *COUNT)}, shares_label=True
 )
 _SIGN = Link("1 if the margin is above 0, else 0", lambda margins: margins > 0)
-_PROBABILITIES = Link("the softmax of the margins", scipy.special.softmax)
+_PROBABILITIES = Link("the softmax of the margins", lambda m: scipy.special.softmax(m, axis=1))
+_CLASS = Link("the class of the largest margin", lambda m: m.argmax(axis=1, keepdims=True))
 
 OBJECTIVES = {
     "binary:logistic": _LOGISTIC,
@@ -102,5 +103,5 @@ OBJECTIVES = {
     "binary:logitraw": replace(_LOGISTIC, intercept=raw_logit, link=Link()),
     "binary:hinge": Objective(hinge, majority, _SIGN),
     "multi:softprob": replace(_SOFTMAX, link=_PROBABILITIES),
-    "multi:softmax": replace(_SOFTMAX, link=Link("the class of the largest margin", np.argmax)),
+    "multi:softmax": replace(_SOFTMAX, link=_CLASS),
 }

@@ -107,7 +107,7 @@ def _expectile_margins(stored: Rounded, dialect: object) -> Rounded:
 _ALPHAS = (), several(within(0, 1)), "one or more numbers from 0 to 1"
 _RISING_GAPS = Link(
     "the first margin, with 1e-6 + log(1 + exp(margin)) added for each further one",
-    lambda margins: np.cumsum([margins[0], *(1e-6 + np.logaddexp(0, margins[1:]))]),
+    lambda m: np.hstack([m[:, :1], 1e-6 + np.logaddexp(0, m[:, 1:])]).cumsum(axis=1),
     _expectile_margins,
 )
 

@@ -2,6 +2,7 @@
 
 from ... import oracle
 from ...comparing import compare
+from ...report import Report
 from .. import coverage
 from ..assertions import NotIdentical, describe
 from ..implementations import Fitted, Implementation, fit_built_in
@@ -21,7 +22,7 @@ def require_identical(ours: Fitted, problem: Problem) -> Fitted:
     """
     theirs = fit_built_in("xgboost", problem)
     coverage.count(coverage.COMPARED)
-    report = compare(ours.model, theirs.model)
+    report: Report = compare(ours.model, theirs.model)
     if report.ok:
         coverage.count(coverage.IDENTICAL)
         coverage.count_reach(theirs.model, problem)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from veriboost.native import guard as _guard  # noqa: F401 (makes `fork` wait for lazy imports)
 
 if TYPE_CHECKING:
+    from veriboost import interpret
     from veriboost.core import *
     from veriboost.plotting import *
     from veriboost.sklearn import *
@@ -18,6 +19,7 @@ __all__ = [
     "Booster",
     "DMatrix",
     "DataIter",
+    "ExtMemQuantileDMatrix",
     "QuantileDMatrix",
     "XGBClassifier",
     "XGBModel",
@@ -25,9 +27,11 @@ __all__ = [
     "XGBRFRegressor",
     "XGBRanker",
     "XGBRegressor",
+    "build_info",
     "config_context",
     "cv",
     "get_config",
+    "interpret",
     "plot_importance",
     "plot_learning_curve",
     "plot_tree",
@@ -38,7 +42,7 @@ __all__ = [
 
 
 # Each is imported when first used. The last needs scikit-learn, which outlasts a small fit.
-_MODULES = ("core", "training", "callback", "plotting", "sklearn")
+_MODULES = ("core", "training", "callback", "config", "plotting", "interpret", "sklearn")
 
 
 def __getattr__(name: str) -> Any:
@@ -54,4 +58,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, *_MODULES, "__version__"])
+    return sorted({*__all__, *_MODULES, "__version__"})

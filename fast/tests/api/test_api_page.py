@@ -41,10 +41,10 @@ def public(lib, scope):
 def test_every_name_is_listed_with_its_status(scope):
     supported, different, absent = cells(scope)
     ours, theirs = public(xgb, scope).keys(), public(xgboost, scope).keys()
-    assert ours & theirs == supported | different
+    assert ours & (theirs | {"interpret"}) == supported | different  # which 3.2 lacks
     assert theirs - ours <= absent
     assert not absent & ours
-    assert all(f"{name}(" in PAGE for name in ours - theirs - {"n_classes_"})
+    assert all(f"{name}(" in PAGE for name in ours - theirs - {"n_classes_", "interpret"})
 
 
 def arguments(function):
@@ -54,17 +54,16 @@ def arguments(function):
 
 @pytest.mark.parametrize("scope", ["xgboost", "callback", "DMatrix", "Booster", "Estimators"])
 def test_arguments_have_xgboosts_names_and_defaults(scope):
-    absent = set(re.findall(r"`(\w+)`", re.search(r"arguments but(.*?)\.", PAGE, re.DOTALL)[1]))
-    # Ours differ in how text is shown, and follow 3.4 where 3.2 has categories off.
-    own_default = {"logger", "values_format", "enable_categorical"}
+    # Ours differ in how text is shown, and follow 3.4 where 3.2 has categories off and an enum.
+    own_default = {"logger", "values_format", "enable_categorical", "data_split_mode"}
     ours, theirs = public(xgb, scope), public(xgboost, scope)
     for name in ours.keys() & theirs.keys():
         if callable(theirs[name]):
             mine = arguments(xgb.DMatrix) if name == "QuantileDMatrix" else {}
             mine |= arguments(ours[name])
             for argument, default in arguments(theirs[name]).items():
-                assert (argument in mine) != (argument in absent), (name, argument)
-                if argument not in absent | own_default and default is not inspect.Parameter.empty:
+                assert argument in mine, (name, argument)
+                if argument not in own_default and default is not inspect.Parameter.empty:
                     assert repr(mine[argument]) == repr(default), (name, argument)
 
 

@@ -1,9 +1,12 @@
 """Every mistake gets one sentence that names its cause and its place."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 import veriboost as xgb
+import xgboost
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import NotFittedError
@@ -90,7 +93,7 @@ MISTAKES = {
     "rows of X differ in length": lambda: fit([[1, 2], [3]]),
     "not dict": lambda: fit({"a": [1]}),
     "damaged sparse": lambda: fit(damaged_sparse()),
-    "opens only": lambda: xgb.DMatrix("table.csv"),
+    "for a text file add": lambda: xgb.DMatrix(__file__),
     "feature_names has 1 entries for 3": lambda: fit(feature_names=["a"]),
     "feature_names repeats 'a'": lambda: fit(feature_names=["a", "b", "a"]),
     "missing must be a number": lambda: fit(missing="NA"),
@@ -121,7 +124,7 @@ MISTAKES = {
     "column 7, but the data has 3": lambda: with_params(interaction_constraints="[[0, 7]]"),
     "names 'z'": lambda: fit(FRAME, params={"monotone_constraints": {"z": 1}}),
     "base_score has 2 values for 1": lambda: with_params(base_score=[1, 2]),
-    "device='cuda' is not supported": lambda: with_params(device="cuda"),
+    "device must be 'cpu', 'cuda' or 'gpu'": lambda: with_params(device="tpu"),
     "booster='dart' is not supported": lambda: regressor(booster="dart"),
     "booster='gblinear' is not supported": lambda: with_params(booster="gblinear"),
     "multi_output_tree' is not supported": lambda: with_params(multi_strategy="multi_output_tree"),
@@ -244,3 +247,45 @@ def test_predicting_before_fitting_is_scikit_learns_error():
 def test_an_array_in_place_of_a_matrix_is_a_type_error():
     with pytest.raises(TypeError, match=r"DMatrix, not numpy\.ndarray"):
         fit().predict(X)
+
+
+def loading_another_kind(lib, folder):
+    lib.XGBClassifier(n_estimators=1).fit(X, BINARY).save_model(folder / "model.json")
+    lib.XGBRegressor().load_model(folder / "model.json")
+
+
+def trained(lib, **arguments):
+    return lib.train({}, lib.DMatrix(X, Y), 2, **arguments)
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda lib, _: lib.DMatrix({"a": [1]}),
+        lambda lib, _: lib.DMatrix(X, weight=2.0),
+        lambda lib, _: lib.DMatrix(X, feature_names=3),
+        lambda lib, _: lib.DMatrix(
+            pd.Series([1, "a"], dtype="category").to_frame(), enable_categorical=True
+        ),
+        lambda lib, _: lib.XGBRegressor(n_estimators=1).fit(X, Y).predict(lib.DMatrix(X)),
+        lambda lib, _: lib.XGBRegressor().fit(X, Y, eval_set=[(lib.DMatrix(X), Y)]),
+        lambda lib, _: lib.XGBRFRegressor(early_stopping_rounds=1).fit(X, Y),
+        lambda lib, _: lib.Booster(model_file=3),
+        lambda lib, _: lib.callback.LearningRateScheduler(0.1),
+        lambda lib, _: trained(lib, callbacks=[print]),
+        lambda lib, _: trained(lib, callbacks=[lib.callback.LearningRateScheduler([0.1])]),
+        lambda lib, _: trained(lib, custom_metric="rmse"),
+        lambda lib, _: trained(lib).save_model(3),
+        lambda lib, _: trained(lib)[5],
+        lambda lib, folder: trained(lib).dump_model(folder / "absent" / "dump.txt"),
+        loading_another_kind,
+    ],
+)
+def test_an_error_is_also_of_the_class_that_xgboost_raises(mistake, tmp_path):
+    with pytest.raises((TypeError, IndexError, OSError, NotImplementedError)) as theirs:
+        mistake(xgboost, tmp_path)
+    with pytest.raises(XGBoostError) as ours:
+        mistake(xgb, tmp_path)
+    from_a_worker = pickle.loads(pickle.dumps(ours.value))
+    assert isinstance(from_a_worker, theirs.type)
+    assert (type(from_a_worker), str(from_a_worker)) == (ours.type, str(ours.value))

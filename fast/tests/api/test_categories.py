@@ -131,3 +131,39 @@ def test_a_categorical_features_cuts_are_its_codes(both):
         lambda lib: lib.QuantileDMatrix(frame, enable_categorical=True).get_quantile_cut()
     )
     np.testing.assert_equal(ours, theirs)
+
+
+def coded(names):
+    frame = pd.DataFrame({"size": np.arange(12.0), "kind": pd.Categorical(list("abc") * 4, names)})
+    return frame.assign(year=pd.Categorical([2020, 1999] * 6))
+
+
+@pytest.mark.parametrize("columns", [["size", "kind", "year"], ["size"]])
+def test_a_matrix_and_its_booster_list_categories_as_xgboosts_do(both, columns):
+    def script(lib):
+        matrix = lib.DMatrix(coded(list("cab"))[columns], np.arange(12), enable_categorical=True)
+        found = (owner.get_categories(True) for owner in (matrix, lib.train({}, matrix, 1)))
+        return [(each.empty(), each.to_arrow()) for each in found]
+
+    ours, theirs = both(script)
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("kind", ["DMatrix", "QuantileDMatrix"])
+def test_categories_as_feature_types_give_a_new_frame_the_old_codes(both, same_model, kind):
+    def script(lib):
+        old = lib.DMatrix(coded(list("cab")), enable_categorical=True).get_categories()
+        frame = coded(list("abc"))
+        matrix = getattr(lib, kind)(
+            frame, [0, 1, 5] * 4, feature_types=old, enable_categorical=True
+        )
+        assert matrix.get_categories(True).to_arrow()[1][1].to_pylist() == list("cab")
+        return lib.train({}, matrix, 2)
+
+    same_model(*both(script))
+
+
+def test_an_array_has_no_names_to_match_to_categories():
+    old = xgb.DMatrix(coded(list("cab"))).get_categories()
+    with pytest.raises(ValueError, match="must be a data frame"):
+        xgb.DMatrix(np.zeros((2, 3)), feature_types=old)

@@ -15,7 +15,7 @@ DIALECT = ".".join(xgboost.__version__.split(".")[:2])
 EDGES = [0, 3000, 3000, 3001, 7500, 9000]
 
 
-def iterator(batches, library=xgb):
+def iterator(batches, library=xgb, cache_prefix=None):
     """`batches` is a list of arguments for input_data, or a function that yields them."""
 
     class Batches(library.DataIter):
@@ -31,7 +31,7 @@ def iterator(batches, library=xgb):
         def reset(self):
             self.position = None
 
-    return Batches()
+    return Batches(cache_prefix)
 
 
 def cut(edges=EDGES, **arrays):
@@ -117,8 +117,37 @@ def test_the_bins_serve_their_own_models_and_the_iterator_any_other(whole):
     assert (batched.get_data() != plain.get_data()).nnz == 0
 
 
-@pytest.mark.parametrize("order_free", [False, True])
-def test_memory_grows_by_one_byte_a_cell_and_by_two_in_training(order_free):
+@pytest.mark.parametrize(
+    ("kind", "method"),
+    [("ExtMemQuantileDMatrix", "hist"), ("DMatrix", "hist"), ("DMatrix", "approx")],
+)
+def test_external_memory_gives_xgboosts_model_after_its_source_is_gone(
+    whole, kind, method, tmp_path
+):
+    def script(library):
+        batches = cut([0, 3000, 7500, 9000], **whole)
+        matrix = getattr(library, kind)(iterator(batches, library, str(tmp_path / "cache")))
+        batches.clear()
+        params = {"tree_method": method, "max_depth": 4, "subsample": 0.8, "nthread": 1}
+        booster = library.train(params, matrix, 3, evals=[(matrix, "train")], verbose_eval=False)
+        return booster.predict(matrix).tolist(), booster.inplace_predict(whole["data"]).tolist()
+
+    assert script(xgb) == script(xgboost)
+
+
+@pytest.mark.parametrize("sparse_one", [0, 1])
+def test_sparse_and_dense_batches_make_one_table(sparse_one):
+    values = np.random.default_rng(0).uniform(1, 2, (60, 3))
+    batches = cut([0, 25, 60], data=values, label=values.sum(axis=1))
+    batches[sparse_one]["data"] = sparse.csr_array(batches[sparse_one]["data"])
+    in_one = xgb.QuantileDMatrix(values, values.sum(axis=1))
+    assert model(xgb.QuantileDMatrix(iterator(batches))) == model(in_one)
+
+
+@pytest.mark.parametrize(
+    ("kind", "order_free"), [(xgb.ExtMemQuantileDMatrix, False), (xgb.QuantileDMatrix, True)]
+)
+def test_memory_grows_by_one_byte_a_cell_and_by_two_in_training(kind, order_free):
     rng, n_rows, n_features = np.random.default_rng(0), 5000, 40
     values = rng.integers(0, 900, (n_rows, n_features))
     # Few bins, so that sketches and histograms are small beside this little table.
@@ -130,7 +159,7 @@ def test_memory_grows_by_one_byte_a_cell_and_by_two_in_training(order_free):
 
         tracemalloc.start()
         try:
-            matrix = xgb.QuantileDMatrix(iterator(batches), max_bin=8, nthread=1)
+            matrix = kind(iterator(batches), max_bin=8, nthread=1)
             reading = tracemalloc.get_traced_memory()[1]
             xgb.train(params, matrix, 1)
             return np.array([reading, tracemalloc.get_traced_memory()[1]])
@@ -152,7 +181,6 @@ X = np.arange(6.0).reshape(3, 2)
         ([], "gave no rows"),
         ([{"data": X}, {"data": X[:, :1]}], "Batch 1 and batch 0 differ in their number of col"),
         ([{"data": X, "label": X[:, 0]}, {"data": X}], "only one has a label"),
-        ([{"data": X}, {"data": sparse.csr_array(X)}], "one is sparse and one dense"),
         ([{"data": X}, {"data": X, "label": [0, np.nan, 0]}], "In batch 1: The label of row 1"),
         ([{"data": X, "weight": [1, 2]}], "In batch 0: There are 2 weights for 3 rows"),
         ([{"data": X, "labels": X}], "'labels' is not supported; choose from label,"),
@@ -179,12 +207,16 @@ def test_an_iterator_that_changes_is_refused(later):
 
 def test_misuse_is_named():
     source = iterator([{"data": X}])
-    with pytest.raises(XGBoostError, match="use a QuantileDMatrix"):
-        xgb.DMatrix(source)
+    with pytest.raises(XGBoostError, match=r"approx.* not supported with binary:logistic"):
+        model(
+            xgb.DMatrix(iterator([{"data": X, "label": [0, 1, 1]}] * 2)),
+            tree_method="approx",
+            objective="binary:logistic",
+        )
     with pytest.raises(XGBoostError, match="give label to input_data"):
         xgb.QuantileDMatrix(source, X[:, 0])
-    with pytest.raises(XGBoostError, match="cache_prefix"):
-        type(source)(cache_prefix="cache")
+    with pytest.raises(TypeError, match="DataIter, not numpy"):
+        xgb.ExtMemQuantileDMatrix(X)
     source.next = lambda input_data: input_data(data=X)
     with pytest.raises(XGBoostError, match=r"made 1 call\(s\) and returned None"):
         xgb.QuantileDMatrix(source)

@@ -9,7 +9,7 @@ import numpy as np
 
 from veriboost.api.inputs.batches import BatchInfo, check_alike, join_row_data
 from veriboost.api.matrices.batch import read_batch
-from veriboost.api.matrices.dmatrix import DMatrix
+from veriboost.api.matrices.dmatrix import DMatrix, ZeroCopyDMatrix
 from veriboost.dask.cluster.actor import Partitions
 from veriboost.data.batches import Shard
 from veriboost.data.communicator import Communicator
@@ -32,7 +32,9 @@ class TableLayout:
 def read_partitions(partitions: Partitions, name: str, options: dict[str, Any]) -> Pieces:
     pieces = {}
     for index, arguments in partitions.items():
-        data, info = read_batch(f"partition {index} of {name}", arguments | options)
+        data, info = read_batch(
+            f"partition {index} of {name}", ZeroCopyDMatrix, arguments | options
+        )
         if info.is_sparse:
             raise XGBoostError(f"Sparse partitions are not supported on Dask, and {name} has some.")
         if data.n_rows:

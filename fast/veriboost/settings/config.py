@@ -11,10 +11,12 @@ from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import unknown_choice
 from veriboost.settings.installed import installed_dialect, warn_once_unless_release_has_dialect
 
+_FOR_GPUS = {"use_cuda_async_pool": False, "use_rmm": False}  # xgboost's, without effect here
 READERS = {
     "dialect": values.choice(*DIALECTS),
     "nthread": values.whole(-values.INT32_MAX),
     "verbosity": values.whole(0, 3),
+    **dict.fromkeys(_FOR_GPUS, values.flag),
 }
 
 _for_process: dict[str, Any] = {}
@@ -37,7 +39,7 @@ def _stated() -> dict[str, Any]:
 
 def get_config() -> dict[str, Any]:
     """Return the defaults now in force."""
-    config = {"nthread": 0, "verbosity": 1} | _stated()
+    config = {"nthread": 0, "verbosity": 1} | _FOR_GPUS | _stated()
     return config if "dialect" in config else config | {"dialect": installed_dialect()}
 
 

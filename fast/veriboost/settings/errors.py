@@ -4,6 +4,8 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable
+from functools import cache
+from typing import Any
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -16,6 +18,17 @@ class XGBoostError(ValueError):
 
 class DivergedError(XGBoostError):
     """Training cannot go on, because a gradient is no longer finite."""
+
+
+def also(kind: type, message: str) -> XGBoostError:
+    """Return an error that is also of the built-in class by which scripts catch it in xgboost."""
+    return _joined_with(kind)(message)
+
+
+@cache
+def _joined_with(kind: type) -> Any:
+    members = {"__module__": __name__, "__reduce__": lambda self: (also, (kind, str(self)))}
+    return type(f"XGBoost{kind.__name__}", (XGBoostError, kind), members)
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
@@ -38,6 +51,11 @@ def unknown_choice(what: str, value: object, known: Iterable[str]) -> XGBoostErr
 def invalid(name: str, wanted: str, value: object) -> XGBoostError:
     shown = " ".join(repr(value).split())
     return XGBoostError(f"{name} must be {wanted}, not {shown:.80}.")
+
+
+def mistyped(name: str, wanted: str, value: object) -> XGBoostError:
+    """Return `invalid` for a value that is not even of the right type."""
+    return also(TypeError, str(invalid(name, wanted, value)))
 
 
 def wrong_type(name: str, wanted: str, value: object) -> TypeError:

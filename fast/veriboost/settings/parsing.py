@@ -1,5 +1,6 @@
 """From the parameters a user writes to checked values under one name each."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,8 +10,19 @@ from veriboost.settings.params import OBJECTIVE, PARAMETERS, TREE
 
 Params = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
+
+def _read_device(name: str, value: Any) -> str:
+    """Do as xgboost does on a machine that has no GPU."""
+    if value != "cpu":
+        if not re.fullmatch(r"(cuda|gpu)(:\d+)?", v.text(name, value)):
+            raise invalid(name, "'cpu', 'cuda' or 'gpu'", value)
+        warn(f"veriboost uses no GPU, so device={value!r} runs on the CPU.")
+    return "cpu"
+
+
 # These steer xgboost's own speed and checks, and cannot change a model.
 WITHOUT_EFFECT: dict[str, v.Reader] = {
+    "device": _read_device,
     "validate_parameters": v.flag,
     "sparse_threshold": v.fraction,
     "max_cached_hist_node": v.whole(1, 2**64),
@@ -21,7 +33,6 @@ WITHOUT_EFFECT: dict[str, v.Reader] = {
 # Features that veriboost lacks, each with the value that leaves it switched off, if there is one.
 ONLY_VALUE: dict[str, Any] = {
     "booster": "gbtree",
-    "device": "cpu",
     "sampling_method": "uniform",
     "multi_strategy": "one_output_per_tree",
     "process_type": "default",

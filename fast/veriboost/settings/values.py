@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.settings.decimals import read_decimal
-from veriboost.settings.errors import invalid, unknown_choice
+from veriboost.settings.errors import invalid, mistyped, unknown_choice
 
 Reader = Callable[[str, Any], Any]
 
@@ -28,7 +28,7 @@ def is_pair(value: Any) -> bool:
 def listed(name: str, items: str, value: Any) -> list[Any]:
     """An argument that holds several items, or None for no items."""
     if value is not None and not np.iterable(value):
-        raise invalid(name, f"a list of {items}", value)
+        raise mistyped(name, f"a list of {items}", value)
     return [] if value is None else list(value)
 
 
@@ -40,7 +40,7 @@ def pick(arguments: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
 def check_functions(**arguments: Any) -> None:
     for name, value in arguments.items():
         if value is not None and not callable(value):
-            raise invalid(name, "a function", value)
+            raise mistyped(name, "a function", value)
 
 
 def as_float(value: Any) -> float:
@@ -91,7 +91,7 @@ def choice(*choices: str) -> Reader:
 
 def text(name: str, value: Any) -> str:
     if not isinstance(value, str):
-        raise invalid(name, "a string", value)
+        raise mistyped(name, "a string", value)
     return str(value)
 
 

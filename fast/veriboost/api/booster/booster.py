@@ -22,7 +22,7 @@ from veriboost.model.files import storage
 from veriboost.model.schema import UNKNOWN
 from veriboost.settings.config import default_dialect
 from veriboost.settings.dialects import DIALECTS, Dialect
-from veriboost.settings.errors import XGBoostError, wrong_type
+from veriboost.settings.errors import XGBoostError, also, wrong_type
 from veriboost.settings.parsing import Params, parse_params
 from veriboost.settings.values import check_functions, listed, one_of, text
 
@@ -171,6 +171,8 @@ class Booster(InspectionMixin):
         model, rounds = predictor.model, predictor.rounds(iteration_range)
         if type(data) is list:
             data = as_array(data, "X")
+        if model.n_features == 1 and type(data) is np.ndarray and data.ndim == 1:
+            data = data[:, None]
         if (
             type(data) is np.ndarray
             and data.shape == (1, model.n_features)
@@ -248,7 +250,7 @@ class Booster(InspectionMixin):
             inside = -n_rounds <= int(rounds) < n_rounds
             kept = range(n_rounds)[rounds:][:1]
         if not inside:
-            raise IndexError(f"{rounds} does not select from the model's {n_rounds} rounds.")
+            raise also(IndexError, f"{rounds} does not select from the model's {n_rounds} rounds.")
         return self._with_model(now.model.keep_rounds(kept), now)
 
     def __iter__(self) -> Iterator[Self]:

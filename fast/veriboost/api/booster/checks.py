@@ -41,7 +41,13 @@ def check_training_data(data: Dataset, schema: Schema) -> None:
         columns.check_codes(data.features, data.categorical, schema)
 
 
-def check_growth(data: Dataset, params: TreeParams) -> None:
+def check_growth(data: Dataset, params: TreeParams, objective: Objective, n_batches: int) -> None:
+    if params.tree_method == "approx" and n_batches > 1 and not objective.has_constant_hessian:
+        # xgboost then sketches each batch apart for every tree, which gives other cuts.
+        raise XGBoostError(
+            f"tree_method='approx' on an iterator's batches is not supported with "
+            f"{objective.params.name}; use 'hist', or join the batches."
+        )
     if params.tree_method == "exact" and data.categorical is not None:
         raise XGBoostError("tree_method='exact' does not support categorical features.")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from veriboost.api.booster.snapshot import Snapshot
 from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
-from veriboost.settings.errors import invalid
+from veriboost.settings.errors import invalid, mistyped
 from veriboost.settings.values import is_pair, listed
 
 Evals = Iterable[tuple[DMatrix, str]]
@@ -22,7 +22,7 @@ def read_evals(
     pairs = listed("evals", "(matrix, name) pairs", evals)
     for pair in pairs:
         if not (is_pair(pair) and isinstance(pair[1], str)):
-            raise invalid("Each item of evals", "a (matrix, name) pair", pair)
+            raise mistyped("Each item of evals", "a (matrix, name) pair", pair)
         require(pair[0], f"The evaluation set {pair[1]!r}")
     return pairs
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from veriboost.api.booster.learner import Learner
 from veriboost.api.inputs import columns
+from veriboost.api.matrices.categories import Categories
 from veriboost.model.files.atomic import Path, expanded, write_atomically
 from veriboost.model.schema import Schema
 from veriboost.settings import values
@@ -63,6 +64,11 @@ class InspectionMixin:
 
     def num_features(self) -> int:
         return self._learner.model.n_features
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """Return the names behind the codes that the model was trained on."""
+        model = self._learner.model
+        return Categories(model.schema, model.n_features, export_to_arrow)
 
     def get_score(self, fmap: Path = "", importance_type: str = "weight") -> dict[str, float]:
         """Return each used feature's "weight", "gain", "cover", "total_gain" or "total_cover"."""

@@ -153,7 +153,7 @@ def _retuned(now: Snapshot, training: TrainingState, params: dict[str, Any]) -> 
     """Change how trees grow without losing the training margins: schedules do it each round."""
     now = now.with_changes(params=params)
     tree = now.tree_params()
-    checks.check_growth(training.data, tree)
+    checks.check_growth(training.data, tree, now.objective, training.matrix._n_batches)
     training.matrix._prepare_training(training.data, tree, now.model.dialect)
     cuts = training.cuts if cut_parameters(tree) == cut_parameters(training.tree) else None
     return now.with_changes(training=training._replace(tree=tree, cuts=cuts))
@@ -193,7 +193,7 @@ def _started(now: Snapshot, matrix: DMatrix, own_objective: bool) -> tuple[Snaps
         raise XGBoostError("Training a DART model is not supported; it can only predict.")
     data, tree = now.data_of(matrix), now.tree_params()
     checks.check_training_data(data, model.schema)
-    checks.check_growth(data, tree)
+    checks.check_growth(data, tree, now.objective, matrix._n_batches)
     matrix._prepare_training(data, tree, model.dialect)
     checks.warn_of_unused(now.params, now.objective, tree)
     if own_objective:

@@ -13,7 +13,7 @@ from veriboost.model.tree import Tree
 from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 from veriboost.prediction.matrix_bins import MatrixBins
-from veriboost.settings.errors import XGBoostError, invalid
+from veriboost.settings.errors import XGBoostError, mistyped
 
 Rounds = tuple[int, int]  # the first, and one past the last
 
@@ -27,7 +27,7 @@ def read_range(iteration_range: Any) -> Rounds:
         begin, end = (0, 0) if iteration_range is None else iteration_range
         return begin.__index__(), end.__index__()
     except (TypeError, ValueError, AttributeError):
-        raise invalid("iteration_range", "a pair of integers", iteration_range) from None
+        raise mistyped("iteration_range", "a pair of integers", iteration_range) from None
 
 
 class Predictor:

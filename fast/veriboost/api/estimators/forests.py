@@ -6,7 +6,7 @@ from veriboost.api.estimators.base import XGBModel
 from veriboost.api.estimators.classifier import XGBClassifier
 from veriboost.api.estimators.parameters import with_parameter_docs
 from veriboost.api.estimators.regressor import XGBRegressor
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import also
 
 
 class _Forest(XGBModel):
@@ -34,8 +34,9 @@ class _Forest(XGBModel):
 
     def get_num_boosting_rounds(self) -> int:
         if self.early_stopping_rounds or self.callbacks:
-            raise XGBoostError(
-                "A forest is one round, so early stopping and callbacks cannot work."
+            raise also(
+                NotImplementedError,
+                "A forest is one round, so early stopping and callbacks cannot work.",
             )
         return 1
 

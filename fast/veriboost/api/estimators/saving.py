@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from veriboost.api.booster.booster import Booster
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, also
 
 _ATTRIBUTE = "scikit_learn"
 
@@ -38,6 +38,6 @@ def pop_estimator_info(booster: Booster, kind: str | None) -> float:
         raise XGBoostError(f"The model's attribute {_ATTRIBUTE} is damaged.") from None
     stored_kind = info.get("_estimator_type")
     if stored_kind and kind and stored_kind != kind:
-        raise XGBoostError(f"The file holds a {stored_kind}, but this estimator is a {kind}.")
+        raise also(TypeError, f"The file holds a {stored_kind}, but this estimator is a {kind}.")
     booster.set_attr(**{_ATTRIBUTE: None})
     return missing

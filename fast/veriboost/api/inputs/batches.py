@@ -37,7 +37,7 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except XGBoostError as error:
-        raise XGBoostError(f"In {place}: {error}") from None
+        raise type(error)(f"In {place}: {error}") from None
 
 
 def row_data(data: Dataset) -> dict[str, Any]:
@@ -63,8 +63,6 @@ def check_alike(first: BatchInfo, other: BatchInfo) -> None:
 
     if first.shape[1] != other.shape[1]:
         refuse(f"their number of columns: {other.shape[1]} and {first.shape[1]}")
-    if first.is_sparse != other.is_sparse:
-        refuse("their format: one is sparse and one dense")
     if first.schema.names != other.schema.names:
         refuse("the names or the order of their columns")
     masks = [np.asarray(categorical_mask(part.schema)) for part in (first, other)]

@@ -8,7 +8,7 @@ import numpy as np
 from veriboost.data.batches import Batches
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.model.schema import FEATURE_TYPES, MAX_CATEGORIES, Categories, Schema
-from veriboost.settings.errors import XGBoostError, invalid, unknown_choice
+from veriboost.settings.errors import XGBoostError, mistyped, unknown_choice
 
 
 def read_names(names: Any, n_features: int) -> tuple[str, ...] | None:
@@ -31,7 +31,7 @@ def _one_string_each(what: str, given: Any, n_features: int) -> tuple[str, ...] 
         return None
     items = list(given) if np.iterable(given) and not isinstance(given, str) else [None]
     if not all(isinstance(item, str) for item in items):
-        raise invalid(what, "a list of strings", given)
+        raise mistyped(what, "a list of strings", given)
     if n_features and len(items) not in (0, n_features):
         raise XGBoostError(f"{what} has {len(items)} entries for {n_features} columns.")
     return tuple(map(str, items)) or None

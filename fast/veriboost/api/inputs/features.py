@@ -12,7 +12,7 @@ from veriboost.data.converting import convert_table
 from veriboost.data.dataset import Features, SparseRows
 from veriboost.data.reading import first_infinite
 from veriboost.model.schema import UNKNOWN, Schema
-from veriboost.settings.errors import XGBoostError, invalid
+from veriboost.settings.errors import XGBoostError, also, mistyped
 from veriboost.settings.thresholds import CONVERTED_CELLS
 
 MAX_EXTENT = 2**31 - 1  # rows and columns are counted in int32
@@ -24,7 +24,7 @@ def read_features(
 ) -> tuple[Features, Schema]:
     """Check a table and convert it. Unless `copy` is set, the result may be the user's memory."""
     marker = _read_missing(missing)
-    if isinstance(data, SparseRows):  # from a text file
+    if isinstance(data, SparseRows):  # from a file
         return _checked(without_missing(data, marker), UNKNOWN, n_threads)
     if is_sparse(data):
         return _checked(read_sparse(data, marker), UNKNOWN, n_threads)
@@ -68,7 +68,7 @@ def _read_missing(missing: Any) -> np.float32 | None:
     if missing is None or missing is np.nan:
         return None
     if not isinstance(missing, int | float | np.integer | np.floating):
-        raise invalid("missing", "a number", missing)
+        raise mistyped("missing", "a number", missing)
     return None if missing != missing else as_float32(np.array([missing]), "missing")[0]
 
 
@@ -76,8 +76,9 @@ def _as_table(data: Any) -> np.ndarray:
     array = as_array(data, "X")
     if array.ndim != 2:
         if array.ndim == 0:
-            raise XGBoostError(
-                f"X must be an array, a data frame or a sparse matrix, not {type(data).__name__}."
+            raise also(
+                TypeError,
+                f"X must be an array, a data frame or a sparse matrix, not {type(data).__name__}.",
             )
         advice = " Reshape your data: (1, -1) for a row, (-1, 1) for a column." * (array.ndim == 1)
         raise XGBoostError(f"X must have two dimensions, but has shape {array.shape}.{advice}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from veriboost.api.inputs.numbers import as_float32, collected
 from veriboost.model.schema import Categories, Schema
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, also
 from veriboost.settings.thresholds import FRAME_ROWS
 
 
@@ -93,15 +93,16 @@ def _read_categories(column: Any, what: str) -> tuple[np.ndarray, Categories]:
     try:
         encoded = column.to_arrow()  # narwhals has no other way to the codes
     except (pa.ArrowInvalid, pa.ArrowTypeError):
-        raise XGBoostError(f"{what} has categories of mixed types.") from None
+        raise also(TypeError, f"{what} has categories of mixed types.") from None
     if isinstance(encoded, pa.ChunkedArray):  # each chunk has its own categories
         encoded = encoded.combine_chunks()
     if encoded.dictionary.null_count:  # a null among the categories is a missing value too
         encoded = encoded.dictionary_decode().dictionary_encode()
     names = encoded.dictionary.to_numpy(zero_copy_only=False)
     if names.dtype.kind not in "iu" and not all(isinstance(name, str) for name in names):
-        raise XGBoostError(
-            f"{what} has categories of type {encoded.dictionary.type}; use strings or integers."
+        raise also(
+            TypeError,
+            f"{what} has categories of type {encoded.dictionary.type}; use strings or integers.",
         )
     codes = encoded.indices.to_numpy(zero_copy_only=False)
     return codes, names.copy() if names.dtype.kind in "iu" else names.astype(object)

@@ -5,13 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, also
 
 _FLOAT32 = np.dtype(np.float32)
-
-
-class NotANumberError(XGBoostError, TypeError):
-    """An entry of a type that has no numeric value. scikit-learn expects a TypeError here."""
 
 
 def collected(data: Any) -> Any:
@@ -46,7 +42,7 @@ def as_float32(array: np.ndarray, what: str, *, copy: bool = False) -> np.ndarra
     try:
         return _convert(array)
     except (TypeError, ValueError, OverflowError) as error:
-        raise NotANumberError(f"{what} must hold numbers: {error}.") from None
+        raise also(TypeError, f"{what} must hold numbers: {error}.") from None
 
 
 @np.errstate(over="ignore", invalid="ignore")

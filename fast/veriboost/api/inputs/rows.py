@@ -11,7 +11,7 @@ from veriboost.api.inputs.features import is_sparse, take_rows
 from veriboost.api.inputs.numbers import as_array, as_float32
 from veriboost.api.inputs.sparse import checked_rows
 from veriboost.data.dataset import Dataset
-from veriboost.settings.errors import XGBoostError, invalid
+from veriboost.settings.errors import XGBoostError, mistyped
 
 _PER_ROW = ("labels", "weights", "base_margin", "label_lower_bound", "label_upper_bound")
 
@@ -32,7 +32,7 @@ def _numbers(values: Any, what: str) -> np.ndarray:
         nulls = np.column_stack([column.is_null().to_numpy() for column in frame.iter_columns()])
         array = np.where(nulls.reshape(array.shape), np.nan, array)
     if array.ndim == 0:
-        raise invalid(what, "an array of numbers", values)
+        raise mistyped(what, "an array of numbers", values)
     if array.ndim > 2:
         raise XGBoostError(f"{what} must have one or two dimensions, but has shape {array.shape}.")
     return np.ascontiguousarray(as_float32(array, what, copy=True))
@@ -123,6 +123,7 @@ FIELDS: dict[str, tuple[str, Callable[[Any, Dataset], np.ndarray]]] = {
     "label_upper_bound": ("label_upper_bound", _read_bound),
     "feature_weights": ("feature_weights", _read_feature_weights),
 }
+INFO_ARGUMENTS = (*FIELDS, "feature_names", "feature_types")  # of DMatrix
 
 
 def with_info(data: Dataset, **pieces: Any) -> Dataset:

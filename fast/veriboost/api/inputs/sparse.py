@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.api.inputs.numbers import as_float32
-from veriboost.data.dataset import SparseRows
+from veriboost.data.dataset import Features, SparseRows
 from veriboost.settings.errors import XGBoostError
 
 
@@ -22,6 +22,14 @@ def read_sparse(matrix: Any, missing: np.float32 | None) -> SparseRows:
     starts, columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32)
     shape = int(rows.shape[0]), int(rows.shape[1])
     return without_missing(SparseRows(starts, columns, values, shape), missing)
+
+
+def as_sparse_rows(features: Features) -> SparseRows:
+    if isinstance(features, SparseRows):
+        return features
+    n_rows, width = features.shape
+    starts, columns = np.arange(n_rows + 1) * width, np.tile(np.arange(width, dtype="i4"), n_rows)
+    return without_missing(SparseRows(starts, columns, features.ravel(), (n_rows, width)), None)
 
 
 def without_missing(rows: SparseRows, missing: np.float32 | None) -> SparseRows:

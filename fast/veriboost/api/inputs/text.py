@@ -55,8 +55,8 @@ def _split_address(address: str) -> tuple[str, str, dict[str, int]]:
     kind = given.pop("format", None)
     if not path or kind not in _DEFAULTS:
         raise XGBoostError(
-            f"Opening {address!r} is not supported: DMatrix opens only 'FILE?format=libsvm' and "
-            "'FILE?format=csv'. Read any other file into an array or a data frame first."
+            f"Opening {address!r} is not supported; a text file is 'FILE?format=libsvm' or "
+            "'FILE?format=csv'."
         )
     for name in given.keys() - _DEFAULTS[kind]:
         raise unknown_choice(f"The {kind} option", name, _DEFAULTS[kind])

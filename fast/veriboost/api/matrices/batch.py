@@ -5,17 +5,16 @@ from typing import Any
 
 from veriboost.api.inputs import columns
 from veriboost.api.inputs.batches import BatchInfo, describe_batch, located
-from veriboost.api.matrices.dmatrix import DMatrix, ZeroCopyDMatrix
 from veriboost.data.dataset import Dataset
 from veriboost.settings.errors import XGBoostError
 
 
 def read_batch(
-    name: str, arguments: dict[str, Any], copy: bool = False
+    name: str, matrix_class: type, arguments: dict[str, Any]
 ) -> tuple[Dataset, BatchInfo]:
-    """Check and convert the arguments of a DMatrix. Without `copy`, features may be a view."""
+    """Check and convert the arguments of a DMatrix, by making one of this class."""
     with located(name):
-        batch = (DMatrix if copy else ZeroCopyDMatrix)(**arguments)
+        batch = matrix_class(**arguments)
         data = batch._data
         if data.categorical is not None:
             columns.check_codes(data.features, data.categorical, batch._schema)

@@ -3,14 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from veriboost.settings.errors import XGBoostError
-
 
 class DataIter(ABC):
-    """A source of batches. Define `next` and `reset`, and give it to `QuantileDMatrix`.
+    """A source of batches. Define `next` and `reset`, and give it to a matrix as its data.
 
     It is read several times, and must give the same batches each time. A batch is always released
-    before the next one; `on_host` and `min_cache_page_bytes` concern only xgboost's GPU cache.
+    before the next one. The arguments concern xgboost's cache, and nothing is cached here.
     """
 
     __module__ = "veriboost.core"
@@ -23,8 +21,8 @@ class DataIter(ABC):
         on_host: bool = True,
         min_cache_page_bytes: int | None = None,
     ) -> None:
-        if cache_prefix is not None:
-            raise XGBoostError("A cache on disk is not supported; leave out cache_prefix.")
+        self.cache_prefix, self.on_host = cache_prefix, on_host
+        self.min_cache_page_bytes = min_cache_page_bytes
 
     @abstractmethod
     def next(self, input_data: Callable[..., None]) -> bool:

@@ -9,21 +9,25 @@ import numpy as np
 
 from veriboost.api.inputs import columns, rows
 from veriboost.api.inputs.features import read_features
-from veriboost.api.inputs.sparse import without_missing
+from veriboost.api.inputs.sparse import as_sparse_rows
+from veriboost.api.matrices.categories import Categories
 from veriboost.api.matrices.data_iter import DataIter
+from veriboost.api.matrices.iteration import read_iterator
 from veriboost.api.threads import thread_count
 from veriboost.boosting.tree_methods import hist_cuts
 from veriboost.data.batches import in_one_array
 from veriboost.data.binned_batches import BinnedBatches
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset, SparseRows
+from veriboost.model.files.atomic import Path
 from veriboost.model.schema import Schema
+from veriboost.settings.config import default_dialect
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.errors import XGBoostError, wrong_type
+from veriboost.settings.errors import XGBoostError, invalid, wrong_type
 from veriboost.settings.params import TreeParams
 from veriboost.settings.values import one_of, pick
 
-INFO_ARGUMENTS = (*rows.FIELDS, "feature_names", "feature_types")
+_READING_ARGUMENTS = ("missing", "nthread", "enable_categorical")
 _FLOAT_FIELDS = [name for name in rows.FIELDS if name not in ("group", "qid")]
 
 
@@ -31,14 +35,16 @@ class DMatrix:
     """Data to train on or predict from.
 
     `data` is a numpy array, a list of rows, a pandas, polars or Arrow table, a scipy sparse
-    matrix, "file?format=libsvm" or "file?format=csv". NaN, nulls, masked entries, absent sparse
-    entries and the value `missing` all count as missing. The data is copied, so later changes to it
-    have no effect.
+    matrix, a `DataIter`, "file?format=libsvm", "file?format=csv" or a file from `save_binary`.
+    NaN, nulls, masked entries, absent sparse entries and the value `missing` all count as missing.
+    The data is copied into memory, so later changes to it have no effect.
     """
 
     __module__ = "veriboost.core"
     _copies = True
+    _keeps_values = True  # of an iterator's dense batches
     _width_in_file: int | None = None  # a text file does not state how many columns it has
+    _n_batches = 1  # that it came in
 
     def __init__(
         self,
@@ -49,7 +55,7 @@ class DMatrix:
         missing: float | None = None,
         silent: bool = False,
         feature_names: Sequence[str] | None = None,
-        feature_types: Sequence[str] | None = None,
+        feature_types: Sequence[str] | Categories | None = None,
         nthread: int | None = None,
         group: Any = None,
         qid: Any = None,
@@ -57,24 +63,45 @@ class DMatrix:
         label_upper_bound: Any = None,
         feature_weights: Any = None,
         enable_categorical: bool = True,
+        data_split_mode: int = 0,
     ) -> None:
-        if isinstance(data, DataIter):
-            raise XGBoostError("External memory is not supported; use a QuantileDMatrix instead.")
-        in_file: dict[str, Any] = {}
+        if data_split_mode != 0:
+            raise invalid("data_split_mode", "0, which splits by rows", data_split_mode)
         self._n_threads = thread_count(nthread)
-        if isinstance(data, str | os.PathLike):
-            from veriboost.api.inputs.text import read_text
-
-            data, in_file = read_text(os.fsdecode(data), self._n_threads)
-            self._width_in_file = data.shape[1]
-        features, self._schema = read_features(
-            data, missing, self._n_threads, copy=self._copies, categories=enable_categorical
-        )
-        # Never changed in place: whoever caches results for a Dataset can trust its identity.
-        self._data = rows.with_info(Dataset(features), **in_file)
         self._recoded: tuple[Dataset, Schema, Dataset] | None = None
         self._last_trained: tuple[Dataset, TreeParams, Dialect] | None = None
-        self.set_info(**pick(locals(), INFO_ARGUMENTS))
+        info = pick(locals(), rows.INFO_ARGUMENTS)
+        if isinstance(data, DataIter):
+            self._read_batches(data, info | pick(locals(), _READING_ARGUMENTS))
+            return
+        in_file: dict[str, Any] = {}
+        schema = None
+        if isinstance(data, str | os.PathLike):
+            data, schema, in_file = self._read_file(os.fsdecode(data))
+        features, found = read_features(
+            data, missing, self._n_threads, copy=self._copies, categories=enable_categorical
+        )
+        self._schema = schema or found
+        if isinstance(data, SparseRows):
+            self._width_in_file = data.shape[1]
+        if isinstance(feature_types, Categories):
+            features, self._schema = info.pop("feature_types")._impose(features, self._schema)
+        # Never changed in place: whoever caches results for a Dataset can trust its identity.
+        self._data = rows.with_info(Dataset(features), **in_file)
+        self.set_info(**info)
+
+    def _read_file(self, address: str) -> tuple[Any, Schema | None, dict[str, Any]]:
+        from veriboost.api.inputs import binary, text
+
+        if "?" not in address or os.path.isfile(address):
+            return binary.read_binary(address)
+        features, in_file = text.read_text(address, self._n_threads)
+        return features, None, in_file
+
+    def _read_batches(self, iterator: DataIter, arguments: dict[str, Any]) -> None:
+        data, schema, self._n_batches = read_iterator(iterator, DMatrix, arguments)
+        features = in_one_array(data.features) if self._keeps_values else data.features
+        self._set_schema(schema, replace(data, features=features))
 
     def set_info(
         self,
@@ -117,6 +144,8 @@ class DMatrix:
     def set_float_info(self, field: str, data: Any) -> None:
         self.set_info(**{one_of("The field", field, _FLOAT_FIELDS): data})
 
+    set_float_info_npy2d = set_float_info
+
     def set_uint_info(self, field: str, data: Any) -> None:
         self.set_info(**{one_of("The field", field, ["group", "qid"]): data})
 
@@ -149,14 +178,20 @@ class DMatrix:
         """Return the features as a scipy CSR matrix whose absent entries are the missing ones."""
         from scipy.sparse import csr_matrix
 
-        features = in_one_array(self._data.features)
-        if not isinstance(features, SparseRows):
-            n_rows, width = features.shape
-            starts, cells = np.arange(n_rows + 1) * width, features.ravel()
-            indices = np.tile(np.arange(width, dtype=np.int32), n_rows)
-            features = without_missing(SparseRows(starts, indices, cells, (n_rows, width)), None)
+        features = as_sparse_rows(in_one_array(self._data.features))
         parts = features.values, features.columns, features.starts
         return csr_matrix(parts, features.shape, copy=True)
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """Return the names behind the codes of the categorical features."""
+        return Categories(self._schema, self.num_col(), export_to_arrow)
+
+    def save_binary(self, fname: Path, silent: bool = True) -> None:
+        """Save the matrix in a file that `DMatrix(fname)` opens, in veriboost or in xgboost."""
+        from veriboost.api.inputs.binary import write_binary
+
+        features = as_sparse_rows(in_one_array(self._data.features))
+        write_binary(fname, features, self._data, self._schema, default_dialect())
 
     def get_quantile_cut(self) -> tuple[np.ndarray, np.ndarray]:
         """Return where each feature starts, and its lower bound followed by its `hist` cuts.

@@ -11,32 +11,39 @@ import numpy as np
 from veriboost.api.inputs import rows
 from veriboost.api.inputs.batches import BatchInfo, check_alike, join_row_data
 from veriboost.api.inputs.numbers import as_array
+from veriboost.api.inputs.sparse import as_sparse_rows
 from veriboost.api.matrices.batch import read_batch
 from veriboost.api.matrices.data_iter import DataIter
-from veriboost.api.matrices.dmatrix import INFO_ARGUMENTS
 from veriboost.data.binned_batches import BinnedBatches
 from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.model.schema import Schema
 from veriboost.settings.errors import XGBoostError, unknown_choice
 
-_ARGUMENTS = ("data", *INFO_ARGUMENTS)
+_ARGUMENTS = ("data", *rows.INFO_ARGUMENTS)
 _QUERY_ARGUMENTS = ("group", "qid")
 
 
-def read_iterator(iterator: DataIter, options: dict[str, Any]) -> tuple[Dataset, Schema]:
-    """Return a data set whose dense features stay behind in the iterator."""
-    first_pass, reader = _FirstPass(), _Reader(iterator, options)
+def read_iterator(
+    iterator: DataIter, matrix_class: type, arguments: dict[str, Any]
+) -> tuple[Dataset, Schema, int]:
+    """Return a data set whose dense features stay behind in the iterator, and the batches' count.
+
+    Each batch is read by `matrix_class`, which must copy it, with these further arguments.
+    """
+    options = {name: value for name, value in arguments.items() if value is not None}
+    for name in sorted(options.keys() & _ARGUMENTS):
+        raise XGBoostError(f"With a DataIter, give {name} to input_data, batch by batch.")
+    first_pass, reader = _FirstPass(), _Reader(iterator, matrix_class, options)
     for batch in reader:
         first_pass.add(*batch)
         del batch
     if not first_pass.infos:
         raise XGBoostError("The iterator gave no rows.")
-    like = first_pass.infos[0]
-    shape = sum(info.shape[0] for info in first_pass.infos), like.shape[1]
-    if like.is_sparse:
-        features: Any = _stacked([piece.features for piece in first_pass.pieces], shape)
+    infos, like = first_pass.infos, first_pass.infos[0]
+    shape = sum(info.shape[0] for info in infos), like.shape[1]
+    if any(info.is_sparse for info in infos):
+        features: Any = _stacked(list(map(as_sparse_rows, _again(reader, infos))), shape)
     else:
-        infos = first_pass.infos
         features = BinnedBatches(
             shape, lambda: _again(reader, infos), first_pass.n_present, first_pass.largest
         )
@@ -46,11 +53,11 @@ def read_iterator(iterator: DataIter, options: dict[str, Any]) -> tuple[Dataset,
         **join_row_data(first_pass.pieces, like),
     )
     queries = {name: np.concatenate(parts) for name, parts in first_pass.queries.items()}
-    return rows.with_info(data, **queries), like.schema
+    return rows.with_info(data, **queries), like.schema, len(infos)
 
 
 class _FirstPass:
-    """What the first reading keeps. Sparse features are kept too, as they cost little."""
+    """What the first reading keeps, which is everything but the features."""
 
     def __init__(self) -> None:
         self.infos: list[BatchInfo] = []
@@ -72,23 +79,22 @@ class _FirstPass:
             self.n_present += data.n_rows - np.isnan(features).sum(axis=0)
             if data.categorical is not None:
                 self.largest = np.fmax(self.largest, np.fmax.reduce(features, axis=0))
-            features = np.empty((data.n_rows, 0), np.float32)
-        self.pieces.append(replace(data, features=features))
+        self.pieces.append(replace(data, features=np.empty((data.n_rows, 0), np.float32)))
 
 
-def _stacked(parts: list[Any], shape: tuple[int, int]) -> SparseRows:
+def _stacked(parts: list[SparseRows], shape: tuple[int, int]) -> SparseRows:
     sizes = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
     columns = np.concatenate([part.columns for part in parts])
     return SparseRows(sizes.cumsum(), columns, np.concatenate([p.values for p in parts]), shape)
 
 
-def _again(reader: "_Reader", infos: list[BatchInfo]) -> Iterator[np.ndarray]:
+def _again(reader: "_Reader", infos: list[BatchInfo]) -> Iterator[Any]:
     expected = iter(infos)
     for data, found, _ in reader:
         first = next(expected, None)
         if first is None or (found.shape, found.checksum) != (first.shape, first.checksum):
             raise _changed(f"{found.name} is not what it was")
-        yield np.asarray(data.features)
+        yield data.features
         del data
     if first := next(expected, None):
         raise _changed(f"it now ends before {first.name}")
@@ -109,8 +115,8 @@ class _Batch(NamedTuple):
 class _Reader:
     """A reader of an iterator, for any number of passes, which may overlap or break off."""
 
-    def __init__(self, iterator: DataIter, options: dict[str, Any]) -> None:
-        self._iterator, self._options = iterator, options
+    def __init__(self, iterator: DataIter, matrix_class: type, options: dict[str, Any]) -> None:
+        self._iterator, self._matrix_class, self._options = iterator, matrix_class, options
         self._lock = threading.RLock()
         self._next_index: int | None = None  # None if it is not known
 
@@ -138,9 +144,11 @@ class _Reader:
 
     def _next(self, index: int) -> _Batch | None:
         given: list[_Batch] = []
-        goes_on = self._iterator.next(
-            lambda **arguments: given.append(self._copy(index, arguments))
-        )
+
+        def input_data(**arguments: Any) -> None:
+            given.append(self._copy(index, arguments))
+
+        goes_on = self._iterator.next(input_data)
         if len(given) != bool(goes_on):
             raise XGBoostError(
                 "The iterator's next must call input_data once and return True, or else return "
@@ -153,7 +161,7 @@ class _Reader:
         for name in arguments.keys() - _ARGUMENTS:
             raise unknown_choice("The argument of input_data", name, _ARGUMENTS)
         arguments = {"data": None} | arguments | self._options
-        data, info = read_batch(f"batch {index}", arguments, copy=True)
+        data, info = read_batch(f"batch {index}", self._matrix_class, arguments)
         given = (name for name in _QUERY_ARGUMENTS if arguments.get(name) is not None)
         return _Batch(
             data, info, {name: as_array(arguments[name], name).flatten() for name in given}

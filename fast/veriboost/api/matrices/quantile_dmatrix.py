@@ -8,7 +8,6 @@ import numpy as np
 from veriboost.api.inputs import columns, rows
 from veriboost.api.matrices.data_iter import DataIter
 from veriboost.api.matrices.dmatrix import DMatrix, require_matrix
-from veriboost.api.matrices.iteration import read_iterator
 from veriboost.boosting.tree_methods import hist_cuts, impose_cuts
 from veriboost.data.batches import Batches
 from veriboost.data.binned_batches import BinnedBatches, batch_codes, count_categories
@@ -18,22 +17,23 @@ from veriboost.data.reading import categorical_flags
 from veriboost.data.zero_copy import ZeroCopyArray, wrap_without_copy
 from veriboost.settings.config import get_config
 from veriboost.settings.dialects import DIALECTS, Dialect
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, wrong_type
 from veriboost.settings.params import TreeParams
 from veriboost.settings.parsing import parse_params
 from veriboost.settings.thresholds import COPIED_CELLS
-
-_FOR_EVERY_BATCH = ("missing", "nthread", "enable_categorical", "silent")
+from veriboost.settings.values import pick
 
 
 class QuantileDMatrix(DMatrix):
     """A matrix for `tree_method="hist"`, with at most `max_bin` bins for each feature.
 
     Of a `DataIter` or a large float32 array, it keeps each cell's bin and no copy of its value.
-    With `ref`, it takes its cuts from that matrix. Other arguments are those of `DMatrix`.
+    With `ref`, it takes its cuts from that matrix. `max_quantile_batches` concerns only xgboost on
+    a GPU. Other arguments are those of `DMatrix`.
     """
 
     __module__ = "veriboost.core"
+    _keeps_values = False
 
     def __init__(
         self,
@@ -42,18 +42,16 @@ class QuantileDMatrix(DMatrix):
         *,
         max_bin: int | None = None,
         ref: DMatrix | None = None,
+        max_quantile_batches: int | None = None,
         **arguments: Any,
     ) -> None:
-        if isinstance(data, DataIter):
-            self._read(data, arguments | {"label": label})
-        else:
-            zero_copy = self._copies and ref is None and _is_too_large_to_copy(data, arguments)
-            self._copies = self._copies and not zero_copy
-            super().__init__(data, label, **arguments)
-            if zero_copy and isinstance(table := self._data.features, np.ndarray):
-                self._data = replace(
-                    self._data, features=wrap_without_copy(table, self._n_threads).as_features()
-                )
+        zero_copy = self._copies and ref is None and _is_too_large_to_copy(data, arguments)
+        self._copies = self._copies and not zero_copy
+        super().__init__(data, label, **arguments)
+        if zero_copy and isinstance(table := self._data.features, np.ndarray):
+            self._data = replace(
+                self._data, features=wrap_without_copy(table, self._n_threads).as_features()
+            )
         self._max_bin: int = parse_params({"max_bin": max_bin}).get("max_bin", TreeParams.max_bin)
         # The sketch waits for the first booster, because cuts depend on its dialect.
         self._sketched: Dataset = replace(self._data)  # apart from cuts imposed on `_data`
@@ -67,14 +65,6 @@ class QuantileDMatrix(DMatrix):
             batch_codes(self._data, cuts, self._n_threads)
         if isinstance(self._data.features, ZeroCopyArray):
             self._data.features.hand_back()
-
-    def _read(self, iterator: DataIter, arguments: dict[str, Any]) -> None:
-        options = {name: arguments.pop(name) for name in _FOR_EVERY_BATCH if name in arguments}
-        for name in (name for name, value in arguments.items() if value is not None):
-            raise XGBoostError(f"With a DataIter, give {name} to input_data, batch by batch.")
-        super().__init__(np.empty((0, 0)), nthread=options.get("nthread"))
-        self._data, schema = read_iterator(iterator, options)
-        self._set_schema(schema)
 
     def _use_cuts_of(self, ref: DMatrix, max_bin_given: bool) -> None:
         self._widen_to(ref.num_col())
@@ -96,6 +86,9 @@ class QuantileDMatrix(DMatrix):
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> NoReturn:
         raise XGBoostError("A QuantileDMatrix cannot be sliced; use a DMatrix.")
+
+    def save_binary(self, fname: Any, silent: bool = True) -> NoReturn:
+        raise XGBoostError("A QuantileDMatrix cannot be saved; use a DMatrix.")
 
     def _prepare_training(self, data: Dataset, params: TreeParams, dialect: Dialect) -> None:
         if params.tree_method != "hist":
@@ -161,6 +154,29 @@ class QuantileDMatrix(DMatrix):
 
     def _latest_training(self) -> tuple[Dataset, TreeParams, Dialect] | None:
         return self._last_trained or (self._ref._last_trained if self._ref else None)
+
+
+class ExtMemQuantileDMatrix(QuantileDMatrix):
+    """A QuantileDMatrix of a `DataIter`. Its bins stay in memory, where xgboost's go to a cache."""
+
+    __module__ = "veriboost.core"
+
+    def __init__(
+        self,
+        data: DataIter,
+        *,
+        missing: float | None = None,
+        nthread: int | None = None,
+        max_bin: int | None = None,
+        ref: DMatrix | None = None,
+        enable_categorical: bool = True,
+        max_quantile_batches: int | None = None,
+        cache_host_ratio: float | None = None,
+    ) -> None:
+        if not isinstance(data, DataIter):
+            raise wrong_type("The data of an ExtMemQuantileDMatrix", "a veriboost DataIter", data)
+        used = ("missing", "nthread", "max_bin", "ref", "enable_categorical")
+        super().__init__(data, **pick(locals(), used))
 
 
 class ZeroCopyQuantileDMatrix(QuantileDMatrix):

@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 from veriboost.api.booster.booster import Booster
-from veriboost.settings.errors import invalid
+from veriboost.settings.errors import invalid, mistyped
 
 
 def library(name: str) -> Any:
@@ -26,5 +26,5 @@ def axes(ax: Any, size: tuple[float, float] | None = None) -> Any:
 def booster_of(model: Any) -> Booster:
     booster = model.get_booster() if hasattr(model, "get_booster") else model
     if not isinstance(booster, Booster):
-        raise invalid("The model to draw", "a veriboost Booster or estimator", model)
+        raise mistyped("The model to draw", "a veriboost Booster or estimator", model)
     return booster

@@ -10,7 +10,7 @@ from veriboost.model.files.atomic import Path
 from veriboost.model.schema import Schema
 from veriboost.model.walking import Listing, listings
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import also
 
 _YES, _NO = "#1f66b3", "#c2452d"
 _FONT = 9  # points, at full size
@@ -23,7 +23,7 @@ def _chosen(booster: Any, index: int, fmap: Path) -> tuple[Listing, Schema]:
     booster = booster_of(booster)
     trees = booster._learner.model.trees
     if (index := values.whole(0)("tree_idx", index)) >= len(trees):
-        raise XGBoostError(f"There is no tree {index}; the model has {len(trees)}.")
+        raise also(IndexError, f"There is no tree {index}; the model has {len(trees)}.")
     schema = booster._schema(fmap)
     return next(listings([trees[index]], schema)), schema
 

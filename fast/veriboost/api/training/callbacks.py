@@ -8,7 +8,7 @@ from typing import Any
 
 from veriboost.model.files.atomic import Path, expanded, write_atomically
 from veriboost.settings import values
-from veriboost.settings.errors import XGBoostError, invalid, warn
+from veriboost.settings.errors import XGBoostError, also, mistyped, warn
 
 # For each evaluation set and metric, a value per round; in `cv`, a (mean, deviation) pair.
 EvalsLog = dict[str, dict[str, list[Any]]]
@@ -53,7 +53,7 @@ class LearningRateScheduler(TrainingCallback):
 
     def __init__(self, learning_rates: Callable[[int], float] | Sequence[float]) -> None:
         if not (callable(learning_rates) or hasattr(learning_rates, "__getitem__")):
-            raise invalid("learning_rates", "a function or a sequence", learning_rates)
+            raise mistyped("learning_rates", "a function or a sequence", learning_rates)
         self.learning_rates = learning_rates
 
     def before_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:
@@ -69,8 +69,8 @@ class LearningRateScheduler(TrainingCallback):
     def _set_rate(self, model: Any, epoch: int) -> None:
         rates = self.learning_rates
         if not callable(rates) and epoch >= len(rates):
-            raise XGBoostError(
-                f"learning_rates has {len(rates)} rates, and none for epoch {epoch}."
+            raise also(
+                IndexError, f"learning_rates has {len(rates)} rates, and none for epoch {epoch}."
             )
         model.set_param("learning_rate", rates(epoch) if callable(rates) else rates[epoch])
 

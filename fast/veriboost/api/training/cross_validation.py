@@ -27,6 +27,10 @@ class Fold:
     dtest: DMatrix
     bst: Booster
 
+    @property
+    def watchlist(self) -> list[tuple[DMatrix, str]]:
+        return [(self.dtrain, "train"), (self.dtest, "test")]
+
 
 class Folds:
     """What a callback gets as its model. Setters reach every fold, and getters read the first."""
@@ -106,7 +110,7 @@ def cv(
         by_fold = []
         for index, fold in enumerate(model.cvfolds):
             _take_over_generator(fold.bst, model.cvfolds[index - 1].bst)
-            evals = [(fold.dtrain, "train"), (fold.dtest, "test")]
+            evals = fold.watchlist
             by_fold.append(boost_and_score(fold.bst, fold.dtrain, epoch, evals, obj, custom_metric))
         rounds.append([_summarise(scores) for scores in zip(*by_fold, strict=True)])
         return rounds[-1]

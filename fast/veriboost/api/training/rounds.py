@@ -13,7 +13,7 @@ from veriboost.api.training.callbacks import (
 )
 from veriboost.api.training.progress import showing_progress
 from veriboost.settings import values
-from veriboost.settings.errors import invalid
+from veriboost.settings.errors import invalid, mistyped
 
 
 def gather_callbacks(
@@ -27,7 +27,7 @@ def gather_callbacks(
     for callback in gathered:
         # Other libraries derive their callbacks from xgboost's class, and those work too.
         if isinstance(callback, type) or not hasattr(callback, "after_iteration"):
-            raise invalid("A callback", "an instance of TrainingCallback", callback)
+            raise mistyped("A callback", "an instance of TrainingCallback", callback)
     if period := values.whole(0)("verbose_eval", verbose_eval or 0):
         gathered.append(EvaluationMonitor(period=period, show_stdv=show_stdv))
     if early_stopping_rounds:

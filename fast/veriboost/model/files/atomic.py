@@ -8,7 +8,7 @@ import sys
 from functools import partial
 from typing import BinaryIO
 
-from veriboost.settings.errors import XGBoostError, invalid
+from veriboost.settings.errors import also, mistyped
 
 Path = str | os.PathLike[str]
 
@@ -18,7 +18,7 @@ _CANNOT_RENAME = {errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY}
 
 def expanded(path: Path, what: str = "A file name") -> str:
     if not isinstance(path, str | os.PathLike):
-        raise invalid(what, "a string or a path", path)
+        raise mistyped(what, "a string or a path", path)
     return os.path.expanduser(path)
 
 
@@ -34,7 +34,7 @@ def write_atomically(path: Path, content: bytes) -> None:
                 raise
             _overwrite(target, content)
     except OSError as error:
-        raise XGBoostError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None
+        raise also(type(error), f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from None
 
 
 def _replace(target: str, content: bytes, old: os.stat_result | None) -> None:

@@ -13,7 +13,7 @@ from veriboost.model.ensemble import Model
 from veriboost.model.files.atomic import Path, expanded, write_atomically
 from veriboost.model.files.fields import MAX_FILE_BYTES
 from veriboost.settings.dialects import Dialect
-from veriboost.settings.errors import XGBoostError, invalid
+from veriboost.settings.errors import XGBoostError, mistyped
 from veriboost.settings.values import one_of
 
 Source = Path | bytes | bytearray | memoryview
@@ -55,7 +55,7 @@ def load(source: Source, default_dialect: Dialect) -> Model:
     from veriboost.model.files.reading import read_model
 
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
-        raise invalid("The model to load", "a file name or a file's bytes", source)
+        raise mistyped("The model to load", "a file name or a file's bytes", source)
     path = None if isinstance(source, bytes | bytearray | memoryview) else expanded(source)
     failure = "Cannot load the model" + ("" if path is None else f" from {path!r:.300}")
     try:

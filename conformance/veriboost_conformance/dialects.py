@@ -6,6 +6,8 @@ A quirk has the same name here as in the engine's `settings/dialects.py` and in 
 
 from dataclasses import dataclass, replace
 
+from .platforms import GNU, LINUX, Platform
+
 FOREIGN = ("foreign", "foreign_float32")  # the dialects of any other implementation
 
 
@@ -21,6 +23,12 @@ class Dialect:
     foreign: bool = False  # cuts, samples, threshold placement and margins' rounding are unknown
     float32_sums: bool = False  # a foreign implementation that adds its gradients in float32
     self_declared: bool = False  # foreign on the word of the model's file alone
+
+    # The build, which a model file does not name. `checks/builds.py` works it out.
+    platform: Platform = LINUX
+    threads: int = 1  # of the training, which matter only if it `samples_rows_by_thread`
+    built_with_newer_gcc: bool = False  # as `xgboost-cpu` is, so that it never `draws_by_division`
+    unknown_c_library: bool = False  # so gradients that call it are bounded, and not replayed
 
     # Scores and growth.
     gain_floor: float = 1e-6  # a split must gain more than this
@@ -62,6 +70,19 @@ class Dialect:
     @property
     def label(self) -> str:
         return (FOREIGN[self.float32_sums]) if self.foreign else self.name
+
+    @property
+    def divides_draws(self) -> bool:
+        is_older_gcc = self.platform.cpp_library == GNU and not self.built_with_newer_gcc
+        return self.draws_by_division and is_older_gcc
+
+    @property
+    def samples_rows_by_thread(self) -> bool:
+        return self.platform.samples_rows_by_thread
+
+    def on(self, platform: Platform) -> "Dialect":
+        """Return the rules of this release's usual wheel for a platform."""
+        return replace(self, platform=platform, threads=1, built_with_newer_gcc=False)
 
     def as_foreign(self) -> "Dialect":
         """Return the rules for another implementation: the right formulas, without the slips."""

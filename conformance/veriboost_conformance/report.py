@@ -120,6 +120,8 @@ class Report:
     notes: list[str] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
     _obstacles: frozenset[Obstacle] = field(default=frozenset(), repr=False, compare=False)
+    platform: str | None = None  # whose rules the model follows, as the audit worked it out
+    threads: int | None = None  # of the training, if its row samples depend on them
 
     @property
     def obstacles(self) -> frozenset[Obstacle]:

@@ -3,6 +3,7 @@
 Each part needs only those above it. Read them in this order:
 
     compiling, threads   plumbing
+    c_library            exp and log, as each platform rounds them
     rounded              numbers that carry a bound on their rounding error
     inputs               the validated model, data, parameters and dialect
     objectives           gradients and intercepts, with a module for each family

@@ -82,6 +82,12 @@ class Data:
     def n_rows_in_all(self) -> int:
         return self.shard.n_rows if self.shard else len(self)
 
+    @property
+    def runs(self) -> list[tuple[int, int]]:
+        """The size of each partition, and its first row in the whole table."""
+        shard = self.shard
+        return list(zip(shard.sizes, shard.first_rows, strict=True)) if shard else [(len(self), 0)]
+
     @cached_property
     def columns(self) -> list[Column]:
         columns = map(np.ascontiguousarray, self.features.T)
@@ -192,6 +198,12 @@ class AuditInputs:
     @property
     def samples_rows(self) -> bool:
         return self.params["subsample"] < 1
+
+    @property
+    def samples_rows_by_range(self) -> bool:
+        """Whether rows are sampled by the generator that each thread starts at its own rows."""
+        like_hist = self.method == "approx" and not self.dialect.approx_like_exact
+        return self.samples_rows and (self.method == "hist" or like_hist)
 
     @property
     def samples_columns(self) -> bool:

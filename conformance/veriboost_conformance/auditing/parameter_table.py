@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..platforms import PLATFORMS
 from .rounded import FLOAT32_MAX
 
 # A reader returns a clean value, or raises ValueError or TypeError.
@@ -116,6 +117,7 @@ UNAUDITABLE_PARAMETERS: dict[str, Spec] = {
 # These are never taken from a config, and a report lists them only if they are set.
 TRAINING_PARAMETERS: dict[str, Spec] = {
     "order_free": (False, *SWITCH),  # veriboost's own
+    "platform": (None, *choice(*PLATFORMS)),  # likewise
     "boost_from_average": (None, *SWITCH),
     "num_boost_round": (None, *COUNT),
     "early_stopping_rounds": (None, *COUNT),

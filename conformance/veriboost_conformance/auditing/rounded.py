@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from ..platforms import HOST, Platform
+from .c_library import evaluate
 from .compiling import compiled
 
 UNIT = 2.0**-24  # the largest relative error of one float32 rounding
@@ -109,34 +111,11 @@ def _result(value: Any, operands: tuple[Rounded, ...], inherit: Any, roundings: 
     return Rounded(value, inherit(*errors) + roundings * (UNIT * size(value) + TINY))
 
 
-EXP, EXPM1, LOG, LOG1P, TANH, SQRT = range(6)
-
-
-@compiled()
-def _from_c_library(function: int, values: np.ndarray) -> np.ndarray:
-    """Apply a function of the C library, which xgboost calls too. numpy's float32 ones differ."""
-    results = np.empty_like(values)
-    for i, x in enumerate(values):
-        if function == EXP:
-            results[i] = math.exp(x)
-        elif function == EXPM1:
-            results[i] = math.expm1(x)
-        elif function == LOG:
-            results[i] = math.log(x)
-        elif function == LOG1P:
-            results[i] = math.log1p(x)
-        elif function == TANH:
-            results[i] = math.tanh(x)
-        else:
-            results[i] = math.sqrt(x)
-    return results
-
-
-def _apply(function: int, x: Rounded) -> Rounded:
+def _apply(function: int, x: Rounded, platform: Platform = HOST) -> Rounded:
     """Apply a rising function. A C library is within two ulps, or four roundings, on each side."""
 
     def at(points: Any) -> np.ndarray:
-        return _from_c_library(function, np.ravel(points)).reshape(np.shape(points))
+        return evaluate(function, np.ravel(points), platform).reshape(np.shape(points))
 
     def inherit(error: Any) -> np.ndarray:
         middle = x.wide().value

@@ -1,12 +1,17 @@
 """What an audit covered and what it left out, in words."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import numpy as np
 
+from ..document import counted
+from ..platforms import LINUX
 from ..report import Parameter
 from .checks import CheckResults
 from .derivation.cuts import coarse_features
 from .inputs import AuditInputs
-from .objectives import OBJECTIVES
+from .objectives import OBJECTIVES, objective_of
 from .parameter_table import TRAINING_PARAMETERS, TREE_PARAMETERS, UNAUDITABLE_PARAMETERS
 from .reading.features import BY_POSITION, CODES_GIVEN
 
@@ -67,10 +72,25 @@ def assumed_defaults(inputs: AuditInputs) -> str:
     )
 
 
+def build(inputs: AuditInputs) -> dict[str, Any]:
+    """Return the report's `platform` and `threads`, for a model that is held to xgboost's bits."""
+    dialect = inputs.dialect
+    by_thread = dialect.samples_rows_by_thread and inputs.samples_rows_by_range
+    found = {"platform": dialect.platform.name, "threads": dialect.threads if by_thread else None}
+    return {} if dialect.foreign else found
+
+
+def _build_notes(inputs: AuditInputs) -> Iterator[str]:
+    platform, threads = inputs.dialect.platform, build(inputs).get("threads")
+    if platform is not LINUX and build(inputs):
+        sampled = f", with rows sampled on {counted(threads, 'thread')}" if threads else ""
+        yield f"The model was held to the rules of xgboost on {platform.title}{sampled}."
+
+
 def notes(results: CheckResults) -> list[str]:
     """Return the report's notes: how the data was read, how tight the bounds are, and so on."""
     inputs, dialect = results.inputs, results.inputs.dialect
-    found = list(inputs.data.notes)
+    found = [*_build_notes(inputs), *inputs.data.notes]
     if not dialect.certain and not dialect.foreign:
         release = ".".join(map(str, inputs.model.version)) or "of an unknown release"
         found.append(
@@ -113,6 +133,8 @@ def not_checked(results: CheckResults) -> list[str]:
                 "Thresholds that the model never uses and that a fair binning could lack, in the "
                 f"{len(coarse)} features that have more than max_bin values."
             )
+    if inputs.dialect.unknown_c_library and objective_of(inputs).calls_c_library:
+        found.append("The last bits of the gradients: this platform's rounding is only bounded.")
     if inputs.model.categorical:
         found.append("Rival sets of categories that part two whose order is within rounding.")
     if results.tied_prunings:

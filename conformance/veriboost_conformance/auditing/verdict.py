@@ -8,7 +8,7 @@ import numpy as np
 from ..document import counted
 from ..report import Cause, Finding, Obstacle, Report, Verdict
 from . import scope
-from .checks import CheckResults, Progress, check_either_build, check_model
+from .checks import CheckResults, Progress, check_any_build, check_model
 from .checks.model import MOST_FINDINGS
 from .checks.structure import structure_findings
 from .diagnosis.causes import diagnose
@@ -73,7 +73,7 @@ def investigate(
         return _without_data(inputs, cause), None
     if inputs.samples_rows and not inputs.knows_samples:
         return _unknown_rows(inputs), None
-    results = check_either_build(inputs, progress)
+    results = check_any_build(inputs, progress)
     if inputs.has_unknown_columns:
         results.add_gap("Rival splits on other columns: the column samples are unknown.")
     if results.findings:
@@ -100,6 +100,7 @@ def _report(results: CheckResults, verdict: Verdict, cause: Cause | None) -> Rep
         [note for note in scope.notes(results) if not cause or note != cause.message],
         scope.not_checked(results),
         frozenset(results.obstacles),
+        **scope.build(results.inputs),
     )
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..auditing import scope
-from ..auditing.checks.model import check_either_build, depends_on_build, replay_any, tree_findings
+from ..auditing.checks import check_any_build
+from ..auditing.checks.model import replay_any, tree_findings
 from ..auditing.checks.numbers import number_findings
 from ..auditing.checks.structure import model_findings
 from ..auditing.derivation import Diverged, TreeStatistics
@@ -78,9 +79,18 @@ def _checked_index(index: Any, noun: str, count: int, owner: str) -> int:
 
 def node_details(inputs: AuditInputs, tree: int, node: int) -> NodeDetails | None:
     """Replay training up to a tree, if the audit can follow it that far."""
-    if depends_on_build(inputs) and not scope.unsupported(inputs):
-        so_far = check_either_build(inputs.up_to_tree(tree))
-        inputs = replace(inputs, dialect=so_far.inputs.dialect)
+    details = _replayed_details(inputs, tree, node)
+    if details and tree_findings(details.stats):
+        return _replayed_details(_with_its_build(inputs, tree), tree, node)
+    return details
+
+
+def _with_its_build(inputs: AuditInputs, last_tree: int) -> AuditInputs:
+    """Take the platform and threads that the model follows, as far as this tree."""
+    return replace(inputs, dialect=check_any_build(inputs.up_to_tree(last_tree)).inputs.dialect)
+
+
+def _replayed_details(inputs: AuditInputs, tree: int, node: int) -> NodeDetails | None:
     for stats in _replayed(inputs):
         if stats.index == tree:
             findings = [f for f in tree_findings(stats) if f.node == node]
@@ -127,6 +137,8 @@ def _explain_row(inputs: AuditInputs, row: Any) -> RowExplanation:
         index, leaf = stats.index, path.leaves[stats.index]
         leaves[index] = Number(leaves[index].stored, *stats.values.at(leaf))
         findings += [f for f in number_findings(stats) if f.node == leaf]
+    if findings and (own := _with_its_build(inputs, len(trees) - 1)).dialect != inputs.dialect:
+        return _explain_row(own, row)
     margins = path.margins
     steps = [
         Step(index, path.leaves[index], leaf, float(margins[index + 1, trees[index].output]))

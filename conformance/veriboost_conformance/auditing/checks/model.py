@@ -111,27 +111,6 @@ def _limited_findings(stats: TreeStatistics) -> list[Finding]:
     return tree_findings(stats, MOST_FINDINGS if is_chain else None)
 
 
-def depends_on_build(inputs: AuditInputs) -> bool:
-    """Say whether the column samples depend on the compiler that xgboost was built with.
-
-    libstdc++ changed how it scales a random word to a range in GCC 11. Up to 3.4, PyPI's `xgboost`
-    is built with an older GCC, and `xgboost-cpu` with a newer one. A model file does not say which.
-    """
-    return inputs.samples_columns and inputs.knows_samples and inputs.dialect.draws_by_division
-
-
-def check_either_build(inputs: AuditInputs, progress: Progress | None = None) -> CheckResults:
-    """Hold the whole model to the one way of drawing columns that it follows further."""
-    usual = check_model(inputs, progress)
-    if usual.first_failure is None or not depends_on_build(inputs):
-        return usual
-    newer = inputs.with_dialect(draws_by_division=False)
-    attempt = check_model(newer, to_first_failure=True)
-    if attempt.reach <= usual.reach:
-        return usual
-    return check_model(newer) if attempt.first_failure else attempt
-
-
 def replay_any(inputs: AuditInputs) -> Iterator[TreeStatistics]:
     """Yield the statistics of each tree, whichever library made the model."""
     return (replay_relative if inputs.relative else replay)(inputs)

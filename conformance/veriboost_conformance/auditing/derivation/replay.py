@@ -27,11 +27,15 @@ def require_finite(terms: np.ndarray, data: Data, index: int) -> None:
         raise Diverged(f"Tree {index} and those after it: their gradients are not finite.")
 
 
-def replay(inputs: AuditInputs) -> Iterator[TreeStatistics]:
-    """Yield the statistics of each tree of an xgboost model in turn."""
+def replay(inputs: AuditInputs, keeps_all_rows: bool = False) -> Iterator[TreeStatistics]:
+    """Yield the statistics of each tree of an xgboost model in turn.
+
+    With `keeps_all_rows`, each sample of rows is drawn but not applied.
+    """
     model, params, objective = inputs.model, inputs.params, objective_of(inputs)
     unsure = not inputs.dialect.certain or any(map(params.may_have_drifted, objective.parameters))
-    info = loss_info(inputs, bounded=unsure and objective.has_bound)
+    rounds_otherwise = inputs.dialect.unknown_c_library and objective.calls_c_library
+    info = loss_info(inputs, bounded=(unsure and objective.has_bound) or rounds_otherwise)
     sampler, binning = Sampler(inputs), Binning(inputs)
     margins = starting_margins(inputs, info.bounded)
     for round_index, (first, end) in enumerate(pairwise(model.round_starts)):
@@ -49,10 +53,10 @@ def replay(inputs: AuditInputs) -> Iterator[TreeStatistics]:
                 require_finite(terms, inputs.data, index)
                 if params["order_free"]:
                     _quantize(terms, inputs.data, info.bounded)
-                kept = sampler.start_tree(terms[:, H])
+                kept = sampler.start_tree(terms[:, H]) | keeps_all_rows
                 terms[~kept] = 0
                 cuts = binning.cuts_for(tree, np.ascontiguousarray(terms[:, H]))
-                grown_from = GrowthInputs(inputs, terms, kept, cuts)
+                grown_from = GrowthInputs(inputs, terms, kept, cuts, row_seed=sampler.row_seed)
             partition = grown_from.partition_rows(tree)
             stats = TreeStatistics(
                 index, grown_from, partition, sampled_columns(partition, sampler)

@@ -1,20 +1,24 @@
 """Replay xgboost's row and column samples from the seed."""
 
+import math
+
 import numpy as np
 
+from ...dialects import Dialect
+from ...platforms import LLVM, MICROSOFT
 from ..compiling import compiled
-from ..inputs import AuditInputs
+from ..inputs import AuditInputs, Data
 from ..rounded import Rounded, log
 
 WORD = 2**32
 
 
 class MersenneTwister:
-    """The 32-bit Mersenne Twister, drawn from as libstdc++ does."""
+    """The 32-bit Mersenne Twister, drawn from as a build's C++ library does."""
 
-    def __init__(self, seed: int, draws_by_division: bool) -> None:
+    def __init__(self, seed: int, dialect: Dialect) -> None:
         self._state = np.random.RandomState(seed % WORD)
-        self._draws_by_division = draws_by_division
+        self._library, self._divides = dialect.platform.cpp_library, dialect.divides_draws
 
     def words(self, count: int) -> np.ndarray:
         return self._state.randint(0, WORD, count, dtype=np.uint32)
@@ -24,7 +28,15 @@ class MersenneTwister:
 
     def below(self, limit: int) -> int:
         """Draw a whole number from 0 up to `limit`."""
-        if self._draws_by_division:
+        if self._library == LLVM:
+            while (low_bits := self.word() % 2 ** (limit - 1).bit_length()) >= limit:
+                pass
+            return low_bits
+        if self._library == MICROSOFT:
+            while (word := self.word()) >= WORD - WORD % limit:
+                pass
+            return word % limit
+        if self._divides:
             while (quotient := self.word() // ((WORD - 1) // limit)) >= limit:
                 pass
             return quotient
@@ -33,16 +45,22 @@ class MersenneTwister:
         return product // WORD
 
     def shuffled(self, items: np.ndarray) -> np.ndarray:
-        """Shuffle as `std::shuffle` does, which takes two swaps from each draw for a short list."""
-        count = len(items)
-        paired_from = count if count * count >= WORD else 2 - count % 2
+        """Shuffle as `std::shuffle` does."""
+        result = items.tolist()
+        for i, j in self._swaps(len(items)):
+            result[i], result[j] = result[j], result[i]
+        return np.array(result)
+
+    def _swaps(self, count: int) -> list[tuple[int, int]]:
+        """LLVM's looks ahead and the others back. GNU's takes two from a draw for a short list."""
+        if self._library == LLVM:
+            return [(i, i + self.below(count - i)) for i in range(count - 1)]
+        is_single = self._library == MICROSOFT or count * count >= WORD
+        paired_from = count if is_single else 2 - count % 2
         partners = [self.below(i + 1) for i in range(1, paired_from)]
         for i in range(paired_from, count, 2):
             partners += divmod(self.below((i + 1) * (i + 2)), i + 2)
-        result = items.tolist()
-        for i, j in enumerate(partners, start=1):
-            result[i], result[j] = result[j], result[i]
-        return np.array(result)
+        return list(enumerate(partners, start=1))
 
 
 @compiled()
@@ -59,6 +77,31 @@ def _coin_flips(count: int, rate: float, start: int) -> np.ndarray:
     return kept
 
 
+@compiled()
+def _shifting_coin_flips(count: int, rate: float, seed: int, threads: int) -> np.ndarray:
+    """Return which rows Windows keeps. It discards one draw in 1,024, until a thread starts anew.
+
+    Reference: `platforms.windows.Windows.row_coins`.
+    """
+    kept, factor, mask = np.empty(count, np.bool_), np.uint64(16807), np.uint64(2**63 - 1)
+    highest_kept = np.uint64(1023 * math.ceil(rate * 2.0**53))
+    unshifted, share = np.uint64(seed), count // threads
+    for thread in range(threads):
+        state = unshifted
+        for row in range(thread * share, count if thread == threads - 1 else (thread + 1) * share):
+            state, unshifted = state * factor & mask, unshifted * factor & mask
+            while state > np.uint64(1023 * 2**53):
+                state = state * factor & mask
+            kept[row] = state <= highest_kept
+    return kept
+
+
+def coin_flips_by_thread(data: Data, rate: float, seed: int, threads: int) -> np.ndarray:
+    """Return which of these rows Windows keeps, on this many threads."""
+    kept = _shifting_coin_flips(data.n_rows_in_all, rate, seed, threads)
+    return np.concatenate([kept[row : row + count] for count, row in data.runs])
+
+
 def sample_size(count: int, rate: float) -> int:
     return max(1, int(np.float32(rate) * np.float32(count)))
 
@@ -69,6 +112,7 @@ class Sampler:
     def __init__(self, inputs: AuditInputs) -> None:
         self.inputs = inputs
         self.master = self._generator(inputs.params["seed"])
+        self.row_seed = 0  # of the latest sample, if it `samples_rows_by_range`
         self._lasting: MersenneTwister | None = None
         self._tree_columns = np.arange(inputs.model.n_features)
         self._level_columns: dict[int, np.ndarray] = {}
@@ -114,7 +158,7 @@ class Sampler:
         return self._subset(self._level_columns[depth], "colsample_bynode")
 
     def _generator(self, seed: int) -> MersenneTwister:
-        return MersenneTwister(seed, self.inputs.dialect.draws_by_division)
+        return MersenneTwister(seed, self.inputs.dialect)
 
     def _seed_columns(self) -> None:
         """Up to 3.2 columns have a generator of their own, which exact renews for each tree."""
@@ -125,14 +169,16 @@ class Sampler:
                 self._draw_tree_columns()
 
     def _draw_rows(self, count: int) -> np.ndarray:
-        rate, method = self.inputs.params.real("subsample"), self.inputs.method
-        if method == "hist" or (method == "approx" and not self.inputs.dialect.approx_like_exact):
-            shard, seed = self.inputs.data.shard, max(self.master.word(), 1)
-            runs = zip(shard.sizes, shard.first_rows, strict=True) if shard else [(count, 0)]
-            flips = [_coin_flips(n, rate, seed * pow(16807, row, 2**63) % 2**63) for n, row in runs]
-            return np.concatenate(flips)
-        words = self.master.words(2 * count).astype(np.float64)
-        return (words[::2] + words[1::2] * WORD) / WORD**2 < rate
+        data, dialect = self.inputs.data, self.inputs.dialect
+        rate = self.inputs.params.real("subsample")
+        if not self.inputs.samples_rows_by_range:
+            words = self.master.words(2 * count).astype(np.float64)
+            return (words[::2] + words[1::2] * WORD) / WORD**2 < rate
+        seed = self.row_seed = max(self.master.word(), 1)
+        if dialect.samples_rows_by_thread:
+            return coin_flips_by_thread(data, rate, seed, dialect.threads)
+        starts = [(n, seed * pow(16807, row, 2**63) % 2**63) for n, row in data.runs]
+        return np.concatenate([_coin_flips(n, rate, start) for n, start in starts])
 
     def _draw_tree_columns(self) -> None:
         everything = np.arange(self.inputs.model.n_features)
@@ -149,6 +195,7 @@ class Sampler:
         else:
             words = (self.master if self._lasting else generator).words(len(columns))
             uniform = np.minimum(words.astype(np.float32) / WORD, np.float32(1 - 2**-24))
-            keys = log(Rounded(uniform)).value / np.maximum(np.array(weights, "f4")[columns], 1e-6)
+            logs = log(Rounded(uniform), self.inputs.dialect.platform).value
+            keys = logs / np.maximum(np.array(weights, "f4")[columns], 1e-6)
             ranked = columns[np.argsort(-keys, kind="stable")]
         return np.sort(ranked[: sample_size(len(columns), rate)])

@@ -46,6 +46,7 @@ class GrowthInputs:
     kept: np.ndarray
     cuts: Cuts
     held_to_exact_sums: bool = False  # make no allowance for the order of additions
+    row_seed: int = 0  # from which `kept` was drawn
 
     @cached_property
     def summation_errors(self) -> tuple[float, float]:

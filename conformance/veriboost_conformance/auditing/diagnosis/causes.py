@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...report import Cause
-from ..checks import CheckResults, check_model, tree_findings
+from ..checks import CheckResults, check_any_build, check_model, tree_findings
 from ..checks.model import MOST_LEVELS
 from ..checks.numbers import covers_agree
 from ..derivation.cuts import coarse_features
@@ -16,6 +16,7 @@ from . import relatives
 from .cuts import cuts_at_absent_values, other_values
 from .defects import CHOICES, known_defect
 from .hypotheses import Hypothesis, claimed_intercept, hypotheses, solved_from_leaves
+from .platforms import unmeasured_platform
 
 EARLY_ROUNDS = 3  # within which another library's rounding shows
 MOST_CHANGES = 8  # to the inputs, that are tried together
@@ -50,6 +51,8 @@ def diagnose(failed: CheckResults) -> Diagnosis:
         cause = Cause(changes[0].cause.name, f"The model conforms with {clauses}.")
         return Diagnosis(cause, all(change.unstated for change in changes), last.inputs)
     found = _unknown_release(failed) or _other_columns(failed) or _other_cuts(failed)
+    if not found and (excuse := unmeasured_platform(failed, stats)):
+        return Diagnosis(excuse, excused=True)
     if found := found or _other_rows(failed, stats) or _other_rounding(failed, stats):
         return found
     fails_widely = len(failed.first_findings) > max(len(stats.tree.leaves) / 2, 1)
@@ -84,7 +87,7 @@ def _search(failed: CheckResults) -> tuple[list[Hypothesis], CheckResults]:
     while failed.first_failure and len(changes) < MOST_CHANGES:
         best, furthest = None, failed
         for hypothesis in hypotheses(failed.first_failure, failed.first_checks):
-            attempt = check_model(hypothesis.inputs, to_first_failure=True)
+            attempt = check_any_build(hypothesis.inputs, to_first_failure=True)
             if not attempt.gaps and attempt.reach > furthest.reach:
                 best, furthest = hypothesis, attempt
                 if not attempt.findings:

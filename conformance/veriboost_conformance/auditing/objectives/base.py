@@ -45,6 +45,7 @@ class Objective:
     shares_label: bool = False  # one column of labels serves all the outputs
     has_bound: bool = True  # False if its gradients can only be replayed bit for bit
     needs_all_rows: bool = False  # a row's gradient depends on other rows
+    calls_c_library: bool = True  # in its gradients, whose last bits then depend on the platform
     is_smoothed: bool = False  # another algorithm in a release without `smooths_quantiles`
 
 
@@ -56,7 +57,11 @@ class LossInfo:
 
     def __init__(self, inputs: AuditInputs, objective: Objective, bounded: bool) -> None:
         self.inputs, self.objective, self.bounded = inputs, objective, bounded
-        self.data, self.dialect = inputs.data, inputs.dialect
+        self.data, self.dialect, self.platform = (
+            inputs.data,
+            inputs.dialect,
+            inputs.dialect.platform,
+        )
         weights = np.ones(len(self.data)) if self.data.weights is None else self.data.weights
         self.y = given(self.data.labels, bounded)  # (rows, targets)
         self.u = given(weights[:, None], bounded)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.special
 
+from ...platforms import HOST, Platform
 from ..parameter_table import COUNT
 from ..rounded import UNIT, Rounded, exp, log, maximum, size, total, where_negative
 from . import base
@@ -13,17 +14,17 @@ from .base import EPSILON, LEAST_HESSIAN, SCALE_POS_WEIGHT, Link, LossInfo, Obje
 LEAST_NORMAL = 2.0**-126
 
 
-def sigmoid(m: Rounded) -> Rounded:
-    return 1 / (exp(-maximum(m, -88.7)) + 1)
+def sigmoid(m: Rounded, platform: Platform = HOST) -> Rounded:
+    return 1 / (exp(-maximum(m, -88.7), platform) + 1)
 
 
-def logit(p: Rounded) -> Rounded:
+def logit(p: Rounded, platform: Platform = HOST) -> Rounded:
     inside = -maximum(-maximum(p, EPSILON), -(1 - np.float32(EPSILON)).item())
-    return -log(1 / inside - 1)
+    return -log(1 / inside - 1, platform)
 
 
 def logistic(m: Rounded, info: LossInfo) -> Pair:
-    u, p = info.scaled_weights(logistic=True), sigmoid(m)
+    u, p = info.scaled_weights(logistic=True), sigmoid(m, info.platform)
     return (p - info.y) * u, maximum(p * (1 - p), LEAST_HESSIAN) * u
 
 
@@ -40,7 +41,7 @@ def raw_logit(info: LossInfo) -> Rounded:
 
 def softmax(m: Rounded, info: LossInfo) -> Pair:
     by_error, shift = info.dialect.softmax_hessian_is_error, m.value.max(axis=1, keepdims=True)
-    powers = exp(m - Rounded(shift if by_error else np.maximum(shift, LEAST_NORMAL)))
+    powers = exp(m - Rounded(shift if by_error else np.maximum(shift, LEAST_NORMAL)), info.platform)
     p = powers / total(powers, axis=1).narrow()
     is_label = info.y.value == np.arange(m.value.shape[1])
     residual = p - Rounded(is_label.astype(np.float32))
@@ -85,7 +86,12 @@ def majority(info: LossInfo) -> Rounded:
 _LOGISTIC = Objective(
     logistic,
     positive_share,
-    Link("1 / (1 + exp(-margin))", scipy.special.expit, lambda p, _: logit(p), sigmoid),
+    Link(
+        "1 / (1 + exp(-margin))",
+        scipy.special.expit,
+        lambda p, dialect: logit(p, dialect.platform),
+        sigmoid,
+    ),
     labels=(lambda y: (y >= 0) & (y <= 1), "from 0 to 1"),
     parameters=SCALE_POS_WEIGHT,
     derivatives="g = p - label and h = p * (1 - p), where p = 1 / (1 + exp(-margin))",
@@ -101,7 +107,7 @@ OBJECTIVES = {
     "binary:logistic": _LOGISTIC,
     "reg:logistic": _LOGISTIC,
     "binary:logitraw": replace(_LOGISTIC, intercept=raw_logit, link=Link()),
-    "binary:hinge": Objective(hinge, majority, _SIGN),
+    "binary:hinge": Objective(hinge, majority, _SIGN, calls_c_library=False),
     "multi:softprob": replace(_SOFTMAX, link=_PROBABILITIES),
     "multi:softmax": replace(_SOFTMAX, link=_CLASS),
 }

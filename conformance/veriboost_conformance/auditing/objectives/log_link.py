@@ -10,27 +10,27 @@ from .base import EPSILON, NOT_NEGATIVE, SCALE_POS_WEIGHT, Link, LossInfo, Objec
 
 
 def _log_score(score: Rounded, dialect: Dialect) -> Rounded:
-    return log(maximum(score, EPSILON) if dialect.floors_log_scores else score)
+    return log(maximum(score, EPSILON) if dialect.floors_log_scores else score, dialect.platform)
 
 
 LOG = Link("exp(margin)", np.exp, _log_score, exp)
 
 
 def poisson(m: Rounded, info: LossInfo) -> Pair:
-    y, u, mean = info.y, info.u, exp(m)
+    y, u, mean = info.y, info.u, exp(m, info.platform)
     if info.dialect.bounds_newton_steps:
         return (mean - y) * u, (2 * mean + y) * u / 3
-    return (mean - y) * u, exp(m + info.parameter("max_delta_step")) * u
+    return (mean - y) * u, exp(m + info.parameter("max_delta_step"), info.platform) * u
 
 
 def gamma(m: Rounded, info: LossInfo) -> Pair:
-    u, ratio = info.scaled_weights(logistic=False), info.y / exp(m)
+    u, ratio = info.scaled_weights(logistic=False), info.y / exp(m, info.platform)
     return (1 - ratio) * u, ((2 * ratio + 1) / 3 if info.dialect.bounds_newton_steps else ratio) * u
 
 
 def tweedie(m: Rounded, info: LossInfo) -> Pair:
     y, u, rho = info.y, info.u, info.parameter("tweedie_variance_power")
-    a, b = exp((1 - rho) * m), exp((2 - rho) * m)
+    a, b = exp((1 - rho) * m, info.platform), exp((2 - rho) * m, info.platform)
     g = (-y * a + b) * u
     if info.dialect.bounds_newton_steps:
         return g, (rho * (y * a) + (3 - rho) * b) * u / 3

@@ -4,6 +4,8 @@ from itertools import accumulate
 
 import numpy as np
 
+from ...dialects import Dialect
+from ...platforms import Platform
 from .. import rounded
 from ..parameter_table import several, within
 from ..rounded import UNIT, Rounded, bound, maximum, side_by_side, total, where, where_negative
@@ -37,7 +39,7 @@ def quantile_error(m: Rounded, info: LossInfo) -> Pair:
     r, u, alpha = m - info.y, info.u, info.parameter("quantile_alpha")
     scale, width = _residual_scale(r, u), info.constant(0.04)
     x = r / (width * scale)
-    slope = rounded.tanh(x)
+    slope = rounded.tanh(x, info.platform)
     g = u * (0.5 * scale * (slope + 1 - 2 * alpha))
     h = u * (0.5 / width * maximum(where(x.value == 0, 1, slope / x), 3e-4))
     active = (scale.value > 0) & (u.value > 0)
@@ -67,8 +69,8 @@ def _quantile(info: LossInfo, target: int, alpha: float) -> Rounded:
     return Rounded(np.full((1, 1), (low + high) / 2), np.full((1, 1), error))
 
 
-def _softplus(m: Rounded) -> Rounded:
-    return maximum(m, 0) + rounded.log1p(rounded.exp(-abs(m)))
+def _softplus(m: Rounded, platform: Platform) -> Rounded:
+    return maximum(m, 0) + rounded.log1p(rounded.exp(-abs(m), platform), platform)
 
 
 def expectile_error(m: Rounded, info: LossInfo) -> Pair:
@@ -76,14 +78,14 @@ def expectile_error(m: Rounded, info: LossInfo) -> Pair:
     alphas, u = info.parameter("expectile_alpha"), info.u
     margins = [m[:, j : j + 1] for j in range(m.value.shape[1])]
     slopes, curvatures = [], []
-    gaps = [EPSILON + _softplus(margin) for margin in margins[1:]]
+    gaps = [EPSILON + _softplus(margin, info.platform) for margin in margins[1:]]
     for j, p in enumerate(accumulate(gaps, initial=margins[0])):
         tilt = where_negative(p - info.y, alphas[j], 1 - alphas[j])
         slopes.append(tilt * (p - info.y) * u)
         curvatures.append(tilt * u)
     g, h = [], []
     for j, margin in enumerate(margins):
-        share = info.constant(1) if j == 0 else sigmoid(margin)
+        share = info.constant(1) if j == 0 else sigmoid(margin, info.platform)
         g.append(share * sum(slopes[j + 1 :], slopes[j]))
         h.append(share * share * sum(curvatures[j + 1 :], curvatures[j]))
     return side_by_side(g), side_by_side(h)
@@ -99,9 +101,10 @@ def expectiles(info: LossInfo) -> Rounded:
     return Rounded(rising, np.maximum.accumulate(bound(steps), axis=1))
 
 
-def _expectile_margins(stored: Rounded, dialect: object) -> Rounded:
+def _expectile_margins(stored: Rounded, dialect: Dialect) -> Rounded:
     gaps = maximum(stored[:, 1:] - stored[:, :-1] - EPSILON, EPSILON)
-    return side_by_side([stored[:, :1], gaps + rounded.log(-rounded.expm1(-gaps))])
+    logs = rounded.log(-rounded.expm1(-gaps, dialect.platform), dialect.platform)
+    return side_by_side([stored[:, :1], gaps + logs])
 
 
 _ALPHAS = (), several(within(0, 1)), "one or more numbers from 0 to 1"

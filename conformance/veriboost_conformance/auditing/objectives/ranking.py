@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...platforms import GNU, MICROSOFT
+from ..c_library import ExpFormula, exp_formula, expf
 from ..compiling import compiled
 from ..inputs import AuditInputs
 from ..parameter_table import COUNT, SWITCH, Spec, choice
@@ -28,6 +30,7 @@ class Ranking(NamedTuple):
     exponential_gain: bool
     normalise: bool
     normalise_scores: bool
+    cpp_library: int
 
 
 def samples_pairs(inputs: AuditInputs) -> bool:
@@ -45,12 +48,14 @@ def lambda_rank(m: Rounded, info: LossInfo) -> Pair:
         params["ndcg_exp_gain"],
         params["lambdarank_normalization"],
         params["lambdarank_score_normalization"],
+        info.platform.cpp_library,
     )
     starts, u = inputs.data.query_starts, info.u.value
-    g, h = _all_queries(m.value[:, 0], info.y.value[:, 0], starts, rules, info.pair_seed)
+    rows, formula = (m.value[:, 0], info.y.value[:, 0], starts), exp_formula(info.platform)
+    found = _all_queries(*rows, rules, info.pair_seed, formula)
     mean_to_one = np.float32((len(starts) - 1) / np.cumsum(u[starts[:-1]], dtype=np.float64)[-1])
-    g, h = g[:, None] * u * mean_to_one, h[:, None] * u * mean_to_one
-    return Rounded(g), Rounded(h)
+    g, h, error = (each[:, None] * u * mean_to_one for each in found)
+    return Rounded(g, error if info.bounded else None), Rounded(h, error if info.bounded else None)
 
 
 def cancelling_sum(info: LossInfo) -> Rounded:
@@ -66,22 +71,27 @@ def cancelling_sum(info: LossInfo) -> Rounded:
 
 @kernel
 def _all_queries(
-    m: np.ndarray, y: np.ndarray, starts: np.ndarray, rules: Ranking, seed: int
+    m: np.ndarray,
+    y: np.ndarray,
+    starts: np.ndarray,
+    rules: Ranking,
+    seed: int,
+    formula: ExpFormula | None,
 ) -> tuple:
-    """Return every row's g and h, before the weights."""
-    g, h = np.empty_like(m), np.empty_like(m)
+    """Return what `_query` does for every row, before the weights."""
+    g, h, error = np.empty_like(m), np.empty_like(m), np.empty_like(m)
     for query in range(len(starts) - 1):
         rows = starts[query] + np.argsort(-m[starts[query] : starts[query + 1]], kind="mergesort")
         if rules.sampled:
-            pairs = _sampled_pairs(y[rows], rules.k, (seed + query) % 2**32 % MODULUS or 1)
+            pairs = _sampled_pairs(y[rows], rules, (seed + query) % 2**32 % MODULUS or 1)
         else:
             pairs = [(i, j) for i in range(min(rules.k, len(rows))) for j in range(i, len(rows))]
-        g[rows], h[rows] = _query(m[rows], y[rows], pairs, rules)
-    return g, h
+        g[rows], h[rows], error[rows] = _query(m[rows], y[rows], pairs, rules, formula)
+    return g, h, error
 
 
 @kernel
-def _sampled_pairs(y: np.ndarray, k: int, state: int) -> list:
+def _sampled_pairs(y: np.ndarray, rules: Ranking, state: int) -> list:
     """Return pairs that give each row k partners among the rows of other labels."""
     by_label = np.argsort(-y, kind="mergesort")
     pairs = []
@@ -89,11 +99,8 @@ def _sampled_pairs(y: np.ndarray, k: int, state: int) -> list:
     while start < len(y):
         equals = int(np.sum(y == y[by_label[start]]))
         others = len(y) - equals
-        for draw in range(k * equals if others else 0):
-            partner = others
-            while partner >= others:
-                state = state * 48271 % MODULUS
-                partner = (state - 1) // ((MODULUS - 2) // others)
+        for draw in range(rules.k * equals if others else 0):
+            state, partner = _draw_below(state, others, rules.cpp_library)
             partner += equals if partner >= start else 0
             pairs.append((by_label[start + draw % equals], by_label[partner]))
         start += equals
@@ -101,9 +108,35 @@ def _sampled_pairs(y: np.ndarray, k: int, state: int) -> list:
 
 
 @kernel
-def _query(m: np.ndarray, y: np.ndarray, pairs: list, rules: Ranking) -> tuple:
-    """Return g and h of one query, whose rows are in rank order."""
-    g, h = np.zeros_like(m), np.zeros_like(m)
+def _draw_below(state: int, limit: int, cpp_library: int) -> tuple[int, int]:
+    """Return the generator's next state, and a whole number from 0 up to `limit`."""
+    span = 1  # the least power of two that reaches the limit
+    while span < limit:
+        span *= 2
+    while limit > 1 or cpp_library == GNU:
+        state = state * 48271 % MODULUS
+        word = state - 1
+        if cpp_library == GNU:
+            drawn, is_fair = word // ((MODULUS - 2) // limit), True
+        elif cpp_library == MICROSOFT:
+            drawn, is_fair = word * limit >> 30, word * limit % 2**30 >= 2**30 % limit
+        else:
+            drawn, is_fair = word % span, word < (MODULUS - 1) // span * span
+        if is_fair and drawn < limit:
+            return state, drawn
+    return state, 0
+
+
+@kernel
+def _query(
+    m: np.ndarray, y: np.ndarray, pairs: list, rules: Ranking, formula: ExpFormula | None
+) -> tuple:
+    """Return g and h of one query, whose rows are in rank order, and what another `expf` moves.
+
+    That moves a pair's terms by at most 16 roundings of its change. No sum exceeds that of the
+    row's changes, and each is rounded twice for every pair.
+    """
+    g, h, changes, n_pairs = np.zeros_like(m), np.zeros_like(m), np.zeros(len(m)), np.zeros(len(m))
     labels = y.astype(np.float64)
     gains = 2.0**labels - 1 if rules.exponential_gain else labels
     discounts = np.array([1 / math.log2(rank + 2.0) for rank in range(len(y))])
@@ -126,15 +159,17 @@ def _query(m: np.ndarray, y: np.ndarray, pairs: list, rules: Ranking) -> tuple:
         if rules.normalise_scores and m[0] != m[-1]:
             change /= abs(gap) + 0.01
         one = np.float32(1)
-        p = np.float64(one / (math.exp(min(-gap, np.float32(88.7))) + one))
+        p = np.float64(one / (expf(min(-gap, np.float32(88.7)), formula) + one))
         slope = np.float32((p - 1) * change)
         curvature = np.float32(max(p * (1 - p), 1e-16) * change * 2)
         g[a], g[b], h[a], h[b] = g[a] + slope, g[b] - slope, h[a] + curvature, h[b] + curvature
+        for row in (a, b):
+            changes[row], n_pairs[row] = changes[row] + change, n_pairs[row] + 1
         pull -= 2 * np.float64(slope)
     factor = np.float32(1)
     if rules.normalise and (rules.sampled or pull > 0):
         factor = np.float32(1 / rules.k if rules.sampled else math.log2(1 + pull) / pull)
-    return g * factor, h * factor
+    return g * factor, h * factor, (16 + 2 * n_pairs) * UNIT * changes * factor
 
 
 @kernel

@@ -12,7 +12,7 @@ def squared_error(m: Rounded, info: LossInfo) -> Pair:
 
 def squared_log(m: Rounded, info: LossInfo) -> Pair:
     p = maximum(m, -1 + EPSILON)
-    gap, base = log1p(p) - log1p(info.y), p + 1
+    gap, base = log1p(p, info.platform) - log1p(info.y, info.platform), p + 1
     divisor = base if info.dialect.float32_squared_log else base.wide()
     curvature = ((1 - gap) / (divisor * divisor)).narrow()
     return gap / base * info.u, maximum(curvature, EPSILON) * info.u
@@ -40,6 +40,7 @@ OBJECTIVES = {
         mean_unless_scaled,
         parameters=SCALE_POS_WEIGHT,
         derivatives="g = margin - label and h = 1",
+        calls_c_library=False,
     ),
     "reg:squaredlogerror": Objective(
         squared_log, squared_log_intercept, labels=(lambda y: y > -1, "above -1")

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..compiling import compiled
 from ..parameter_table import Spec, choice, within
-from ..rounded import FLOAT32_MAX, UNIT, Rounded, size
+from ..rounded import FLOAT32_MAX, UNIT, Rounded, exp, size, total
 from .base import LEAST_HESSIAN, NOT_NEGATIVE, LossInfo, Objective, Pair
 from .log_link import LOG
 
@@ -18,9 +18,17 @@ kernel = compiled(error_model="numpy")
 
 
 def cox(m: Rounded, info: LossInfo) -> Pair:
+    """The risks' first total comes from `expf`. The bound is what another `expf` could move."""
     y = info.y.value[:, 0]
-    g, h = _cox(m.value[:, 0], y, info.u.value[:, 0], np.argsort(np.abs(y), kind="stable"))
-    return Rounded(g[:, None]), Rounded(h[:, None])
+    order = np.argsort(np.abs(y), kind="stable")
+    at_risk = total(exp(Rounded(m.value[order]), info.platform), axis=0).value.item()
+    rows = m.value[:, 0], y, info.u.value[:, 0], order
+    g, h = (each[:, None] for each in _cox(*rows, at_risk))
+    if not info.bounded:
+        return Rounded(g), Rounded(h)
+    ends = np.array([_cox(*rows, at_risk * (1 + shift * UNIT)) for shift in (-8, 8)])
+    g_error, h_error = size(ends[..., None] - [g, h]).max(axis=0) + 2 * UNIT * size([g, h])
+    return Rounded(g, g_error), Rounded(h, h_error)
 
 
 def cox_intercept(info: LossInfo) -> Rounded:
@@ -31,12 +39,9 @@ def cox_intercept(info: LossInfo) -> Rounded:
 
 
 @kernel
-def _cox(m: np.ndarray, y: np.ndarray, u: np.ndarray, order: np.ndarray) -> tuple:
+def _cox(m: np.ndarray, y: np.ndarray, u: np.ndarray, order: np.ndarray, at_risk: float) -> tuple:
     """Return g and h of Cox's partial likelihood, taking the rows in the `order` of their times."""
     g, h = np.empty_like(m), np.empty_like(m)
-    at_risk = 0.0
-    for row in order:
-        at_risk += math.exp(m[row])
     time = leaving = hazard = hazard_squared = 0.0
     for row in order:
         if abs(y[row]) > time:
@@ -56,8 +61,16 @@ def aft(m: Rounded, info: LossInfo) -> Pair:
     params = info.inputs.params
     family = DISTRIBUTIONS.index(params["aft_loss_distribution"])
     scale = params.real("aft_loss_distribution_scale")
-    g, h = _aft(m.wide().value[:, 0], info.y.wide().value, family, scale)
-    return Rounded(g[:, None] * info.u.value), Rounded(h[:, None] * info.u.value)
+    g, h, masses = (
+        each[:, None] for each in _aft(m.wide().value[:, 0], info.y.wide().value, family, scale)
+    )
+    u = info.u.value
+    if not info.bounded:
+        return Rounded(g * u), Rounded(h * u)
+    # Another library moves each end of an interval by four float64 steps, which its mass divides.
+    share = 4 * UNIT + 2.0**-49 / np.maximum(masses - 2.0**-49, 2.0**-149)
+    g_error, h_error = (np.minimum(share * x, 2 * LIMIT) for x in (size(g), size(h) + 2 * g * g))
+    return Rounded(g * u, g_error * u), Rounded(h * u, h_error * u)
 
 
 @kernel
@@ -91,8 +104,11 @@ def _limits(family: int, too_low: bool, lower: float, upper: float, s: float) ->
 
 @kernel
 def _aft(m: np.ndarray, bounds: np.ndarray, family: int, s: float) -> tuple:
-    """Return g and h of the likelihood of each row's interval, at the scale `s`."""
-    g, h = np.empty(len(m), np.float32), np.empty(len(m), np.float32)
+    """Return g and h of the likelihood of each row's interval, at the scale `s`.
+
+    With them comes the mass of each interval, or 1 for a point.
+    """
+    g, h, masses = np.empty(len(m), np.float32), np.empty(len(m), np.float32), np.ones(len(m))
     for row in range(len(m)):
         lower, upper = bounds[row]
         z_lower, z_upper = (np.log(lower) - m[row]) / s, (np.log(upper) - m[row]) / s
@@ -103,14 +119,14 @@ def _aft(m: np.ndarray, bounds: np.ndarray, family: int, s: float) -> tuple:
             top = (1.0, 0.0, 0.0, 0.0) if math.isinf(upper) else _distribution(family, z_upper)
             bottom = (0.0, 0.0, 0.0, 0.0) if lower <= 0 else _distribution(family, z_lower)
             mass, first, second = top[0] - bottom[0], top[1] - bottom[1], top[2] - bottom[2]
-            below_g, below_h = s * mass, (s * mass) * (s * mass)
+            below_g, below_h, masses[row] = s * mass, (s * mass) * (s * mass), mass
         slope, curvature = first / below_g, -(mass * second - first * first) / below_h
         limits = _limits(family, z_lower > 0 or 0 < z_upper < math.inf, lower, upper, s)
         g[row] = min(max(slope if math.isfinite(slope) else limits[0], -LIMIT), LIMIT)
         h[row] = min(
             max(curvature if math.isfinite(curvature) else limits[1], LEAST_HESSIAN), LIMIT
         )
-    return g, h
+    return g, h, masses
 
 
 _AFT_PARAMETERS: dict[str, Spec] = {

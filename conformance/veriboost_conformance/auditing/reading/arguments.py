@@ -1,7 +1,5 @@
 """Read all the arguments of `audit`, and choose the dialect."""
 
-import platform
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,7 +7,8 @@ from typing import Any
 from ...dialects import DIALECTS, FOREIGN, Dialect, nearest_dialect
 from ...errors import InputError
 from ...models import Model, read_model
-from ..inputs import AuditInputs, Data
+from ...platforms import HOST, HOST_IS_MEASURED, LINUX, PLATFORMS
+from ..inputs import AuditInputs, Data, Parameters
 from .data import read_data
 from .parameters import gather_parameters
 from .relative_data import read_relative
@@ -50,6 +49,7 @@ def read_inputs(
     if arrays["missing"] is not None:  # so the file's own word can excuse nothing
         model = replace(model, declared_missing=None)
     parameters = gather_parameters(model, params, chosen)
+    chosen = _first_build(chosen, parameters)
     data, known = read(model, X, y, **arrays), not chosen.foreign
     return AuditInputs(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)
 
@@ -65,6 +65,13 @@ def _choose_dialect(model: Model, requested: str | None) -> Dialect:
         return replace(
             dialect.as_foreign(), self_declared=requested is None, float32_sums=name == FOREIGN[1]
         )
-    # Elsewhere both the C library's expf and xgboost's samples differ.
-    is_home = sys.platform == "linux" and platform.machine() == "x86_64"
-    return dialect if is_home else replace(dialect, certain=False)
+    return dialect
+
+
+def _first_build(dialect: Dialect, params: Parameters) -> Dialect:
+    """Start from the stated platform, or else from this machine's. The checks try the others."""
+    if params["order_free"] or dialect.foreign:
+        return dialect.on(LINUX)
+    platform = PLATFORMS[params["platform"] or HOST.name]
+    is_unknown = platform.c_library is None or (platform is HOST and not HOST_IS_MEASURED)
+    return replace(dialect.on(platform), unknown_c_library=is_unknown)

@@ -1,0 +1,84 @@
+"""Work out which build of xgboost made a model: its platform, compiler and number of threads.
+
+A model file does not say, and none of it is part of the user's claim. So a model conforms if all
+its trees follow one build. A build is a `Dialect`, and this is the one place that tries others.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from ...dialects import Dialect
+from ...platforms import GNU, PLATFORMS, Platform
+from ..derivation import Diverged, replay
+from ..derivation.thread_count import fitting_threads
+from ..inputs import AuditInputs
+from ..objectives import objective_of
+from ..objectives.ranking import samples_pairs
+from .model import CheckResults, Progress, check_model, tree_findings
+
+
+def check_any_build(
+    inputs: AuditInputs, progress: Progress | None = None, to_first_failure: bool = False
+) -> CheckResults:
+    """Do `check_model` under the build that the model follows furthest, from `inputs.dialect` on.
+
+    The results' own `inputs.dialect` is that build.
+    """
+    best = check_model(inputs, progress, to_first_failure)
+    for dialect in _other_builds(inputs) if best.first_failure else ():
+        other = replace(inputs, dialect=dialect)
+        if _does_better_there(other, best):
+            attempt = check_model(other, progress, to_first_failure)
+            # Wrong column samples can suit a tree by luck, but seldom a whole model.
+            strays = sum(finding.check == "column" for finding in attempt.findings)
+            if attempt.reach > best.reach and strays < 2:
+                best = attempt
+        if best.first_failure is None:
+            break
+    return best
+
+
+def _does_better_there(inputs: AuditInputs, failed: CheckResults) -> bool:
+    """Say whether the first tree that fails has at most half of its findings under these inputs."""
+    try:
+        stats = next(islice(replay(inputs), int(failed.reach[0]), None))
+    except Diverged:
+        return False
+    return 2 * len(tree_findings(stats)) <= len(failed.first_findings)
+
+
+def _other_builds(inputs: AuditInputs) -> Iterator[Dialect]:
+    """Yield the builds of this release that could train another model from these inputs."""
+    if inputs.dialect.foreign or inputs.params["order_free"]:
+        return
+    seen = {_what_matters(inputs, inputs.dialect)}
+    for platform in PLATFORMS.values():
+        for build in _builds_for(inputs, platform):
+            if (key := _what_matters(inputs, build)) not in seen:
+                seen.add(key)
+                yield build
+
+
+def _builds_for(inputs: AuditInputs, platform: Platform) -> Iterator[Dialect]:
+    usual = inputs.dialect.on(platform)
+    if usual.samples_rows_by_thread and inputs.samples_rows_by_range:
+        if threads := fitting_threads(replace(inputs, dialect=usual)):
+            yield replace(usual, threads=threads)
+        return
+    yield usual
+    if platform.cpp_library == GNU:
+        yield replace(usual, built_with_newer_gcc=True)
+
+
+def _what_matters(inputs: AuditInputs, build: Dialect) -> tuple:
+    """Return those of a build's rules that this training uses."""
+    platform, has_cuts = build.platform, inputs.method != "exact"
+    draws = inputs.samples_columns or samples_pairs(inputs)
+    sorts = has_cuts and inputs.data.weights is not None
+    return (
+        (draws or sorts or (has_cuts and build.name == "3.2")) and (platform.cpp_library,),
+        inputs.samples_columns and build.divides_draws,
+        objective_of(inputs).calls_c_library and (platform.c_library,),
+        inputs.samples_rows_by_range and build.samples_rows_by_thread and build.threads,
+    )

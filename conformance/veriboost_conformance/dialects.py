@@ -27,7 +27,9 @@ class Dialect:
     # The build, which a model file does not name. `checks/builds.py` works it out.
     platform: Platform = LINUX
     threads: int = 1  # of the training, which matter only if it `samples_rows_by_thread`
-    built_with_newer_gcc: bool = False  # as `xgboost-cpu` is, so that it never `draws_by_division`
+    # `xgboost-cpu` has a newer GCC, which never `draws_by_division`. The Windows wheels before 3.0
+    # have an older compiler, which never `samples_rows_by_thread`.
+    by_other_compiler: bool = False
     unknown_c_library: bool = False  # so gradients that call it are bounded, and not replayed
 
     # Scores and growth.
@@ -73,16 +75,16 @@ class Dialect:
 
     @property
     def divides_draws(self) -> bool:
-        is_older_gcc = self.platform.cpp_library == GNU and not self.built_with_newer_gcc
+        is_older_gcc = self.platform.cpp_library == GNU and not self.by_other_compiler
         return self.draws_by_division and is_older_gcc
 
     @property
     def samples_rows_by_thread(self) -> bool:
-        return self.platform.samples_rows_by_thread
+        return self.platform.samples_rows_by_thread and not self.by_other_compiler
 
     def on(self, platform: Platform) -> "Dialect":
         """Return the rules of this release's usual wheel for a platform."""
-        return replace(self, platform=platform, threads=1, built_with_newer_gcc=False)
+        return replace(self, platform=platform, threads=1, by_other_compiler=False)
 
     def as_foreign(self) -> "Dialect":
         """Return the rules for another implementation: the right formulas, without the slips."""

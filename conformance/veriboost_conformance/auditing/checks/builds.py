@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 
 from ...dialects import Dialect
-from ...platforms import GNU, PLATFORMS, Platform
+from ...platforms import HOST, MACOS, PLATFORMS, Platform
 from ..derivation import Diverged, replay
 from ..derivation.thread_count import fitting_threads
 from ..inputs import AuditInputs
@@ -62,13 +62,13 @@ def _other_builds(inputs: AuditInputs) -> Iterator[Dialect]:
 
 def _builds_for(inputs: AuditInputs, platform: Platform) -> Iterator[Dialect]:
     usual = inputs.dialect.on(platform)
-    if usual.samples_rows_by_thread and inputs.samples_rows_by_range:
-        if threads := fitting_threads(replace(inputs, dialect=usual)):
-            yield replace(usual, threads=threads)
-        return
-    yield usual
-    if platform.cpp_library == GNU:
-        yield replace(usual, built_with_newer_gcc=True)
+    if objective_of(inputs).calls_unknown_function and platform not in (HOST, MACOS):
+        usual = replace(usual, unknown_c_library=True)
+    if not (usual.samples_rows_by_thread and inputs.samples_rows_by_range):
+        yield usual
+    elif threads := fitting_threads(replace(inputs, dialect=usual)):
+        yield replace(usual, threads=threads)
+    yield replace(usual, by_other_compiler=True)
 
 
 def _what_matters(inputs: AuditInputs, build: Dialect) -> tuple:
@@ -79,6 +79,6 @@ def _what_matters(inputs: AuditInputs, build: Dialect) -> tuple:
     return (
         (draws or sorts or (has_cuts and build.name == "3.2")) and (platform.cpp_library,),
         inputs.samples_columns and build.divides_draws,
-        objective_of(inputs).calls_c_library and (platform.c_library,),
+        objective_of(inputs).calls_c_library and (platform.c_library, build.unknown_c_library),
         inputs.samples_rows_by_range and build.samples_rows_by_thread and build.threads,
     )

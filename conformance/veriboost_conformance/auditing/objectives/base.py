@@ -46,6 +46,7 @@ class Objective:
     has_bound: bool = True  # False if its gradients can only be replayed bit for bit
     needs_all_rows: bool = False  # a row's gradient depends on other rows
     calls_c_library: bool = True  # in its gradients, whose last bits then depend on the platform
+    calls_unknown_function: bool = False  # tanhf or expm1f, known only on this machine's platform
     is_smoothed: bool = False  # another algorithm in a release without `smooths_quantiles`
 
 

@@ -123,6 +123,7 @@ OBJECTIVES = {
         parameters={"quantile_alpha": _ALPHAS},
         shares_label=True,
         needs_all_rows=True,
+        calls_unknown_function=True,
         is_smoothed=True,
     ),
     "reg:expectileerror": Objective(
@@ -131,5 +132,6 @@ OBJECTIVES = {
         _RISING_GAPS,
         parameters={"expectile_alpha": _ALPHAS},
         shares_label=True,
+        calls_unknown_function=True,
     ),
 }

@@ -106,7 +106,7 @@ def _limits(family: int, too_low: bool, lower: float, upper: float, s: float) ->
 def _aft(m: np.ndarray, bounds: np.ndarray, family: int, s: float) -> tuple:
     """Return g and h of the likelihood of each row's interval, at the scale `s`.
 
-    With them comes the mass of each interval, or 1 for a point.
+    With them comes the mass of each interval, or 1 for a point and where the mass has vanished.
     """
     g, h, masses = np.empty(len(m), np.float32), np.empty(len(m), np.float32), np.ones(len(m))
     for row in range(len(m)):
@@ -119,7 +119,7 @@ def _aft(m: np.ndarray, bounds: np.ndarray, family: int, s: float) -> tuple:
             top = (1.0, 0.0, 0.0, 0.0) if math.isinf(upper) else _distribution(family, z_upper)
             bottom = (0.0, 0.0, 0.0, 0.0) if lower <= 0 else _distribution(family, z_lower)
             mass, first, second = top[0] - bottom[0], top[1] - bottom[1], top[2] - bottom[2]
-            below_g, below_h, masses[row] = s * mass, (s * mass) * (s * mass), mass
+            below_g, below_h, masses[row] = s * mass, (s * mass) * (s * mass), mass or 1
         slope, curvature = first / below_g, -(mass * second - first * first) / below_h
         limits = _limits(family, z_lower > 0 or 0 < z_upper < math.inf, lower, upper, s)
         g[row] = min(max(slope if math.isfinite(slope) else limits[0], -LIMIT), LIMIT)

@@ -15,12 +15,14 @@ from ..rounded import PARSING, UNIT, summation_error
 OTHER_ROUNDING = Cause(
     "platform",
     "The model differs from xgboost's only as much as another C library's rounding could explain, "
-    "as on macOS or Arm. If it was trained there, state platform='macos' to allow for that.",
+    "as on macOS or Arm.",
+    "If it was trained there, add platform='macos' to the parameters, which allows for that.",
 )
 OTHER_CUTS = Cause(
     "platform",
     "Every stored number follows, but not every cut. On a platform such as macOS, the rounding or "
     "the order of the sketch's weights could move a cut, which the audit cannot replay.",
+    "To have the cuts checked, train on Linux or Windows, or with veriboost's order_free.",
 )
 
 

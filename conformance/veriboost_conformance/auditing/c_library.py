@@ -104,7 +104,7 @@ def _gnu_log(x: np.ndarray) -> np.ndarray:
     return (curvature * (r * r) + (exponent * LN_2 - np.log(reciprocal) + r)).astype(np.float32)
 
 
-def _fused(a: Any, b: Any, c: Any) -> np.ndarray:
+def _fused(a: Any, b: Any, c: Any) -> Any:
     """Return a·b + c in float32, without rounding the product."""
     return (np.float64(np.float32(a)) * np.float32(b) + np.float32(c)).astype(np.float32)
 

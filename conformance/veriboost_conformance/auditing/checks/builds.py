@@ -40,12 +40,14 @@ def check_any_build(
 
 
 def _does_better_there(inputs: AuditInputs, failed: CheckResults) -> bool:
-    """Say whether the first tree that fails has at most half of its findings under these inputs."""
+    """Say whether the first tree that fails loses half its findings, or all those on a sample."""
     try:
         stats = next(islice(replay(inputs), int(failed.reach[0]), None))
     except Diverged:
         return False
-    return 2 * len(tree_findings(stats)) <= len(failed.first_findings)
+    findings = tree_findings(stats)
+    mended = failed.first_checks - {finding.check for finding in findings}
+    return 2 * len(findings) <= len(failed.first_findings) or bool(mended & {"cover", "column"})
 
 
 def _other_builds(inputs: AuditInputs) -> Iterator[Dialect]:

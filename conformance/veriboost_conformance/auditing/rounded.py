@@ -89,6 +89,7 @@ def lift(operand: Operand) -> Rounded:
     return operand if isinstance(operand, Rounded) else Rounded(operand)
 
 
+@np.errstate(invalid="ignore")  # an open interval ends at infinity
 def given(values: Any, bounded: bool) -> Rounded:
     """Round input to float32. Another implementation may have kept the rest."""
     narrow = np.asarray(values, np.float32)

@@ -61,16 +61,19 @@ def aft(m: Rounded, info: LossInfo) -> Pair:
     params = info.inputs.params
     family = DISTRIBUTIONS.index(params["aft_loss_distribution"])
     scale = params.real("aft_loss_distribution_scale")
-    g, h, masses = (
-        each[:, None] for each in _aft(m.wide().value[:, 0], info.y.wide().value, family, scale)
-    )
-    u = info.u.value
-    if not info.bounded:
-        return Rounded(g * u), Rounded(h * u)
+    g, h, masses = _aft(m.wide().value[:, 0], info.y.wide().value, family, scale)
     # Another library moves each end of an interval by four float64 steps, which its mass divides.
-    share = 4 * UNIT + 2.0**-49 / np.maximum(masses - 2.0**-49, 2.0**-149)
-    g_error, h_error = (np.minimum(share * x, 2 * LIMIT) for x in (size(g), size(h) + 2 * g * g))
-    return Rounded(g * u, g_error * u), Rounded(h * u, h_error * u)
+    share = 2.0**-49 / np.maximum(masses - 2.0**-49, 2.0**-149)
+    return _weighted(g, share * abs(g), info), _weighted(h, share * (h + 2 * g * g), info)
+
+
+def _weighted(values: np.ndarray, doubt: np.ndarray, info: LossInfo) -> Rounded:
+    """Round to float32 and apply the weights. A doubt counts where it changes the rounding."""
+    low, middle, high = (
+        np.clip(values + side * doubt, -LIMIT, LIMIT).astype(np.float32)[:, None]
+        for side in (-1, 0, 1)
+    )
+    return Rounded(middle * info.u.value, 2 * (high - low) * info.u.value if info.bounded else None)
 
 
 @kernel
@@ -108,7 +111,7 @@ def _aft(m: np.ndarray, bounds: np.ndarray, family: int, s: float) -> tuple:
 
     With them comes the mass of each interval, or 1 for a point and where the mass has vanished.
     """
-    g, h, masses = np.empty(len(m), np.float32), np.empty(len(m), np.float32), np.ones(len(m))
+    g, h, masses = np.empty(len(m)), np.empty(len(m)), np.ones(len(m))
     for row in range(len(m)):
         lower, upper = bounds[row]
         z_lower, z_upper = (np.log(lower) - m[row]) / s, (np.log(upper) - m[row]) / s

@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from ..auditing.checks import Progress, check_either_build
+from ..auditing.checks import Progress, check_any_build
 from ..auditing.derivation import TreeStatistics, replay
 from ..auditing.diagnosis.column_order import column_order
 from ..auditing.inputs import AuditInputs
@@ -58,7 +58,7 @@ def _other_zeros(inputs: AuditInputs) -> tuple[str, AuditInputs] | None:
     for words, (cells, value) in forms.items():
         if cells.any():
             other = inputs.with_data(features=np.where(cells, value, features))
-            results = check_either_build(other)
+            results = check_any_build(other)
             if not results.findings and not results.gaps:
                 return words, results.inputs
     return None
@@ -66,11 +66,11 @@ def _other_zeros(inputs: AuditInputs) -> tuple[str, AuditInputs] | None:
 
 def _reordered(inputs: AuditInputs) -> tuple[str, AuditInputs] | None:
     """Only the sums are asked to follow: choices depend also on where the unused columns stood."""
-    stats = check_either_build(inputs).first_failure
+    stats = check_any_build(inputs).first_failure
     if stats is None or (order := column_order(stats)) == sorted(order):
         return None
     other = inputs.with_data(features=np.asfortranarray(inputs.data.features[:, order]))
-    results = check_either_build(other.up_to_tree(stats.index))
+    results = check_any_build(other.up_to_tree(stats.index))
     failed = {finding.check for finding in results.findings}
     is_shown = results.trees > stats.index and failed.isdisjoint(("cover", "routing", "gain"))
     return ("the columns in another order", other) if is_shown else None

@@ -23,6 +23,7 @@ nav:
       - ledger.md
   - The engine:
       - api.md
+      - patch.md
       - api-names.md
       - api-differences.md
       - model-files.md

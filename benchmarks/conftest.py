@@ -9,7 +9,8 @@ import pytest
 from .measuring.racing import race
 from .tracking import page
 from .tracking.results import Results, read_baseline, regressions, update_baseline
-from .work.jobs import SIZES
+from .work import tables
+from .work.jobs import SETTINGS, SIZES, Run
 
 RESULTS = pytest.StashKey[Results]()
 
@@ -60,6 +61,17 @@ def bench(request, benchmark):
     repeats = 1 if option("size") == "smoke" else option("repeats")
     results = request.config.stash[RESULTS]
     return Bench(option("size"), option("threads"), repeats, results, benchmark)
+
+
+@pytest.fixture
+def own_file(bench, pytestconfig):
+    """The name of the table in --data, and a job on it."""
+    path, target, dropped = map(pytestconfig.getoption, ("data", "target", "drop"))
+    if path is None:
+        pytest.skip("needs --data and --target")
+    table = tables.from_file(path, target, dropped)
+    params = SETTINGS | table.task | {"nthread": bench.n_threads}
+    return path.stem, Run(*table.hold_out(len(table.labels) // 20), params, rounds=100)
 
 
 def pytest_sessionfinish(session, exitstatus):

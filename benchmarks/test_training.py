@@ -6,8 +6,7 @@ from functools import partial
 import pytest
 from veriboost_conformance import compare
 
-from .work import tables
-from .work.jobs import ALL_PEERS, JOBS, SETTINGS, Run
+from .work.jobs import ALL_PEERS, JOBS
 from .work.libraries import held_out_loss, train
 
 
@@ -16,14 +15,8 @@ def test_generated(bench, job):
     race_training(bench, job.name, job.at(bench.size, bench.n_threads), job.peers)
 
 
-def test_own_file(bench, pytestconfig):
-    path, target, dropped = map(pytestconfig.getoption, ("data", "target", "drop"))
-    if path is None:
-        pytest.skip("needs --data and --target")
-    table = tables.from_file(path, target, dropped)
-    params = SETTINGS | table.task | {"nthread": bench.n_threads}
-    run = Run(*table.hold_out(len(table.labels) // 20), params, rounds=100)
-    race_training(bench, path.stem, run, ALL_PEERS)
+def test_own_file(bench, own_file):
+    race_training(bench, *own_file, ALL_PEERS)
 
 
 def race_training(bench, name, run, peers):

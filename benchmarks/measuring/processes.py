@@ -6,14 +6,16 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..work.jobs import Job
+from ..work.jobs import Job, Run
 from ..work.libraries import train
+
+Way = Callable[[str, Run], object]  # from a library and a job to a model
 
 _PRELUDE = """
 import numpy as np
@@ -39,21 +41,23 @@ def fit_in_new_process(library: str, n_threads: int, way: str = "XGBRegressor") 
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def cost_in_new_process(library: str, job: Job, size: str, n_threads: int) -> Cost:
+def cost_in_new_process(
+    library: str, job: Job, size: str, n_threads: int, way: Way = train
+) -> Cost:
     """Return the time of a job, and how far it lifts a warmed-up process that holds the input."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_cost, library, job, size, n_threads).result()
+        return pool.submit(_cost, library, job, size, n_threads, way).result()
 
 
-def _cost(library: str, job: Job, size: str, n_threads: int) -> Cost:
-    train(library, job.at("smoke", n_threads))
+def _cost(library: str, job: Job, size: str, n_threads: int, way: Way) -> Cost:
+    way(library, job.at("smoke", n_threads))
     run = job.at(size, n_threads)
     # Otherwise a fit fills what making the table left free, and seems to need less than it does.
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
     before, start = _peak_megabytes(), time.perf_counter()
-    train(library, run)
+    way(library, run)
     return Cost(time.perf_counter() - start, _peak_megabytes() - before)
 
 

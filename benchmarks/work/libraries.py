@@ -20,6 +20,19 @@ def train(library: str, run: Run) -> Any:
     return module.train(run.params, data, run.rounds)
 
 
+def fit_estimator(library: str, run: Run) -> Any:
+    """Fit the estimator of "veriboost", of "xgboost", or of xgboost "patched"."""
+    if library == "patched":
+        with import_module("veriboost").patch_xgboost() as patch:
+            model = fit_estimator("xgboost", run)
+        assert not patch.fallbacks
+        return model
+    kind = "XGBRegressor" if run.params["objective"] == "reg:squarederror" else "XGBClassifier"
+    params = run.params | {"n_estimators": run.rounds}
+    params["n_jobs"] = params.pop("nthread")
+    return getattr(import_module(library), kind)(**params).fit(run.table.features, run.table.labels)
+
+
 def held_out_loss(library: str, model: Any, run: Run) -> float:
     """Return the log loss of a classifier, or the root mean squared error of a regressor."""
     features, labels = run.held_out.features, run.held_out.labels

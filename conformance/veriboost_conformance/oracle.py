@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import xgboost
+from veriboost.probe import unpatched_xgboost
 from veriboost_reference.dialects import RELEASES
 from veriboost_reference.inputs.installed import release_of
 
@@ -34,6 +35,7 @@ def caveat() -> str | None:
     return None
 
 
+@unpatched_xgboost()
 def train(data: Dataset, params: dict[str, Any], rounds: int, **keywords: Any) -> xgboost.Booster:
     """Train on one thread: on more, xgboost's multiclass intercept depends on their number."""
     return xgboost.train({**params, "nthread": 1}, data.dmatrix(xgboost), rounds, **keywords)

@@ -13,6 +13,7 @@ import numpy as np
 import veriboost
 import xgboost
 from sklearn import datasets
+from veriboost.probe import unpatched_xgboost
 
 from . import oracle
 from .dataset import Dataset
@@ -159,6 +160,7 @@ def _compared(job: Job, model: Any) -> Comparison:
     return Comparison(job, model, standard, report)
 
 
+@unpatched_xgboost()
 def _timed(
     library: ModuleType, data: Dataset, params: dict[str, Any], rounds: int
 ) -> tuple[Any, float]:

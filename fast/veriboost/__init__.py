@@ -11,6 +11,7 @@ from veriboost.native import guard as _guard  # noqa: F401 (makes `fork` wait fo
 if TYPE_CHECKING:
     from veriboost import interpret
     from veriboost.core import *
+    from veriboost.interop.patch import patch_xgboost, unpatch_xgboost
     from veriboost.plotting import *
     from veriboost.sklearn import *
     from veriboost.training import *
@@ -32,12 +33,14 @@ __all__ = [
     "cv",
     "get_config",
     "interpret",
+    "patch_xgboost",
     "plot_importance",
     "plot_learning_curve",
     "plot_tree",
     "set_config",
     "to_graphviz",
     "train",
+    "unpatch_xgboost",
 ]
 
 
@@ -52,6 +55,8 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"veriboost.{name}")
     if name not in __all__:
         raise AttributeError(f"module 'veriboost' has no attribute {name!r}")
+    if name.endswith("patch_xgboost"):
+        return getattr(importlib.import_module("veriboost.interop.patch"), name)
     modules = map(__getattr__, ["core", "sklearn"] if name.startswith("XGB") else _MODULES)
     home = next(module for module in modules if name in module.__all__)
     return globals().setdefault(name, getattr(home, name))

@@ -21,6 +21,7 @@ from veriboost.model.files.atomic import write_atomically
 from veriboost.model.files.fields import MAX_FILE_BYTES, too_deep
 from veriboost.native.caching import cached_property
 from veriboost.native.thread_pool import count_shared_jobs, resolve_threads
+from veriboost.settings.config import IS_PATCH_SUSPENDED
 from veriboost.settings.decimals import read_decimal
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import DivergedError, XGBoostError
@@ -55,6 +56,7 @@ __all__ = [
     "threaded_jobs",
     "too_deep",
     "ubjson",
+    "unpatched_xgboost",
     "watching_thresholds",
     "write_atomically",
 ]
@@ -69,6 +71,16 @@ def __getattr__(name: str) -> Any:
 
 
 threaded_jobs = count_shared_jobs
+
+
+@contextmanager
+def unpatched_xgboost() -> Iterator[None]:
+    """Let xgboost train its own fits in this thread, even under `patch_xgboost`."""
+    token = IS_PATCH_SUSPENDED.set(True)
+    try:
+        yield
+    finally:
+        IS_PATCH_SUSPENDED.reset(token)
 
 
 @contextmanager

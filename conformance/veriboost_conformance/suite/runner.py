@@ -10,7 +10,7 @@ from typing import Any
 
 import hypothesis
 from hypothesis.errors import Unsatisfiable, UnsatisfiedAssumption
-from veriboost.probe import watching_thresholds
+from veriboost.probe import unpatched_xgboost, watching_thresholds
 
 from . import hypothesis_backend, properties  # noqa: F401  (importing them fills PROPERTIES)
 from .assertions import Violation
@@ -146,6 +146,7 @@ def _try_example(outcome: Outcome, implementation: Implementation, example: Any)
         outcome.set_aside.update([reason] if reason else [])
 
 
+@unpatched_xgboost()
 def _check(prop: Property, implementation: Implementation, example: Any) -> str | None:
     """Check one example. Return None if it holds, or the reason for which it is set aside."""
     with warnings.catch_warnings(action="ignore"):  # the examples are odd on purpose

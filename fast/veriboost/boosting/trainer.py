@@ -80,12 +80,12 @@ class Trainer:
         old, self._params = self._params, params
         if params is old:
             return
+        if vars(old) | {"eta": params.eta} == vars(params):  # as a schedule does in each round
+            self._grower.tree.rules["eta"] = self._eta()
+            return
         cuts = self.cuts if cut_parameters(params) == cut_parameters(old) else None
         self._method = TreeMethod(self._data, params, self._dialect, self._n_threads, cuts)
-        if replace(old, eta=params.eta) == params:
-            self._grower.tree.rules[:] = self._rules()
-        else:
-            self._allocate(_first_capacity(params))
+        self._allocate(_first_capacity(params))
 
     def boost(self, objective: Objective, most_rounds: int = 1) -> list[list[Tree]]:
         """Grow one round of trees on the objective's gradients, or more if that is quicker."""
@@ -109,9 +109,11 @@ class Trainer:
         self._start_round()
         return self._grow_round(constant_hessian)
 
+    def _eta(self) -> float:
+        return float(np.float32(self._params.eta) / np.float32(self._n_parallel))
+
     def _rules(self) -> np.ndarray:
-        eta = np.float32(self._params.eta) / np.float32(self._n_parallel)
-        return make_rules(replace(self._params, eta=float(eta)), self._dialect)
+        return make_rules(replace(self._params, eta=self._eta()), self._dialect)
 
     def _allocate(self, capacity: int) -> None:
         """Allocate the growers, for trees of up to `capacity` nodes."""

@@ -37,7 +37,8 @@ def adds_in_order(params: TreeParams) -> bool:
     Another order then gives quite another tree, where otherwise it moves last bits and near ties.
     """
     is_unguarded = params.reg_lambda == params.min_child_weight == 0
-    return is_unguarded and params.tree_method != "exact" and not params.order_free
+    has_histograms = params.tree_method != "exact"
+    return (is_unguarded or params.in_order) and has_histograms and not params.order_free
 
 
 def _growth_rules(params: TreeParams, dialect: Dialect) -> dict[str, int]:

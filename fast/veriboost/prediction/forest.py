@@ -88,6 +88,40 @@ class Forest:
         return BlockPredictor.of(self.trees)
 
 
+class TreeAdder:
+    """Adds one tree after another to a few rows' margins, with a job that is bound only once."""
+
+    def __init__(self, features: Features, margins: np.ndarray) -> None:
+        self._rows, self._margins = read_rows(features), margins
+        self._bind(0, 0)
+
+    @staticmethod
+    def suits(features: Features) -> bool:
+        """Say whether there are so few rows that binding a job would cost as much as running it."""
+        return not isinstance(features, Batches) and features.shape[0] <= _WALKS_PER_TASK
+
+    def _bind(self, n_nodes: int, n_categories: int) -> None:
+        self._room = room = Trees(
+            nodes=np.empty(n_nodes, NODE),
+            node_starts=np.array([0, n_nodes]),
+            categories=np.empty(n_categories, np.int32),
+            category_starts=np.array([0, n_categories]),
+            outputs=np.zeros(1, np.int64),
+        )
+        self._bytes = room.nodes.view(np.uint8)  # which numpy copies far sooner than records
+        self._job = walk_rows(1, Walks(room, 0, 1, self._rows, self._margins, False))
+
+    def add(self, tree: Tree) -> None:
+        if len(tree.nodes) > len(self._room.nodes) or len(tree.categories) > len(
+            self._room.categories
+        ):
+            self._bind(2 * len(tree.nodes), 2 * len(tree.categories))
+        self._bytes[: tree.nodes.nbytes] = np.frombuffer(tree.nodes, np.uint8)
+        self._room.categories[: len(tree.categories)] = tree.categories
+        self._room.outputs[0] = tree.output
+        self._job.run()
+
+
 def _walk(walks: Walks, n_threads: int) -> None:
     n_rows, n_trees = len(walks.out), walks.stop_tree - walks.first_tree
     n_tasks = max(1, min(n_rows, n_rows * n_trees // _WALKS_PER_TASK, 1024))

@@ -21,6 +21,8 @@ READERS = {
 
 _for_process: dict[str, Any] = {}
 _for_block: ContextVar[dict[str, Any]] = ContextVar("veriboost_config")
+# Whether this thread must have xgboost's own training, even under `patch_xgboost`.
+IS_PATCH_SUSPENDED: ContextVar[bool] = ContextVar("veriboost_is_patch_suspended", default=False)
 
 
 def _checked(config: dict[str, Any]) -> dict[str, Any]:

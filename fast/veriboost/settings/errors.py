@@ -4,10 +4,12 @@ import os
 import sys
 import warnings
 from collections.abc import Iterable
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+IS_QUIET: ContextVar[bool] = ContextVar("veriboost_is_quiet", default=False)
 
 
 class XGBoostError(ValueError):
@@ -33,6 +35,8 @@ def _joined_with(kind: type) -> Any:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the line of the user's own code that led here."""
+    if IS_QUIET.get():
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1

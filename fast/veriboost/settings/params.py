@@ -77,6 +77,7 @@ class TreeParams:
         "Use exact quantiles and sums, so that the order of the rows does not matter. The model "
         "is then that of veriboost.dask, and not xgboost's.",
     )
+    in_order: bool = False  # add up as xgboost does on one thread; only the patch asks for it
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def tree_params(
             tuple(_position("interaction", item, n_features, feature_names) for item in group)
             for group in given["interaction_constraints"]
         )
-    resolved = TreeParams(**given)
+    resolved = TreeParams(**given, in_order=params.get("in_order", False))
     if resolved.tree_method == "exact":
         _check_exact(resolved)
     return resolved

@@ -220,6 +220,12 @@ class Booster(InspectionMixin):
 
         self._learner.change(lambda now: with_config(now, text("config", config)))
 
+    def to_xgboost(self) -> Any:
+        """Return an `xgboost.Booster` with the same trees, names, attributes and parameters."""
+        from veriboost.interop.conversion import convert_booster
+
+        return convert_booster(self)
+
     def reset(self) -> Self:
         """Release the training data and all that was derived from it."""
         self._learner.drop_caches()

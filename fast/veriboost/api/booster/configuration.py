@@ -50,6 +50,7 @@ def write_config(now: Snapshot) -> str:
     model, params = now.model, now.params
     tree = asdict(now.tree_params())
     method = tree.pop("tree_method")
+    del tree["in_order"]
     groups = tree["interaction_constraints"]
     tree["interaction_constraints"] = json.dumps(groups, separators=(",", ":")) if groups else ""
     tree["monotone_constraints"] = f"({','.join(map(str, tree['monotone_constraints']))})"

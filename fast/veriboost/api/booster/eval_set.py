@@ -1,11 +1,16 @@
 """An evaluation set, with its margins so far and its metrics. It serves one thread at a time."""
 
+from typing import cast
+
 import numpy as np
 
 from veriboost.api.booster.predictor import Predictor
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
+from veriboost.model.tree import Tree
+from veriboost.native.caching import cached_property
 from veriboost.objectives.base.metric import Scorer
+from veriboost.prediction.forest import TreeAdder
 from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings.thresholds import COPIED_PREDICTIONS
 
@@ -37,9 +42,17 @@ class EvalSet:
         model = predictor.model
         bins = self._bins_unlike(grown_on) if self.n_rounds < model.n_rounds else None
         rounds = self.n_rounds, model.n_rounds
-        predictor.add_margins(self.data.features, self._margins, rounds, bins)
+        if grown_on and not bins and TreeAdder.suits(self.data.features):
+            for tree in model.trees[model.round_starts[self.n_rounds] :]:
+                self._adder.add(cast(Tree, tree))
+        else:
+            predictor.add_margins(self.data.features, self._margins, rounds, bins)
         self.n_rounds, self.by_value = model.n_rounds, self.by_value and not bins
         return self._margins
+
+    @cached_property
+    def _adder(self) -> TreeAdder:
+        return TreeAdder(self.data.features, self._margins)
 
     def _bins_unlike(self, cuts: Cuts | None) -> MatrixBins | None:
         """Trees that were grown on this set's own cuts treat its values as they would its bins."""

@@ -234,6 +234,12 @@ class XGBModel(Parameters):
             loaded["feature_types"] = booster.feature_types
         self._set_fitted(loaded, {})
 
+    def to_xgboost(self) -> Any:
+        """Return xgboost's estimator of the same kind, with these parameters and this model."""
+        from veriboost.interop.conversion import convert_estimator
+
+        return convert_estimator(self)
+
     @property
     def n_features_in_(self) -> int:
         return self.get_booster().num_features()

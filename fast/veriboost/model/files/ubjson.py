@@ -84,6 +84,8 @@ def _parts(column: Any) -> Iterator[Part]:
 def _scalar(value: Any) -> bytes:
     if isinstance(value, str):
         return b"S" + _text(value)
+    if isinstance(value, bool):
+        return b"T" if value else b"F"
     if isinstance(value, np.float32):
         return b"d" + _SCALARS[ord("d")].pack(value)
     for limit, marker, layout in _INTEGERS:

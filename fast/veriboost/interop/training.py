@@ -1,0 +1,203 @@
+"""The engine's side of a fit that xgboost has set up."""
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xgboost
+
+from veriboost.api.booster.evaluation import as_users_see
+from veriboost.api.booster.snapshot import Snapshot
+from veriboost.boosting.randomness import Randomness
+from veriboost.interop import limits, matrices, state
+from veriboost.interop.limits import Call, Declined
+from veriboost.model.ensemble import Model, VectorTree
+from veriboost.model.tree import NO_NODE
+from veriboost.settings.params import TreeParams
+
+Gradients = dict[str, Any]  # "grad" and "hess"
+
+
+class Training:
+    """A booster of the engine's that goes on from an xgboost Booster, on one matrix."""
+
+    def __init__(self, booster: xgboost.Booster, dtrain: xgboost.DMatrix, call: Call) -> None:
+        self.dialect, self._call = limits.xgboost_dialect(), call
+        self._config = config = state.config_of(booster)
+        limits.check_config(config, call, self.dialect)
+        limits.check_metrics(config, call)
+        self.engine = state.engine_like(booster, config, self.dialect)
+        self.n_rounds, self._n_earlier = 0, self.engine.num_boosted_rounds()
+        if not (self._n_earlier or self.dialect.defers_params) and booster.num_features():
+            raise Declined("it goes on from a model that has an intercept but no trees")
+        if any(isinstance(tree, VectorTree) for tree in self.now.model.trees):
+            raise Declined("it goes on from a model with vector leaves")
+        self.dtrain, self._copy = dtrain, matrices.copy_of(dtrain)
+        self.engine._learner.adopt_shape(self._copy.matrix)
+        self._tree = self.now.tree_params()
+        self._check_matrix()
+        self._choose_order()
+
+    @property
+    def now(self) -> Snapshot:
+        return self.engine._learner.now
+
+    def _check_matrix(self) -> None:
+        tree, dtrain = self._tree, self.dtrain
+        if isinstance(dtrain, xgboost.QuantileDMatrix) and (
+            tree.tree_method != "hist" or tree.max_bin != (dtrain.max_bin or TreeParams.max_bin)
+        ):
+            raise Declined("the QuantileDMatrix was made for other parameters")
+        weighs_features = self._copy.matrix._data.feature_weights is not None
+        if weighs_features and self.dialect.folds_share_generator:
+            raise Declined(limits.SHARED_GENERATOR)
+        matrices.check_categories(self._copy, self.now.model.schema, for_training=True)
+        if tree.tree_method == "approx":  # it may take over the cuts of the fit before
+            matrices.leave_cuts(dtrain)
+
+    def _choose_order(self) -> None:
+        """Add up in xgboost's order where that may matter. The engine knows it for one thread."""
+        now, data, is_custom = (
+            self.now,
+            self._copy.matrix._data,
+            bool(self._call.arguments.get("obj")),
+        )
+        if now.params.get("in_order") or not limits.order_may_matter(now, data, is_custom):
+            return
+        if now.predictor.n_threads > 1 or self._tree.tree_method == "exact" or self.n_rounds:
+            raise Declined("the order of sums matters under such weights or min_child_weight")
+        self.engine._learner.set_params({"in_order": True})
+
+    def add_round(self, iteration: int, gradients: Gradients | None = None) -> None:
+        """Add a round, from the objective or from the given gradients, or change nothing."""
+        learner, matrix = self.engine._learner, self._copy.matrix
+        if gradients is None and not self.now.model.trees:
+            self._take_class_intercepts()
+            learner.start(matrix)
+        before = self.now
+        if gradients is None:
+            learner.update(matrix, iteration)
+        else:
+            shape = as_users_see(np.empty((matrix.num_row(), before.model.n_outputs), bool)).shape
+            if not all(
+                type(each) is np.ndarray and each.shape == shape for each in gradients.values()
+            ):
+                raise Declined(f"the custom objective did not return two arrays of shape {shape}")
+            self.engine.boost(matrix, iteration, **gradients)
+        self._note_cuts(before, gradients)
+        if not self.n_rounds:
+            self._has_negative_zero = self._find_negative_zeros()
+        self._count_rounds(before)
+
+    def add_rounds(self, n_rounds: int) -> None:
+        """Add rounds with no return to Python between them, or change nothing."""
+        before = self.now
+        try:
+            self.engine._learner.add_rounds(self._copy.matrix, n_rounds)
+        except BaseException:
+            self.engine._learner.now = before
+            raise
+        self._count_rounds(before)
+
+    def _count_rounds(self, before: Snapshot) -> None:
+        model = self.now.model
+        self.n_rounds += model.n_rounds - before.model.n_rounds
+        for tree in model.trees[len(before.model.trees) :] if self._has_negative_zero.any() else ():
+            splits = np.flatnonzero((tree.nodes["left"] != NO_NODE) & (tree.nodes["value"] == 0))
+            splits = splits[self._has_negative_zero[tree.nodes["feature"][splits]]]
+            tree.nodes["value"][splits] = -0.0
+
+    def _find_negative_zeros(self) -> np.ndarray:
+        """Say which features have a cut at -0. It predicts as 0 does, but is saved with its sign.
+
+        Which of the two a column with both gets is an accident of xgboost's sort.
+        """
+        assert self.now.training
+        cuts, data = self.now.training.cuts, self._copy.matrix._data
+        may_have = self._tree.tree_method != "exact" and (cuts is None or not cuts.values.all())
+        found = np.zeros(data.n_features, bool)
+        if may_have and matrices.has_negative_zero(data.features):
+            if cuts is None:
+                raise Declined("the data has -0, whose sign approx may give to a threshold")
+            kept = matrices.cuts_of(self.dtrain)
+            places = np.flatnonzero((kept.values == 0) & np.signbit(kept.values))
+            found[kept.starts.searchsorted(places, "right") - 1] = True
+        return found
+
+    @property
+    def can_add_rounds_at_once(self) -> bool:
+        """approx must note each round's cuts, and ranking may be seeded by each round's number."""
+        return self._tree.tree_method == "hist" and not self.now.objective.weighs_queries
+
+    def _take_class_intercepts(self) -> None:
+        """Let xgboost estimate them, since they depend on how its threads divide the classes."""
+        objective = self.now.model.objective
+        threads = self._config["learner"]["generic_param"]["nthread"]
+        is_estimated = self.now.model.boost_from_average and objective.name.startswith("multi:")
+        if is_estimated and threads != "1":
+            self.now.objective.check(self._copy.matrix._data)
+            outline = self._copy.outline()
+            params = {"objective": objective.name, "num_class": objective.num_class}
+            booster = xgboost.Booster(params | {"nthread": threads, "max_depth": 1}, [outline])
+            booster.update(outline, 0)
+            sizes = state.config_of(booster)["learner"]["learner_model_param"]
+            self.engine.set_param("base_score", json.loads(sizes["base_score"]))
+
+    def _note_cuts(self, before: Snapshot, gradients: Gradients | None) -> None:
+        """If xgboost would have sketched in this round, the matrix is owed those cuts."""
+        assert self.now.training
+        cuts, method = self.now.training.cuts, self._tree.tree_method
+        is_binned = isinstance(self.dtrain, xgboost.QuantileDMatrix)
+        if is_binned or method == "exact" or (cuts and self.n_rounds):
+            return
+        if cuts:
+            matrices.check_kept_cuts(self.dtrain, cuts)
+        kept = gradients and {name: values.copy() for name, values in gradients.items()}
+        start = before.model, before.next_draws(), self._config
+        self._copy.owed_round = partial(_train_one_round, *start, kept)
+
+    def set_params(self, names: Sequence[str], config: state.Config) -> None:
+        """Take these parameters of the trees from xgboost's configuration."""
+        limits.check_config(config, self._call, self.dialect)
+        values = config["learner"]["gradient_booster"]["tree_train_param"]
+        self.engine.set_param({name: state.exact(values[name]) for name in names})
+        self._choose_order()
+
+    def leave_generator(self, goes_on: bool) -> None:
+        """Put the generator that xgboost 3.2 keeps for the thread where its own fit would have.
+
+        If xgboost `goes_on` with the fit, hist and approx take their first draw again.
+        """
+        if not self.dialect.folds_share_generator:
+            return
+        seed = int(self._config["learner"]["generic_param"]["seed"])
+        fresh, n_draws = Randomness(seed), 0
+        if self.n_rounds and (not goes_on or self._tree.tree_method == "exact"):
+            while not np.array_equal(fresh.master, self.now.next_draws().master):
+                fresh.draw()
+                n_draws += 1
+        # A new booster seeds it, and each of exact's trees takes one draw.
+        params = {"tree_method": "exact", "num_parallel_tree": n_draws or 1, "max_depth": 1}
+        row = xgboost.DMatrix(np.zeros((1, 1)), [0], nthread=1)
+        booster = xgboost.Booster(params | {"seed": seed, "nthread": 1}, [row])
+        booster.save_config()
+        if n_draws:
+            booster.update(row, 0)
+
+
+def _train_one_round(
+    model: Model,
+    randomness: Randomness,
+    config: state.Config,
+    gradients: Any,
+    matrix: xgboost.DMatrix,
+) -> None:
+    xgboost.set_config(verbosity=0)  # for this thread, which ends with the round
+    booster = xgboost.Booster()
+    state.load_state(booster, model, randomness, state.exact(config))
+    if gradients:
+        booster.update(matrix, 0, lambda *_: (gradients["grad"], gradients["hess"]))
+    else:
+        booster.update(matrix, 0)

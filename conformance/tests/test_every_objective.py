@@ -12,9 +12,10 @@ from veriboost_conformance import compare
 NEWEST = list(DIALECTS)[-1]
 
 
-@pytest.mark.parametrize("objective", OBJECTIVES)
+@pytest.mark.parametrize("objective", [*OBJECTIVES, "reg:linear"])
 def test_the_reference_and_the_engine_train_one_model_that_conforms(objective):
-    case = problem(objective, rows=40, max_depth=2, dialect=NEWEST)
+    drawn_for = objective if objective in OBJECTIVES else "reg:squarederror"
+    case = problem(drawn_for, rows=40, max_depth=2, dialect=NEWEST).given(objective=objective)
     if "qid" not in case.extras:
         case = case.with_extras(sample_weight=1 + np.arange(40) % 3 / 4)
     given = {name: np.transpose(value).tolist() for name, value in case.extras.items()}

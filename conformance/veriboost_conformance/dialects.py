@@ -60,6 +60,7 @@ class Dialect:
     # Objectives and defaults.
     older_intercepts: bool = True  # any of the estimates that releases before 3.2 used
     smooths_quantiles: bool = False  # rather than refitting each leaf, which is not audited
+    has_log1p_and_normal: bool = False  # the objectives reg:squaredlog1perror and reg:normal
     softmax_hessian_is_error: bool = False  # |p - y|, rather than 2p(1 - p)
     reweights_only_logistic: bool = False  # scale_pos_weight; the intercept stays a mean
     bounds_newton_steps: bool = False  # the hessians of Poisson, gamma, Tweedie and pseudo-Huber
@@ -136,6 +137,7 @@ _3_5 = replace(
     float32_squared_log=True,
     fits_intercepts_to_losses=True,
     floors_log_scores=True,
+    has_log1p_and_normal=True,
     poisson_max_delta_step=0.0,
     default_max_cat_to_onehot=2**32 - 1,
 )

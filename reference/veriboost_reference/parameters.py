@@ -38,7 +38,7 @@ class Parameters(ExtendedParameters):
     # These are not given, but follow from the rest or from the data.
     metric_by_default: bool = False
     num_label_column: int = 1
-    num_target: int = 1  # one for each column of labels, or for each quantile or expectile
+    num_target: int = 1  # one for each column of labels, or as many as share one column
 
     @property
     def num_output(self) -> int:

@@ -21,6 +21,7 @@ OBJECTIVES = (
     *("reg:gamma", "reg:tweedie", "reg:squaredlogerror", "reg:pseudohubererror"),
     *("survival:cox", "survival:aft", "rank:ndcg", "rank:pairwise", "rank:map"),
     *(SINCE_3_4 * (RELEASE >= (3, 4))),
+    *(("reg:squaredlog1perror", "reg:normal") * (RELEASE >= (3, 5))),
 )
 
 

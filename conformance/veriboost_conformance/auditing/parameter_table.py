@@ -35,6 +35,10 @@ def _switch(value: Any) -> bool:
     return ["0", "1", "false", "true"].index(str(value).lower()) % 2 == 1
 
 
+def _objective(name: Any) -> str:
+    return "reg:squarederror" if name == "reg:linear" else name + ""
+
+
 def _literal(value: Any) -> Any:
     try:
         return ast.literal_eval(value or "None") if isinstance(value, str) else value
@@ -97,7 +101,7 @@ TREE_PARAMETERS: dict[str, Spec] = {
     "max_cat_threshold": (64, *COUNT),
     "num_parallel_tree": (1, within(1, 2**31, whole=True), "a whole number, at least 1"),
     "base_score": (None, several(REAL[0]), "one or more numbers"),
-    "objective": (None, lambda name: name + "", "the name of a built-in objective"),
+    "objective": (None, _objective, "the name of a built-in objective"),
 }
 # The audit cannot follow training unless these keep their defaults.
 UNAUDITABLE_PARAMETERS: dict[str, Spec] = {

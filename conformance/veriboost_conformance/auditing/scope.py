@@ -30,6 +30,8 @@ def unsupported(inputs: AuditInputs) -> list[str]:
         reasons.append(f"the audit does not know the objective {model.objective}")
     elif objective.is_smoothed and not inputs.dialect.smooths_quantiles:
         reasons.append(f"before xgboost 3.4, {model.objective} was another algorithm")
+    elif objective.is_new_in_3_5 and not inputs.dialect.has_log1p_and_normal:
+        reasons.append(f"before xgboost 3.5, there was no {model.objective}")
     if any(tree.scale != 1 for tree in model.trees):
         reasons.append("DART's trees were fitted to margins that the model does not record")
     if on_dask and objective and objective.needs_all_rows:

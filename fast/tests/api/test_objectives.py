@@ -11,9 +11,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 # Metrics add up a few hundred terms, each of a few float32 roundings.
 METRIC_ROUNDING = 8 * np.finfo(np.float32).eps
-NEEDS_3_4 = ("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror")
+SINCE = dict.fromkeys(["reg:absoluteerror", "reg:quantileerror", "reg:expectileerror"], "3.4")
+SINCE |= dict.fromkeys(["reg:squaredlog1perror", "reg:normal"], "3.5")
 JOBS = [
     ("reg:squaredlogerror", "counts", {}),
+    ("reg:squaredlog1perror", "counts", {}),
+    ("reg:normal", "y", {}),
     ("reg:pseudohubererror", "y", {"huber_slope": 3.61}),
     ("reg:absoluteerror", "y", {}),
     ("reg:quantileerror", "y", {"quantile_alpha": np.array([0.1, 0.9])}),
@@ -55,8 +58,8 @@ def test_an_objective_trains_scores_and_saves_the_same(
         settings = {"objective": objective, "max_depth": 3} | params
         return lib.train(settings, data, 3, evals=[(data, "t")], evals_result=log), log["t"]
 
-    if dialect == "3.2" and objective in NEEDS_3_4:
-        with pytest.raises(ValueError, match=r"3\.2"):
+    if dialect < SINCE.get(objective, ""):
+        with pytest.raises(ValueError, match=dialect):
             script(xgb)
         return
     (ours, our_scores), (theirs, their_scores) = both(script)

@@ -93,6 +93,14 @@ def test_objectives_and_their_metrics(threads, table, alone, params, dialect):
     assert_same_history(found, expected)
 
 
+def test_the_variance_that_reg_normal_starts_from_spans_the_workers(threads, table, alone):
+    params = {"objective": "reg:normal", "dialect": "3.5", "max_depth": 2}
+    rows = {"label": table.y, "weight": table.weight}
+    shared = threads.matrix([8000, 1000], [0, 1], table.X, **rows)
+    expected = alone(params, xgb.DMatrix(table.X, **rows), 2)
+    assert raw(dxgb.train(threads.client, params, shared, 2)) == raw(expected)
+
+
 def test_several_targets_and_base_margins(threads, table, alone):
     rows = {"label": table.X[:, :2] + table.y[:, None], "base_margin": table.X[:, 4:]}
     shared = threads.matrix([8000, 1000], [0, 1], table.X, **rows)

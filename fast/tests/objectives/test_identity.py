@@ -9,7 +9,8 @@ import xgboost
 from numpy.testing import assert_array_equal
 
 N_ROWS = 8_300
-SMOOTHED = ("reg:absoluteerror", "reg:quantileerror", "reg:expectileerror")
+SINCE = dict.fromkeys(["reg:absoluteerror", "reg:quantileerror", "reg:expectileerror"], "3.4")
+SINCE |= dict.fromkeys(["reg:squaredlog1perror", "reg:normal"], "3.5")
 
 
 def assert_identical(params, X, rounds=3, more_rounds=0, **data):
@@ -37,6 +38,7 @@ def labels_like(kind, X, rng, n_targets=1):
     score = X[:, :n_targets] + X[:, 2:] ** 2 / 4 + rng.normal(size=(len(X), n_targets))
     return {
         "reals": score,
+        "standardised": (score - score.mean()) / score.std(),
         "bits": score > 0,
         "counts": np.floor(np.exp(score / 2)),
         "sizes": np.ceil(4 * np.exp(score / 2)) / 4,  # some are 1, which scale_pos_weight scales
@@ -56,6 +58,10 @@ def labels_like(kind, X, rng, n_targets=1):
         ("binary:logitraw", "bits", 2, {"scale_pos_weight": 3}),
         ("binary:hinge", "bits", 2, {"eta": 1.5}),
         ("reg:squaredlogerror", "counts", 2, {}),
+        ("reg:squaredlog1perror", "counts", 2, {}),
+        ("reg:squaredlog1perror", "sizes", 1, {"tree_method": "approx", "subsample": 0.7}),
+        ("reg:normal", "reals", 1, {}),
+        ("reg:normal", "standardised", 1, {}),  # a log variance near 0 shows the order of its sum
         ("reg:pseudohubererror", "reals", 2, {"huber_slope": 1.7}),
         ("reg:absoluteerror", "reals", 2, {}),
         ("reg:quantileerror", "reals", 1, {"quantile_alpha": [0, 0.3, 0.31, 1]}),
@@ -71,8 +77,8 @@ def test_an_objective_is_identical(objective, kind, n_targets, params, weighted,
     if weighted:
         data["weight"] = rng.uniform(0, 2, N_ROWS) * (rng.random(N_ROWS) < 0.9)
     params = params | {"objective": objective}
-    if dialect == "3.2" and objective in SMOOTHED:
-        with pytest.raises(ValueError, match=r"not supported in the 3\.2 dialect"):
+    if dialect < SINCE.get(objective, ""):
+        with pytest.raises(ValueError, match=f"not supported in the {dialect} dialect"):
             veriboost.train(params, veriboost.DMatrix(X, **data))
     else:
         assert_identical(params, X, **data)

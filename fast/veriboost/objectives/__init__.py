@@ -6,6 +6,7 @@
     log_link      Poisson, gamma and Tweedie regression
     quantiles     absolute error and the pinball loss
     expectiles    squared error that costs more on one side
+    normal        the mean and the variance together
     cox, aft      survival analysis
     ranking       LambdaMART, whose kernels are in `lambdamart`
     areas         the metrics `auc`, `aucpr` and `ams`
@@ -28,6 +29,7 @@ from veriboost.objectives import (
     expectiles,
     log_link,
     multiclass,
+    normal,
     quantiles,
     ranking,
     regression,
@@ -40,7 +42,18 @@ from veriboost.settings.errors import unknown_choice
 from veriboost.settings.params import ObjectiveParams
 from veriboost.settings.values import one_of
 
-_FAMILIES = (regression, binary, multiclass, log_link, quantiles, expectiles, cox, aft, ranking)
+_FAMILIES = (
+    regression,
+    binary,
+    multiclass,
+    log_link,
+    quantiles,
+    expectiles,
+    normal,
+    cox,
+    aft,
+    ranking,
+)
 
 OBJECTIVES: dict[str, type[Objective]] = {
     name: objective for family in _FAMILIES for name, objective in family.OBJECTIVES.items()

@@ -39,11 +39,7 @@ class Asymmetric(Objective):
 
     def check(self, data: Dataset) -> None:
         name = self.params.name
-        if not self.dialect.smooths_quantiles:
-            raise XGBoostError(
-                f"Training {name} is not supported in the {self.dialect.name} dialect; "
-                "use 3.4 or later."
-            )
+        self.require_dialect(self.dialect.smooths_quantiles, "3.4")
         labels_of(data)
         if self.alpha_name:
             self.require_one_label(data)

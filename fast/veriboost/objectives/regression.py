@@ -9,7 +9,7 @@ import numpy as np
 from veriboost.data.dataset import Dataset
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.primitives import Real, view
-from veriboost.objectives.base.float32 import ONE, applied, apply_log1p, hypotenuse
+from veriboost.objectives.base.float32 import ONE, applied, apply_log1p, hypotenuse, values_of
 from veriboost.objectives.base.gradients import Derivatives, Loss, Point, Problem, scaled_weight
 from veriboost.objectives.base.means import Term, mean_of
 from veriboost.objectives.base.objective import WEIGHTED, Draws, Objective, Setup, Step, reweights
@@ -20,6 +20,7 @@ from veriboost.settings.values import FLOAT32_MAX
 
 _LEAST_LOG_MARGIN = np.float32(-1 + 1e-6)
 _LEAST_LOG_HESSIAN = np.float32(1e-6)
+_ABOVE_MINUS_ONE, _LARGEST = np.float32(-1 + 2**-24), np.float32(FLOAT32_MAX)
 _NO_OVERFLOW_BELOW = 1e12  # squared and summed over 2**31 rows, this still fits a float32
 
 
@@ -105,7 +106,50 @@ class SquaredLogError(Objective):
         if not self.dialect.fits_intercepts_to_losses:
             return super().estimate_base_score(data, draws)
         means = self.mean(applied(apply_log1p, labels_of(data)), data)
-        return np.array([math.expm1(mean) for mean in means], np.float32)
+        return np.array([min(math.expm1(mean), FLOAT32_MAX) for mean in means], np.float32)
+
+
+class SquaredLoss(Loss):
+    """Squared error's derivatives. Reference: `objectives.regression.SquaredLog1pError`."""
+
+    @inlined
+    def derivatives(self, at: Point) -> Derivatives:
+        return (at.margin - at.label) * at.weight, at.weight
+
+
+@kernel
+def _undo_log1p(task: int, thread: int, n_tasks: int, margins: np.ndarray) -> None:
+    """Turn margins into predictions that `rmsle` can take.
+
+    Writes `margins`. Reference: `objectives.regression.XGBoostSquaredLog1pError`.
+    """
+    values = values_of(margins, n_tasks, task)
+    for i in range(len(values)):
+        value = np.float32(math.expm1(values[i]))
+        values[i] = _ABOVE_MINUS_ONE if value == -1 else _LARGEST if value > _LARGEST else value
+
+
+class SquaredLog1pError(SquaredLogError):
+    """`reg:squaredlog1perror`: the same loss, with log(1 + prediction) as the margin."""
+
+    blocks_for_old_releases: Mapping[str, Any] = {}
+    output_kernel = _undo_log1p
+    has_constant_hessian = True
+
+    def check(self, data: Dataset) -> None:
+        self.require_dialect(self.dialect.has_log1p_and_normal, "3.5")
+        super().check(data)
+
+    def kernel_labels(self, data: Dataset) -> np.ndarray:
+        return applied(apply_log1p, labels_of(data))
+
+    def loss(self, data: Dataset) -> Loss:
+        return SquaredLoss()
+
+    def base_margin(self, base_score: np.ndarray) -> np.ndarray:
+        if (least := base_score.min()) <= -1:
+            raise XGBoostError(f"{self.params.name} needs base_score above -1, not {least:g}.")
+        return applied(apply_log1p, base_score)
 
 
 class PseudoHuberLoss(Loss):
@@ -197,6 +241,7 @@ class PseudoHuberTerm(Term):
 OBJECTIVES = {
     "reg:squarederror": SquaredError,
     "reg:squaredlogerror": SquaredLogError,
+    "reg:squaredlog1perror": SquaredLog1pError,
     "reg:pseudohubererror": PseudoHuber,
 }
 METRICS = {

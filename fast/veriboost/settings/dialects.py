@@ -54,6 +54,7 @@ class Dialect:
     float32_squared_log: bool = False  # its hessian is divided in float32, not float64
     reweights_only_logistic: bool = False  # scale_pos_weight; the intercept stays a mean
     smooths_quantiles: bool = False  # rather than refitting each leaf, which is not supported
+    has_log1p_and_normal: bool = False  # the objectives reg:squaredlog1perror and reg:normal
 
     # Metrics.
     default_top_ranks: int = 32  # for ndcg, map and pre without "@"
@@ -119,6 +120,7 @@ _V3_5 = replace(
     float64_class_logs=True,  # only the last bit of an intercept can differ
     float32_squared_log=True,  # like the other hessians
     reweights_only_logistic=True,  # in regression, a label of 1 is no positive class
+    has_log1p_and_normal=True,  # two new objectives
     default_top_ranks=2**31,  # a ranking metric takes the whole query
     weighs_empty_queries=True,  # such a query counts by its weight, like any other
     float64_losses=True,  # both terms are differences of numbers that may be close

@@ -102,6 +102,7 @@ class Dialect(Rules):
     untrained_intercept: float | None = None
     poisson_max_delta_step = 0.0
     smooths_quantiles = True
+    has_log1p_and_normal = True
     reweights_only_logistic = False
     softmax_hessian_is_error = False
     bounds_newton_steps = False

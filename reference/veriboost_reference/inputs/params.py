@@ -122,6 +122,8 @@ def read_nested(name: str, value: Any) -> tuple[Any, ...]:
 
 def read_objective(value: Any, dialect: Dialect) -> str:
     """Read the name of an objective that the dialect has."""
+    if value == "reg:linear":  # its name before xgboost 0.90, which still works
+        return "reg:squarederror"
     others = " or ".join(other.name for other in RELEASES if str(value) in objectives_of(other))
     if others and str(value) not in objectives_of(dialect):
         raise ValueError(f"objective {value!r} is not supported in this dialect; use {others}.")
@@ -215,8 +217,8 @@ def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Pa
 def settle(params: Parameters) -> Parameters:
     """Fill in the values that depend on other parameters."""
     objective = find_objective(params)
-    if objective.alphas:
-        params = replace(params, num_target=len(getattr(params, objective.alphas)))
+    outputs = len(getattr(params, objective.alphas)) if objective.alphas else objective.outputs
+    params = replace(params, num_target=outputs)
     if not params.eval_metric:
         params = replace(params, eval_metric=(objective.default_metric(),), metric_by_default=True)
     if params.tree_method == "auto":

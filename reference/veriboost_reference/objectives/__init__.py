@@ -7,6 +7,7 @@
     log_link        Poisson, gamma and Tweedie regression
     quantiles       absolute error and the pinball loss
     expectiles      squared error that is dearer on one side
+    normal          the mean and the variance together
     cox, aft        survival analysis
     ranking         LambdaMART
     areas           the metrics `auc` and `aucpr`, which several families share

@@ -77,8 +77,9 @@ class Objective(ABC):
     label_requirement = ANY_NUMBER  # for what a range cannot say
     score_requirement = ANY_NUMBER  # on `base_score`
     alphas = ""  # the parameter that lists its outputs, if one does
+    outputs = 1  # for one column of labels, unless `alphas` or the classes say
     row_by_row = True  # a row's gradient depends on no other row
-    smoothed = False  # it exists only in a dialect that `smooths_quantiles`
+    needs_rule = ""  # it exists only in a dialect that has this rule
     sketches_once = False  # approx keeps the first tree's bins
 
     def __init__(

@@ -45,7 +45,7 @@ class ExpectileError(Objective):
     metric = "expectile"
     labels = "one number"
     alphas = "expectile_alpha"
-    smoothed = True
+    needs_rule = "smooths_quantiles"
 
     def transform(self, margins: Sequence[float]) -> list[float]:
         """Return predictions that cannot cross: each margin after the first gives a gap.

@@ -63,7 +63,7 @@ class AbsoluteError(ScalarObjective):
 
     metric = "mae"
     row_by_row = False
-    smoothed = True
+    needs_rule = "smooths_quantiles"
 
     def all_derivatives(self, margins: Sequence[float], data: Dataset) -> list[Derivatives]:
         residuals, width = residuals_and_width(margins, data, self.params)
@@ -120,7 +120,7 @@ class QuantileError(Objective):
     labels = "one number"
     alphas = "quantile_alpha"
     row_by_row = False
-    smoothed = True
+    needs_rule = "smooths_quantiles"
 
     def gradients(self, margins: Table, data: Dataset) -> list[list[Sums]]:
         outputs = []

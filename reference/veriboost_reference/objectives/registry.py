@@ -13,6 +13,7 @@ from . import (
     expectiles,
     log_link,
     multiclass,
+    normal,
     quantiles,
     ranking,
     regression,
@@ -24,6 +25,7 @@ from .metric import Metric
 OBJECTIVES: dict[str, list[type[Objective]]] = {
     "reg:squarederror": [regression.SquaredError, regression.XGBoostSquaredError],
     "reg:squaredlogerror": [regression.SquaredLogError, regression.XGBoostSquaredLogError],
+    "reg:squaredlog1perror": [regression.SquaredLog1pError, regression.XGBoostSquaredLog1pError],
     "reg:pseudohubererror": [regression.PseudoHuber, regression.XGBoostPseudoHuber],
     "reg:logistic": [binary.Logistic, binary.XGBoostLogistic],
     "binary:logistic": [binary.Logistic, binary.XGBoostLogistic],
@@ -37,6 +39,7 @@ OBJECTIVES: dict[str, list[type[Objective]]] = {
     "reg:absoluteerror": [quantiles.AbsoluteError, quantiles.XGBoostAbsoluteError],
     "reg:quantileerror": [quantiles.QuantileError, quantiles.XGBoostQuantileError],
     "reg:expectileerror": [expectiles.ExpectileError],
+    "reg:normal": [normal.Normal],
     "survival:cox": [cox.Cox, cox.XGBoostCox],
     "survival:aft": [aft.AFT],
     "rank:pairwise": [ranking.PairwiseRanking],
@@ -61,6 +64,7 @@ METRICS: dict[str, type[Metric]] = {
     "gamma-deviance": log_link.GammaDeviance,
     "quantile": quantiles.PinballLoss,
     "expectile": expectiles.ExpectileLoss,
+    "normal-nloglik": normal.NormalNegLogLik,
     "cox-nloglik": cox.CoxNegLogLik,
     "aft-nloglik": aft.AFTNegLogLik,
     "interval-regression-accuracy": aft.IntervalAccuracy,
@@ -76,7 +80,7 @@ def objectives_of(dialect: Dialect) -> dict[str, type[Objective]]:
     return {
         name: versions[-1] if dialect.is_release else versions[0]
         for name, versions in OBJECTIVES.items()
-        if dialect.smooths_quantiles or not versions[0].smoothed
+        if not versions[0].needs_rule or getattr(dialect, versions[0].needs_rule)
     }
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..arithmetic.float32 import Float32
 from ..arithmetic.libm import expm1, fmax, hypot, log1p, sqrt
+from ..extensions.order_free import LARGEST_FLOAT32
 from ..method.data import Dataset
 from ..method.losses import Derivatives, squared_error_derivatives
 from .base import Blocks, Requirement, ScalarObjective, Table, TextbookObjective
@@ -81,7 +82,9 @@ class SquaredLogError(ScalarObjective):
     def estimate(self, data: Dataset) -> float:
         """Return the best constant: the mean of log(1 + y), taken back."""
         logs = [float(log1p(self.number(label))) for label in data.labels]
-        return self.dialect.rounded(expm1(self.mean(replace(data, labels=logs))))
+        return self.dialect.rounded(
+            min(expm1(self.mean(replace(data, labels=logs))), LARGEST_FLOAT32)
+        )
 
 
 class XGBoostSquaredLogError(SquaredLogError):
@@ -96,6 +99,32 @@ class XGBoostSquaredLogError(SquaredLogError):
         if self.dialect.fits_intercepts_to_losses:
             return super().estimate(data)
         return self.newton_estimate(data)
+
+
+class SquaredLog1pError(SquaredLogError):
+    """`reg:squaredlog1perror`: the same loss with m = log(1 + p), in which it is a parabola."""
+
+    score_requirement = SquaredLogError.label_requirement
+    needs_rule = "has_log1p_and_normal"
+
+    def derivatives(self, label: float, margin: float) -> Derivatives:
+        return squared_error_derivatives(log1p(label), margin)
+
+    def margin_of(self, prediction: float) -> float:
+        return log1p(prediction)
+
+    def prediction_of(self, margin: float) -> float:
+        return expm1(margin)
+
+
+class XGBoostSquaredLog1pError(SquaredLog1pError):
+    """That loss in xgboost, which knows that its hessians never change."""
+
+    sketches_once = True
+
+    def prediction_of(self, margin: float) -> float:
+        """Keep p finite and above −1, however it rounds, so that `rmsle` can take it."""
+        return min(max(expm1(margin), -1 + 2**-24), LARGEST_FLOAT32)
 
 
 class RootMeanSquaredLogError(RootMeanSquaredError):

@@ -31,6 +31,7 @@ class XGBoostV32(XGBoost):
     fits_intercepts_to_losses = False  # several intercepts are just one Newton step from 0
     poisson_max_delta_step = 0.7  # to hold back Poisson's first steps
     smooths_quantiles = False  # it refits the leaves of quantile losses, which is another method
+    has_log1p_and_normal = False  # it lacks `reg:squaredlog1perror` and `reg:normal`
 
     skips_weightless_rows = False  # so an infinite term times 0 spoils a metric
     weighs_empty_queries = False  # under ndcg, a query with no relevant row scores 1 at any weight

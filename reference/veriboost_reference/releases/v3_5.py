@@ -35,6 +35,7 @@ class XGBoostV35(XGBoostV34):
     reweights_only_logistic = True  # `scale_pos_weight` no longer reaches regression
     float32_squared_log = True  # its hessian is divided in single precision, like the others
     float64_class_logs = True  # the softmax intercept takes its logarithms in double precision
+    has_log1p_and_normal = True  # `reg:squaredlog1perror` and `reg:normal` are new
     mean_block_rows = 2048  # long sums go by blocks, so that threads do not change them
 
     float64_losses = True  # mphe and poisson-nloglik round each term only once

@@ -9,6 +9,7 @@ from veriboost.probe import Sketcher, cached_property, order_free_cuts
 
 from ...models import Tree
 from ..inputs import AuditInputs, Data
+from ..objectives import OBJECTIVES
 from .bin_tables import BinTable, bin_tables
 from .rows import strict
 
@@ -85,7 +86,7 @@ class Binning:
             if inputs.method == "approx":
                 with np.errstate(over="ignore"):
                     weights = hessians if weights is None else hessians * weights
-                lasts = inputs.model.objective == "reg:squarederror"  # its hessian never changes
+                lasts = OBJECTIVES[inputs.model.objective].has_constant_hessian
             cuts = self._from_sketch(*self._sketch(weights, streaming=lasts))
         self._lasting = cuts if lasts else None
         return cuts

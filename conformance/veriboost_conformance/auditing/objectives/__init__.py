@@ -10,10 +10,10 @@ import numpy as np
 
 from ...errors import InputError
 from ..inputs import AuditInputs, refuse_rows
-from . import classification, log_link, quantiles, ranking, regression, survival
+from . import classification, log_link, normal, quantiles, ranking, regression, survival
 from .base import LossInfo, Objective
 
-_FAMILIES = (regression, classification, log_link, quantiles, survival, ranking)
+_FAMILIES = (regression, classification, log_link, quantiles, normal, survival, ranking)
 OBJECTIVES = {name: entry for family in _FAMILIES for name, entry in family.OBJECTIVES.items()}
 
 
@@ -28,7 +28,8 @@ def objective_of(inputs: AuditInputs) -> Objective:
         strays = ~np.isin(labels, np.arange(n_outputs))
         refuse_rows(strays, labels, "The label", f"a class from 0 to {n_outputs - 1}")
     alphas = [inputs.params[p] for p in objective.parameters if p.endswith("_alpha")]
-    needed = len(alphas[0]) if alphas else n_outputs if objective.has_bound else 1
+    usual = objective.n_outputs or (n_outputs if objective.has_bound else 1)
+    needed = len(alphas[0]) if alphas else usual
     if needed != n_outputs:
         raise InputError(f"The model has {n_outputs} outputs, but its objective has {needed}.")
     return objective

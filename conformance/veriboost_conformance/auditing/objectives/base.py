@@ -43,11 +43,14 @@ class Objective:
     parameters: Mapping[str, Spec] = field(default_factory=dict)  # its own
     derivatives: str = ""  # g and h in words, for `explain`
     shares_label: bool = False  # one column of labels serves all the outputs
+    n_outputs: int = 0  # if it is always the same
+    has_constant_hessian: bool = False  # approx then sketches once
     has_bound: bool = True  # False if its gradients can only be replayed bit for bit
     needs_all_rows: bool = False  # a row's gradient depends on other rows
     calls_c_library: bool = True  # in its gradients, whose last bits then depend on the platform
     calls_unknown_function: bool = False  # tanhf or expm1f, known only on this machine's platform
     is_smoothed: bool = False  # another algorithm in a release without `smooths_quantiles`
+    is_new_in_3_5: bool = False  # absent from a release without `has_log1p_and_normal`
 
 
 class LossInfo:

@@ -99,6 +99,10 @@ OBJECTIVES = {
     "binary:logitraw": Objective(_BITS, [0.5, 0.3], ["auc", "error"], _SCALED),
     "binary:hinge": Objective(_BITS, [0.5, 0, 1], ["error"], _PLAIN),
     "reg:squaredlogerror": Objective([*_SIZES, [-0.5, 0, 9]], [1, 0.5], ["rmsle"], _PLAIN),
+    "reg:squaredlog1perror": Objective(
+        [*_SIZES, [-0.5, 0, 9]], [1, 0.5, -0.9], ["rmsle", "rmse"], _PLAIN
+    ),
+    "reg:normal": Objective(REALS, [0, 0.5, -3], ["normal-nloglik"], _PLAIN),
     "reg:pseudohubererror": Objective(
         REALS, [0, 0.5], ["mphe"], _optionally(huber_slope=[0.5, 3.61])
     ),
@@ -132,5 +136,6 @@ POINTWISE = [name for name in NON_CORE if name not in RANKING + SURVIVAL]
 
 def count_outputs(params: dict[str, Any]) -> int:
     """Return how many margins a row has for each target."""
-    alphas = params.get(IN_REFERENCE[params["objective"]].alphas)
-    return len(alphas) if alphas else params.get("num_class", 1)
+    objective = IN_REFERENCE[params["objective"]]
+    alphas = params.get(objective.alphas)
+    return len(alphas) if alphas else params.get("num_class", objective.outputs)

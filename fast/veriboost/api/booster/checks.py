@@ -57,7 +57,7 @@ def count_targets(model: Model, objective: Objective, data: Dataset) -> int:
     n_columns = 1 if data.labels is None else data.labels.shape[1]
     if n_columns > 1 and model.objective.num_class > 1:
         raise XGBoostError(f"With num_class, labels need one column, but there are {n_columns}.")
-    found = len(objective.alphas) or n_columns
+    found = objective.outputs_for_one_label or n_columns
     if model.n_targets not in (1, found) and found > 1:
         raise XGBoostError(f"num_target is {model.n_targets}, but the data calls for {found}.")
     n_targets = max(found, model.n_targets)

@@ -42,7 +42,7 @@ def logf(values: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def _values_of(table: np.ndarray, n_tasks: int, task: int) -> np.ndarray:
+def values_of(table: np.ndarray, n_tasks: int, task: int) -> np.ndarray:
     start, stop = part(len(table), n_tasks, task)
     return view(table[start:stop], np.float32)
 
@@ -50,13 +50,13 @@ def _values_of(table: np.ndarray, n_tasks: int, task: int) -> np.ndarray:
 @kernel
 def apply_exp(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
     """Replace each x by exp(x). Writes `table`. Reference: `arithmetic.libm.exp`."""
-    exponentiate(_values_of(table, n_tasks, task))
+    exponentiate(values_of(table, n_tasks, task))
 
 
 @kernel
 def apply_log1p(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
     """Replace each x by log(1 + x). Writes `table`. Reference: `arithmetic.libm.log1p`."""
-    values = _values_of(table, n_tasks, task)
+    values = values_of(table, n_tasks, task)
     for i in range(len(values)):
         values[i] = math.log1p(values[i])
 
@@ -64,7 +64,7 @@ def apply_log1p(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None
 @kernel
 def apply_expm1(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
     """Replace each x by exp(x) − 1. Writes `table`. Reference: `arithmetic.libm.expm1`."""
-    values = _values_of(table, n_tasks, task)
+    values = values_of(table, n_tasks, task)
     for i in range(len(values)):
         values[i] = math.expm1(values[i])
 

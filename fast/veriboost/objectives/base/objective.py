@@ -90,6 +90,11 @@ class Objective:
         return np.array(getattr(self.params, self.alpha_name, ()), np.float32)
 
     @property
+    def outputs_for_one_label(self) -> int:
+        """How many outputs share one column of labels, or 0 if each has its own."""
+        return len(self.alphas)
+
+    @property
     def regression_scale(self) -> np.float32:
         """The `scale_pos_weight` of squared error and gamma."""
         is_ignored = self.dialect.reweights_only_logistic
@@ -109,7 +114,7 @@ class Objective:
     # Checks on the data.
 
     def n_outputs(self, data: Dataset) -> int:
-        return len(self.alphas) or (1 if data.labels is None else data.labels.shape[1])
+        return self.outputs_for_one_label or (1 if data.labels is None else data.labels.shape[1])
 
     def check(self, data: Dataset) -> None:
         """Raise unless the data can be trained on."""
@@ -117,6 +122,13 @@ class Objective:
 
     def check_start(self, data: Dataset, intercepts: np.ndarray, is_estimated: bool) -> None:
         """Speak up where xgboost's arithmetic would silently fail to fit from these intercepts."""
+
+    def require_dialect(self, has_objective: bool, since: str) -> None:
+        if not has_objective:
+            raise XGBoostError(
+                f"Training {self.params.name} is not supported in the {self.dialect.name} dialect; "
+                f"use {since} or later."
+            )
 
     def require_labels(self, data: Dataset, is_valid: np.ndarray, rule: str) -> None:
         if not is_valid.all():
@@ -227,11 +239,15 @@ class Objective:
         else:
             terms /= add_in_order(data.weights)
             terms *= data.weights[:, None]
+        return self.long_sum(terms).astype(np.float32)
+
+    def long_sum(self, terms: np.ndarray) -> np.ndarray:
+        """Add up each column as the release does on one thread."""
         if size := self.dialect.mean_block_rows:
             terms = np.array(
                 [add_in_order(terms[i : i + size]) for i in range(0, len(terms), size)]
             )
-        return add_in_order(terms).astype(np.float32)
+        return add_in_order(terms)
 
     def label_mean(self, data: Dataset) -> np.ndarray:
         return self.mean(labels_of(data), data)

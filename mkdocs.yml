@@ -18,6 +18,7 @@ nav:
       - audit-bounds.md
       - diff.md
       - other-libraries.md
+      - ports.md
       - suite.md
       - set-aside.md
       - ledger.md

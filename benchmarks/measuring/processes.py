@@ -56,12 +56,12 @@ def _cost(library: str, job: Job, size: str, n_threads: int, way: Way) -> Cost:
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # forget the peak so far
-    before, start = _peak_megabytes(), time.perf_counter()
+    before, start = peak_megabytes(), time.perf_counter()
     way(library, run)
-    return Cost(time.perf_counter() - start, _peak_megabytes() - before)
+    return Cost(time.perf_counter() - start, peak_megabytes() - before)
 
 
-def _peak_megabytes() -> float:
+def peak_megabytes() -> float:
     (kilobytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(kilobytes) / 1024
 

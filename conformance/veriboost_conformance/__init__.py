@@ -1,4 +1,4 @@
-"""Check boosted-tree models against each other (`compare`) and their data (`audit`, `explain`)."""
+"""Check boosted-tree models against each other, their data and their converted copies."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,11 +10,26 @@ if TYPE_CHECKING:
     from .auditing import audit
     from .comparing import compare
     from .explaining import explain
+    from .porting import check_port
 
-__all__ = ["Finding", "InputError", "Report", "Verdict", "audit", "compare", "explain"]
+__all__ = [
+    "Finding",
+    "InputError",
+    "Report",
+    "Verdict",
+    "audit",
+    "check_port",
+    "compare",
+    "explain",
+]
 
 # Imported on first use, so that the command line starts without numpy and numba.
-_LAZY = {"audit": ".auditing", "compare": ".comparing", "explain": ".explaining"}
+_LAZY = {
+    "audit": ".auditing",
+    "compare": ".comparing",
+    "explain": ".explaining",
+    "check_port": ".porting",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -73,7 +73,7 @@ class _Cache(FunctionCache):
 def _fingerprint() -> str:
     """A digest of the compiler's version and of all the source that a kernel can reach."""
     digest = hashlib.sha256(f"{numba.__version__} {llvmlite.__version__}".encode())
-    for folder in ("auditing", "models"):
+    for folder in ("auditing", "models", "porting"):
         for path in sorted((_PACKAGE / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -13,13 +13,20 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from ..errors import InputError
-from . import audit, diff, explain, suite, verify
+from . import audit, diff, explain, port, suite, verify
 from .options import refuse_overwriting
 from .output import plain_streams
 
 __all__ = ["main"]
 
-_COMMANDS = {"verify": verify, "suite": suite, "audit": audit, "diff": diff, "explain": explain}
+_COMMANDS = {
+    "verify": verify,
+    "suite": suite,
+    "audit": audit,
+    "diff": diff,
+    "explain": explain,
+    "port": port,
+}
 _BAD_INPUT = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141

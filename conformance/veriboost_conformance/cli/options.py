@@ -15,11 +15,13 @@ _INPUT_ROLES = {
     "first": "first model",
     "second": "second model",
     "data": "data",
+    "onnx": "ONNX file",
+    "answers": "answers",
     "params": "parameters",
     "implementation": "implementation",
     "expected_failures": "expected failures",
 }
-_OUTPUTS = ("json", "html", "junit")
+_OUTPUTS = ("json", "html", "junit", "write_rows")
 
 
 def add_training_options(parser: argparse.ArgumentParser, *, needs_data: bool) -> None:
@@ -27,16 +29,21 @@ def add_training_options(parser: argparse.ArgumentParser, *, needs_data: bool) -
     add_data_options(parser, required=needs_data)
     _add_param_options(parser)
     add_report_options(parser)
+    add_html_option(parser)
+
+
+def add_html_option(parser: argparse.ArgumentParser) -> None:
     meaning = "also write a self-contained HTML report"
     parser.add_argument("--html", metavar="FILE", type=output_path, help=meaning)
 
 
-def add_data_options(parser: argparse.ArgumentParser, *, required: bool) -> None:
+def add_table_options(parser: argparse.ArgumentParser, role: str, *, required: bool) -> None:
+    """Add DATA, and the options that say how to read its cells."""
     parser.add_argument(
         "data",
         metavar="DATA",
         nargs=None if required else "?",
-        help="training data: CSV, Parquet, Feather, a workbook, libsvm, or a folder of parts",
+        help=f"{role}: CSV, Parquet, Feather, a workbook, libsvm, or a folder of parts",
     )
     parser.add_argument("--sheet", metavar="NAME", help="the workbook's sheet, if several fit")
     parser.add_argument(
@@ -45,6 +52,10 @@ def add_data_options(parser: argparse.ArgumentParser, *, required: bool) -> None
         choices=(".", ","),
         help="the decimal mark, '.' or ',', if the numbers leave it open",
     )
+
+
+def add_data_options(parser: argparse.ArgumentParser, *, required: bool) -> None:
+    add_table_options(parser, "training data", required=required)
     group = parser.add_argument_group("columns of DATA")
 
     def one(flag: str, meaning: str) -> None:
@@ -107,7 +118,7 @@ def refuse_overwriting(options: argparse.Namespace) -> None:
         for other, what in taken.items():
             if _lies_at(path, other):
                 verb = "become a part of" if other.is_dir() else "overwrite"
-                raise InputError(f"--{name} {path} would {verb} {what}.")
+                raise InputError(f"--{name.replace('_', '-')} {path} would {verb} {what}.")
         taken[path] = f"the report of --{name}"
 
 

@@ -108,15 +108,19 @@ def write_json(path: Path | None, content: dict[str, Any]) -> None:
         write_file(path, json.dumps(content, indent=2) + "\n")
 
 
-def write_file(path: Path, text: str) -> None:
-    """Write all of the text or none of it."""
+def write_file(path: Path, content: str | bytes) -> None:
+    """Write all of the content or none of it."""
     from veriboost.probe import XGBoostError, write_atomically
 
+    if isinstance(content, str):
+        content = (printable(content) if is_stream(path) else content).encode(
+            errors="backslashreplace"
+        )
     try:
         if is_stream(path):
-            path.write_text(printable(text), encoding="utf-8", errors="backslashreplace")
+            path.write_bytes(content)
         else:
-            write_atomically(path.absolute(), text.encode(errors="backslashreplace"))
+            write_atomically(path.absolute(), content)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     except XGBoostError as error:

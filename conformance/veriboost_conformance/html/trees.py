@@ -48,7 +48,8 @@ class _Canvas:
         """Draw a node and all below it, and return the height of its middle."""
         tree, x = self.tree, 2 + level * COLUMN
         if tree.is_leaf(node):
-            lines = [f"{tree.value[node]:.6g}"]
+            values = [tree.value[node]] if tree.vectors is None else tree.vectors[node]
+            lines = [", ".join(f"{value:.6g}" for value in values)]
         else:
             lines = [self.model.feature_label(tree.feature[node]), self._test(node)]
         if tree.is_leaf(node) or level == LEVELS - 1:

@@ -31,6 +31,7 @@ class Tree:
     cover: np.ndarray
     weight: np.ndarray | None = None  # a split node's weight before the learning rate
     counts: np.ndarray | None = None  # of rows, where they are stored beside the covers
+    vectors: np.ndarray | None = None  # (nodes, outputs): in place of `value`, at vector leaves
     categories: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # codes sent right
     output: int = 0
     scale: float = 1.0  # DART's weight for this tree
@@ -175,6 +176,8 @@ class Model:
 
     def describe_node(self, tree: Tree, node: int) -> str:
         """Say in a few words what a node does."""
+        if tree.is_leaf(node) and tree.vectors is not None:
+            return f"a leaf of values {listed(tree.vectors[node])}"
         if tree.is_leaf(node):
             return f"a leaf of value {number(tree.value[node])}"
         return self.describe_split(tree.feature[node], tree.test(node), tree.default_left[node])

@@ -15,7 +15,7 @@ from veriboost.probe import MAX_OUTPUTS
 
 from ..errors import InputError
 from .fields import Fields
-from .model import MOST_CATEGORIES, Model, Tree
+from .model import LEAF, MOST_CATEGORIES, Model, Tree
 from .xgboost_loader import load_fault
 
 _CATEGORY_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], start=9))
@@ -56,13 +56,16 @@ def read_document(document: Any, any_node_ids: bool = False) -> Model:
     categorical = {feature for feature, kind in enumerate(types) if kind == "c"}
     categorical.update(int(tree.feature[node]) for tree in trees for node in tree.categories)
     version = tuple(top.integers("version", default=[]).tolist())
+    has_vectors = any(tree.vectors is not None for tree in trees)
     stopped_early = "best_iteration" in attributes
     stored = {**_objective_params(objective), "num_parallel_tree": n_parallel}
     if version >= (3, 5):  # Poisson no longer has it, and a file keeps it only for older readers
         stored.pop("max_delta_step", None)
     return Model(
         trees=trees,
-        round_starts=_round_starts(forest, len(trees), n_outputs * n_parallel),
+        round_starts=_round_starts(
+            forest, len(trees), n_parallel * (1 if has_vectors else n_outputs)
+        ),
         objective=objective.text("name"),
         intercept=_intercept(shape, n_outputs),
         n_features=n_features,
@@ -75,7 +78,7 @@ def read_document(document: Any, any_node_ids: bool = False) -> Model:
         category_names=_category_names(forest.child("cats", {})),
         stored_params=stored,
         declared_missing=_missing_marker(attributes),
-        load_fault=load_fault(top, forest, version),
+        load_fault=None if has_vectors else load_fault(top, forest, version),
     )
 
 
@@ -121,7 +124,7 @@ def _trees(
         # Older releases place a tree by its id, newer ones refuse an id out of order.
         if isinstance(stated := fields.get("id", index), np.ndarray) or stated != index:
             raise fields.fault("id", f"is not {index}")
-        tree = _tree(fields, int(outputs[index]), float(scales[index]))
+        tree = _tree(fields, int(outputs[index]), float(scales[index]), n_outputs)
         tree.check_links(place, n_features)
         if len(tree.nodes) < len(tree.left):
             tree = replace(tree, depth_before_pruning=_depth_of_all_nodes(fields, len(tree.left)))
@@ -138,14 +141,18 @@ def _check_siblings(trees: list[Tree]) -> None:
             )
 
 
-def _tree(fields: Fields, output: int, scale: float) -> Tree:
+def _tree(fields: Fields, output: int, scale: float, n_outputs: int) -> Tree:
     sizes = Fields(fields.get("tree_param"), f"'tree_param' of {fields.place}")
-    if sizes.count("size_leaf_vector", "1") > 1:
-        raise InputError(f"{fields.place} has vector leaves, which are not supported")
-    size = sizes.count("num_nodes")
+    size, width = sizes.count("num_nodes"), sizes.count("size_leaf_vector", "1")
+    if width > 1 and (width, output) != (n_outputs, 0):
+        raise InputError(f"{fields.place} has leaves of {width} values for {n_outputs} outputs")
     if size == 0:
         raise InputError(f"{fields.place} has no nodes")
     conditions = fields.reals("split_conditions", size)
+
+    def statistic(key: str) -> np.ndarray:  # releases differ in which they give a vector tree
+        return fields.reals(key, size) if width <= 1 else np.full(size, np.nan)
+
     return Tree(
         left=fields.integers("left_children", size),
         right=fields.integers("right_children", size),
@@ -153,13 +160,27 @@ def _tree(fields: Fields, output: int, scale: float) -> Tree:
         threshold=conditions,
         default_left=fields.flags("default_left", size),
         value=conditions.copy(),
-        gain=fields.reals("loss_changes", size),
-        cover=fields.reals("sum_hessian", size),
-        weight=fields.reals("base_weights", size),
+        gain=statistic("loss_changes"),
+        cover=statistic("sum_hessian"),
+        weight=statistic("base_weights"),
+        vectors=_vector_leaves(fields, size, width) if width > 1 else None,
         categories=_category_sets(fields, size),
         output=output,
         scale=scale,
     )
+
+
+def _vector_leaves(fields: Fields, size: int, width: int) -> np.ndarray:
+    """From 3.2, a leaf's right child is its row in `leaf_weights`."""
+    values = fields.reals("base_weights", size * width).reshape(size, width)
+    if "leaf_weights" in fields:
+        is_leaf = fields.integers("left_children") == LEAF
+        table = fields.reals("leaf_weights", int(is_leaf.sum()) * width).reshape(-1, width)
+        rows = fields.integers("right_children")[is_leaf]
+        if ((rows < 0) | (rows >= len(table))).any():
+            raise fields.fault("right_children", "names a row that 'leaf_weights' lacks")
+        values[is_leaf] = table[rows]
+    return values
 
 
 def _depth_of_all_nodes(fields: Fields, size: int) -> int:

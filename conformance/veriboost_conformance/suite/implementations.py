@@ -27,6 +27,7 @@ from .problem import Problem
 
 OURS = ("reference", "engine")
 ENGINE = ("engine",)
+PORTS = ("port",)
 LIBRARIES: dict[str, Any] = {"engine": veriboost, "xgboost": xgboost}
 
 
@@ -47,7 +48,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Implementation:
-    """Something that trains models.
+    """Something that trains models, or a port, which predicts with those that xgboost trains.
 
     Only a built-in one is compared with xgboost, or can have an example set aside.
     """
@@ -57,6 +58,7 @@ class Implementation:
     supports: frozenset[str] = EVERYTHING
     is_built_in: bool = False
     library: Any = None  # the module, if it has xgboost's API
+    port: Callable[[str, np.ndarray], Any] | None = None  # from a model's file and rows to answers
 
 
 def fit_built_in(name: str, problem: Problem, **keywords: Any) -> Fitted:
@@ -88,12 +90,14 @@ def load(name: str) -> Implementation:
         module = _import(name)
     except Exception as error:  # importing runs the module, which may raise anything
         raise InputError(f"{name} cannot be imported: {type(error).__name__}: {error}.") from error
+    if hasattr(module, "load") and hasattr(module, "predict") and not hasattr(module, "train"):
+        return _port(module, name)
     has_api = hasattr(module, "DMatrix") and hasattr(module, "train")
     absent = [part for part in ("SUPPORTS", "train", "predict") if not hasattr(module, part)]
     if absent and not has_api:
         raise InputError(
             f"{name} has neither xgboost's DMatrix and train, "
-            f"nor an adapter's {' and '.join(absent)}."
+            f"nor an adapter's {' and '.join(absent)}, nor a port's load and predict."
         )
     supports = declared_capabilities(getattr(module, "SUPPORTS", None), name)
 
@@ -104,6 +108,13 @@ def load(name: str) -> Implementation:
     if has_api:
         return Implementation(name, fit, supports | {XGBOOST_API}, library=module)
     return Implementation(name, fit, supports)
+
+
+def _port(adapter: Any, name: str) -> Implementation:
+    def answers(path: str, table: np.ndarray) -> Any:
+        return adapter.predict(adapter.load(path), table)
+
+    return Implementation(name, BUILT_IN["xgboost"].fit, port=answers)
 
 
 def _import(name: str) -> ModuleType:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from hypothesis.strategies import SearchStrategy
 
-from .implementations import Implementation
+from .implementations import PORTS, Implementation
 
 Check = Callable[[Implementation, Any], object]  # raises a Violation if the example fails
 # A strategy, or a function that builds one from what an implementation supports.
@@ -33,7 +33,8 @@ class Property:
     """A statement that must hold of an implementation on every example.
 
     `concept` is its row in a run's table. `needs` lists what the implementation must support.
-    `only` names the built-in implementations that it is for, and is empty if it is for anyone.
+    `only` names the built-in implementations that it is for, and is empty if it is for anyone who
+    trains. It is `PORTS` for the properties of a port.
     """
 
     name: str
@@ -46,6 +47,8 @@ class Property:
 
     def concerns(self, implementation: Implementation) -> bool:
         """Say whether the property is asked of this implementation."""
+        if implementation.port:
+            return self.only == PORTS
         return not self.only or (implementation.is_built_in and implementation.name in self.only)
 
 

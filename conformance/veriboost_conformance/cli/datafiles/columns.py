@@ -23,7 +23,7 @@ from .tables import Table, reading
 
 # 1,234.5 or $12 or 5% or 01/02/2024 or 1.5e3 or 12 kg or 2024-01-02T10:00Z, but not 1st or A4.
 _LOOKS_NUMERIC = r"[^\w<>=]*[0-9][^A-Za-z_]*(?:[eE][-+]?[0-9]+|\s[A-Za-z]{1,3}[0-9]?|T[0-9]+:.*)?"
-_NAMELESS = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
+NAMELESS = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|__null_dask_index__")
 
 
 def assign_roles(
@@ -110,7 +110,7 @@ def _as_spelt_in(
     columns = list(frame)
 
     def find(name: str) -> str:
-        nameless = next(filter(_NAMELESS.fullmatch, columns), name)
+        nameless = next(filter(NAMELESS.fullmatch, columns), name)
         return find_column(name or nameless, columns, path)
 
     spelt = argparse.Namespace(**vars(options))
@@ -135,8 +135,8 @@ def _without_index(features: list[str], path: Path, model: Model | None) -> list
     if model and model.n_features == len(features):
         return features
     known = model.feature_names if model else []
-    nameless = [name for name in features if _NAMELESS.fullmatch(name) and name not in known]
-    leading = list(takewhile(_NAMELESS.fullmatch, features))
+    nameless = [name for name in features if NAMELESS.fullmatch(name) and name not in known]
+    leading = list(takewhile(NAMELESS.fullmatch, features))
     for name in nameless:
         if name not in leading and not name.startswith("__"):
             raise InputError(

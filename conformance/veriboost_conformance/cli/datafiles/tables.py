@@ -25,10 +25,10 @@ _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
     ".xz": lzma.decompress,
     ".zst": lambda content: pa.input_stream(pa.py_buffer(content), "zstd").read(),
 }
-_PARQUET = (".parquet", ".parq", ".pq")
+PARQUET = (".parquet", ".parq", ".pq")
 _ARROW = (".feather", ".arrow", ".ipc")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-TABLE_SUFFIXES = (".csv", ".tsv", *_PARQUET, *_ARROW, *_WORKBOOKS)
+TABLE_SUFFIXES = (".csv", ".tsv", *PARQUET, *_ARROW, *_WORKBOOKS)
 _DAMAGE = (ValueError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _TOP_ROWS = 100  # among which the header stands
 _SAMPLE_CHARACTERS = 50_000
@@ -122,7 +122,7 @@ def _read_part(path: Path, folder: Path, label: str | None, sheet: str | None) -
     """Folders named like year=2024 give a Parquet part further columns."""
     import pyarrow.dataset
 
-    if path.suffix.lower() not in ("", *_PARQUET):
+    if path.suffix.lower() not in ("", *PARQUET):
         return read_table(open_file(path), label, sheet)
     with reading(path, "Parquet"):
         part = pyarrow.dataset.dataset(
@@ -138,7 +138,7 @@ def read_table(file: File, label: str | None, sheet: str | None) -> Table:
 
     if not file.content:
         raise InputError(f"{file.path} is empty.")
-    if file.suffix in _PARQUET:
+    if file.suffix in PARQUET:
         with reading(file.path, "Parquet"):
             return Table(pyarrow.parquet.ParquetFile(pa.BufferReader(file.content)).read(), False)
     if file.suffix in _ARROW:

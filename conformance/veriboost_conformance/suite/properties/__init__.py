@@ -10,10 +10,11 @@ api               the rest of xgboost's Python API: laws for anyone, and the eng
 each_objective    every objective with its options and metrics, on ordinary data
 thresholds        some of those again, on the engine's paths for very large data
 edited_models     the audit passes no edit that changes what a model predicts
+ports             a converted model predicts what xgboost does
 """
 
 # isort: off
 from . import identity, sketch, evaluation, continuation, extensions, shapley  # noqa: F401
 from . import large_data, order_free, paper  # noqa: F401
 from . import conformity, prediction, sampling, metamorphic  # noqa: F401
-from . import api, each_objective, thresholds, edited_models  # noqa: F401
+from . import api, each_objective, thresholds, edited_models, ports  # noqa: F401

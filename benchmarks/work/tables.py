@@ -10,7 +10,7 @@ import pandas as pd
 import scipy.sparse
 
 LOGISTIC = {"objective": "binary:logistic"}
-_MOST_CLASSES = 100
+_MOST_CLASSES = 30  # a target with more values is a quantity
 
 
 @dataclass(frozen=True)

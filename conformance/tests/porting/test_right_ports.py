@@ -6,8 +6,10 @@ import veriboost
 import xgboost
 from porting.zoo import KINDS, edited, port_of, step, trained
 from veriboost_conformance import InputError, check_port
+from veriboost_conformance.auditing.objectives import OBJECTIVES
 from veriboost_conformance.models import read_model
 from veriboost_conformance.porting.check import prepare
+from veriboost_conformance.porting.links import LINKS, Link
 from veriboost_conformance.suite import Leaf, Split, build_model
 from veriboost_conformance.suite.traversal import leaf_values, rows_by_node
 
@@ -32,6 +34,11 @@ def test_xgboost_conforms_and_every_leaf_is_reached(kind):
         assert (report.verdict, report.findings) == ("conforms", [])
     assert report.splits.reached == report.splits.reachable > 0
     assert report.leaves.reached == report.leaves.reachable
+
+
+def test_every_objective_has_the_link_that_the_audit_gives_it():
+    for name, objective in OBJECTIVES.items():
+        assert np.allclose(LINKS.get(name, Link()).predict(X), objective.link.predict(X)), name
 
 
 @pytest.mark.parametrize("order", ["backwards", "by size", "by sign", "in pairs", "float64"])

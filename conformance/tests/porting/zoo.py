@@ -6,9 +6,8 @@ from functools import cache
 
 import numpy as np
 import xgboost
-from veriboost_conformance import oracle
 from veriboost_conformance.suite import generated
-from veriboost_conformance.suite.strategies.objectives import OBJECTIVES
+from veriboost_conformance.suite.strategies.objectives import IN_XGBOOST
 
 NUMBERS = ["gappy", "rounded", "levels", "mostly zero", "heavy tail"]
 CLASSES = {"objective": "multi:softprob", "num_class": 3}
@@ -19,7 +18,7 @@ _OWN_PARAMS = {
     "reg:expectileerror": {"expectile_alpha": [0.2, 0.5, 0.8]},
 }
 KINDS = {
-    **{name: {"objective": name, **_OWN_PARAMS.get(name, {})} for name in OBJECTIVES},
+    **{name: {"objective": name, **_OWN_PARAMS.get(name, {})} for name in IN_XGBOOST},
     "exact": {"tree_method": "exact", "gamma": 2},
     "dart": {"booster": "dart", "rate_drop": 0.3, "one_drop": True},
     "forest": CLASSES | {"num_parallel_tree": 2, "subsample": 0.7},
@@ -28,8 +27,6 @@ KINDS = {
     "vector leaves": {"two_targets": True, "multi_strategy": "multi_output_tree"},
     "vector classes": CLASSES | {"multi_strategy": "multi_output_tree"},
 }
-if oracle.is_before("3.4"):
-    del KINDS["reg:expectileerror"]
 
 
 @cache

@@ -30,6 +30,15 @@ class Evidence:
     def wrong(self) -> np.ndarray:
         return np.flatnonzero(self.is_wrong)
 
+    @cached_property
+    def strain(self) -> np.ndarray:
+        """The square of the share of its bound that each row's answer takes, up to 1."""
+        link = self.standard.link
+        low, high = link.allowed(*self.margins)
+        gaps = link.encode(self.answers, low.shape[1]) - (low + high) / 2
+        shares = np.fmin(abs(gaps) / ((high - low) / 2 + self.printing + TINY), 1)
+        return shares.max(axis=1) ** 2
+
     def agree(self, rows: np.ndarray, margins: Margins, like: Standard | None = None) -> np.ndarray:
         """Say of each of these rows whether a right port could answer so, given these margins."""
         link = (like or self.standard).link
@@ -68,7 +77,7 @@ class Evidence:
             if (step < least).all() or not own.any():
                 break
             last = own
-        return shift
+        return np.where(abs(shift) < error.min(axis=0) / 4, 0, shift)
 
     def expected(self, row: int) -> np.ndarray:
         return self.standard.link.predict(self.margins.value[[row]])[0].astype(np.float32)

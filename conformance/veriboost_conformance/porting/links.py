@@ -82,6 +82,23 @@ class Exp(Link):
         return np.where(share < 1, -np.log1p(-share), np.inf)
 
 
+class ExpMinusOne(Exp):
+    """The link of a label that was fitted as log(1 + label)."""
+
+    name = "exp(margin) - 1"
+
+    def predict(self, margins: np.ndarray) -> np.ndarray:
+        return np.expm1(margins).clip(-1 + UNIT, FLOAT32_MAX)
+
+    def allowed(self, margins: np.ndarray, error: np.ndarray) -> Range:
+        # A port may subtract 1 from its exp, which rounds once more.
+        low, high = super().allowed(margins, error)
+        return low - 2 * UNIT, high + 2 * UNIT
+
+    def _slope(self, margins: np.ndarray) -> np.ndarray:
+        return np.exp(margins)
+
+
 class Sigmoid(Exp):
     """The link of a probability."""
 
@@ -193,4 +210,5 @@ LINKS: dict[str, Link] = {
     "multi:softprob": Softmax(),
     "reg:expectileerror": RisingGaps(),
     "reg:quantileerror": Sorted(),
+    "reg:squaredlog1perror": ExpMinusOne(),
 }

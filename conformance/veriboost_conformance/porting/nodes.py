@@ -116,7 +116,9 @@ class NodeSearch:
                 for root, leaf in zip(self.roots, own, strict=True)
             ]
         )
-        fit = shared**2 / np.array([len(self._rows_at(leaf)) for leaf in own])
+        # A small fault leaves most rows of its leaf within the bound, but near its edge.
+        strains = (evidence.strain[self._rows_at(leaf)] for leaf in own)
+        fit = shared * np.array([strain.sum() * strain.mean() for strain in strains])
         return own[np.argsort(-fit, kind="stable")[:_MOST_SUSPECTS]].tolist()
 
     def _wrong_turn(self, evidence: Evidence, split: int) -> Suspect:

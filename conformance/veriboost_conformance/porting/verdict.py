@@ -191,13 +191,15 @@ def _not_a_number(evidence: Evidence) -> Cause | None:
 
 
 def _what_wrong_rows_share(evidence: Evidence) -> str:
-    values = evidence.table[evidence.wrong]
+    values = evidence.table
     for kind, is_of_kind in [
         ("a missing value", np.isnan(values)),
         ("a very large value", abs(values) == FLOAT32_MAX),
         ("a zero", values == 0),
     ]:
-        if is_of_kind.any(axis=1).all():
+        has_one = is_of_kind.any(axis=1)
+        by_chance = has_one.mean() ** len(evidence.wrong)
+        if has_one[evidence.wrong].all() and by_chance < 1e-3:
             return f"Every wrong row has {kind}."
     return ""
 

@@ -12,7 +12,6 @@ from typing import Any
 from hypothesis import reject
 from hypothesis import strategies as st
 
-from ... import oracle
 from ...errors import InputError
 from ...porting.check import prepare
 from ..assertions import require_ok
@@ -21,7 +20,7 @@ from ..problem import Problem
 from ..registry import Budget, add
 from ..strategies.choices import pick
 from ..strategies.generated import CATEGORIES, FEW_VALUED, MANY_VALUED, generated
-from ..strategies.objectives import OBJECTIVES
+from ..strategies.objectives import IN_XGBOOST, OBJECTIVES
 
 _NUMERIC = [*MANY_VALUED, *FEW_VALUED]
 _CORE = ["reg:squarederror", "binary:logistic", "multi:softprob"]
@@ -59,11 +58,7 @@ def _conforms(implementation: Implementation, problem: Problem) -> None:
 
 
 _KINDS = {
-    **{
-        name: _models([name])
-        for name in OBJECTIVES
-        if name != "reg:expectileerror" or not oracle.is_before("3.4")
-    },
+    **{name: _models([name]) for name in IN_XGBOOST},
     "categories": _models(columns=[*CATEGORIES, "gappy"], tree_method="hist"),
     "forests": _models(num_parallel_tree=3, subsample=0.7),
     "dart": _models(booster="dart", rate_drop=0.3, one_drop=True),

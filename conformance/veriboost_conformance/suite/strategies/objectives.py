@@ -128,6 +128,8 @@ OBJECTIVES = {
 IN_REFERENCE = objectives_of(DIALECTS[oracle.DIALECT])
 
 AVAILABLE = [name for name in OBJECTIVES if name in IN_REFERENCE]
+# xgboost had these two before the dialects did.
+IN_XGBOOST = list(dict.fromkeys([*AVAILABLE, "reg:absoluteerror", "reg:quantileerror"]))
 NON_CORE = [name for name in AVAILABLE if name not in CORE_OBJECTIVES]
 RANKING = [name for name in NON_CORE if name.startswith("rank:")]
 SURVIVAL = [name for name in NON_CORE if name.startswith("survival:")]

@@ -34,6 +34,7 @@ nav:
       - benchmarks.md
   - upgrading.md
   - dialects.md
+  - platforms.md
   - reference.md
   - architecture.md
   - glossary.md

@@ -40,12 +40,12 @@ def test_inexact_sums_allow_rounding_and_no_more():
     assert verdict(INEXACT, scaling_the_gain(1.001)) == "violates"
 
 
-@pytest.mark.parametrize("machine", ["x86_64", "arm64"])
-def test_a_lost_round_is_never_left_to_the_audit(machine, monkeypatch):
-    monkeypatch.setattr(oracle.platform, "machine", lambda: machine)
+@pytest.mark.parametrize("is_measured", [True, False])
+def test_a_lost_round_is_never_left_to_the_audit(is_measured, monkeypatch):
+    monkeypatch.setattr(oracle, "HOST_IS_MEASURED", is_measured)
     assert verdict(INEXACT, lambda booster: booster[:1], rounds=2) == "differs"
 
 
 def test_another_kind_of_machine_falls_back_on_the_audit(monkeypatch):
-    monkeypatch.setattr(oracle.platform, "machine", lambda: "arm64")
+    monkeypatch.setattr(oracle, "HOST_IS_MEASURED", False)
     assert verdict(EXACT, LAST_BIT) == "conforms"

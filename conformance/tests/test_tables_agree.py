@@ -10,12 +10,15 @@ import veriboost_reference
 from veriboost import objectives as engine_objectives
 from veriboost.settings import dialects as engine_dialects
 from veriboost.settings import parsing
+from veriboost.settings import platforms as engine_platforms
 from veriboost.settings.params import PAIRS_NOT_SET, PARAMETERS
 from veriboost_conformance import dialects as audit_dialects
+from veriboost_conformance import platforms as audit_platforms
 from veriboost_conformance.auditing import parameter_table as audit_table
 from veriboost_conformance.auditing.objectives import OBJECTIVES as AUDIT_OBJECTIVES
 from veriboost_conformance.auditing.reading.parameters import PARAMETERS as AUDIT_PARAMETERS
 from veriboost_reference import dialects as reference_dialects
+from veriboost_reference import platforms as reference_platforms
 from veriboost_reference.inputs import params as reference_table
 from veriboost_reference.objectives.registry import objectives_of
 from veriboost_reference.parameters import Parameters
@@ -37,9 +40,9 @@ def documented(row):
 
 def test_all_know_the_same_parameters():
     engine = {*PARAMETERS, *parsing.ALIASES}
-    assert documented("Supported") | {"dialect", "order_free", "verbosity"} == engine
+    assert documented("Supported") | {"dialect", "order_free", "platform", "verbosity"} == engine
     reference = {field.name for field in fields(Parameters)}
-    reference |= {*reference_table.ALIASES, *reference_table.WITHOUT_EFFECT}
+    reference |= {*reference_table.ALIASES, *reference_table.WITHOUT_EFFECT, "nthread", "platform"}
     assert engine - reference <= ENGINE_ONLY
     audit = {*AUDIT, *AUDIT_PARAMETERS, *audit_table.ALIASES, *audit_table.WITHOUT_EFFECT}
     refused = {name for name, value in parsing.ONLY_VALUE.items() if value is None}
@@ -104,8 +107,8 @@ RULES = documented_rules(PAGE)
 
 
 def test_the_docs_have_each_of_the_engines_rules_with_its_releases():
-    names = {field.name for field in fields(engine_dialects.Dialect)} - {"name", "version"}
-    assert names == RULES.keys()
+    names = {field.name for field in fields(engine_dialects.Dialect)}
+    assert names - {"name", "version", "platform"} == RULES.keys()
     for rule, releases in RULES.items():
         values = {name: getattr(dialect, rule) for name, dialect in RELEASES.items()}
         newest = list(values.values())[-1]
@@ -119,6 +122,14 @@ def test_the_audit_has_the_engines_value_for_each_rule_that_it_knows():
     for name, dialect in audit_dialects.DIALECTS.items():
         for rule in shared:
             assert getattr(dialect, rule) == getattr(RELEASES[name], rule), (name, rule)
+
+
+def test_all_know_the_same_platforms_and_the_docs_their_rules():
+    engine, audit = engine_platforms.PLATFORMS, audit_platforms.PLATFORMS
+    assert list(engine) == list(audit) == list(reference_platforms.PLATFORMS)
+    page = (DOCS / "platforms.md").read_text(encoding="utf-8")
+    rules = {field.name for field in fields(engine_platforms.Platform)} - {"name", "threads"}
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE)) == rules
 
 
 def test_the_reference_names_each_rule_of_training():

@@ -1,7 +1,5 @@
 """The installed xgboost as the test oracle, and the cases in which it has no single answer."""
 
-import platform
-import sys
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +11,7 @@ from veriboost_reference.inputs.installed import release_of
 from .auditing import audit, model_sums_are_exact
 from .comparing import compare
 from .dataset import Dataset
+from .platforms import HOST, HOST_IS_MEASURED
 from .report import Cause, Finding, Obstacle, Report
 
 VERSION: str = xgboost.__version__
@@ -28,11 +27,17 @@ def is_before(release: str) -> bool:
 
 def caveat() -> str | None:
     """Say why this installation of xgboost may not compute what its dialect describes."""
-    if sys.platform != "linux" or platform.machine() != "x86_64":
-        return "Away from x86-64 Linux, xgboost samples and rounds in other ways"
+    if not HOST_IS_MEASURED:
+        return "Away from x86-64 Linux and Windows, xgboost may round in other ways"
     if release_of(VERSION) != release_of(DIALECT):
         return f"xgboost {VERSION} has no dialect of its own, and {DIALECT} is the nearest"
     return None
+
+
+def with_same_rows(params: dict[str, Any]) -> dict[str, Any]:
+    """Return parameters that sample the rows of `train`, which on Windows takes one thread."""
+    depends = HOST.samples_rows_by_thread and float(params.get("subsample") or 1) < 1
+    return params | {"nthread": 1} if depends else params
 
 
 @unpatched_xgboost()

@@ -138,6 +138,8 @@ def verify(job: Job, threads: int, on_compile: Callable[[], None]) -> Verificati
             engine, engine_seconds = _timed(veriboost, job.data, ours, job.rounds)
             if compiled:  # a later round needed one more
                 engine, engine_seconds = _timed(veriboost, job.data, ours, job.rounds)
+            if (comparable := oracle.with_same_rows(ours)) != ours:
+                engine, _ = _timed(veriboost, job.data, comparable, job.rounds)
     except (veriboost.core.XGBoostError, UserWarning) as error:
         raise InputError(str(error)) from error
     sides = {"engine": _compared(job, engine)}

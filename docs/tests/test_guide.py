@@ -19,7 +19,16 @@ GUIDE = DOCS / "guide"
 
 @pytest.mark.parametrize(
     "pages",
-    ["guide/[1-5]-*", "guide/6-*", "guide/7-*", "guide/8-*", "reference", "dialects", "upgrading"],
+    [
+        "guide/[1-5]-*",
+        "guide/6-*",
+        "guide/7-*",
+        "guide/8-*",
+        "reference",
+        "dialects",
+        "upgrading",
+        "platforms",
+    ],
 )
 def test_the_examples_give_what_they_show(pages):
     runner, session = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS), {}

@@ -7,6 +7,7 @@ It is not a public interface.
 import importlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from veriboost.settings.decimals import read_decimal
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import DivergedError, XGBoostError
 from veriboost.settings.params import MAX_OUTPUTS
+from veriboost.settings.platforms import PLATFORMS
 from veriboost.settings.thresholds import THRESHOLDS
 
 if TYPE_CHECKING:
@@ -130,9 +132,10 @@ def order_free_cuts(
 class Sketcher:
     """Both sketches of one table. Results are laid out as by `get_quantile_cut`."""
 
-    def __init__(self, X: np.ndarray, max_bin: int, dialect: str) -> None:
+    def __init__(self, X: np.ndarray, max_bin: int, dialect: str, platform: str) -> None:
         self._data = Dataset(np.ascontiguousarray(X, np.float32))
-        self._settings = (max_bin, DIALECTS[dialect], resolve_threads(None))
+        rules = replace(DIALECTS[dialect], platform=PLATFORMS[platform])
+        self._settings = (max_bin, rules, resolve_threads(None))
 
     def streaming(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         weights = np.ascontiguousarray([] if weights is None else weights, np.float32)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .arithmetic.libm import linked
 from .booster import Round, add_round
 from .extensions.shapley import contributions, interactions
 from .inputs.params import read_choice
@@ -23,7 +24,8 @@ def starting_margins(
     """Return each row's margins before any tree: its base margin, or else the intercept."""
     given = read_base_margin(base_margin, num_row, params)
     objective = find_objective(params)
-    return given or [objective.link(base_score) for _ in range(num_row)]
+    with linked(params.dialect.platform.c_library()):
+        return given or [objective.link(base_score) for _ in range(num_row)]
 
 
 def explain_margins(
@@ -86,7 +88,8 @@ class Model:
         for grown in rounds:
             margins = add_round(margins, grown, table, self.params.dialect)
         outputs = margins if output_margin else map(find_objective(self.params).predict, margins)
-        return [row[0] if len(row) == 1 else row for row in outputs]
+        with linked(self.params.dialect.platform.c_library()):
+            return [row[0] if len(row) == 1 else row for row in outputs]
 
     def get_score(self, *, importance_type: str = "weight") -> dict[str, float]:
         """Return the importance of each feature that is used, named f0, f1 and so on."""

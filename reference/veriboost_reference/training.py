@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
+from .arithmetic.libm import linked
 from .booster import Booster, OrderFreeBooster, add_round
 from .inputs.columns import check_codes, check_metric_labels, with_columns
 from .inputs.params import as_tuple, read_integer, read_parameters
@@ -13,6 +14,7 @@ from .method.early_stopping import best_round, should_stop
 from .model import Model, starting_margins
 from .objectives.base import Objective
 from .objectives.registry import find_metric, find_objective
+from .parameters import Parameters
 
 
 class EvalSet:
@@ -62,6 +64,29 @@ def stops_early(model: Model, eval_set: EvalSet, early_stopping_rounds: int) -> 
     return should_stop(scores, early_stopping_rounds, maximize)
 
 
+def boost(
+    settings: Parameters,
+    data: Dataset,
+    num_boost_round: int,
+    held_out: Mapping[str, Dataset],
+    early_stopping_rounds: int | None,
+) -> Model:
+    """Train on arguments that have been checked."""
+    booster = (OrderFreeBooster if settings.order_free else Booster)(data, settings)
+    model = Model(settings, data.num_feature, intercept(data, booster.objective, num_boost_round))
+    booster.margins = margins_before_trees(model, data)
+    eval_sets = [EvalSet(model, one) for one in held_out.values()]
+    model.evals_result = {name: e.scores for name, e in zip(held_out, eval_sets, strict=True)}
+
+    for round_ in range(num_boost_round):
+        model.rounds.append(booster.boost(round_))
+        for eval_set in eval_sets:
+            eval_set.score_last_round()
+        if early_stopping_rounds and stops_early(model, eval_sets[-1], early_stopping_rounds):
+            break
+    return model
+
+
 def train(
     params: Mapping[str, Any],
     rows: Sequence[Row],
@@ -76,7 +101,7 @@ def train(
     evals: Sequence[tuple[Dataset, str]] = (),
     early_stopping_rounds: int | None = None,
 ) -> Model:
-    """Train a model, given xgboost's parameters and `dialect`. NaN is a missing value.
+    """Train a model, given xgboost's parameters, `dialect` and `platform`. NaN is a missing value.
 
     `evals` names the data sets to score after each round; early stopping watches the last. The
     "paper" dialect works in exact fractions if any label is one:
@@ -100,16 +125,5 @@ def train(
     if early_stopping_rounds and not held_out:
         raise ValueError("early_stopping_rounds needs at least one data set in evals.")
 
-    booster = (OrderFreeBooster if settings.order_free else Booster)(data, settings)
-    model = Model(settings, data.num_feature, intercept(data, booster.objective, num_boost_round))
-    booster.margins = margins_before_trees(model, data)
-    eval_sets = [EvalSet(model, one) for one in held_out.values()]
-    model.evals_result = {name: e.scores for name, e in zip(held_out, eval_sets, strict=True)}
-
-    for round_ in range(num_boost_round):
-        model.rounds.append(booster.boost(round_))
-        for eval_set in eval_sets:
-            eval_set.score_last_round()
-        if early_stopping_rounds and stops_early(model, eval_sets[-1], early_stopping_rounds):
-            break
-    return model
+    with linked(settings.dialect.platform.c_library()):
+        return boost(settings, data, num_boost_round, held_out, early_stopping_rounds)

@@ -131,7 +131,7 @@ def _import(name: str) -> ModuleType:
 
 
 def _fit_like_xgboost(library: ModuleType, problem: Problem, **keywords: Any) -> Fitted:
-    params = {"nthread": 1, **problem.params}
+    params = oracle.with_same_rows({"nthread": 1, **problem.params})
     booster = library.train(params, problem.data.dmatrix(library), problem.rounds, **keywords)
     options = {"enable_categorical": True} if problem.categorical else {}
     return Fitted(

@@ -11,6 +11,7 @@ from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks, task_rows
 from veriboost.native.programs import SAME_TASK, Line
 from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.params import TreeParams
+from veriboost.settings.platforms import Platform
 from veriboost.settings.thresholds import ONE_TASK_ROWS
 
 _ROWS_IN_CACHE = 2**15
@@ -28,6 +29,7 @@ class RowSampler:
         gradients: np.ndarray,
         margins: np.ndarray,
         params: TreeParams,
+        platform: Platform,
         randomness: Randomness,
         pool: ThreadPool,
         shard: Shard | None,
@@ -36,9 +38,12 @@ class RowSampler:
         self._pool, self._shard = pool, shard
         subsample = float(np.float32(params.subsample))
         ranges = _ranges(shard.sizes, shard.first_rows) if shard else _ranges([n_rows], [0])
+        take = rows.take_rows
+        if platform.samples_rows_by_thread and subsample < 1 and params.tree_method != "exact":
+            ranges, take = _thread_ranges(n_rows, platform.threads), rows.take_rows_by_thread
         self.sample = sample = rows.RowSample(tree, gradients, ranges)
         self._in_order = adds_in_order(params)
-        self._take, self._root = rows.take_rows(sample), rows.make_root(sample)
+        self._take, self._root = take(sample), rows.make_root(sample)
         self._drop = None
         if params.tree_method == "exact":
             self._drop = rows.drop_rows(sample, randomness.master, subsample)
@@ -93,6 +98,12 @@ class RowSampler:
     def leaf_lines(self) -> list[Line]:
         """Return `add_leaves` as lines of a program."""
         return [self._pool.line(self._add, self._n_updates)]
+
+
+def _thread_ranges(n_rows: int, n_threads: int) -> np.ndarray:
+    """Share the rows as xgboost does among its threads, the last of which takes the rest."""
+    starts = np.arange(n_threads if n_threads <= n_rows else 1) * (n_rows // n_threads)
+    return np.column_stack([starts, np.append(starts[1:], n_rows), starts])
 
 
 def _ranges(sizes: list[int], first_rows: list[int]) -> np.ndarray:

@@ -165,9 +165,10 @@ class Trainer:
         tree = GrowingTree(rules, gradients, monotone, capacity, n_categories, pool.size)
         generators = randomness.master, randomness.column_generator
         columns = FeatureSampler(
-            tree, params.interaction_constraints, data.feature_weights, generators
+            tree, params.interaction_constraints, data.feature_weights, generators, self._dialect
         )
-        rows = RowSampler(tree, self._gradients, self._margins, params, randomness, pool, shard)
+        arrays, platform = (self._gradients, self._margins), self._dialect.platform
+        rows = RowSampler(tree, *arrays, params, platform, randomness, pool, shard)
         if shard:
             return Worker(DistributedGrower(tree, columns, pool, shard.communicator), rows)
         return Worker(Grower(tree, columns, pool), rows)

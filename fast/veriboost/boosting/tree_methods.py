@@ -31,7 +31,8 @@ def hist_cuts(data: Dataset, params: TreeParams, dialect: Dialect, n_threads: in
         return data.derived["imposed cuts"]
     if not (params.order_free or isinstance(data.features, Batches)):
         return plain_cuts(data, params.max_bin, dialect, n_threads)
-    key = ("lasting cuts", params.max_bin, None if params.order_free else dialect.name)
+    build = None if params.order_free else (dialect.name, dialect.platform.name)
+    key = ("lasting cuts", params.max_bin, build)
     if key not in data.derived and isinstance(data.features, ZeroCopyArray):
         (table,) = data.features.read()
         data.derived[key] = hist_cuts(replace(data, features=table), params, dialect, n_threads)
@@ -63,13 +64,13 @@ def remember_cuts(
     xgboost keeps them with the matrix, so training that goes on there does not sketch again.
     """
     if params.tree_method == "approx":
-        key = "approx cuts", cut_parameters(params), model.dialect.name
+        key = "approx cuts", cut_parameters(params), model.dialect
         data.derived[key] = len(model.trees), next_tree.nodes["value"].tobytes(), cuts
 
 
 def recall_cuts(data: Dataset, params: TreeParams, model: Model) -> Cuts | None:
     """Return the cuts that `remember_cuts` kept, if the model still has that tree."""
-    key = "approx cuts", cut_parameters(params), model.dialect.name
+    key = "approx cuts", cut_parameters(params), model.dialect
     index, values, cuts = data.derived.get(key, (len(model.trees), None, None))
     has_tree = index < len(model.trees) and model.trees[index].nodes["value"].tobytes() == values
     return cuts if has_tree else None

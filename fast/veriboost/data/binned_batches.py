@@ -14,6 +14,7 @@ from veriboost.data.dataset import Dataset, SparseRows
 from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.kernels.cuts import streaming
 from veriboost.kernels.cuts.results import CutResults
+from veriboost.kernels.cuts.ties import introsort_of
 from veriboost.kernels.growing.state import NO_NODE
 from veriboost.kernels.readers import Columns
 from veriboost.kernels.sorting import pair_keys
@@ -110,14 +111,15 @@ def streamed_cuts(
     features = survey_batches(results, read(), data.n_rows, n_threads)
     if len(features):
         n_tasks, pool = min(len(features), 2 * n_threads), get_pool(n_threads)
-        sketch = streaming.Sketch(results, features, n_tasks, n_threads, is_weighted, resident=True)
+        introsort = introsort_of(dialect.platform) if is_weighted else None
+        sketch = streaming.Sketch(results, features, n_tasks, n_threads, introsort, resident=True)
         for batch in read():
             pool.run(streaming.sketch_columns(streaming.FEED, *batch, sketch), n_tasks)
             del batch
         no_rows = read_columns(Dataset(np.empty((0, data.n_features), np.float32)))[0]
         given = weights if is_weighted else None
         pool.run(streaming.sketch_columns(streaming.FINISH, no_rows, given, sketch), n_tasks)
-    return collect_cuts(results)
+    return collect_cuts(results, dialect.platform)
 
 
 def batch_codes(data: Dataset, cuts: Cuts, n_threads: int) -> np.ndarray:

@@ -12,10 +12,12 @@ from veriboost.kernels.cuts import streaming, survey
 from veriboost.kernels.cuts.presorted import SortedSketch, sketch_blocks
 from veriboost.kernels.cuts.results import CutResults, close_gaps
 from veriboost.kernels.cuts.summaries import ENTRY
+from veriboost.kernels.cuts.ties import introsort_of
 from veriboost.kernels.readers import Columns, DenseMatrix
 from veriboost.kernels.tasks import count_row_tasks
 from veriboost.native.thread_pool import get_pool
 from veriboost.settings.dialects import Dialect
+from veriboost.settings.platforms import Platform
 
 _MARGIN = np.float32(1e-5)
 COLUMNS_PER_LINE = 16  # of a row-major matrix, in one cache line
@@ -48,7 +50,7 @@ class Cuts:
 
 def plain_cuts(data: Dataset, max_bin: int, dialect: Dialect, n_threads: int) -> Cuts:
     """Return the cuts that hist uses, which depend on the data alone."""
-    key = ("cuts", max_bin, dialect.cuts_by_pruning)
+    key = ("cuts", max_bin, dialect.cuts_by_pruning, dialect.platform.name)
     if key not in data.derived:
         data.derived[key] = streaming_cuts(
             data, row_weights(data, dialect), max_bin, dialect, n_threads
@@ -67,11 +69,12 @@ def streaming_cuts(
     if len(features):
         is_by_row = isinstance(columns, DenseMatrix) and columns.column_step == 1
         n_tasks = count_sketch_tasks(results, len(features), n_threads, is_by_row)
-        sketch = streaming.Sketch(results, features, n_tasks, n_threads, given is not None, False)
+        introsort = None if given is None else introsort_of(dialect.platform)
+        sketch = streaming.Sketch(results, features, n_tasks, n_threads, introsort, resident=False)
         stages = streaming.COUNT * sketch.can_count() | streaming.FEED | streaming.FINISH
         job = streaming.sketch_columns(stages, columns, given, sketch)
         get_pool(n_threads).run(job, n_tasks)
-    return collect_cuts(results)
+    return collect_cuts(results, dialect.platform)
 
 
 def survey_batches(
@@ -117,28 +120,32 @@ def sorted_cuts(
     results = CutResults(blocks.lengths, categorical_flags(data), max_bin, dialect.cuts_by_pruning)
     job = sketch_blocks(SortedSketch(blocks, weights, max_bin, n_threads), results)
     get_pool(n_threads).run(job, len(blocks.task_starts) - 1)
-    return collect_cuts(results)
+    return collect_cuts(results, dialect.platform)
 
 
-def collect_cuts(results: CutResults) -> Cuts:
+def collect_cuts(results: CutResults, platform: Platform) -> Cuts:
     """Close up the gaps between the features' cuts, and add the outer bounds."""
     columns, categorical = results.columns, results.categorical
     n_bins = np.where(categorical, columns["largest"], columns["n_cuts"].astype(float))
     starts = np.append(0, np.cumsum(n_bins.astype(np.int64) + 1))
     values = np.empty(starts[-1], np.float32)
     close_gaps(results, starts, values).run()
-    lower_bounds, last_cuts = _outer_bounds(columns, results.by_pruning)
+    lower_bounds, last_cuts = _outer_bounds(columns, results.by_pruning, platform)
     values[starts[1:][~categorical] - 1] = last_cuts[~categorical]
     return Cuts(starts, values, lower_bounds, columns["n_present"].copy())
 
 
 @np.errstate(over="ignore")
-def _outer_bounds(columns: np.ndarray, are_finite: bool) -> tuple[np.ndarray, np.ndarray]:
+def _outer_bounds(
+    columns: np.ndarray, are_finite: bool, platform: Platform
+) -> tuple[np.ndarray, np.ndarray]:
     """Return xgboost's bounds below each feature's least value and above its greatest."""
     least, greatest = columns["least"], columns["greatest"]
+    upper = greatest + (abs(greatest) + _MARGIN)
     if not are_finite:
-        return np.full(len(columns), -np.inf, np.float32), greatest + (abs(greatest) + _MARGIN)
+        return np.full(len(columns), -np.inf, np.float32), upper
     lower = (least.astype(float) - abs(least) - _MARGIN).astype(np.float32)
-    upper = (greatest + (abs(greatest).astype(float) + _MARGIN)).astype(np.float32)
+    if not platform.float32_upper_edge:
+        upper = (greatest + (abs(greatest).astype(float) + _MARGIN)).astype(np.float32)
     is_empty = columns["n_present"] == 0
     return np.where(is_empty, _MARGIN, lower), np.where(is_empty, 3 * _MARGIN, upper)

@@ -18,6 +18,7 @@ from veriboost.data.reading import categorical_flags, read_columns
 from veriboost.data.tallies import NOTHING, Tally, merge, tally, tally_within
 from veriboost.kernels.cuts.results import CutResults
 from veriboost.kernels.readers import Columns, SparseColumns
+from veriboost.settings.platforms import LINUX
 from veriboost.settings.thresholds import SERIAL_QUANTILE_ROWS, SORTED_QUANTILE_ROWS
 
 Column = tuple[int, np.ndarray, np.ndarray]  # a feature, a copy of its values, and their steps
@@ -160,7 +161,7 @@ def _as_cuts(chosen: list[Tally], categorical: np.ndarray, max_bin: int) -> Cuts
         results.cuts[start : start + len(cuts)] = cuts
         column["n_cuts"], column["n_present"] = len(cuts), cells.n_present
         column["greatest"] = column["largest"] = cells.greatest if cells.n_present else 0
-    return collect_cuts(results)
+    return collect_cuts(results, LINUX)
 
 
 def _columns_per_task(data: Dataset, n_threads: int) -> int:

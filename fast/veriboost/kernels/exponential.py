@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from veriboost.kernels.c_library import CLibrary
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.primitives import Vector, bits, convert, load, lowest_bit, reinterpret, store
@@ -16,12 +17,12 @@ _LANES = 16
 _ROUNDER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
 _LOG_2 = math.log(2)
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(9, -1, -1))
-_DOUBT = 2.0**-32  # above glibc's relative error before rounding (1.0e-10) plus ours (1e-11)
+_DOUBT = 2.0**-32  # above each library's relative error before rounding (1.0e-10) plus ours (1e-11)
 _NORMAL_RANGE = 80
 
 
 @compiled
-def exponentiate(values: np.ndarray) -> None:
+def exponentiate(values: np.ndarray, library: CLibrary) -> None:
     """Replace float32 values by their exponentials. Writes `values`.
 
     A result stands only if the two ends of its interval of doubt round to the same float.
@@ -36,10 +37,10 @@ def exponentiate(values: np.ndarray) -> None:
         store(values, start, rounded)
         doubtful = bits(~is_sure)
         while doubtful:
-            values[start + lowest_bit(doubtful)] = math.exp(x[lowest_bit(doubtful)])
+            values[start + lowest_bit(doubtful)] = library.exp(x[lowest_bit(doubtful)])
             doubtful &= doubtful - 1
     for i in range(whole, len(values)):
-        values[i] = math.exp(values[i])
+        values[i] = library.exp(values[i])
 
 
 @inlined
@@ -58,8 +59,10 @@ def _exp(x: Vector) -> Vector:
 
 
 @kernel
-def take_logarithms(task: int, thread: int, n_tasks: int, values: np.ndarray) -> None:
+def take_logarithms(
+    task: int, thread: int, n_tasks: int, values: np.ndarray, library: CLibrary
+) -> None:
     """Replace one task's part of the values by their logarithms. Writes `values`."""
     start, stop = part(len(values), n_tasks, task)
     for i in range(start, stop):
-        values[i] = math.log(values[i])
+        values[i] = library.log(values[i])

@@ -1,16 +1,20 @@
-"""The Mersenne Twister and the draws that libstdc++ makes from it.
+"""The Mersenne Twister and the choices that each platform's C++ library makes from its draws.
 
 A generator is 625 uint32: its state, then the position of the next word.
 """
 
 import numpy as np
 
+from veriboost.kernels.sorting import swap
 from veriboost.native.kernel import compiled, inlined, kernel
+from veriboost.native.layout import Record
+from veriboost.settings.dialects import Dialect
 
 _WORDS = 624
 GENERATOR_SIZE = _WORDS + 1
 _WORD = 2**32 - 1
 _PAIRED_SHUFFLE_LIMIT = 65_535  # above it, the product of two ranges overflows one draw
+_MINSTD_MULTIPLIER, MINSTD_MODULUS = 48271, 2**31 - 1  # of the generator of ranking's pairs
 
 
 @compiled
@@ -45,44 +49,110 @@ def draw(generator: np.ndarray) -> int:
     return word ^ (word >> 18)
 
 
-@compiled
-def _draw_below(generator: np.ndarray, limit: int, by_division: bool) -> int:
-    """Return an integer below `limit`, drawing again wherever a draw would bias it.
+class Distributions(Record):
+    """How one C++ library turns draws into choices. Each redraws rather than be biased."""
 
-    Writes `generator`. Reference: `arithmetic.generators.MersenneTwister.below`,
-    `arithmetic.generators.DividingTwister.below`.
-    """
-    while True:
-        word = draw(generator)
-        if by_division:
-            if word // (_WORD // limit) < limit:
-                return word // (_WORD // limit)
-        elif (word * limit) & _WORD >= 2**32 % limit:
-            return ((word * limit) >> 32) & _WORD
+    def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
+        """Shuffle as `std::shuffle` does. Writes `items` and `generator`."""
+        raise NotImplementedError
+
+    def draw_partner(self, state: int, limit: int) -> tuple[int, int]:
+        """Return the next state of C++'s `minstd_rand`, and an integer below `limit`."""
+        raise NotImplementedError
+
+
+class GnuDistributions(Distributions):
+    """Those of libstdc++. Reference: `platforms.linux.Linux`."""
+
+    by_division: bool
+
+    @compiled
+    def below(self, generator: np.ndarray, limit: int) -> int:
+        while True:
+            word = draw(generator)
+            if self.by_division:
+                if word // (_WORD // limit) < limit:
+                    return word // (_WORD // limit)
+            elif (word * limit) & _WORD >= 2**32 % limit:
+                return ((word * limit) >> 32) & _WORD
+
+    @compiled
+    def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
+        i = 1
+        while i < len(items):
+            if len(items) > _PAIRED_SHUFFLE_LIMIT or (len(items) - i) % 2 == 1:
+                swap(items, i, self.below(generator, i + 1))
+                i += 1
+            else:
+                first, second = divmod(self.below(generator, (i + 1) * (i + 2)), i + 2)
+                swap(items, i, first)
+                swap(items, i + 1, second)
+                i += 2
+
+    @inlined
+    def draw_partner(self, state: int, limit: int) -> tuple[int, int]:
+        while True:
+            state = state * _MINSTD_MULTIPLIER % MINSTD_MODULUS
+            drawn = (state - 1) // ((MINSTD_MODULUS - 2) // limit)
+            if drawn < limit:
+                return state, drawn
+
+
+class MicrosoftDistributions(Distributions):
+    """Those of Microsoft's library. Reference: `platforms.windows.Windows`."""
+
+    @compiled
+    def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
+        i = 1
+        while i < len(items):
+            word = draw(generator)
+            if word < 2**32 - 2**32 % (i + 1):
+                swap(items, i, word % (i + 1))
+                i += 1
+
+    @inlined
+    def draw_partner(self, state: int, limit: int) -> tuple[int, int]:
+        while limit > 1:
+            state = state * _MINSTD_MULTIPLIER % MINSTD_MODULUS
+            if state <= 2**30 and (state - 1) * limit % 2**30 >= 2**30 % limit:
+                return state, (state - 1) * limit >> 30
+        return state, 0
+
+
+class LlvmDistributions(Distributions):
+    """Those of libc++, which take a draw's low bits. Reference: `platforms.macos.MacOS`."""
+
+    @compiled
+    def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
+        i = 0
+        while i < len(items) - 1:
+            ahead = draw(generator) % _power_of_two_from(len(items) - i)
+            if ahead < len(items) - i:
+                swap(items, i, i + ahead)
+                i += 1
+
+    @inlined
+    def draw_partner(self, state: int, limit: int) -> tuple[int, int]:
+        span = _power_of_two_from(limit)
+        while limit > 1:
+            state = state * _MINSTD_MULTIPLIER % MINSTD_MODULUS
+            if state <= (MINSTD_MODULUS - 1) // span * span and (state - 1) % span < limit:
+                return state, (state - 1) % span
+        return state, 0
 
 
 @inlined
-def _swap(items: np.ndarray, i: int, j: int) -> None:
-    """Exchange two items. Writes `items`."""
-    items[i], items[j] = items[j], items[i]
+def _power_of_two_from(least: int) -> int:
+    power = 1
+    while power < least:
+        power *= 2
+    return power
 
 
-@compiled
-def shuffle_items(generator: np.ndarray, items: np.ndarray, by_division: bool) -> None:
-    """Shuffle as `std::shuffle` does, which gets two swaps from one draw where it can.
-
-    Writes `items` and `generator`. Reference: `arithmetic.generators.MersenneTwister.shuffled`.
-    """
-    i = 1
-    while i < len(items):
-        if len(items) > _PAIRED_SHUFFLE_LIMIT or (len(items) - i) % 2 == 1:
-            _swap(items, i, _draw_below(generator, i + 1, by_division))
-            i += 1
-        else:
-            first, second = divmod(_draw_below(generator, (i + 1) * (i + 2), by_division), i + 2)
-            _swap(items, i, first)
-            _swap(items, i + 1, second)
-            i += 2
+def distributions_of(dialect: Dialect) -> Distributions:
+    others = {"microsoft": MicrosoftDistributions, "llvm": LlvmDistributions}
+    other = others.get(dialect.platform.cpp_library)
+    return other() if other else GnuDistributions(dialect.draws_by_division)
 
 
 @kernel

@@ -65,6 +65,12 @@ def entry_payload(entry: int) -> int:
 
 
 @inlined
+def swap(items: np.ndarray, i: int, j: int) -> None:
+    """Exchange two items. Writes `items`."""
+    items[i], items[j] = items[j], items[i]
+
+
+@inlined
 def count_at_most(rising: np.ndarray, value: Any) -> int:
     """Count the values that do not exceed `value`, by a binary search without branches."""
     low, size = 0, len(rising)

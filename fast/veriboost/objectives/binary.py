@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from veriboost.data.dataset import Dataset
+from veriboost.kernels.c_library import CLibrary
 from veriboost.kernels.exponential import exponentiate
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import Kernel, compiled, inlined, kernel
@@ -32,16 +33,18 @@ _LEAST_SHARE = np.float32(1e-6)
 
 
 @compiled
-def _take_sigmoids(values: np.ndarray) -> None:
+def _take_sigmoids(values: np.ndarray, library: CLibrary) -> None:
     for i in range(len(values)):
         values[i] = LARGEST_EXPONENT if -values[i] > LARGEST_EXPONENT else -values[i]
-    exponentiate(values)
+    exponentiate(values, library)
     for i in range(len(values)):
         values[i] = ONE / (values[i] + ONE)
 
 
 @kernel
-def _apply_sigmoid(task: int, thread: int, n_tasks: int, margins: np.ndarray) -> None:
+def _apply_sigmoid(
+    task: int, thread: int, n_tasks: int, margins: np.ndarray, library: CLibrary
+) -> None:
     """Turn margins into probabilities.
 
     Writes `margins`. Reference: `objectives.binary.Logistic`.
@@ -49,7 +52,7 @@ def _apply_sigmoid(task: int, thread: int, n_tasks: int, margins: np.ndarray) ->
     values = view(margins, np.float32)
     first, last = part(len(values), n_tasks, task)
     for start in range(first, last, _BLOCK):
-        _take_sigmoids(values[start : min(start + _BLOCK, last)])
+        _take_sigmoids(values[start : min(start + _BLOCK, last)], library)
 
 
 @kernel
@@ -67,7 +70,7 @@ def logistic_gradients(
         for start in range(first, last, _BLOCK):
             chances = scratch[thread][: min(_BLOCK, last - start)]
             copy(margins[output][start : start + len(chances)], chances)
-            _take_sigmoids(chances)
+            _take_sigmoids(chances, problem.library)
             for i in range(len(chances)):
                 row, p = start + i, chances[i]
                 weight = scaled_weight(weights, row, labels[row, output], scale)
@@ -112,7 +115,7 @@ class Logistic(Objective):
                 raise XGBoostError(
                     f"{self.params.name} needs base_score from 0 to 1, not {score:g}."
                 )
-        return -logf(1 / np.clip(base_score, _LEAST_SHARE, 1 - _LEAST_SHARE) - 1)
+        return -logf(1 / np.clip(base_score, _LEAST_SHARE, 1 - _LEAST_SHARE) - 1, self.library)
 
 
 class LogisticRegression(Logistic):
@@ -173,12 +176,14 @@ class Hinge(Objective):
 class LogLossTerm(Term):
     """The term of `logloss`. Reference: `objectives.binary.LogLoss`."""
 
+    library: CLibrary
+
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32 | float:
         if y * (ONE - y) == 0:  # a hard label takes one logarithm and no branch on its value
-            return -math.log(max(y * p[k] + (ONE - y) * (ONE - p[k]), LEAST_PROBABILITY))
-        if_positive = math.log(max(p[k], LEAST_PROBABILITY))
-        if_negative = math.log(max(ONE - p[k], LEAST_PROBABILITY))
+            return -self.library.log(max(y * p[k] + (ONE - y) * (ONE - p[k]), LEAST_PROBABILITY))
+        if_positive = self.library.log(max(p[k], LEAST_PROBABILITY))
+        if_negative = self.library.log(max(ONE - p[k], LEAST_PROBABILITY))
         return -y * if_positive - (ONE - y) * if_negative
 
 
@@ -199,7 +204,7 @@ OBJECTIVES = {
     "binary:hinge": Hinge,
 }
 METRICS = {
-    "logloss": mean_of(lambda _: LogLossTerm()),
+    "logloss": mean_of(lambda r: LogLossTerm(r.library)),
     "error": mean_of(
         lambda r: ErrorTerm(np.float32(0.5 if r.argument is None else r.argument)),
         argument=Argument("a threshold", math.isfinite),

@@ -38,7 +38,7 @@ def _find_hazards(task: int, thread: int, problem: Problem, timeline: Timeline) 
         timeline.float32_hazards[i] = problem.margins[0, timeline.rows[i]]
     for i in range(start, stop):
         timeline.hazards[i] = math.exp(np.float64(timeline.float32_hazards[i]))
-    exponentiate(timeline.float32_hazards[start:stop])
+    exponentiate(timeline.float32_hazards[start:stop], problem.library)
 
 
 @kernel

@@ -1,10 +1,9 @@
 """Expectiles: squared error that costs more on one side of the label than on the other."""
 
-import math
-
 import numpy as np
 
 from veriboost.data.dataset import Dataset
+from veriboost.kernels.c_library import CLibrary
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import inlined, kernel
 from veriboost.objectives.base.float32 import (
@@ -27,22 +26,24 @@ _CACHE_LINE = 16  # float32 values
 
 
 @inlined
-def _stack_expectiles(margins: np.ndarray) -> None:
+def _stack_expectiles(margins: np.ndarray, library: CLibrary) -> None:
     """Turn a row's margins into predictions. Each after the first gives a gap, by softplus."""
     for k in range(1, len(margins)):
-        gap = max(margins[k], ZERO) + np.float32(math.log1p(math.exp(-abs(margins[k]))))
+        gap = max(margins[k], ZERO) + library.log1p(library.exp(-abs(margins[k])))
         margins[k] = margins[k - 1] + (_LEAST_GAP + gap)
 
 
 @kernel
-def _apply_expectiles(task: int, thread: int, n_tasks: int, margins: np.ndarray) -> None:
+def _apply_expectiles(
+    task: int, thread: int, n_tasks: int, margins: np.ndarray, library: CLibrary
+) -> None:
     """Turn margins into expectiles that never cross.
 
     Writes `margins`. Reference: `objectives.expectiles.ExpectileError`.
     """
     start, stop = part(len(margins), n_tasks, task)
     for row in range(start, stop):
-        _stack_expectiles(margins[row])
+        _stack_expectiles(margins[row], library)
 
 
 @kernel
@@ -60,7 +61,7 @@ def _expectile_gradients(
         label, weight = problem.labels[row, 0], problem.weight_of(row)
         for output in range(len(alphas)):
             predictions[output] = problem.margins[output, row]
-        _stack_expectiles(predictions)
+        _stack_expectiles(predictions, problem.library)
         for output in range(len(alphas)):
             gradient = hessian = ZERO
             for k in range(output, len(alphas)):
@@ -68,14 +69,14 @@ def _expectile_gradients(
                 price = alphas[k] if residual < 0 else ONE - alphas[k]
                 gradient += price * residual * weight
                 hessian += price * weight
-            slope = _sigmoid(problem.margins[output, row]) if output else ONE
+            slope = _sigmoid(problem.margins[output, row], problem.library) if output else ONE
             problem.put(row, output, slope * gradient, slope * slope * hessian)
     problem.note_divergence(start, stop)
 
 
 @inlined
-def _sigmoid(margin: np.float32) -> np.float32:
-    return ONE / (np.float32(math.exp(min(-margin, LARGEST_EXPONENT))) + ONE)
+def _sigmoid(margin: np.float32, library: CLibrary) -> np.float32:
+    return ONE / (library.exp(min(-margin, LARGEST_EXPONENT)) + ONE)
 
 
 class ExpectileError(Asymmetric):
@@ -102,7 +103,8 @@ class ExpectileError(Asymmetric):
     def base_margin(self, base_score: np.ndarray) -> np.ndarray:
         """Undo `predict`, by the inverse of softplus."""
         gaps = np.maximum(np.diff(base_score) - _LEAST_GAP, _LEAST_GAP)
-        return np.append(base_score[0], gaps + logf(-applied(apply_expm1, -gaps)))
+        shares = -applied(apply_expm1, -gaps, self.library)
+        return np.append(base_score[0], gaps + logf(shares, self.library))
 
 
 class ExpectileTerm(Term):

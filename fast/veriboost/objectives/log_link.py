@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.data.dataset import Dataset
+from veriboost.kernels.c_library import CLibrary
 from veriboost.native.kernel import inlined
 from veriboost.native.primitives import Real
 from veriboost.objectives.base.float32 import ONE, THREE, TWO, ZERO, apply_exp, logf
@@ -36,13 +37,13 @@ class LogLink(Objective):
         if not (least > 0 or (least == 0 and self.accepts_score_of_0)):
             raise XGBoostError(f"{self.params.name} needs base_score above 0, not {least:g}.")
         if self.accepts_score_of_0 and self.dialect.floors_log_scores:
-            return logf(np.maximum(base_score, _LEAST_AMOUNT))
+            return logf(np.maximum(base_score, _LEAST_AMOUNT), self.library)
         if least == 0:
             warn(
                 f"Under {self.params.name} a base_score of 0, the mean of labels that are all 0, "
                 "predicts 0 whatever the trees add; set base_score."
             )
-        return logf(base_score)
+        return logf(base_score, self.library)
 
 
 class PoissonLoss(Loss):
@@ -195,39 +196,44 @@ class PoissonTerm(Term):
 class GammaTerm(Term):
     """The term of `gamma-nloglik`. Reference: `objectives.log_link.GammaNegLogLik`."""
 
+    library: CLibrary
+
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
         rate = ONE / max(p[k], _LEAST_AMOUNT)
-        return y * rate - math.log(rate)
+        return y * rate - self.library.log(rate)
 
 
 class GammaDevianceTerm(Term):
     """The term of `gamma-deviance`. Reference: `objectives.log_link.GammaDeviance`."""
 
+    library: CLibrary
+
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
         mean, label = p[k] + _LEAST_AMOUNT, y + _LEAST_AMOUNT
-        return TWO * (math.log(mean / label) + label / mean - ONE)
+        return TWO * (self.library.log(mean / label) + label / mean - ONE)
 
 
 class TweedieTerm(Term):
     """The term of `tweedie-nloglik`. Reference: `objectives.log_link.TweedieNegLogLik`."""
 
     power: np.float32
+    library: CLibrary
 
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
-        low, high, log_mean = ONE - self.power, TWO - self.power, math.log(p[k])
-        return math.exp(high * log_mean) / high - y * math.exp(low * log_mean) / low
+        low, high, log_mean = ONE - self.power, TWO - self.power, self.library.log(p[k])
+        return self.library.exp(high * log_mean) / high - y * self.library.exp(low * log_mean) / low
 
 
 OBJECTIVES = {"count:poisson": Poisson, "reg:gamma": Gamma, "reg:tweedie": Tweedie}
 METRICS = {
     "poisson-nloglik": mean_of(lambda r: PoissonTerm(r.one)),
-    "gamma-nloglik": mean_of(lambda _: GammaTerm()),
-    "gamma-deviance": mean_of(lambda _: GammaDevianceTerm()),
+    "gamma-nloglik": mean_of(lambda r: GammaTerm(r.library)),
+    "gamma-deviance": mean_of(lambda r: GammaDevianceTerm(r.library)),
     "tweedie-nloglik": mean_of(
-        lambda r: TweedieTerm(np.float32(r.argument)),
+        lambda r: TweedieTerm(np.float32(r.argument), r.library),
         argument=Argument("a variance power from 1 to below 2", lambda p: 1 <= p < 2, True),
     ),
 }

@@ -1,12 +1,14 @@
 """Several classes: softmax, with a margin and a tree for each class."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from veriboost.data.batches import communicator_of
 from veriboost.data.dataset import Dataset
 from veriboost.data.exact_sums import exact_sums
+from veriboost.kernels.c_library import CLibrary
 from veriboost.kernels.exponential import exponentiate
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import Kernel, inlined, kernel
@@ -15,7 +17,7 @@ from veriboost.native.primitives import local, view, where
 from veriboost.objectives.base.float32 import LEAST_HESSIAN, ONE, ZERO, logf, transform
 from veriboost.objectives.base.gradients import Problem
 from veriboost.objectives.base.means import LEAST_PROBABILITY, Term, mean_scorer
-from veriboost.objectives.base.metric import Metric
+from veriboost.objectives.base.metric import Metric, Request
 from veriboost.objectives.base.objective import Draws, Objective, Setup, Step
 from veriboost.objectives.base.rows import is_whole_below, labels_of
 from veriboost.settings.errors import XGBoostError
@@ -27,9 +29,10 @@ _LEAST_SHARE = np.float32(1e-6)
 
 @inlined
 def _softmax_by_class(
-    margins: np.ndarray, start: int, n_rows: int, least_shift: np.float32, chances: np.ndarray
+    problem: Problem, start: int, n_rows: int, least_shift: np.float32, chances: np.ndarray
 ) -> None:
     """Write some rows' probabilities class after class, so that vectors can run along the rows."""
+    margins = problem.margins
     shifts, totals = local(np.float32, _BLOCK_ROWS), local(np.float64, _BLOCK_ROWS)
     for row in range(n_rows):
         shifts[row], totals[row] = least_shift, 0
@@ -41,7 +44,7 @@ def _softmax_by_class(
         own = chances[k * n_rows : (k + 1) * n_rows]
         for row in range(n_rows):
             own[row] = margins[k, start + row] - shifts[row]
-        exponentiate(own)
+        exponentiate(own, problem.library)
         for row in range(n_rows):
             totals[row] += own[row]
     divisors = shifts
@@ -68,7 +71,7 @@ def _softmax_gradients(
     factors = local(np.float32, _BLOCK_ROWS)
     for start in range(first, last, _BLOCK_ROWS):
         n_rows = min(_BLOCK_ROWS, last - start)
-        _softmax_by_class(margins, start, n_rows, least_shift, scratch[thread])
+        _softmax_by_class(problem, start, n_rows, least_shift, scratch[thread])
         n_valid = 0
         for i in range(n_rows):
             factors[i] = problem.weight_of(start + i)
@@ -87,7 +90,9 @@ def _softmax_gradients(
 
 
 @kernel
-def _apply_softmax(task: int, thread: int, n_tasks: int, margins: np.ndarray) -> None:
+def _apply_softmax(
+    task: int, thread: int, n_tasks: int, margins: np.ndarray, library: CLibrary
+) -> None:
     """Turn each row's margins into probabilities.
 
     Writes `margins`. Reference: `objectives.multiclass.shifted_softmax`.
@@ -101,7 +106,7 @@ def _apply_softmax(task: int, thread: int, n_tasks: int, margins: np.ndarray) ->
                 shift = own[k] if own[k] > shift else shift
             for k in range(len(own)):
                 own[k] -= shift
-        exponentiate(view(block, np.float32))
+        exponentiate(view(block, np.float32), library)
         for row in range(len(block)):
             own, total = block[row], 0.0
             for k in range(len(own)):
@@ -148,7 +153,7 @@ class Softprob(Objective):
         if self.dialect.float64_class_logs:
             logs = np.array([math.log(share) for share in shares], np.float32)
         else:
-            logs = logf(shares)
+            logs = logf(shares, self.library)
         return logs - np.cumsum(logs / np.float32(len(logs)))[-1]
 
     def _class_weights(self, data: Dataset) -> np.ndarray:
@@ -173,15 +178,17 @@ class Softmax(Softprob):
         return margins.argmax(axis=1, keepdims=True).astype(np.float32)
 
     def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
-        return transform(_apply_softmax, margins.copy(), n_threads)
+        return transform(_apply_softmax, margins.copy(), self.library, n_threads)
 
 
 class ClassLogLossTerm(Term):
     """The term of `mlogloss`. Reference: `objectives.multiclass.MulticlassLogLoss`."""
 
+    library: CLibrary
+
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> float:
-        return -math.log(max(p[int(y)], LEAST_PROBABILITY))
+        return -self.library.log(max(p[int(y)], LEAST_PROBABILITY))
 
 
 class ClassErrorTerm(Term):
@@ -196,12 +203,12 @@ class ClassErrorTerm(Term):
         return ZERO if best == y else ONE
 
 
-def _mean_over_rows(term: Term) -> Metric:
-    return Metric(lambda r: mean_scorer(r, term, r.classes()[:, None], 1), is_mean=True)
+def _mean_over_rows(make_term: Callable[[Request], Term]) -> Metric:
+    return Metric(lambda r: mean_scorer(r, make_term(r), r.classes()[:, None], 1), is_mean=True)
 
 
 OBJECTIVES = {"multi:softprob": Softprob, "multi:softmax": Softmax}
 METRICS = {
-    "mlogloss": _mean_over_rows(ClassLogLossTerm()),
-    "merror": _mean_over_rows(ClassErrorTerm()),
+    "mlogloss": _mean_over_rows(lambda r: ClassLogLossTerm(r.library)),
+    "merror": _mean_over_rows(lambda _: ClassErrorTerm()),
 }

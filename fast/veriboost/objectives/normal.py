@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from veriboost.data.dataset import Dataset
+from veriboost.kernels.c_library import CLibrary
 from veriboost.native.kernel import inlined, kernel
 from veriboost.objectives.base.float32 import TWO, ZERO
 from veriboost.objectives.base.gradients import Problem
@@ -71,11 +72,13 @@ class Normal(Objective):
 class NormalTerm(Term):
     """The term of `normal-nloglik`. Reference: `objectives.normal.NormalNegLogLik`."""
 
+    library: CLibrary
+
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> np.float32:
         error, ratio = abs(y - p[0]), ZERO
         if error != 0:
-            ratio = np.float32(math.exp(TWO * np.float32(math.log(error)) - p[1]))
+            ratio = self.library.exp(TWO * self.library.log(error) - p[1])
         return (_LOG_TWO_PI + p[1] + ratio) / TWO
 
 
@@ -84,7 +87,7 @@ def _normal_scorer(request: Request) -> Scorer:
         raise XGBoostError(f"The metric {request.name} needs two outputs, not {request.n_outputs}.")
     counts_all_rows = replace(request.dialect, skips_weightless_rows=False)
     return mean_scorer(
-        replace(request, dialect=counts_all_rows), NormalTerm(), request.labels(1), 1
+        replace(request, dialect=counts_all_rows), NormalTerm(request.library), request.labels(1), 1
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.data.dataset import Dataset
+from veriboost.kernels.random import distributions_of
 from veriboost.kernels.sorting import SORT_COUNTERS, entry_payload
 from veriboost.native.kernel import inlined
 from veriboost.objectives.base.metric import Argument, Metric, Request, Scorer
@@ -86,6 +87,8 @@ class PairwiseRanking(Objective):
             favours_near_ties=params.lambdarank_score_normalization,
             normalises=params.lambdarank_normalization,
             seed=np.zeros(1, np.int64),
+            distributions=distributions_of(self.dialect),
+            library=self.library,
         )
 
         def reseed() -> None:

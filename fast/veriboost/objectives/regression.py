@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.data.dataset import Dataset
+from veriboost.kernels.c_library import CLibrary
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.primitives import Real, view
 from veriboost.objectives.base.float32 import ONE, applied, apply_log1p, hypotenuse, values_of
@@ -76,11 +77,12 @@ class SquaredLogLoss(Loss):
 
     log_labels: np.ndarray  # log(1 + label)
     divides_in_float32: bool
+    library: CLibrary
 
     @inlined
     def derivatives(self, at: Point) -> Derivatives:
         margin = max(at.margin, _LEAST_LOG_MARGIN)
-        error = np.float32(math.log1p(margin)) - self.log_labels[at.row, at.output]
+        error = self.library.log1p(margin) - self.log_labels[at.row, at.output]
         base = margin + ONE
         if self.divides_in_float32:
             curvature = (ONE - error) / (base * base)
@@ -99,13 +101,13 @@ class SquaredLogError(Objective):
         self.require_labels(data, labels_of(data) > -1, "above -1")
 
     def loss(self, data: Dataset) -> Loss:
-        log_labels = applied(apply_log1p, labels_of(data))
-        return SquaredLogLoss(log_labels, self.dialect.float32_squared_log)
+        log_labels = applied(apply_log1p, labels_of(data), self.library)
+        return SquaredLogLoss(log_labels, self.dialect.float32_squared_log, self.library)
 
     def estimate_base_score(self, data: Dataset, draws: Draws) -> np.ndarray:
         if not self.dialect.fits_intercepts_to_losses:
             return super().estimate_base_score(data, draws)
-        means = self.mean(applied(apply_log1p, labels_of(data)), data)
+        means = self.mean(applied(apply_log1p, labels_of(data), self.library), data)
         return np.array([min(math.expm1(mean), FLOAT32_MAX) for mean in means], np.float32)
 
 
@@ -118,7 +120,9 @@ class SquaredLoss(Loss):
 
 
 @kernel
-def _undo_log1p(task: int, thread: int, n_tasks: int, margins: np.ndarray) -> None:
+def _undo_log1p(
+    task: int, thread: int, n_tasks: int, margins: np.ndarray, library: CLibrary
+) -> None:
     """Turn margins into predictions that `rmsle` can take.
 
     Writes `margins`. Reference: `objectives.regression.XGBoostSquaredLog1pError`.
@@ -141,7 +145,7 @@ class SquaredLog1pError(SquaredLogError):
         super().check(data)
 
     def kernel_labels(self, data: Dataset) -> np.ndarray:
-        return applied(apply_log1p, labels_of(data))
+        return applied(apply_log1p, labels_of(data), self.library)
 
     def loss(self, data: Dataset) -> Loss:
         return SquaredLoss()
@@ -149,7 +153,7 @@ class SquaredLog1pError(SquaredLogError):
     def base_margin(self, base_score: np.ndarray) -> np.ndarray:
         if (least := base_score.min()) <= -1:
             raise XGBoostError(f"{self.params.name} needs base_score above -1, not {least:g}.")
-        return applied(apply_log1p, base_score)
+        return applied(apply_log1p, base_score, self.library)
 
 
 class PseudoHuberLoss(Loss):
@@ -211,9 +215,11 @@ class SquaredTerm(Term):
 class SquaredLogTerm(Term):
     """The term of `rmsle`. Reference: `objectives.regression.RootMeanSquaredLogError`."""
 
+    library: CLibrary
+
     @inlined
     def of(self, p: np.ndarray, y: np.float32, k: int) -> float:
-        error = math.log1p(y) - math.log1p(p[k])
+        error = self.library.log1p(y) - self.library.log1p(p[k])
         return error * error
 
 
@@ -246,7 +252,7 @@ OBJECTIVES = {
 }
 METRICS = {
     "rmse": mean_of(lambda _: SquaredTerm(), root=True),
-    "rmsle": mean_of(lambda _: SquaredLogTerm(), root=True),
+    "rmsle": mean_of(lambda r: SquaredLogTerm(r.library), root=True),
     "mape": mean_of(lambda _: RelativeTerm()),
     "mphe": mean_of(
         lambda r: PseudoHuberTerm(np.float32(r.params.huber_slope), r.one), block=PseudoHuber.block

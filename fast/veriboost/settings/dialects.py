@@ -9,6 +9,8 @@ A rule has the same name in the reference's `releases` and in the audit.
 
 from dataclasses import dataclass, replace
 
+from veriboost.settings.platforms import HOST, Platform
+
 
 @dataclass(frozen=True)
 class Dialect:
@@ -16,6 +18,7 @@ class Dialect:
 
     name: str
     version: tuple[int, int, int]  # as written in a model file
+    platform: Platform = HOST  # which is not written there: a booster takes it from its parameters
 
     # Splits and growth.
     float32_scores: bool = True  # every step in float32; clipped weights lose the L1 term

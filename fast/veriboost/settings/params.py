@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from veriboost.settings import config
 from veriboost.settings import values as v
+from veriboost.settings.platforms import PLATFORMS
 
 MAX_OUTPUTS = 2**16
 PAIRS_NOT_SET = 2**32 - 1  # how xgboost spells it for lambdarank_num_pair_per_sample
@@ -155,6 +156,11 @@ class GeneralParams:
         None,
         config.READERS["dialect"],
         "The xgboost release to follow, such as '3.5'; by default the one that is installed.",
+    )
+    platform: str | None = parameter(
+        None,
+        v.choice(*PLATFORMS),
+        "The system whose xgboost to follow: linux, windows or macos; by default this machine's.",
     )
     verbosity: int = parameter(1, config.READERS["verbosity"], "From 0 to 3. It has no effect.")
 

@@ -8,4 +8,5 @@ None of it is part of the method. Read it when you want to know why a number has
     decimals      how xgboost parses a parameter
     generators    the C++ library's random numbers
     sorting       the order in which the C++ library's sort leaves ties
+    three_way_sorting    the same for Microsoft's library
 """

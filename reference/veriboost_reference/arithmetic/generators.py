@@ -88,11 +88,15 @@ class MinimalStandard:
     def __init__(self, seed: int) -> None:
         self.state = seed % WORD % self.MODULUS or 1
 
+    def draw(self) -> int:
+        """Step the generator, and return its state counted from 0."""
+        self.state = 48271 * self.state % self.MODULUS
+        return self.state - 1
+
     def below(self, bound: int) -> int:
         """Cut the range into `bound` equal parts, and draw until a number falls into one."""
         while True:
-            self.state = 48271 * self.state % self.MODULUS
-            result = (self.state - 1) // ((self.MODULUS - 2) // bound)
+            result = self.draw() // ((self.MODULUS - 2) // bound)
             if result < bound:
                 return result
 

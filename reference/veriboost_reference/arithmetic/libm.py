@@ -3,13 +3,17 @@
 So one formula serves the paper in double precision and xgboost in single. Python's `math` would
 not do: `expf` does not always give the rounded result of `exp`, and where C returns an infinity or
 NaN, Python raises an error.
+
+The library is this machine's, except for the functions that another platform's are `linked` over.
 """
 
 import ctypes
 import ctypes.util
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from .float32 import Float32
@@ -17,13 +21,33 @@ from .float32 import Float32
 ON_WINDOWS = sys.platform == "win32"
 LIBM = ctypes.CDLL("ucrtbase" if ON_WINDOWS else ctypes.util.find_library("m"))
 OTHER_NAMES = {"hypotf": "_hypotf"} if ON_WINDOWS else {}
+LINKED: ContextVar[Mapping[str, Callable[[float], float]]] = ContextVar("linked functions")
+
+
+@contextmanager
+def linked(functions: Mapping[str, Callable[[float], float]]) -> Iterator[None]:
+    """Within this block, call these functions in place of the library's of the same names.
+
+    >>> with linked({"expf": lambda x: 1 + x}):
+    ...     exp(Float32(1))
+    2.0
+    """
+    token = LINKED.set(functions)
+    try:
+        yield
+    finally:
+        LINKED.reset(token)
 
 
 def call(name: str, c_type: Any, arguments: Sequence[float]) -> float:
     """Call a function whose arguments and result are all of one C type."""
     function = getattr(LIBM, OTHER_NAMES.get(name, name))
     function.restype = c_type
-    return function(*map(c_type, arguments))
+    result = function(*map(c_type, arguments))
+    # All libraries agree on what is 0, infinite or undefined.
+    if name in LINKED.get({}) and 0 < abs(result) < math.inf:
+        return LINKED.get()[name](*map(float, arguments))
+    return result
 
 
 def overloaded(name: str) -> Callable[..., float]:

@@ -4,7 +4,8 @@ This class has the paper's answers. Those of xgboost, with their reasons, are in
 """
 
 from collections.abc import Sequence
-from typing import ClassVar
+from copy import copy
+from typing import ClassVar, Self
 
 from ..method.data import Dataset, add_up, weighted_mean
 from ..method.losses import sigmoid
@@ -12,6 +13,7 @@ from ..method.objective import Sums
 from ..method.parameters import TreeParameters
 from ..method.rules import Rules
 from ..method.sketch import WeightedValue, bin_edges
+from ..platforms import HOST, Linux
 from .categories import mean_step
 from .constraints import Fit, bounded_gain
 from .parameters import ExtendedParameters
@@ -23,6 +25,13 @@ class Dialect(Rules):
 
     name = "paper"
     is_release = False  # if so, each objective is replaced by xgboost's version of it
+    platform: Linux = HOST()
+
+    def on(self, platform: Linux) -> Self:
+        """Return these rules, with the C and C++ libraries of a platform."""
+        twin = copy(self)
+        twin.platform = platform
+        return twin
 
     # Numbers
 

@@ -13,6 +13,7 @@ from ..objectives.aft import DISTRIBUTIONS
 from ..objectives.base import POSITIVE, Requirement
 from ..objectives.registry import find_metric, find_objective, objectives_of
 from ..parameters import Parameters
+from ..platforms import HOST, PLATFORMS, Linux
 from .installed import default_dialect
 
 ALIASES = {
@@ -20,9 +21,10 @@ ALIASES = {
     "lambda": "reg_lambda",
     "learning_rate": "eta",
     "min_split_loss": "gamma",
+    "n_jobs": "nthread",
     "random_state": "seed",
 }
-WITHOUT_EFFECT = {"n_jobs", "nthread", "validate_parameters", "verbosity"}  # on any model
+WITHOUT_EFFECT = {"validate_parameters", "verbosity"}  # on any model
 CHOICES = {
     "aft_loss_distribution": list(DISTRIBUTIONS),
     "booster": ["gbtree"],
@@ -30,6 +32,7 @@ CHOICES = {
     "grow_policy": ["depthwise", "lossguide"],
     "lambdarank_pair_method": ["topk", "mean"],
     "multi_strategy": ["one_output_per_tree"],
+    "platform": list(PLATFORMS),
     "sampling_method": ["uniform"],
     "tree_method": ["auto", "hist", "approx", "exact"],
 }
@@ -40,6 +43,7 @@ LEAST_INTEGER = {
     "max_cat_to_onehot": 1,
     "max_depth": 0,
     "max_leaves": 0,
+    "nthread": -(2**31),
     "num_class": 0,
     "num_parallel_tree": 1,
     "seed": -(2**63),
@@ -193,6 +197,14 @@ def read_dialect(name: Any, in_fractions: bool) -> Dialect:
     return PAPER_IN_FRACTIONS if dialect is PAPER and in_fractions else dialect
 
 
+def choose_platform(values: Mapping[str, Any], dialect: Dialect) -> Linux:
+    """Return the stated platform or else this machine's, on one thread unless more are stated."""
+    if values.get("order_free") or not dialect.is_release:
+        return Linux()  # these models are the same everywhere
+    platform = PLATFORMS[values["platform"]] if "platform" in values else HOST
+    return platform(threads=max(values.get("nthread", 1), 1))
+
+
 def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Parameters:
     """Check every parameter, and fill in the defaults."""
     given = without_aliases(params)
@@ -208,6 +220,7 @@ def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Pa
         raise ValueError("lambdarank_unbiased is not supported.")
     if values.get("order_free") and not dialect.is_release:
         raise ValueError("order_free needs one of xgboost's dialects.")
+    dialect = dialect.on(choose_platform(values, dialect))
     kept = {field.name: values[field.name] for field in fields(Parameters) if field.name in values}
     parameters = settle(Parameters(dialect, **kept))
     check_objective(parameters)

@@ -38,13 +38,14 @@ def top_pairs(count: int, top: int) -> list[Pair]:
     return [(i, j) for i in range(min(top, count)) for j in range(i + 1, count)]
 
 
-def random_pairs(labels: Sequence[float], repeats: int, seed: int) -> Iterator[Pair]:
+def random_pairs(
+    labels: Sequence[float], repeats: int, generator: MinimalStandard
+) -> Iterator[Pair]:
     """Give each row some partners, drawn from the rows of other labels.
 
-    >>> list(random_pairs([0, 1], repeats=2, seed=0))
+    >>> list(random_pairs([0, 1], repeats=2, generator=MinimalStandard(0)))
     [(1, 0), (1, 0), (0, 1), (0, 1)]
     """
-    generator = MinimalStandard(seed)
     by_label = best_first(range(len(labels)), labels)
     for label in sorted(set(labels), reverse=True):
         own = [i for i in by_label if labels[i] == label]
@@ -104,7 +105,8 @@ class PairwiseRanking(ScalarObjective):
         if self.pairs_top_rows:
             drawn = top_pairs(len(labels), self.num_pair)
         else:
-            drawn = list(random_pairs(labels, self.num_pair, seed))
+            generator = self.params.dialect.platform.pair_generator(seed)
+            drawn = list(random_pairs(labels, self.num_pair, generator))
         unequal = [(i, j) for i, j in drawn if labels[i] != labels[j]]
         return [(i, j) if labels[i] > labels[j] else (j, i) for i, j in unequal]
 

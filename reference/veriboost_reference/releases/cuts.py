@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from ..arithmetic.float32 import Float32, f32
 from ..method.sketch import Summary, WeightedValue, nearest, prune, summarise
+from ..platforms import Linux
 from .summaries import capacity, in_single_precision, prune_around_heavy, stream, thin
 
 
@@ -26,34 +27,40 @@ def finite_outer_edges(smallest: float, largest: float) -> tuple[float, float]:
     return f32(smallest - abs(smallest) - gap), f32(largest + (abs(largest) + gap))
 
 
-def edges_by_pruning(summary: Summary, count: int, max_bin: int) -> list[float]:
+def edges_by_pruning(summary: Summary, count: int, max_bin: int, platform: Linux) -> list[float]:
     """Take a summary's own values as the cuts."""
     if not summary:
         return [f32(1e-5), f32(3 * f32(1e-5))] if count == 0 else list(finite_outer_edges(0, 0))
     lower, upper = finite_outer_edges(summary[0].value, summary[-1].value)
+    if platform.float32_upper_edge:
+        _, upper = outer_edges(summary[-1].value)
     return [lower, *(entry.value for entry in summary[1:max_bin]), upper]
 
 
-def streaming_edges_by_pruning(column: Sequence[WeightedValue], max_bin: int) -> list[float]:
+def streaming_edges_by_pruning(
+    column: Sequence[WeightedValue], max_bin: int, platform: Linux
+) -> list[float]:
     """Stream at eight times the resolution needed, then prune to one entry for each edge.
 
-    >>> streaming_edges_by_pruning([(value, 1) for value in range(20)], max_bin=4)[1:-1]
+    >>> streaming_edges_by_pruning([(value, 1) for value in range(20)], 4, Linux())[1:-1]
     [5, 10, 14]
     """
     count, bins = len(column), min(max_bin, len(column))
-    summary = stream(column, capacity(count, 1 / (8 * bins))) if column else []
-    return edges_by_pruning(prune(prune(summary, 8 * max_bin), bins + 1), count, max_bin)
+    summary = stream(column, capacity(count, 1 / (8 * bins)), platform) if column else []
+    return edges_by_pruning(prune(prune(summary, 8 * max_bin), bins + 1), count, max_bin, platform)
 
 
-def sorted_edges_by_pruning(column: Sequence[WeightedValue], max_bin: int) -> list[float]:
+def sorted_edges_by_pruning(
+    column: Sequence[WeightedValue], max_bin: int, platform: Linux
+) -> list[float]:
     """Thin the sorted column, even if it has fewer values than there are bins.
 
-    >>> sorted_edges_by_pruning([(value, 1) for value in range(20)], max_bin=4)[1:-1]
+    >>> sorted_edges_by_pruning([(value, 1) for value in range(20)], 4, Linux())[1:-1]
     [4, 9, 14]
     """
     summary = in_single_precision(thin(summarise(column), max_bin))
     size = capacity(len(column), 2 / max_bin)
-    return edges_by_pruning(prune_around_heavy(summary, size), len(column), max_bin)
+    return edges_by_pruning(prune_around_heavy(summary, size), len(column), max_bin, platform)
 
 
 def outer_edges(largest: float) -> tuple[float, float]:
@@ -96,13 +103,15 @@ def edges_by_rank(summary: Summary, column: Sequence[WeightedValue], max_bin: in
     return [lower, *cuts_at_ranks(summary, max_bin), upper]
 
 
-def streaming_edges_by_rank(column: Sequence[WeightedValue], max_bin: int) -> list[float]:
+def streaming_edges_by_rank(
+    column: Sequence[WeightedValue], max_bin: int, platform: Linux
+) -> list[float]:
     """Stream the column into a summary, and take the cuts from that.
 
-    >>> streaming_edges_by_rank([(value, 1) for value in range(20)], max_bin=4)[1:-1]
+    >>> streaming_edges_by_rank([(value, 1) for value in range(20)], 4, Linux())[1:-1]
     [5, 10, 15]
     """
-    summary = stream(column, summary_size(len(column), max_bin))
+    summary = stream(column, summary_size(len(column), max_bin), platform)
     return edges_by_rank(summary, column, max_bin)
 
 

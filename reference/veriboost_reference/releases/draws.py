@@ -4,17 +4,19 @@ from collections.abc import Iterator, Sequence
 from itertools import repeat
 
 from ..arithmetic.float32 import Float32
-from ..arithmetic.generators import DividingTwister, MersenneTwister, congruential
+from ..arithmetic.generators import MersenneTwister
 from ..extensions.parameters import ExtendedParameters
 from ..extensions.sampling import ExtendedSampler, weighted_order
 from ..method.sampling import TreeColumns, sample_size
+from ..platforms import Linux
 
 
 class SamplerV34(ExtendedSampler):
     """The sampler of 3.4: one master generator seeds a new one for each sample."""
 
-    def __init__(self, params: ExtendedParameters) -> None:
+    def __init__(self, params: ExtendedParameters, platform: Linux) -> None:
         self.params = params
+        self.platform = platform
         self.master = MersenneTwister(params.seed)
         self.round = 0
 
@@ -31,12 +33,12 @@ class SamplerV34(ExtendedSampler):
             return list(range(count))
         if self.params.tree_method == "exact":
             return [i for i in range(count) if self.master.uniform() < rate]
-        coins = congruential(self.master.draw())
-        return [i for i in range(count) if next(coins) < rate]
+        coins = self.platform.row_coins(self.master.draw(), count)
+        return [i for i, coin in enumerate(coins) if coin < rate]
 
     def shuffler(self) -> MersenneTwister:
         """Return the generator that shuffles the columns for one sample."""
-        return DividingTwister(self.master.draw())
+        return self.platform.shuffler(self.master.draw(), by_division=True)
 
     def weighted_generator(self) -> MersenneTwister:
         """Return the generator that draws the columns by weight for one sample."""
@@ -81,7 +83,7 @@ class SamplerV35(SamplerV34):
 
     def shuffler(self) -> MersenneTwister:
         """Scale a draw to a range by multiplication, where 3.4 `draws_by_division`."""
-        return MersenneTwister(self.master.draw())
+        return self.platform.shuffler(self.master.draw(), by_division=False)
 
 
 class SamplerV32(SamplerV34):

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ..arithmetic.float32 import Float32, f32
-from ..arithmetic.sorting import introsort
 from ..method.sketch import Entry, Summary, WeightedValue, merge, nearest, prune, summarise
+from ..platforms import Linux
 
 
 def capacity(count: int, epsilon: float) -> int:
@@ -87,11 +87,11 @@ def collapse(levels: Sequence[Summary], size: int) -> Summary:
     return summary
 
 
-def stream(column: Sequence[WeightedValue], size: int) -> Summary:
+def stream(column: Sequence[WeightedValue], size: int, platform: Linux) -> Summary:
     """Summarise a column in one pass, never holding more than 2·size of its values unsorted."""
     levels: list[Summary] = []
     for buffer in buffers(column, slots=2 * size):
-        carry(levels, summarise(introsort(buffer)), size)
+        carry(levels, summarise(platform.sort(buffer)), size)
     return collapse(levels, size)
 
 

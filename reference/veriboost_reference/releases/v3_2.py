@@ -83,11 +83,11 @@ class XGBoostV32(XGBoost):
 
     def streaming_edges(self, column: Sequence[WeightedValue], max_bin: int) -> list[float]:
         """`cuts_by_pruning`: the cuts are the entries of a summary that is pruned to size."""
-        return cuts.streaming_edges_by_pruning(column, max_bin)
+        return cuts.streaming_edges_by_pruning(column, max_bin, self.platform)
 
     def sorted_edges(self, column: Sequence[WeightedValue], max_bin: int) -> list[float]:
         """`cuts_by_pruning`, from the sorted column."""
-        return cuts.sorted_edges_by_pruning(column, max_bin)
+        return cuts.sorted_edges_by_pruning(column, max_bin, self.platform)
 
     def query_sketch_weights(self, data: Dataset) -> Sequence[float]:
         """`late_query_weights`: a query's first row gets the weight of the query before.
@@ -105,4 +105,4 @@ class XGBoostV32(XGBoost):
 
     def sampler(self, params: ExtendedParameters) -> ExtendedSampler:
         """`lasting_column_generator` and `seeds_pairs_by_round`: see the sampler."""
-        return SamplerV32(params)
+        return SamplerV32(params, self.platform)

@@ -48,7 +48,7 @@ class XGBoostV34(XGBoostV32):
 
     def streaming_edges(self, column: Sequence[WeightedValue], max_bin: int) -> list[float]:
         """No longer `cuts_by_pruning`: ask a smaller summary for the value at each rank."""
-        return cuts.streaming_edges_by_rank(column, max_bin)
+        return cuts.streaming_edges_by_rank(column, max_bin, self.platform)
 
     def sorted_edges(self, column: Sequence[WeightedValue], max_bin: int) -> list[float]:
         """Likewise, from the sorted column."""
@@ -64,4 +64,4 @@ class XGBoostV34(XGBoostV32):
 
     def sampler(self, params: ExtendedParameters) -> ExtendedSampler:
         """Seed every sample from one master generator, so that all follow `seed`."""
-        return SamplerV34(params)
+        return SamplerV34(params, self.platform)

@@ -105,4 +105,4 @@ class XGBoostV35(XGBoostV34):
 
     def sampler(self, params: ExtendedParameters) -> ExtendedSampler:
         """No longer `draws_by_division`: it is built with a newer C++ library."""
-        return SamplerV35(params)
+        return SamplerV35(params, self.platform)

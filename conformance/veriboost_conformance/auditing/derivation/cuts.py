@@ -120,8 +120,8 @@ class Binning:
 
     @cached_property
     def _sketcher(self) -> Sketcher:
-        inputs = self.inputs
-        return Sketcher(inputs.data.features, inputs.params["max_bin"], inputs.dialect.name)
+        inputs, build = self.inputs, (self.inputs.dialect.name, self.inputs.dialect.platform.name)
+        return Sketcher(inputs.data.features, inputs.params["max_bin"], *build)
 
     def _from_sketch(self, indptr: np.ndarray, values: np.ndarray) -> Cuts:
         values = np.minimum(values.astype(np.float64), ABOVE_ALL)

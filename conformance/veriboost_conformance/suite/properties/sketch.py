@@ -10,6 +10,7 @@ from veriboost_reference.dialects import DIALECTS
 from veriboost_reference.method.sketch import present
 
 from ... import oracle
+from ...platforms import HOST
 from ..assertions import require_close
 from ..implementations import ENGINE, OURS, Implementation
 from ..problem import Problem
@@ -42,7 +43,9 @@ def _streaming_cuts(implementation: Implementation, problem: Problem) -> list:
     """Return each feature's cuts, from the sketch that hist uses."""
     max_bin, weights = problem.params.get("max_bin", 256), problem.data.sample_weight
     if implementation.name == "engine":
-        starts, cuts = Sketcher(problem.table, max_bin, oracle.DIALECT).streaming(weights)
+        starts, cuts = Sketcher(problem.table, max_bin, oracle.DIALECT, HOST.name).streaming(
+            weights
+        )
         return np.split(cuts, starts[1:-1].astype(int))
     weights = np.ones(len(problem.rows)) if weights is None else weights
     columns = (present(column.tolist(), weights.tolist()) for column in problem.table.T)

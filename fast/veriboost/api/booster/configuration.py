@@ -57,6 +57,8 @@ def write_config(now: Snapshot) -> str:
     tree["sampling_method"] = "uniform"
     if not tree["order_free"]:
         del tree["order_free"]  # veriboost's own, so it appears only when it matters
+    if "platform" in params:
+        tree["platform"] = params["platform"]  # likewise
     generic = _block({name: params.get(name, PARAMETERS[name].default) for name in _GENERIC})
     sections = {
         "generic_param": generic | {"device": "cpu", "rng_state": now.next_draws().to_text()},

@@ -10,6 +10,7 @@ from veriboost.api.booster import checks
 from veriboost.api.booster.snapshot import Snapshot, TrainingState
 from veriboost.api.inputs import columns
 from veriboost.api.matrices.dmatrix import DMatrix
+from veriboost.api.threads import platform_of
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.boosting.tree_methods import cut_parameters, recall_cuts, remember_cuts
@@ -134,7 +135,8 @@ def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
     if "eval_metric" in new:
         names = now.params.get("eval_metric", ()) + new["eval_metric"]
         params["eval_metric"] = tuple(dict.fromkeys(names))
-    if now.training and new.keys() <= parsing.GROWTH_ONLY:
+    keeps_platform = platform_of(params) == now.model.dialect.platform
+    if now.training and new.keys() <= parsing.GROWTH_ONLY and keeps_platform:
         return _retuned(now, now.training, params)
     if new.get("num_class", 0) > 1 and "objective" not in params and not now.model.trees:
         new = new | {"objective": "multi:softmax"}
@@ -142,7 +144,7 @@ def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
     make_objective(model.objective, model.dialect)
     for name in new.get("eval_metric", ()):
         make_metric(name, model.objective, model.dialect)
-    randomness = now.randomness if model.dialect == now.model.dialect else None
+    randomness = now.randomness if model.dialect.name == now.model.dialect.name else None
     if randomness and params.get("seed", 0) != now.params.get("seed", 0):
         randomness = randomness.copy()
         randomness.reseed(params["seed"])

@@ -25,7 +25,8 @@ class RowPredictor:
         self.forest, self.rounds = forest, (0, 0)
         self._margins = margins = intercepts.copy()
         self._shaped = margins if margins.size > 1 else margins[0]
-        self._transform = objective.output_kernel(1, margins) if objective.output_kernel else None
+        kernel = objective.output_kernel
+        self._transform = kernel(1, margins, objective.library) if kernel else None
         self._finish = None if self._transform else objective.predict
         buffers = SingleRow(forest.compact, intercepts, margins, self._transform)
         self._given, self._words, self._job = (

@@ -6,6 +6,7 @@ it is whole again. So an interrupt, another thread and a forked child all find t
 was before a change or as it is after it, and there are no locks.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -17,7 +18,7 @@ from veriboost.api.booster.predictor import Predictor
 from veriboost.api.inputs import columns
 from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.api.matrices.quantile_dmatrix import QuantileDMatrix
-from veriboost.api.threads import thread_count
+from veriboost.api.threads import platform_of, thread_count
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.data.cuts import Cuts
@@ -55,6 +56,8 @@ class Snapshot:
     def __init__(
         self, model: Model, params: dict[str, Any], randomness: Randomness | None = None
     ) -> None:
+        if (platform := platform_of(params)) != model.dialect.platform:
+            model = replace(model, dialect=replace(model.dialect, platform=platform))
         self.model = model
         self.params = params
         self.randomness = randomness  # None until the first draw, when the seed decides

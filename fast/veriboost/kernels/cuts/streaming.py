@@ -15,7 +15,7 @@ from veriboost.kernels.cuts import unweighted
 from veriboost.kernels.cuts.merging import PADDING, Merger
 from veriboost.kernels.cuts.results import CutResults
 from veriboost.kernels.cuts.summaries import ENTRY, prune, set_entry
-from veriboost.kernels.cuts.ties import sort_weighted, weight_of
+from veriboost.kernels.cuts.ties import Introsort, sort_weighted, weight_of
 from veriboost.kernels.cuts.unweighted import BLOCK_ROWS, ROWS_AHEAD
 from veriboost.kernels.readers import Columns
 from veriboost.kernels.sorting import (
@@ -43,7 +43,7 @@ class Sketch(Record):
     """The state of the `features` being sketched, one slot each, and each thread's scratch space.
 
     If the features are `resident`, each has a slot of its own, which lasts from batch to batch.
-    Otherwise each thread reuses the slots of one task.
+    Otherwise each thread reuses the slots of one task. Only rows with weights need an `introsort`.
     """
 
     def __init__(
@@ -52,9 +52,10 @@ class Sketch(Record):
         features: np.ndarray,
         n_tasks: int,
         n_threads: int,
-        is_weighted: bool,
+        introsort: Introsort | None,
         resident: bool,
     ) -> None:
+        self.introsort, is_weighted = introsort, introsort is not None
         longest = int(results.columns["n_present"][features].max())
         size, n_levels = results.stream_size(longest)
         self.results, self.features, self.resident = results, features, resident
@@ -213,7 +214,8 @@ def _summarise(sketch: Sketch, at: Stream, weights: np.ndarray | None) -> int:
         if length:
             return length
     else:
-        sort_weighted(entries, sketch.sorter.spare[at.thread], sketch.sorter.counters[at.thread])
+        spare, counters = sketch.sorter.spare[at.thread], sketch.sorter.counters[at.thread]
+        sort_weighted(entries, spare, counters, sketch.introsort)
     length = 0
     rank = weight = _ZERO
     for i in range(len(entries)):

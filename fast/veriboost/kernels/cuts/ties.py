@@ -1,16 +1,18 @@
 """Sorting weighted values so that each value's weights add up as in xgboost.
 
-They are added in float32, in the order that GCC's introsort leaves ties in. That sort ends with
-a stable pass, so only its earlier moves are made here, and only where they can change a sum.
+They are added in float32, in the order that the C++ library's introsort leaves ties in. That sort
+is stable on short ranges, so only its earlier moves are made here, where they can change a sum.
 """
 
 import numpy as np
 
-from veriboost.kernels.sorting import entry_key, entry_payload, sort_entries
+from veriboost.kernels.sorting import entry_key, entry_payload, sort_entries, swap
 from veriboost.native.kernel import compiled, inlined
+from veriboost.native.layout import Record
 from veriboost.native.primitives import copy, reinterpret
+from veriboost.settings.platforms import Platform
 
-_SHORT = 16  # quicksort leaves ranges up to this length alone
+_GNU_SHORT, _MICROSOFT_SHORT = 16, 32  # quicksort leaves ranges up to this length alone
 _EXACT_WHOLE_NUMBERS = np.float32(2**24)
 
 
@@ -20,12 +22,22 @@ def weight_of(entry: int) -> np.float32:
     return reinterpret(np.int32(entry_payload(entry)), np.float32)
 
 
+class Introsort(Record):
+    """The moves of one library's `std::sort`, down to short ranges."""
+
+    def sort_roughly(self, entries: np.ndarray, stack: np.ndarray) -> None:
+        """A range that takes too many levels goes to heapsort. Writes `entries` and `stack`."""
+        raise NotImplementedError
+
+
 @inlined
-def sort_weighted(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) -> None:
-    """Sort by key, leaving ties in an order that adds up to the same sums as GCC's.
+def sort_weighted(
+    entries: np.ndarray, spare: np.ndarray, counters: np.ndarray, introsort: Introsort
+) -> None:
+    """Sort by key, leaving ties in an order that adds up to the same sums as the library's.
 
     Writes `entries`, and uses `counters` and `spare`, which is twice as long, as scratch.
-    Reference: `arithmetic.sorting.introsort`.
+    Reference: `platforms.linux.Linux.sort`.
     """
     count = len(entries)
     unsorted = spare[count : 2 * count]
@@ -33,7 +45,7 @@ def sort_weighted(entries: np.ndarray, spare: np.ndarray, counters: np.ndarray) 
     sort_entries(entries, spare, counters)
     if not _sums_are_exact(entries) and _has_three_alike(entries):
         copy(unsorted, entries)
-        _sort_roughly(entries, spare)
+        introsort.sort_roughly(entries, spare)
         sort_entries(entries, spare, counters)
 
 
@@ -56,27 +68,26 @@ def _has_three_alike(rising: np.ndarray) -> bool:
     return n_triples > 0
 
 
-@compiled
-def _sort_roughly(entries: np.ndarray, stack: np.ndarray) -> None:
-    """Partition down to short ranges. One that takes too many levels goes to heapsort.
+class GnuIntrosort(Introsort):
+    """That of libstdc++. Reference: `arithmetic.sorting.quicksort`."""
 
-    Writes `entries` and `stack`. Reference: `arithmetic.sorting.quicksort`.
-    """
-    depth_left = 0
-    while len(entries) >> (depth_left // 2) > 1:
-        depth_left += 2
-    start, stop, top = 0, len(entries), 0
-    while stop - start > _SHORT or top:
-        if stop - start <= _SHORT:
-            top -= 2
-            start, stop, depth_left = stop, stack[top], stack[top + 1]
-        elif depth_left == 0:
-            _heapsort(entries[start:stop])
-            start = stop
-        else:
-            depth_left -= 1
-            stack[top], stack[top + 1] = stop, depth_left
-            stop, top = start + _partition(entries[start:stop]), top + 2
+    @compiled
+    def sort_roughly(self, entries: np.ndarray, stack: np.ndarray) -> None:
+        depth_left = 0
+        while len(entries) >> (depth_left // 2) > 1:
+            depth_left += 2
+        start, stop, top = 0, len(entries), 0
+        while stop - start > _GNU_SHORT or top:
+            if stop - start <= _GNU_SHORT:
+                top -= 2
+                start, stop, depth_left = stop, stack[top], stack[top + 1]
+            elif depth_left == 0:
+                _heapsort(entries[start:stop])
+                start = stop
+            else:
+                depth_left -= 1
+                stack[top], stack[top + 1] = stop, depth_left
+                stop, top = start + _partition(entries[start:stop]), top + 2
 
 
 @inlined
@@ -102,6 +113,90 @@ def _partition(entries: np.ndarray) -> int:
             return left
         entries[left], entries[right] = entries[right], entries[left]
         left, right = left + 1, right - 1
+
+
+class MicrosoftIntrosort(Introsort):
+    """That of Microsoft's library. Reference: `arithmetic.three_way_sorting.three_way_sort`."""
+
+    @compiled
+    def sort_roughly(self, entries: np.ndarray, stack: np.ndarray) -> None:
+        start, stop, patience, top = 0, len(entries), len(entries), 0
+        while stop - start > _MICROSOFT_SHORT or top:
+            if stop - start <= _MICROSOFT_SHORT:
+                top -= 3
+                start, stop, patience = stack[top], stack[top + 1], stack[top + 2]
+            elif patience == 0:
+                _heapsort(entries[start:stop])
+                start = stop
+            else:
+                patience = patience // 2 + patience // 4
+                first, after = _partition_in_three(entries[start:stop])
+                stack[top], stack[top + 1], stack[top + 2] = start + after, stop, patience
+                stop, top = start + first, top + 3
+
+
+@compiled
+def _order(entries: np.ndarray, low: int, middle: int, high: int) -> None:
+    """Put three places in order of their keys. Writes `entries`."""
+    if entry_key(entries[middle]) < entry_key(entries[low]):
+        swap(entries, low, middle)
+    if entry_key(entries[high]) < entry_key(entries[middle]):
+        swap(entries, middle, high)
+        if entry_key(entries[middle]) < entry_key(entries[low]):
+            swap(entries, low, middle)
+
+
+@inlined
+def _centre_pivot(entries: np.ndarray) -> int:
+    """Move a median of three, or of three medians, to the middle, and return its key."""
+    middle, last = len(entries) // 2, len(entries) - 1
+    step = len(entries) // 8 if last > 40 else 0
+    if step:
+        _order(entries, 0, step, 2 * step)
+        _order(entries, middle - step, middle, middle + step)
+        _order(entries, last - 2 * step, last - step, last)
+    _order(entries, step, middle, last - step)
+    return entry_key(entries[middle])
+
+
+@inlined
+def _partition_in_three(entries: np.ndarray) -> tuple[int, int]:
+    """Divide around a pivot, and return the range of its equals.
+
+    Writes `entries`. Reference: `arithmetic.three_way_sorting.Partition`.
+    """
+    pivot, count = _centre_pivot(entries), len(entries)
+    first = down = count // 2
+    after = up = first + 1
+    while True:
+        while up < count and entry_key(entries[up]) >= pivot:
+            if entry_key(entries[up]) == pivot:
+                swap(entries, after, up)
+                after += 1
+            up += 1
+        while down > 0 and entry_key(entries[down - 1]) <= pivot:
+            down -= 1
+            if entry_key(entries[down]) == pivot:
+                first -= 1
+                swap(entries, first, down)
+        if down > 0 and up < count:
+            swap(entries, up, down - 1)
+            up, down = up + 1, down - 1
+        elif up < count:
+            swap(entries, first, after if after < up else first)
+            swap(entries, first, up)
+            first, after, up = first + 1, after + 1, up + 1
+        elif down > 0:
+            first, after, down = first - 1, after - 1, down - 1
+            swap(entries, down, first)
+            swap(entries, first, after)
+        else:
+            return first, after
+
+
+def introsort_of(platform: Platform) -> Introsort:
+    """Return a platform's sort. LLVM's is not imitated."""
+    return MicrosoftIntrosort() if platform.cpp_library == "microsoft" else GnuIntrosort()
 
 
 @inlined

@@ -4,18 +4,19 @@ Sets of features are bit sets. Each sample is taken from the one before: the tre
 node's.
 """
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from veriboost.kernels.bitsets import contains, exclude, include
+from veriboost.kernels.c_library import c_library
 from veriboost.kernels.growing.state import NO_NODE, GrowingTree
-from veriboost.kernels.random import draw, seed_generator, shuffle_items
+from veriboost.kernels.random import distributions_of, draw, seed_generator
 from veriboost.kernels.sorting import Sorter, entry_payload, key_of, make_entry
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import clear, copy
+from veriboost.settings.dialects import Dialect
 
 _LARGEST_UNIFORM = np.float32(1 - 2**-24)
 
@@ -29,9 +30,11 @@ class FeatureSampler(Record):
         groups: Sequence[Sequence[int]],
         weights: np.ndarray | None,
         generators: tuple[np.ndarray, np.ndarray],
+        dialect: Dialect,
     ) -> None:
         n_features, n_words = len(tree.monotone), tree.feature_sets.shape[1]
         self.master, self.generator = generators
+        self.distributions, self.library = distributions_of(dialect), c_library(dialect.platform)
         self.weights = np.empty(0, np.float32) if weights is None else weights  # empty is all equal
         members = np.zeros((len(groups), 64 * n_words), bool)
         for row, group in zip(members, groups, strict=True):
@@ -100,7 +103,7 @@ def _sample(
     if not rules.lasting_column_generator:
         seed_generator(sampler.generator, draw(sampler.master))
     if len(sampler.weights) == 0:
-        shuffle_items(sampler.generator, items, rules.draws_by_division)
+        sampler.distributions.shuffle(sampler.generator, items)
     else:
         generator = sampler.master if rules.lasting_column_generator else sampler.generator
         _shuffle_by_weight(generator, sampler, items)
@@ -117,7 +120,7 @@ def _shuffle_by_weight(generator: np.ndarray, sampler: FeatureSampler, items: np
     """
     for i in range(len(items)):
         uniform = min(np.float32(draw(generator)) / np.float32(2**32), _LARGEST_UNIFORM)
-        wait = -math.log(uniform) / max(sampler.weights[items[i]], np.float32(1e-6))
+        wait = -sampler.library.log(uniform) / max(sampler.weights[items[i]], np.float32(1e-6))
         items[i] = make_entry(key_of(wait), items[i])
     sampler.sorter.sort(items, 0)
 

@@ -75,6 +75,26 @@ def take_rows(task: int, thread: int, sample: RowSample) -> None:
     _add_up(tree.gradients[2 * start : 2 * stop], sample.totals[task])
 
 
+@kernel
+def take_rows_by_thread(task: int, thread: int, sample: RowSample) -> None:
+    """Do `take_rows` as on Windows, where each range is that of one of xgboost's threads.
+
+    Writes `sample.tree.gradients`, `sample.tree.rows` and `sample.totals`.
+    Reference: `platforms.windows.Windows.row_coins`.
+    """
+    tree, choice = sample.tree, sample.choice[0]
+    start, stop = sample.ranges[task, 0], sample.ranges[task, 1]
+    source, target = view(sample.gradients[choice.output], np.int64), view(tree.gradients, np.int64)
+    state, row = _advance(choice.state, start), start
+    while row < stop:
+        state = (state * _MULTIPLIER) & _MODULUS_MASK
+        coin = (state - 1) // 1023
+        if coin < 2**53:
+            target[row] = where(coin < choice.subsample * 2.0**53, source[row], 0)
+            tree.rows[row], row = row, row + 1
+    _add_up(tree.gradients[2 * start : 2 * stop], sample.totals[task])
+
+
 @inlined
 def _advance(state: int, n_draws: int) -> int:
     """Jump ahead by squaring, so that every task can start at its own row.

@@ -73,7 +73,6 @@ RULES = struct(
     midpoint_by_difference=np.bool_,
     sorts_categories_by_ratio=np.bool_,
     lasting_column_generator=np.bool_,
-    draws_by_division=np.bool_,
     root_features_limited_by_rows=np.bool_,
 )
 

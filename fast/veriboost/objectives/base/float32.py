@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from veriboost.kernels.c_library import CLibrary
 from veriboost.kernels.exponential import exponentiate, take_logarithms
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import Kernel, inlined, kernel
@@ -22,23 +23,23 @@ def count_tasks(margins: np.ndarray) -> int:
     return max(1, min(margins.size // _VALUES_PER_TASK, _MOST_TASKS))
 
 
-def transform(kernel: Kernel, margins: np.ndarray, n_threads: int) -> np.ndarray:
-    """Run `kernel(n_tasks, margins)`, which works in place."""
+def transform(kernel: Kernel, margins: np.ndarray, library: CLibrary, n_threads: int) -> np.ndarray:
+    """Run `kernel(n_tasks, margins, library)`, which works in place."""
     n_tasks = count_tasks(margins)
     if n_tasks == 1:
-        kernel(1, margins).run()
+        kernel(1, margins, library).run()
     else:
-        get_pool(n_threads).run(kernel(n_tasks, margins), n_tasks)
+        get_pool(n_threads).run(kernel(n_tasks, margins, library), n_tasks)
     return margins
 
 
-def applied(kernel: Kernel, values: np.ndarray) -> np.ndarray:
+def applied(kernel: Kernel, values: np.ndarray, library: CLibrary) -> np.ndarray:
     """Like `transform`, on a float32 copy."""
-    return transform(kernel, np.array(values, np.float32), 1)
+    return transform(kernel, np.array(values, np.float32), library, 1)
 
 
-def logf(values: np.ndarray) -> np.ndarray:
-    return applied(take_logarithms, values)
+def logf(values: np.ndarray, library: CLibrary) -> np.ndarray:
+    return applied(take_logarithms, values, library)
 
 
 @inlined
@@ -48,21 +49,21 @@ def values_of(table: np.ndarray, n_tasks: int, task: int) -> np.ndarray:
 
 
 @kernel
-def apply_exp(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
+def apply_exp(task: int, thread: int, n_tasks: int, table: np.ndarray, library: CLibrary) -> None:
     """Replace each x by exp(x). Writes `table`. Reference: `arithmetic.libm.exp`."""
-    exponentiate(values_of(table, n_tasks, task))
+    exponentiate(values_of(table, n_tasks, task), library)
 
 
 @kernel
-def apply_log1p(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
+def apply_log1p(task: int, thread: int, n_tasks: int, table: np.ndarray, library: CLibrary) -> None:
     """Replace each x by log(1 + x). Writes `table`. Reference: `arithmetic.libm.log1p`."""
     values = values_of(table, n_tasks, task)
     for i in range(len(values)):
-        values[i] = math.log1p(values[i])
+        values[i] = library.log1p(values[i])
 
 
 @kernel
-def apply_expm1(task: int, thread: int, n_tasks: int, table: np.ndarray) -> None:
+def apply_expm1(task: int, thread: int, n_tasks: int, table: np.ndarray, library: CLibrary) -> None:
     """Replace each x by exp(x) − 1. Writes `table`. Reference: `arithmetic.libm.expm1`."""
     values = values_of(table, n_tasks, task)
     for i in range(len(values)):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from veriboost.kernels.c_library import CLibrary
 from veriboost.kernels.exponential import exponentiate
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import Job, compiled, inlined, kernel
@@ -29,6 +30,7 @@ class Problem(Record):
     weights: np.ndarray  # empty if they are all 1
     gradients: np.ndarray  # (outputs, rows, 2)
     has_diverged: np.ndarray  # one flag, which any task may raise
+    library: CLibrary
 
     @inlined
     def rows_of(self, task: int) -> tuple[int, int]:
@@ -141,7 +143,7 @@ def pointwise_gradients(
                 factor, shift = exponents[k, 0], exponents[k, 1]
                 for i in range(count):
                     powers[k, i] = factor * margins[output, start + i] + shift
-                exponentiate(powers[k][:count])
+                exponentiate(powers[k][:count], problem.library)
             for i in range(count):
                 row, exponentials = start + i, (powers[0, i], powers[1, i])
                 label, weight = problem.label_of(row, output), problem.weight_of(row)

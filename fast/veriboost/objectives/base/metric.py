@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from veriboost.data.dataset import Dataset
+from veriboost.kernels.c_library import CLibrary, c_library
 from veriboost.native.kernel import Job
 from veriboost.native.thread_pool import get_pool
 from veriboost.objectives.base.rows import is_whole_below
@@ -31,6 +32,10 @@ class Request:
     data: Dataset
     n_outputs: int
     n_threads: int
+
+    @property
+    def library(self) -> CLibrary:
+        return c_library(self.dialect.platform)
 
     @property
     def one(self) -> float | np.float32:

@@ -9,6 +9,7 @@ import numpy as np
 from veriboost.data.batches import communicator_of, count_all_rows
 from veriboost.data.dataset import Dataset
 from veriboost.data.exact_sums import exact_sums
+from veriboost.kernels.c_library import c_library
 from veriboost.native.kernel import Job, Kernel
 from veriboost.native.layout import aligned_empty
 from veriboost.native.primitives import Real
@@ -73,6 +74,7 @@ class Objective:
 
     def __init__(self, params: ObjectiveParams, dialect: Dialect) -> None:
         self.params, self.dialect = params, dialect
+        self.library = c_library(dialect.platform)
 
     # Parameters.
 
@@ -171,7 +173,8 @@ class Objective:
         """Return a function that fills `gradients` from the current `margins`, both by output."""
         labels, weights = self.kernel_labels(data), kernel_weights(data.weights)
         has_diverged = np.zeros(1, np.uint8)
-        problem = Problem(count_tasks(margins), margins, labels, weights, gradients, has_diverged)
+        arrays = margins, labels, weights, gradients, has_diverged
+        problem = Problem(count_tasks(margins), *arrays, self.library)
         steps = self.steps(Setup(problem, data, draws, n_threads))
         return GradientFiller(
             problem, steps, lambda: f"{self.params.name} has diverged: {self.divergence(problem)}."
@@ -193,7 +196,8 @@ class Objective:
 
     def predict(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
         """Return the predictions, overwriting the margins if that is quicker."""
-        return transform(self.output_kernel, margins, n_threads) if self.output_kernel else margins
+        kernel = self.output_kernel
+        return transform(kernel, margins, self.library, n_threads) if kernel else margins
 
     def metric_input(self, margins: np.ndarray, n_threads: int) -> np.ndarray:
         """Return what the metrics are given, and leave the margins as they are."""

@@ -7,7 +7,9 @@ import math
 
 import numpy as np
 
+from veriboost.kernels.c_library import CLibrary
 from veriboost.kernels.exponential import exponentiate
+from veriboost.kernels.random import MINSTD_MODULUS, Distributions
 from veriboost.kernels.sorting import entry_key, entry_payload
 from veriboost.kernels.tasks import ceil_divide
 from veriboost.native.kernel import inlined, kernel
@@ -20,7 +22,6 @@ from veriboost.objectives.lambdamart.swaps import Swaps
 
 _LEAST_CURVATURE = 1e-16
 _LEAST_DISTANCE = 0.01
-_MULTIPLIER, _MODULUS = 48271, 2**31 - 1  # of C++'s minstd_rand
 
 
 class Pairing(Record):
@@ -34,6 +35,8 @@ class Pairing(Record):
     favours_near_ties: bool  # lambdarank_score_normalization
     normalises: bool
     seed: np.ndarray  # this round's, for those that draw
+    distributions: Distributions
+    library: CLibrary
 
     def add_pulls(self, query: Query, whole: float) -> float:
         """Add up the rows' gradients and hessians, and return the factor that normalises them."""
@@ -81,7 +84,7 @@ class TopPairs(Pairing):
             n_below = query.size - upper - 1
             for i in range(0, n_below, LANES):
                 store(odds, i, _log_odds(query, upper, upper + 1 + i))
-            exponentiate(odds[: ceil_divide(n_below, LANES) * LANES])
+            exponentiate(odds[: ceil_divide(n_below, LANES) * LANES], self.library)
             for i in range(0, n_below, LANES):
                 lower = upper + 1 + i
                 gradient, hessian = self.pulls(query, whole, upper, lower, load(odds, i, LANES))
@@ -107,7 +110,7 @@ class RandomPairs(Pairing):
     @inlined
     def add_pulls(self, query: Query, whole: float) -> float:
         by_label = sort_falling(query.labels[: query.size], query.sorting)
-        state = max((self.seed[0] + query.number) % 2**32 % _MODULUS, 1)
+        state = max((self.seed[0] + query.number) % 2**32 % MINSTD_MODULUS, 1)
         stop = 0
         while stop < query.size:
             start = stop
@@ -116,7 +119,7 @@ class RandomPairs(Pairing):
             n_others = query.size - (stop - start)
             for _ in range(self.count if n_others else 0):
                 for own in range(start, stop):
-                    state, other = _draw_below(state, n_others)
+                    state, other = self.distributions.draw_partner(state, n_others)
                     other += where(other < start, 0, stop - start)
                     first, second = entry_payload(by_label[own]), entry_payload(by_label[other])
                     self.add_pull(query, whole, min(first, second), max(first, second))
@@ -124,22 +127,12 @@ class RandomPairs(Pairing):
 
     @inlined
     def add_pull(self, query: Query, whole: float, upper: int, lower: int) -> None:
-        odds = splat(math.exp(_log_odds(query, upper, lower)[0]), LANES)
+        odds = splat(self.library.exp(_log_odds(query, upper, lower)[0]), LANES)
         gradient, hessian = self.pulls(query, whole, upper, lower, odds)
         query.gradients[upper] += gradient[0]
         query.gradients[lower] -= gradient[0]
         query.hessians[upper] += hessian[0]
         query.hessians[lower] += hessian[0]
-
-
-@inlined
-def _draw_below(state: int, limit: int) -> tuple[int, int]:
-    """Return the generator's next state and an integer below `limit`."""
-    while True:
-        state = state * _MULTIPLIER % _MODULUS
-        drawn = (state - 1) // ((_MODULUS - 2) // limit)
-        if drawn < limit:
-            return state, drawn
 
 
 @kernel

@@ -9,6 +9,7 @@ import veriboost
 import xgboost
 from hypothesis import strategies as st
 
+from .... import oracle
 from ....comparing import compare
 from ...assertions import ScoresDiffer, require, require_close, require_ok
 from ...implementations import ENGINE, Implementation
@@ -67,7 +68,8 @@ def same_answers(
         def check(implementation: Implementation, example: tuple[Problem, dict]) -> None:
             problem, choice = example
             identical_pair(implementation, problem)
-            ours = calls(veriboost, problem.with_params(nthread=2), choice)
+            threaded = oracle.with_same_rows(problem.params | {"nthread": 2})
+            ours = calls(veriboost, problem.with_params(**threaded), choice)
             try:  # on one thread, as xgboost's multiclass intercept depends on their number
                 theirs = calls(xgboost, problem.with_params(nthread=1), choice)
             except xgboost.core.XGBoostError as error:

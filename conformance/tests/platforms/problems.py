@@ -34,7 +34,10 @@ def _problems():
     yield "one thread", Problem(*long, {"subsample": 0.7})
     yield "two threads", Problem(*long, {"subsample": 0.7, "nthread": 2, "tree_method": "approx"})
     deep = {"max_depth": 4, "min_child_weight": 0}
-    yield "logistic", Problem(X, 1.0 * (y > 2), {"objective": "binary:logistic"} | deep, 20)
+    yield (
+        "logistic",
+        Problem(X, 1.0 * (y > 2), {"objective": "binary:logistic", "eta": 0.2} | deep, 12),
+    )
     yield "softmax", Problem(X, y // 1, {"objective": "multi:softprob", "num_class": 4})
     yield "poisson", Problem(X, y // 1, {"objective": "count:poisson"})
     yield "squared log", Problem(X, y, {"objective": "reg:squaredlogerror"}, 4)
@@ -55,7 +58,7 @@ PROBLEMS = {
 def tied_columns():
     """Return columns with many ties, and weights whose float32 sums depend on their order."""
     random = np.random.RandomState(0)
-    return random.randint(0, 40, (200, 100)).astype(float), random.randint(1, 4, 200) / 10
+    return random.randint(0, 20, (128, 100)).astype(float), random.randint(1, 3, 128) / 10
 
 
 def arguments():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import xgboost
-from problems import PROBLEMS, arguments, digest, tied_columns
+from platforms.problems import PROBLEMS, arguments, digest, tied_columns
 
 
 def trained(problem):
@@ -18,7 +18,7 @@ def trained(problem):
 
 def cuts():
     X, weights = tied_columns()
-    return digest(xgboost.QuantileDMatrix(X, weight=weights, max_bin=16).get_quantile_cut()[1])
+    return digest(xgboost.QuantileDMatrix(X, weight=weights, max_bin=8).get_quantile_cut()[1])
 
 
 def results(name):

@@ -119,9 +119,14 @@ def test_explain_follows_the_platform():
 
 @pytest.mark.parametrize("threads", [3, 8, 61])
 def test_the_audit_finds_any_number_of_threads(threads):
-    booster = PROBLEMS["one thread"].train(veriboost, platform="windows", nthread=threads)
-    report = audited("one thread", booster.save_raw())
-    assert (report.verdict, report.threads) == ("conforms", threads)
+    def trained(nthread):
+        return (
+            PROBLEMS["one thread"].train(veriboost, platform="windows", nthread=nthread).save_raw()
+        )
+
+    report = audited("one thread", trained(threads))
+    assert report.verdict == "conforms"
+    assert trained(report.threads) == trained(threads) != trained(2)
 
 
 def test_a_wheel_that_samples_rows_as_linux_does_conforms(monkeypatch):
@@ -138,12 +143,12 @@ def test_a_wheel_that_samples_rows_as_linux_does_conforms(monkeypatch):
 def test_ties_are_sorted_as_on_windows(release):
     X, weights = tied_columns()
     cuts = {
-        name: Sketcher(X, 16, release, name).streaming(weights)[1] for name in ("linux", "windows")
+        name: Sketcher(X, 8, release, name).streaming(weights)[1] for name in ("linux", "windows")
     }
     assert digest(cuts["linux"]) != digest(cuts["windows"]) == recorded(release)["cuts"]
     rules, weights = DIALECTS[release].on(Windows()), weights.astype("f4").tolist()
     columns = [list(zip(column, weights, strict=True)) for column in X.T.tolist()]
-    edges = [edge for column in columns for edge in rules.streaming_edges(column, 16)]
+    edges = [edge for column in columns for edge in rules.streaming_edges(column, 8)]
     assert digest(edges) == recorded(release)["cuts"]
 
 

@@ -15,6 +15,6 @@ for release in 3.2.0 3.4.1 3.5.0; do
     uv pip install --quiet --python-platform windows --python-version 3.12 --only-binary :all: \
         --target "$1/$release" "xgboost==$release"
     # Python fails to start under Wine unless its streams are pipes or devices.
-    output=$(PYTHONPATH="Z:$1/$release" wine "$1/python/python.exe" "$here/record_windows.py" \
-        </dev/null 2>&1) || { echo "$output"; exit 1; }
+    output=$(PYTHONPATH="Z:$1/$release;$here/.." wine "$1/python/python.exe" \
+        "$here/record_windows.py" </dev/null 2>&1) || { echo "$output"; exit 1; }
 done

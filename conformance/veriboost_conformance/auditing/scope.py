@@ -85,7 +85,7 @@ def build(inputs: AuditInputs) -> dict[str, Any]:
 def _build_notes(inputs: AuditInputs) -> Iterator[str]:
     platform, threads = inputs.dialect.platform, build(inputs).get("threads")
     if platform is not LINUX and build(inputs):
-        sampled = f", with rows sampled on {counted(threads, 'thread')}" if threads else ""
+        sampled = f", with rows sampled as on {counted(threads, 'thread')}" if threads else ""
         yield f"The model was held to the rules of xgboost on {platform.title}{sampled}."
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 
 from ...dialects import Dialect
 from ...platforms import HOST, MACOS, PLATFORMS, Platform
+from ...report import Finding
 from ..derivation import Diverged, replay
 from ..derivation.thread_count import fitting_threads
 from ..inputs import AuditInputs
@@ -40,14 +41,23 @@ def check_any_build(
 
 
 def _does_better_there(inputs: AuditInputs, failed: CheckResults) -> bool:
-    """Say whether the first tree that fails loses half its findings, or all those on a sample."""
+    """Say whether the first tree that fails loses half its findings, or a sign of other samples."""
     try:
         stats = next(islice(replay(inputs), int(failed.reach[0]), None))
     except Diverged:
         return False
-    findings = tree_findings(stats)
-    mended = failed.first_checks - {finding.check for finding in findings}
-    return 2 * len(findings) <= len(failed.first_findings) or bool(mended & {"cover", "column"})
+    before, after = failed.first_findings, tree_findings(stats)
+    return 2 * len(after) <= len(before) or not _signs_of_samples(before) <= _signs_of_samples(
+        after
+    )
+
+
+def _signs_of_samples(findings: list[Finding]) -> set[str]:
+    """Return the kinds of finding that other rows or columns would cause."""
+    at_root = {
+        f"root {f.check}" for f in findings if f.node == 0 and f.check in ("cover", "weight")
+    }
+    return at_root | {f.check for f in findings if f.check in ("cover", "column")}
 
 
 def _other_builds(inputs: AuditInputs) -> Iterator[Dialect]:

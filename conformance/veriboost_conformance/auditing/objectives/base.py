@@ -48,7 +48,7 @@ class Objective:
     has_bound: bool = True  # False if its gradients can only be replayed bit for bit
     needs_all_rows: bool = False  # a row's gradient depends on other rows
     calls_c_library: bool = True  # in its gradients, whose last bits then depend on the platform
-    calls_unknown_function: bool = False  # tanhf or expm1f, known only on this machine's platform
+    calls_unknown_function: bool = False  # such as tanhf, of which only this machine's is known
     is_smoothed: bool = False  # another algorithm in a release without `smooths_quantiles`
     is_new_in_3_5: bool = False  # absent from a release without `has_log1p_and_normal`
 

@@ -140,6 +140,12 @@ _AFT_PARAMETERS: dict[str, Spec] = {
 OBJECTIVES = {
     "survival:cox": Objective(cox, cox_intercept, LOG, has_bound=False, needs_all_rows=True),
     "survival:aft": Objective(
-        aft, lambda info: info.constant(0.5), LOG, NOT_NEGATIVE, _AFT_PARAMETERS, has_bound=False
+        aft,
+        lambda info: info.constant(0.5),
+        LOG,
+        NOT_NEGATIVE,
+        _AFT_PARAMETERS,
+        has_bound=False,
+        calls_unknown_function=True,
     ),
 }

@@ -68,7 +68,11 @@ def test_another_order_of_weighted_ties_is_inconclusive(monkeypatch):
         rows, stated = column[:, None].tolist(), params | {"platform": platform}
         return reference.train(stated, rows, column.tolist(), 1, weights.tolist()).to_json()
 
-    column = next(each for each in X.T if trained(each, "macos") != trained(each, "linux"))
+    column = next(
+        each
+        for each in X.T
+        if trained(each, "macos") not in (trained(each, "linux"), trained(each, "windows"))
+    )
     model = json.loads(trained(column, "macos"))
     report = audit(model, column[:, None], column, params, sample_weight=weights)
     assert report.verdict == "inconclusive", str(report)

@@ -72,15 +72,16 @@ def _other_builds(inputs: AuditInputs) -> Iterator[Dialect]:
                 yield build
 
 
-def _builds_for(inputs: AuditInputs, platform: Platform) -> Iterator[Dialect]:
+def _builds_for(inputs: AuditInputs, platform: Platform) -> list[Dialect]:
+    """Return a platform's builds. Where a function of theirs is unknown, bounds come last."""
     usual = inputs.dialect.on(platform)
+    builds = [usual, replace(usual, by_other_compiler=True)]
+    if usual.samples_rows_by_thread and inputs.samples_rows_by_range:
+        threads = fitting_threads(replace(inputs, dialect=usual))
+        builds[:1] = [replace(usual, threads=threads)] if threads else []
     if objective_of(inputs).calls_unknown_function and platform not in (HOST, MACOS):
-        usual = replace(usual, unknown_c_library=True)
-    if not (usual.samples_rows_by_thread and inputs.samples_rows_by_range):
-        yield usual
-    elif threads := fitting_threads(replace(inputs, dialect=usual)):
-        yield replace(usual, threads=threads)
-    yield replace(usual, by_other_compiler=True)
+        builds += [replace(build, unknown_c_library=True) for build in builds]
+    return builds
 
 
 def _what_matters(inputs: AuditInputs, build: Dialect) -> tuple:

@@ -66,7 +66,9 @@ OBJECTIVES = {
         calls_c_library=False,
         has_constant_hessian=True,
     ),
-    "reg:squaredlogerror": Objective(squared_log, squared_log_intercept, labels=_ABOVE_MINUS_ONE),
+    "reg:squaredlogerror": Objective(
+        squared_log, squared_log_intercept, labels=_ABOVE_MINUS_ONE, calls_unknown_function=True
+    ),
     "reg:squaredlog1perror": Objective(
         squared_log1p,
         squared_log_intercept,

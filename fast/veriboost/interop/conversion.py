@@ -16,7 +16,7 @@ from veriboost.settings.errors import XGBoostError
 from veriboost.settings.installed import installed_dialect
 from veriboost.settings.parsing import NAMES
 
-_OURS_ALONE = {"dialect", "order_free"}
+_OURS_ALONE = {"dialect", "order_free", "platform"}
 _CONSTRAINTS = {"monotone_constraints", "interaction_constraints"}
 # Each of xgboost's callbacks, with the attribute of ours that holds each of its arguments.
 _CALLBACKS = {

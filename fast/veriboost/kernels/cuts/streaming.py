@@ -7,7 +7,7 @@ If a column has no more distinct values than a level holds, nothing is pruned, a
 its exact summary. Where ranks do not round, that is found sooner by counting the values.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,8 @@ class Sketch(Record):
         introsort: Introsort | None,
         resident: bool,
     ) -> None:
-        self.introsort, is_weighted = introsort, introsort is not None
+        self.introsort: Any = introsort
+        is_weighted = introsort is not None
         longest = int(results.columns["n_present"][features].max())
         size, n_levels = results.stream_size(longest)
         self.results, self.features, self.resident = results, features, resident

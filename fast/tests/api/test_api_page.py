@@ -115,7 +115,10 @@ def test_every_parameter_is_listed_with_its_status():
     (supported,), (idle,), (at_default,), (refused,) = map(cells, rows)
     defaults = xgboosts_parameters()
     assert defaults.keys() <= supported | idle | at_default | refused
-    assert supported | idle | {"dialect", "order_free"} == {*parsing.READERS, *parsing.ALIASES}
+    assert supported | idle | {"dialect", "order_free", "platform"} == {
+        *parsing.READERS,
+        *parsing.ALIASES,
+    }
     xgb.Booster({name: defaults[name] for name in (idle | at_default) & defaults.keys()})
     for name in at_default | refused:
         with pytest.raises(ValueError, match=f"{name}=0.5 is not supported"):

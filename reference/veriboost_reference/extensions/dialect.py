@@ -4,7 +4,7 @@ This class has the paper's answers. Those of xgboost, with their reasons, are in
 """
 
 from collections.abc import Sequence
-from copy import copy
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from ..method.data import Dataset, add_up, weighted_mean
@@ -20,18 +20,17 @@ from .parameters import ExtendedParameters
 from .sampling import ExtendedSampler
 
 
+@dataclass(frozen=True)
 class Dialect(Rules):
     """The textbook's rules, and those of the extensions, the objectives and the model file."""
 
     name = "paper"
     is_release = False  # if so, each objective is replaced by xgboost's version of it
-    platform: Linux = HOST()
+    platform: Linux = field(default_factory=HOST)
 
     def on(self, platform: Linux) -> Self:
         """Return these rules, with the C and C++ libraries of a platform."""
-        twin = copy(self)
-        twin.platform = platform
-        return twin
+        return replace(self, platform=platform)
 
     # Numbers
 

@@ -13,7 +13,7 @@ from ..objectives.aft import DISTRIBUTIONS
 from ..objectives.base import POSITIVE, Requirement
 from ..objectives.registry import find_metric, find_objective, objectives_of
 from ..parameters import Parameters
-from ..platforms import HOST, PLATFORMS, Linux
+from ..platforms import HOST, PLATFORMS, Linux, Windows
 from .installed import default_dialect
 
 ALIASES = {
@@ -202,7 +202,7 @@ def choose_platform(values: Mapping[str, Any], dialect: Dialect) -> Linux:
     if values.get("order_free") or not dialect.is_release:
         return Linux()  # these models are the same everywhere
     platform = PLATFORMS[values["platform"]] if "platform" in values else HOST
-    return platform(threads=max(values.get("nthread", 1), 1))
+    return Windows(threads=max(values.get("nthread", 1), 1)) if platform is Windows else platform()
 
 
 def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Parameters:

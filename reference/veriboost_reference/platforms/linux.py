@@ -35,9 +35,7 @@ def tabled_exp(x: float, steps_per_doubling: int, series: Callable[[float], floa
 
 @dataclass(frozen=True)
 class Linux:
-    """The rules of xgboost's Linux wheels, and the number of threads that a training run has."""
-
-    threads: int = 1
+    """The rules of xgboost's Linux wheels."""
 
     name: ClassVar[str] = "linux"
     float32_upper_edge: ClassVar[bool] = False  # 3.2 calls an `fabs` that is double here

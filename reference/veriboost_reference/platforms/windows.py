@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from ..arithmetic.float32 import Float32, f32
@@ -66,8 +67,11 @@ def log_in_two_parts(number: float) -> tuple[Float32, Float32]:
     return Float32(head), Float32(leading_bits(math.log(number) - head, 24))
 
 
+@dataclass(frozen=True)
 class Windows(Linux):
     """The rules of xgboost's Windows wheels, on a processor that can fuse a·b + c."""
+
+    threads: int = 1  # of the training run
 
     name = "windows"
     float32_upper_edge = True

@@ -61,7 +61,12 @@ def _cuts_could_move(inputs: AuditInputs) -> bool:
     data, coarse = inputs.data, coarse_features(inputs)
     if not coarse or not inputs.knows_cuts or inputs.params["order_free"]:
         return False
-    if inputs.method == "approx" and objective_of(inputs).calls_c_library:
+    objective = objective_of(inputs)
+    if (
+        inputs.method == "approx"
+        and objective.calls_c_library
+        and not objective.has_constant_hessian
+    ):
         return True
     if data.weights is None or not summation_error(data.weights.astype("f4"), in_float32=True):
         return False

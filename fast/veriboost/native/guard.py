@@ -6,6 +6,7 @@ the thread that releases them.
 
 import _thread
 import atexit
+import concurrent.futures.thread  # noqa: F401 (if imported during our wait, it gets half a `fork`)
 import importlib
 import logging  # noqa: F401 (so that `fork` takes its lock after our wait: the compiler needs it)
 import os

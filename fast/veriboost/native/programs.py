@@ -34,6 +34,7 @@ class Program:
 
 @kernel
 def _run_lines(task: int, thread: int, lines_by_thread: np.ndarray) -> None:
+    """Run a thread's own list of jobs, one after another. Writes all that they write."""
     lines = lines_by_thread[thread]
     for i in range(len(lines)):
         if run_task(lines[i, 0], lines[i, 1], task if lines[i, 2] == SAME_TASK else lines[i, 2], 0):

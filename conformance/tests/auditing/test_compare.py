@@ -268,3 +268,21 @@ def test_data_that_lacks_a_feature_of_the_second_model_is_not_predicted():
     report = compare(narrow.saved(), named(problem()).saved(), narrow.X, narrow.y)
     assert (report.prediction_change, report.cause.name) == (None, "unknown")
     assert "lacks the model's feature 'w'" in report.not_checked[0]
+
+
+@pytest.mark.parametrize(
+    ("params", "first", "second", "words"),
+    [
+        ({"colsample_bytree": 0.5}, "windows", "linux", "on Windows, and the second on Linux"),
+        ({"subsample": 0.5}, "windows", "linux", 'platform="windows" and nthread=3'),
+        ({"subsample": 0.5}, "windows", "windows", "trained on 3 and 1"),
+    ],
+)
+def test_another_platform(params, first, second, words):
+    case = problem(rows=3000, max_depth=2, **params)
+    models = [
+        veriboost.train(case.params | build, veriboost.DMatrix(case.X, case.y), 4).save_raw()
+        for build in ({"platform": first, "nthread": 3}, {"platform": second, "nthread": 1})
+    ]
+    found = cause(case, *models)
+    assert (found.name, words in found.message + found.next_step) == ("platform", True)

@@ -5,8 +5,9 @@ evident              the causes that the two models show by themselves
 reading              read one table for both models
 predictions          how far the predictions move
 sides                each model's audit
-trainings, nodes     what the audits show to differ: in the trainings, and at that node
-causes               the cause, from those two
+trainings, builds    what the audits show to differ: data and parameters; release and platform
+nodes                how that shows at the node
+causes               the cause, from those three
 results, compare     the report, and the entry point
 """
 

@@ -8,7 +8,7 @@ from ..auditing.checks.numbers import intercept_findings
 from ..auditing.inputs import AuditInputs
 from ..models.model import Model
 from ..report import Cause, Finding, Verdict
-from . import trainings
+from . import builds, trainings
 from .differences import NUMBERS, NodeDifference, first_difference
 from .evident import DECIDE, followed_by, other_rounds, real, without_audit
 from .names import columns_in_words
@@ -27,7 +27,9 @@ def cause_from_audits(
         return _of_intercepts(first, second.model, findings), []
     a, b = _audits(first.up_to_tree(difference.tree), second.up_to_tree(difference.tree), progress)
     cause = _cause(a, b, difference)
-    if cause and cause.name in _HARMLESS:  # it may hide a later difference that is not
+    # A harmless difference may hide a later one, and a few trees may suit many numbers of threads.
+    by_thread = any(scope.build(side.inputs).get("threads") for side in (a, b))
+    if cause and (cause.name in _HARMLESS or by_thread):
         a, b = _audits(first, second, progress)
         whole = _cause(a, b, first_difference(*models, ignored=NUMBERS)[0])
         cause = (other_rounds(findings) or whole) if whole is ROUNDING else whole
@@ -61,7 +63,8 @@ def _cause(a: Side, b: Side, difference: NodeDifference | None) -> Cause | None:
     if data and data.name == "columns":  # an order is only known in part, so two cannot be compared
         return data if a.saw_given_features or b.saw_given_features else None
     node = None if data else freedom_used(a, b, difference)
-    causes = [data, _parameters(a, b, node), _columns(a, b, node), _release(a, b)]
+    causes = [data, _parameters(a, b, node), _columns(a, b, node)]
+    causes += builds.builds_that_matter(a.inputs, b.inputs)
     if not (found := [cause for cause in causes if cause]):
         return tie(difference, "rounding decides the choice") if difference and not node else node
     how = [node] if node and node is not ROUNDING and node.name != found[0].name else []
@@ -86,33 +89,28 @@ def _columns(a: Side, b: Side, node: Cause | None) -> Cause | None:
     return Cause("columns", f"{words} {how}", step)
 
 
-def _release(a: Side, b: Side) -> Cause | None:
-    cause = trainings.other_release(a.inputs, b.inputs)
-    if cause is None or not trainings.release_matters(a.inputs, b.inputs):
-        return None
-    return followed_by(cause, *trainings.changed_defaults(a.inputs, b.inputs))
-
-
 def _with_source(cause: Cause, a: Side, b: Side) -> Cause:
     """Say where a tie or rounding comes from, as one xgboost always computes the same."""
     if loose := [side for side in (a, b) if side.inputs.dialect.foreign and not side.report.ok]:
         return _to_audit(cause, loose[0])
-    release = trainings.other_release(a.inputs, b.inputs)
-    if release is None:
+    build = builds.other_release(a.inputs, b.inputs) or builds.other_platform(a.inputs, b.inputs)
+    if build is None:
         return cause
-    return replace(followed_by(release, cause), next_step=f"{cause.next_step} {release.next_step}")
+    return replace(followed_by(build, cause), next_step=f"{cause.next_step} {build.next_step}")
 
 
 def _with_failing(a: Side, b: Side) -> Cause | None:
     """Return the cause where at least one model does not follow from the data, if one is shown."""
     failing = [side for side in (a, b) if side.fitting is None]
-    release = trainings.other_release(a.inputs, b.inputs)
-    if release and trainings.other_algorithms(a.given, b.given):
+    release = builds.other_release(a.inputs, b.inputs)
+    if release and builds.other_algorithms(a.given, b.given):
         return followed_by(release, f"They fit {a.given.model.objective} by other algorithms.")
     for side in failing:
         is_excused = side.report.verdict is Verdict.INCONCLUSIVE and not side.given.dialect.certain
         if not side.report.findings or (release and is_excused):
             return None
+        if (own := side.report.cause) and own.name == "platform":  # which is possible, not shown
+            return Cause("unknown", f"The {side.name} model's audit says: {own}", own.next_step)
     if _saw_other_rows(a, b, failing):
         return OTHER_ROWS
     if len(failing) == 2:

@@ -1,6 +1,6 @@
 """What differed between two trainings, going by the inputs from which each model follows.
 
-A parameter or a release is named only if it matters: with the other's in its place, a model fails.
+A parameter is named only if it matters: with the other's in its place, a model fails.
 """
 
 from collections.abc import Callable
@@ -12,11 +12,9 @@ import numpy as np
 from ..auditing import scope
 from ..auditing.checks import check_model
 from ..auditing.inputs import AuditInputs
-from ..auditing.objectives import OBJECTIVES
 from ..auditing.reading.parameters import gather_parameters
-from ..dialects import DIALECTS, nearest_dialect
 from ..report import Cause
-from .evident import followed_by, other_order, real, release_name
+from .evident import followed_by, other_order, real
 from .names import columns_in_words, renumbering
 from .sides import Side
 
@@ -33,10 +31,11 @@ def other_data(a: Side, b: Side) -> Cause | None:
             return _zeros(*((a, b) if np.isnan(one).sum() > np.isnan(other).sum() else (b, a)))
         if sorted(map(np.ndarray.tobytes, one.T)) == sorted(map(np.ndarray.tobytes, other.T)):
             return other_order("The models were trained on the same columns in another order.")
-    kinds = [] if _equal(one, other) else ["values" if len(one) == len(other) else "rows"]
+    kinds = [] if _equal(one, other) else ["feature values"]
     for name, words in _DATA.items():
         kinds += [words] * (not _equal(getattr(a.inputs.data, name), getattr(b.inputs.data, name)))
-    return with_audits(real(f"the models saw other {kinds[0]}"), a, b) if kinds else None
+    what = "rows" if kinds[:2] == ["feature values", "labels"] else " and ".join(kinds)
+    return with_audits(real(f"the models saw other {what}"), a, b) if kinds else None
 
 
 def with_audits(cause: Cause, *sides: Side) -> Cause:
@@ -76,28 +75,28 @@ def _zeros(sparse: Side, dense: Side) -> Cause:
 def other_parameters(a: AuditInputs, b: AuditInputs) -> str:
     """List the parameters that differ and matter, unless each is its release's default."""
     names = [p.name for p in scope.parameters_used(a) if a.params[p.name] != b.params[p.name]]
-    skipped = {*_changed_defaults(a, b), *(_BY_POSITION * bool(columns_in_words(a.model, b.model)))}
-    found = [name for name in names if name not in skipped and _matters(_taking(name), a, b)]
+    skipped = {*changed_defaults(a, b), *(_BY_POSITION * bool(columns_in_words(a.model, b.model)))}
+    found = [name for name in names if name not in skipped and matters(taking(name), a, b)]
     return ", ".join(
-        "other intercepts" if name == "base_score" else f"{name} {_values(name, a, b)}"
+        "other intercepts" if name == "base_score" else f"{name} {values(name, a, b)}"
         for name in found
     )
 
 
-def _values(name: str, a: AuditInputs, b: AuditInputs) -> str:
+def values(name: str, a: AuditInputs, b: AuditInputs) -> str:
     return f"{a.params[name]} and {b.params[name]}"
 
 
-def _taking(*names: str) -> Swap:
+def taking(*names: str) -> Swap:
     return lambda own, other: own.with_params({name: other.params[name] for name in names})
 
 
-def _matters(swap: Swap, a: AuditInputs, b: AuditInputs) -> bool:
+def matters(swap: Swap, a: AuditInputs, b: AuditInputs) -> bool:
     swapped = swap(a, b), swap(b, a)
     return any(check_model(inputs, to_first_failure=True).findings for inputs in swapped)
 
 
-def _changed_defaults(a: AuditInputs, b: AuditInputs) -> list[str]:
+def changed_defaults(a: AuditInputs, b: AuditInputs) -> list[str]:
     one, other = _defaults(a), _defaults(b)
     return [name for name in one if name in other and one[name] != other[name]]
 
@@ -109,42 +108,3 @@ def _defaults(inputs: AuditInputs) -> dict[str, Any]:
     )
     used = scope.parameters_used(inputs)
     return {p.name: p.value for p in used if usual.is_assumed(p.name) and usual[p.name] == p.value}
-
-
-def _release(inputs: AuditInputs) -> str:
-    """Return the release that trained a model: its file's, unless the rules are another's."""
-    version, rules = inputs.model.version[:2], inputs.dialect.release
-    return release_name(version if version and nearest_dialect(version).release == rules else rules)
-
-
-def other_release(a: AuditInputs, b: AuditInputs) -> Cause | None:
-    """Name the two releases, if they differ."""
-    one, other = _release(a), _release(b)
-    if one == other or a.dialect.foreign or b.dialect.foreign:
-        return None
-    older = _release(min(a, b, key=lambda inputs: (inputs.dialect.release, inputs.model.version)))
-    engine = f', or with veriboost and dialect="{older}"' if older in DIALECTS else ""
-    return Cause(
-        "release",
-        f"Another release: xgboost {one} trained the first model, and {other} the second.",
-        f"To keep the older model, train with xgboost {older}{engine}. "
-        'The manual says what changed, under "Upgrading xgboost".',
-    )
-
-
-def release_matters(a: AuditInputs, b: AuditInputs) -> bool:
-    defaults = _taking(*_changed_defaults(a, b))
-    return _matters(lambda own, other: replace(defaults(own, other), dialect=other.dialect), a, b)
-
-
-def other_algorithms(a: AuditInputs, b: AuditInputs) -> bool:
-    """Say whether the two releases fit this objective in altogether other ways."""
-    objective = OBJECTIVES.get(a.model.objective)
-    is_smoothed = objective is not None and objective.is_smoothed
-    return is_smoothed and a.dialect.smooths_quantiles != b.dialect.smooths_quantiles
-
-
-def changed_defaults(a: AuditInputs, b: AuditInputs) -> list[str]:
-    """Return a sentence for each default that differs between the releases, and matters."""
-    names = [name for name in _changed_defaults(a, b) if _matters(_taking(name), a, b)]
-    return [f"Their defaults for {name} are {_values(name, a, b)}." for name in names]

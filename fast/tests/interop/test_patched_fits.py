@@ -49,6 +49,11 @@ def test_train(by_engine, table, params, is_scored):
     by_engine(lambda: fit(params, xgboost.DMatrix(table.X, y, weight=table.weights), **options))
 
 
+def test_random_pairs(by_engine, table):
+    params = {"objective": "rank:pairwise", "lambdarank_pair_method": "mean"}
+    by_engine(lambda: fit(params, xgboost.DMatrix(table.X, table.classes, group=[10] * 30)))
+
+
 def test_a_dialect_that_is_set_for_the_engine_is_ignored(by_engine, table, monkeypatch):
     monkeypatch.setenv("VERIBOOST_DIALECT", "3.4")
     by_engine(lambda: fit({"objective": "count:poisson"}, xgboost.DMatrix(table.X, table.classes)))
@@ -278,6 +283,12 @@ def test_external_memory_goes_to_xgboost(unchanged, table, tmp_path):
 def test_bad_input_gets_xgboosts_error(table, change):
     with veriboost.patch_xgboost(), pytest.raises(xgboost.core.XGBoostError):
         xgboost.XGBRegressor().fit(**{"X": table.X, "y": table.y} | change)
+
+
+def test_codes_that_are_fractions_get_xgboosts_error(table):
+    model = xgboost.XGBRegressor(feature_types=list("cqqq"), enable_categorical=True)
+    with veriboost.patch_xgboost(), pytest.raises(xgboost.core.XGBoostError):
+        model.fit(np.abs(table.X), table.y)
 
 
 @pytest.mark.filterwarnings("error")

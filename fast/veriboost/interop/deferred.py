@@ -46,8 +46,8 @@ class DeferredMatrix(xgboost.QuantileDMatrix):
         known = None if ref is None else matrices.COPIES.get(ref)
         if not is_plain(data) or (ref is not None and known is None):
             raise Declined("xgboost reads this table")
-        self._first_row = _first_row(estimator, ref, arguments)
-        self._outline = matrices.empty_matrix(data.shape, estimator.n_jobs)
+        self._outline = matrices.empty_matrix(data.shape)
+        self._first_row = _first_row(estimator, ref, arguments) or self._outline
         self._outline.set_info(
             feature_names=self._first_row.feature_names,
             feature_types=self._first_row.feature_types,
@@ -64,7 +64,7 @@ class DeferredMatrix(xgboost.QuantileDMatrix):
         )
         ours._schema = replace(ours._schema, names=None, categories=categories)
         super().__init__(data=ctypes.c_void_p(), nthread=estimator.n_jobs, **options)
-        matrices.COPIES[self] = matrices.Copy(ours, self.feature_names, self.nthread)
+        matrices.COPIES[self] = matrices.Copy(ours, self.feature_names)
         self._dtypes = getattr(data, "dtypes", None)
         if ref is not None:
             self.ref = weakref.ref(ref)
@@ -95,16 +95,22 @@ class DeferredMatrix(xgboost.QuantileDMatrix):
     get_uint_info = _without_values("get_uint_info")
 
 
-def _first_row(estimator: Any, ref: Any, arguments: dict[str, Any]) -> xgboost.DMatrix:
-    """Return a matrix of one row, which has the names, types and categories that xgboost finds."""
+def _first_row(estimator: Any, ref: Any, arguments: dict[str, Any]) -> Any:
+    """Return a matrix of one row, with the names, types and categories that xgboost finds."""
     data, types = arguments["data"], arguments["feature_types"]
+    if not (
+        isinstance(estimator.n_jobs, int | None) and isinstance(arguments["missing"], int | float)
+    ):
+        raise Declined("xgboost may refuse these arguments")
+    if types is None and not hasattr(data, "iloc"):
+        return None
     is_recoded = not isinstance(types, list | tuple | None)  # it names the categories to take
     if is_recoded and not _has_categories_of(data, getattr(ref, "_dtypes", None)):
         raise Declined("xgboost translates these categories")
     return xgboost.DMatrix(
         data.iloc[:1] if hasattr(data, "iloc") else data[:1],
         missing=arguments["missing"],
-        nthread=estimator.n_jobs,
+        nthread=1,
         feature_types=types,
         enable_categorical=arguments["enable_categorical"],
     )

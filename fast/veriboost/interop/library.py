@@ -59,8 +59,7 @@ class Library(xgboost.Booster):
         if self.num_boosted_rounds():
             self._write(replace(now.model, trees=[], round_starts=[0]), now, self, is_exact=True)
         elif not self.num_features():  # from 3.5 it waits for its first matrix
-            row = matrices.empty_matrix((1, now.model.n_features), 1)
-            row.set_label(labels[:1])
+            row = xgboost.DMatrix(np.zeros((1, now.model.n_features)), labels[:1], nthread=1)
             super().predict(row, training=True, validate_features=False)
 
     def outline_with(self, copy: matrices.Copy, margins: np.ndarray) -> xgboost.DMatrix:

@@ -27,8 +27,8 @@ _LEAST_DENSE_SHARE = 0.25
 class Copy:
     """An xgboost matrix as the engine holds it. It has no reference to the original."""
 
-    def __init__(self, matrix: DMatrix, names: Any, n_threads: int) -> None:
-        self.matrix, self.names, self._n_threads = matrix, names, n_threads
+    def __init__(self, matrix: DMatrix, names: Any) -> None:
+        self.matrix, self.names = matrix, names
         self.users: set[Callable[[str], None]] = set()  # to call before the original changes
         # Trains the round in which xgboost would have left its cuts on the original.
         self.owed_round: Callable[[xgboost.DMatrix], None] | None = None
@@ -38,7 +38,7 @@ class Copy:
         ours = self.matrix
         info = {field: ours.get_float_info(field) for field in _ROW_FIELDS}
         info |= {"label": ours.get_label(), "group": ours.get_group()}
-        outline = empty_matrix((ours.num_row(), ours.num_col()), self._n_threads)
+        outline = empty_matrix((ours.num_row(), ours.num_col()))
         outline.set_info(**{field: values for field, values in info.items() if values.size})
         return outline
 
@@ -46,8 +46,9 @@ class Copy:
 COPIES: WeakKeyDictionary[xgboost.DMatrix, Copy] = WeakKeyDictionary()
 
 
-def empty_matrix(shape: tuple[int, int], n_threads: int | None) -> xgboost.DMatrix:
-    return xgboost.DMatrix(csr_matrix(shape, dtype=np.float32), nthread=n_threads)
+def empty_matrix(shape: tuple[int, int]) -> xgboost.DMatrix:
+    """On one thread, since xgboost's others would go on spinning while the engine's work."""
+    return xgboost.DMatrix(csr_matrix(shape, dtype=np.float32), nthread=1)
 
 
 def copy_of(original: xgboost.DMatrix) -> Copy:
@@ -62,7 +63,7 @@ def copy_of(original: xgboost.DMatrix) -> Copy:
     matrix._set_schema(schema)
     if isinstance(original, xgboost.QuantileDMatrix):
         impose_cuts(matrix._data, cuts_of(original))
-    COPIES[original] = copy = Copy(matrix, names, original.nthread)
+    COPIES[original] = copy = Copy(matrix, names)
     return copy
 
 
@@ -99,7 +100,7 @@ def row_data_of(original: xgboost.DMatrix) -> dict[str, Any]:
 
 
 def categories_of(original: xgboost.DMatrix) -> tuple[Categories | None, ...] | None:
-    if "c" not in (original.feature_types or ()) or original.get_categories().empty():
+    if original.get_categories().empty():
         return None
     columns = [names for _, names in original.get_categories(export_to_arrow=True).to_arrow()]
     for names in filter(None, columns):
@@ -107,6 +108,19 @@ def categories_of(original: xgboost.DMatrix) -> tuple[Categories | None, ...] | 
     return tuple(
         None if names is None else names.to_numpy(zero_copy_only=False).copy() for names in columns
     )
+
+
+def check_codes(copy: Copy) -> None:
+    """xgboost refuses some codes that are fractions, where the engine rounds them all down."""
+    features, is_categorical = copy.matrix._data.features, copy.matrix._data.categorical
+    if is_categorical is None or copy.matrix._schema.categories:
+        return
+    if isinstance(features, SparseRows):
+        codes = features.values[is_categorical[features.columns]]
+    else:
+        codes = features[:, is_categorical]
+    if (codes > np.floor(codes)).any():
+        raise Declined("a categorical feature has fractions")
 
 
 def check_categories(copy: Copy, trained: Schema, for_training: bool) -> None:

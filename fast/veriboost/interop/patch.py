@@ -195,8 +195,9 @@ class _Fit(xgboost.callback.TrainingCallback):
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+        """Stop the loop if the engine has trained the other rounds all at once."""
         self._has_rounds = True
-        return False
+        return self._call.is_unwatched and self._takeovers[0].n_rounds == self._call.n_rounds
 
     def after_training(self, model: Any) -> Any:
         for takeover in self._takeovers:

@@ -6,6 +6,7 @@ applies defaults, and warns or refuses, and the engine trains on the values that
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ def config_of(booster: xgboost.Booster) -> Config:
     return json.loads(booster.save_config())
 
 
+@lru_cache
 def exact_text(number: float) -> str:
     """Spell a float32 so that xgboost reads it back unchanged, as it may not its usual digits."""
     usual = str(np.float32(number))

@@ -72,7 +72,7 @@ class Takeover:
 
     def __init__(self, booster: xgboost.Booster, call: Call) -> None:
         self.reason: str | None = None  # for which xgboost got the fit back
-        self.n_rounds = 0  # that the engine has trained, as the loop counts them
+        self.n_rounds = 0  # that the engine has trained
         self.is_loop_over = False
         self._booster, self._call, self._is_active = booster, call, False
         self._matrices: WeakKeyDictionary[xgboost.DMatrix, matrices.Copy] = WeakKeyDictionary()
@@ -113,15 +113,14 @@ class Takeover:
 
     def give_back(self, reason: str) -> None:
         """Leave the rest of the fit to xgboost."""
-        caches = self.n_rounds and self._training.dialect.defers_params
         self.reason = reason
         for matrix in list(self._matrices):
             matrices.leave_cuts(matrix)
         self.end()
-        for matrix in list(self._matrices) if caches else ():
-            # Before 3.5, the margins that it has cached outlast a new base margin.
+        for matrix in list(self._matrices) if self.n_rounds else ():
+            # What scoring caches, such as the margins, can outlast a change to the matrix.
             with suppress(xgboost.core.XGBoostError):
-                self._booster.predict(matrix, output_margin=True, validate_features=False)
+                self._booster.eval(matrix)
 
     def _succeeds(self, step: Callable[..., Any], *arguments: Any) -> bool:
         """Take a step in the engine, or else give the fit back."""
@@ -160,9 +159,7 @@ class Takeover:
     # Rounds.
 
     def update(self, dtrain: xgboost.DMatrix, iteration: int, fobj: Any = None) -> None:
-        if self._is_active and self.n_rounds < self._training.n_rounds:
-            self.n_rounds += 1  # the engine is ahead of the loop
-        elif not self._succeeds(self._prepare_round, dtrain, fobj):
+        if not self._succeeds(self._prepare_round, dtrain, fobj):
             matrices.leave_cuts(dtrain)
             self._booster.update(dtrain, iteration, fobj)
         elif fobj is not None:
@@ -200,13 +197,17 @@ class Takeover:
         training = self._training
         if dtrain is not training.dtrain:
             raise Declined("a callback trains on another matrix")
-        if self.n_rounds and self._call.is_unwatched and training.can_add_rounds_at_once:
-            training.add_rounds(self._call.n_rounds - self.n_rounds)
-        else:
-            training.add_round(iteration, gradients)
-        if not self.n_rounds:
+        training.add_round(iteration, gradients)
+        if self._call.is_unwatched and training.can_add_rounds_at_once:
+            training.add_rounds(self._call.n_rounds - 1)
+        if not (self.n_rounds or self._scores_last):
             self._library.prepare_scoring(training.now, self._copy_of(dtrain).matrix.get_label())
-        self.n_rounds, self._copy = self.n_rounds + 1, None
+        self.n_rounds, self._copy = training.n_rounds, None
+
+    @property
+    def _scores_last(self) -> bool:
+        """Scoring no matrix only adds the default metric, and from 3.5 that can wait for trees."""
+        return self._call.is_unwatched and not self._training.dialect.defers_params
 
     def num_boosted_rounds(self) -> int:
         return self._training.now.model.n_rounds
@@ -216,8 +217,8 @@ class Takeover:
     def eval_set(
         self, evals: Any, iteration: int = 0, feval: Any = None, output_margin: bool = True
     ) -> str:
-        if not evals and self.n_rounds > 1 and not self.is_loop_over:
-            return f"[{iteration}]"  # the first call has added the default metric
+        if self._scores_last:
+            return f"[{iteration}]"
         scored: dict[xgboost.DMatrix, tuple[Any, xgboost.DMatrix]] = {}
         pairs: list[tuple[xgboost.DMatrix, str]] = []
 
@@ -294,7 +295,10 @@ class Takeover:
         """xgboost's own saves the booster and loads it again, which rounds the parameters."""
         if not self.is_loop_over:
             return self._give_back_and_call("reset")
+        scores_last = self._scores_last
         self.end(is_exact=False)
+        if scores_last:
+            self._booster.eval_set([])
         return self._booster
 
     def getstate(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,6 +35,8 @@ class Training:
             raise Declined("it goes on from a model that has an intercept but no trees")
         if any(isinstance(tree, VectorTree) for tree in self.now.model.trees):
             raise Declined("it goes on from a model with vector leaves")
+        if booster.num_features() not in (0, dtrain.num_col()):
+            raise Declined("the matrix has another number of columns than the model")
         self.dtrain, self._copy = dtrain, matrices.copy_of(dtrain)
         self.engine._learner.adopt_shape(self._copy.matrix)
         self._tree = self.now.tree_params()
@@ -53,6 +56,7 @@ class Training:
         weighs_features = self._copy.matrix._data.feature_weights is not None
         if weighs_features and self.dialect.folds_share_generator:
             raise Declined(limits.SHARED_GENERATOR)
+        matrices.check_codes(self._copy)
         matrices.check_categories(self._copy, self.now.model.schema, for_training=True)
         if tree.tree_method == "approx":  # it may take over the cuts of the fit before
             matrices.leave_cuts(dtrain)
@@ -71,11 +75,10 @@ class Training:
         self.engine._learner.set_params({"in_order": True})
 
     def add_round(self, iteration: int, gradients: Gradients | None = None) -> None:
-        """Add a round, from the objective or from the given gradients, or change nothing."""
+        """Add a round, from the objective or from the given gradients."""
         learner, matrix = self.engine._learner, self._copy.matrix
         if gradients is None and not self.now.model.trees:
             self._take_class_intercepts()
-            learner.start(matrix)
         before = self.now
         if gradients is None:
             learner.update(matrix, iteration)
@@ -92,13 +95,9 @@ class Training:
         self._count_rounds(before)
 
     def add_rounds(self, n_rounds: int) -> None:
-        """Add rounds with no return to Python between them, or change nothing."""
+        """Add rounds with no return to Python between them."""
         before = self.now
-        try:
-            self.engine._learner.add_rounds(self._copy.matrix, n_rounds)
-        except BaseException:
-            self.engine._learner.now = before
-            raise
+        self.engine._learner.add_rounds(self._copy.matrix, n_rounds)
         self._count_rounds(before)
 
     def _count_rounds(self, before: Snapshot) -> None:
@@ -155,7 +154,8 @@ class Training:
         if cuts:
             matrices.check_kept_cuts(self.dtrain, cuts)
         kept = gradients and {name: values.copy() for name, values in gradients.items()}
-        start = before.model, before.next_draws(), self._config
+        model = replace(before.model, base_score=self.now.model.base_score)
+        start = model, before.next_draws(), self._config
         self._copy.owed_round = partial(_train_one_round, *start, kept)
 
     def set_params(self, names: Sequence[str], config: state.Config) -> None:

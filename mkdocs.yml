@@ -15,6 +15,7 @@ nav:
       - data-files.md
       - reports.md
       - audit.md
+      - causes.md
       - audit-bounds.md
       - diff.md
       - other-libraries.md

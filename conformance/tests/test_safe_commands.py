@@ -145,7 +145,7 @@ def test_a_long_chain_fails_without_a_search_for_the_cause(command, document, mo
     tree["tree_param"]["num_nodes"] = str(size)
     save(document)
     monkeypatch.setattr(
-        causes, "check_model", lambda *_, **__: pytest.fail("the model was checked again")
+        causes, "search", lambda *_, **__: pytest.fail("the model was checked again")
     )
     assert command(f"audit other.json {DATA} --html page.html")[0] == 1
     assert command(f"explain other.json {DATA} --tree 0 --node {size - 3}")[0] == 1

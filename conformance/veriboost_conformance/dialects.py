@@ -70,6 +70,9 @@ class Dialect:
     poisson_max_delta_step: float = 0.7
     default_max_cat_to_onehot: int = 4
 
+    def __str__(self) -> str:
+        return ".".join(map(str, self.release))
+
     @property
     def label(self) -> str:
         return (FOREIGN[self.float32_sums]) if self.foreign else self.name
@@ -86,6 +89,11 @@ class Dialect:
     def on(self, platform: Platform) -> "Dialect":
         """Return the rules of this release's usual wheel for a platform."""
         return replace(self, platform=platform, threads=1, by_other_compiler=False)
+
+    def defaults(self, objective: str) -> dict[str, float]:
+        """Return the defaults that depend on the release."""
+        step = self.poisson_max_delta_step if objective == "count:poisson" else 0.0
+        return {"max_cat_to_onehot": self.default_max_cat_to_onehot, "max_delta_step": step}
 
     def as_foreign(self) -> "Dialect":
         """Return the rules for another implementation: the right formulas, without the slips."""

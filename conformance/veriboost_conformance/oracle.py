@@ -8,7 +8,9 @@ from veriboost.probe import unpatched_xgboost
 from veriboost_reference.dialects import RELEASES
 from veriboost_reference.inputs.installed import release_of
 
-from .auditing import audit, model_sums_are_exact
+from .auditing import model_sums_are_exact
+from .auditing.reading.arguments import read_inputs
+from .auditing.verdict import run_audit
 from .comparing import compare
 from .dataset import Dataset
 from .platforms import HOST, HOST_IS_MEASURED
@@ -60,9 +62,10 @@ def hold_to_xgboost(model: Any, standard: Any, data: Dataset, params: dict[str, 
 
 
 def audit_on(model: Any, data: Dataset, params: dict[str, Any], **keywords: Any) -> Report:
-    """Audit a model on a `Dataset`."""
+    """Audit a model on a `Dataset`. It has just been trained, so its version is the true one."""
     X, y, params = _arguments(data, params)
-    return audit(model, X, y, params, **data.extras, **keywords)
+    inputs = read_inputs(model, X, y, params, **data.extras, **keywords, may_be_restamped=False)
+    return run_audit(inputs)
 
 
 def passes_but_for_rounding(report: Report) -> bool:

@@ -171,7 +171,8 @@ class Report:
         if self.ok:
             return "None, as nothing was found."
         known = [self.cause.message] if self.cause else []
-        known += [f"First finding: {finding}." for finding in self.findings[:1]]
+        if self.findings and str(self.findings[0]) not in "".join(known):
+            known.append(f"First finding: {self.findings[0]}.")
         return " ".join(["Unknown.", *known])
 
     def to_dict(self) -> dict[str, Any]:

@@ -28,6 +28,7 @@ GUIDE = DOCS / "guide"
         "dialects",
         "upgrading",
         "platforms",
+        "causes",
     ],
 )
 def test_the_examples_give_what_they_show(pages):

@@ -17,7 +17,7 @@ from veriboost.data.communicator import Communicator
 from veriboost.data.cuts import sorted_cuts, streaming_cuts
 from veriboost.data.dataset import Dataset
 from veriboost.data.quantiles import true_quantile_cuts
-from veriboost.model.files import json_text, ubjson
+from veriboost.model.files import json_text, old_binary, ubjson
 from veriboost.model.files.atomic import write_atomically
 from veriboost.model.files.fields import MAX_FILE_BYTES, too_deep
 from veriboost.native.caching import cached_property
@@ -51,6 +51,7 @@ __all__ = [
     "is_frame",
     "json_text",
     "lowered_thresholds",
+    "old_binary",
     "order_free_cuts",
     "read_decimal",
     "release",

@@ -39,14 +39,18 @@ class Problem:
     def with_extras(self, **extras):
         return replace(self, extras=self.extras | extras)
 
-    def fit(self, library=xgboost, **keywords):
-        params, arrays = self.params | {"nthread": 1}, dict(self.extras)
+    def matrix(self, library=xgboost):
+        arrays = dict(self.extras)
         arrays["weight"] = arrays.pop("sample_weight", None)
-        arrays["feature_weights"] = params.pop("feature_weights", None)
+        arrays["feature_weights"] = self.params.get("feature_weights")
         if "label_bounds" in arrays:
             arrays["label_lower_bound"], arrays["label_upper_bound"] = arrays.pop("label_bounds")
-        matrix = library.DMatrix(self.X, self.y, enable_categorical=True, **arrays)
-        return library.train(params, matrix, self.rounds, **keywords)
+        return library.DMatrix(self.X, self.y, enable_categorical=True, **arrays)
+
+    def fit(self, library=xgboost, **keywords):
+        params = self.params | {"nthread": 1}
+        params.pop("feature_weights", None)
+        return library.train(params, self.matrix(library), self.rounds, **keywords)
 
     def saved(self, **keywords):
         """A file's content, which unlike a booster knows no parameters."""

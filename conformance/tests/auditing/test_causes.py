@@ -1,6 +1,8 @@
 """An honest model, audited with something amiss: the report says what."""
 
+import ast
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -70,6 +72,26 @@ def test_forgotten_weights(mean, sampled):
     weighted = case.with_extras(sample_weight=weights * mean / weights.mean())
     assert outcome(case.audit(weighted.saved())) == ("violates", "weights")
     assert outcome(weighted.audit(case.saved())) == ("violates", "weights")
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "binary:logistic"])
+@pytest.mark.parametrize(
+    "trained",
+    [
+        {"eta": 0.1, "subsample": 0.63, "colsample_bytree": 0.5, "seed": 42, "alpha": 0.2},
+        {"eta": 0.0731, "lambda": 0.37, "max_depth": 3, "min_child_weight": 8, "max_bin": 64},
+        {"eta": 0.2, "max_delta_step": 0.5, "colsample_bytree": 0.5, "seed": 7},
+        {"eta": 0.1, "max_leaves": 9, "grow_policy": "lossguide"},
+        {"eta": 0.1, "monotone_constraints": (1, 0, 0, 0)},
+    ],
+)
+def test_several_parameters_are_recovered_and_the_next_step_states_them(objective, trained):
+    case = replace(problem(objective, rows=1000, max_depth=4), rounds=8)
+    model = case.given(**trained).saved()
+    report = case.audit(model)
+    stated = ast.literal_eval(re.search(r"add (\{.*\}) to params", report.next_step)[1])
+    assert not report.ok and stated.keys() <= {*trained, "max_depth"}
+    assert stated["eta"] == trained["eta"] and case.given(**stated).audit(model).ok
 
 
 def test_zeros_read_as_missing():

@@ -12,11 +12,12 @@ Each part needs only those above it. Read them in this order:
     checks               holds the stored model to those statistics
     reading              turns a user's arguments into `inputs`
     diagnosis            finds out why a model failed
+    stopping             holds the best round to the held-out rows
     scope, verdict       the report
     on_dask, audit       the entry points
 
 It shares no formula with the engine or the reference.
-From the engine it takes only the sketch and the parsing of files and decimals.
+From the engine it takes only the sketch, the metrics, and the parsing of files and decimals.
 """
 
 from .audit import audit, model_sums_are_exact

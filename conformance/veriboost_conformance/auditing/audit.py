@@ -1,5 +1,6 @@
 """The audit's entry points."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from ..report import Report
@@ -23,20 +24,25 @@ def audit(
     label_bounds: Any = None,
     missing: float | None = None,
     dialect: str | None = None,
+    resumed_at: int | Sequence[int] | None = None,
+    eval_set: Any = None,
     progress: Progress | None = None,
 ) -> Report:
     """Check, node by node and without retraining, that a model follows from its data.
 
-    `model` is a path, a Booster or a fitted estimator. `params` is the dict it was trained with,
-    or a parsed `save_config()`; a booster or estimator that was trained here brings its own.
+    `model` is a path, a Booster, or a fitted estimator, Pipeline or search. `params` is the dict
+    it was trained with, or a parsed `save_config()`; a live booster or estimator brings its own.
     `dialect` overrides the release named in the model; "foreign" suits any other implementation.
-    `progress` is called with the number of trees done and their total. Bad input raises
-    `InputError`. Dask collections are audited where they lie, through Dask's current client and
-    without calls of `progress`.
+    `resumed_at` is the round, or the rounds, at which training went on from a model file.
+    `eval_set` is the (X, y) by which it stopped early, against which the best round is checked.
+    `progress` is called with the number of trees checked and their total, which grows if a failure
+    is diagnosed. Bad input raises `InputError`. Dask collections are audited where they lie,
+    through Dask's current client and without calls of `progress`.
     """
     rows = {"sample_weight": sample_weight, "base_margin": base_margin, "qid": qid}
     rows["label_bounds"] = label_bounds
     options: dict[str, Any] = {"missing": missing, "dialect": dialect}
+    options |= {"resumed_at": resumed_at, "eval_set": eval_set}
     if hasattr(X, "__dask_graph__"):
         from .on_dask import audit_on_dask
 

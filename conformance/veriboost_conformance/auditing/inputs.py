@@ -4,7 +4,7 @@ import math
 import operator
 from bisect import bisect_right
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -69,6 +69,7 @@ class Data:
     query_starts: np.ndarray  # query q owns the rows query_starts[q] : query_starts[q + 1]
     notes: list[str]  # for the report, on how the data was read
     shard: Shard | None = None  # if these are only some of the rows
+    unrounded: Callable[[], np.ndarray] | None = None  # returns the features in float64
 
     def __len__(self) -> int:
         return len(self.features)
@@ -169,18 +170,50 @@ class AuditInputs:
     knows_cuts: bool  # whether the dialect's own sketch may be relied on
     knows_samples: bool  # and likewise its row and column samples
     relative: RelativeParameters | None = None  # if the model is not xgboost's
+    held_out: Data | None = None  # the rows by which training stopped early
+    release_is_open: bool = False  # only the model's version names it, which loading overwrites
+    # hist's latest cuts, by all that they depend on. The changed copies share them.
+    sketches: dict[tuple, Any] = field(default_factory=dict, repr=False)
 
     def with_params(self, changes: Mapping[str, Any]) -> "AuditInputs":
         return replace(self, params=self.params.changed(changes))
 
     def with_data(self, **changes: Any) -> "AuditInputs":
+        if "features" in changes:
+            changes.setdefault("unrounded", None)
         return replace(self, data=replace(self.data, **changes))
+
+    def take(self, rows: np.ndarray) -> "AuditInputs":
+        """Keep these rows, in this order, of data that has no queries."""
+        data, wide = self.data, self.data.unrounded
+        arrays = {name: getattr(data, name) for name in ("labels", "weights", "base_margin")}
+        return self.with_data(
+            **{name: array[rows] for name, array in arrays.items() if array is not None},
+            features=data.features.T.take(rows, axis=1).T,
+            query_starts=np.array([0, len(rows)]),
+            unrounded=wide and (lambda: wide()[rows]),
+        )
 
     def with_model(self, **changes: Any) -> "AuditInputs":
         return replace(self, model=replace(self.model, **changes))
 
     def with_dialect(self, **changes: Any) -> "AuditInputs":
         return replace(self, dialect=replace(self.dialect, **changes))
+
+    def with_release(self, release: Dialect) -> "AuditInputs":
+        """Take another release's rules, and its defaults, on the same platform."""
+        old, new = (each.defaults(self.model.objective) for each in (self.dialect, release))
+        usual = [
+            name for name in new if self.params.is_assumed(name) and self.params[name] == old[name]
+        ]
+        dialect = release.on(self.dialect.platform)
+        dialect = replace(dialect, unknown_c_library=self.dialect.unknown_c_library)
+        return replace(self.with_params({name: new[name] for name in usual}), dialect=dialect)
+
+    @property
+    def is_restamped(self) -> bool:
+        """Whether the model is held to an earlier release than its version names."""
+        return self.release_is_open and self.dialect.release < self.model.version[:2]
 
     def up_to_tree(self, index: int) -> "AuditInputs":
         """Drop the rounds after the one that holds this tree."""

@@ -30,6 +30,8 @@ def audit_on_dask(
     """Audit collections where they lie. `rows` has the arguments that are collections, but X."""
     model = read_model(source)
     _check_supported(model, X, rows.pop("qid"))
+    if model.steps is not None or options["eval_set"] is not None:
+        raise InputError("Neither a Pipeline nor eval_set is supported with Dask collections.")
     bounds = rows.pop("label_bounds")
     if bounds is not None and not (isinstance(bounds, tuple | list) and len(bounds) == 2):
         raise InputError("label_bounds must be a pair: (lower, upper).")
@@ -126,7 +128,9 @@ def _read_partition(
         except InputError as error:
             raise InputError(f"In partition {number}: {error}") from None
 
-    rows = {name: partition.get(name) for name in ("y", "sample_weight", "base_margin")}
+    rows: dict[str, Any] = {
+        name: partition.get(name) for name in ("y", "sample_weight", "base_margin")
+    }
     if "lower" in partition:
         rows["label_bounds"] = partition["lower"], partition["upper"]
     read = partial(located, read_data, is_whole=False)

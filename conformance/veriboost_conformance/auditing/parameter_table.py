@@ -18,6 +18,8 @@ Reader = Callable[[Any], Any]
 # A parameter's default, its reader, and in words what a value must be.
 Spec = tuple[Any, Reader, str]
 
+CUSTOM_METRIC = "a function"
+
 
 def within(low: float, high: float, whole: bool = False) -> Reader:
     """Return a reader of one number in a closed range."""
@@ -61,6 +63,12 @@ def _directions(value: Any) -> Any:
 def _groups(value: Any) -> Any:
     value = _literal(value)
     return None if value is None else tuple(tuple(group) for group in value)
+
+
+def _last_metric(value: Any) -> str | None:
+    """Return the metric that early stopping watches."""
+    last = value[-1] if isinstance(value, list | tuple) and value else value
+    return CUSTOM_METRIC if callable(last) else str(last) if last else None
 
 
 AMOUNT = within(0, FLOAT32_MAX), "a number, at least 0"
@@ -125,7 +133,9 @@ TRAINING_PARAMETERS: dict[str, Spec] = {
     "boost_from_average": (None, *SWITCH),
     "num_boost_round": (None, *COUNT),
     "early_stopping_rounds": (None, *COUNT),
+    "eval_metric": (None, _last_metric, "a name or a list of names"),
     "callbacks": (None, bool, "a list"),
+    "resumed_at": (None, several(COUNT[0]), "a round or a list of rounds"),  # the audit's own
 }
 
 ALIASES = {
@@ -140,7 +150,7 @@ ALIASES = {
 WITHOUT_EFFECT = frozenset(
     {
         *("nthread", "n_jobs", "verbosity", "validate_parameters", "use_rmm", "predictor"),
-        *("eval_metric", "disable_default_eval_metric", "importance_type", "enable_categorical"),
+        *("disable_default_eval_metric", "importance_type", "enable_categorical"),
         *("feature_types", "max_cached_hist_node", "sparse_threshold", "use_label_encoder"),
         *("num_target", "lambdarank_bias_norm", "normalize_type", "sample_type", "refresh_leaf"),
         *("debug_synchronize", "fail_on_invalid_gpu_id", "multi_projection_ratio"),

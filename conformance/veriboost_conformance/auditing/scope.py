@@ -93,8 +93,14 @@ def notes(results: CheckResults) -> list[str]:
     """Return the report's notes: how the data was read, how tight the bounds are, and so on."""
     inputs, dialect = results.inputs, results.inputs.dialect
     found = [*_build_notes(inputs), *inputs.data.notes]
+    stamp = ".".join(map(str, inputs.model.version))
+    if inputs.is_restamped and results.reach[0]:
+        found.append(
+            f"The model bears the version {stamp}, which loading stamps on it. Its trees follow "
+            f"xgboost {dialect}, so they come from that release or from one that trains them alike."
+        )
     if not dialect.certain and not dialect.foreign:
-        release = ".".join(map(str, inputs.model.version)) or "of an unknown release"
+        release = stamp or "of an unknown release"
         found.append(
             f"xgboost {release} is not known bit for bit here: the nearest dialect, "
             f"{dialect.name}, was used with a wider bound."
@@ -141,10 +147,14 @@ def not_checked(results: CheckResults) -> list[str]:
         found.append("Rival sets of categories that part two whose order is within rounding.")
     if results.tied_prunings:
         found.append(f"What was pruned below {results.tied_prunings:,} leaves, past a tie.")
-    if inputs.model.n_rounds_used != inputs.model.n_rounds:
+    if inputs.model.steps is not None:
+        found.append("The pipeline's other steps: the data went through them as they were fitted.")
+    if inputs.held_out and inputs.model.best_score is None:
+        found.append("The held-out rows: the model records no best round.")
+    if inputs.model.n_rounds_used != inputs.model.n_rounds and not inputs.held_out:
         found.append(
             f"best_iteration, by which an estimator predicts with {inputs.model.n_rounds_used} of "
-            f"the {inputs.model.n_rounds} rounds."
+            f"the {inputs.model.n_rounds} rounds. To check it, give eval_set (--eval-set)."
         )
     if not rounds_are_fixed(inputs):
         found.append("The number of rounds.")

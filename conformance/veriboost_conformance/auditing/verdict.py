@@ -14,8 +14,12 @@ from .checks.structure import structure_findings
 from .diagnosis.causes import diagnose
 from .diagnosis.cuts import with_other_cuts_first
 from .inputs import AuditInputs
+from .stopping import Stopping, check_stopping
 
 NEGLIGIBLE_CHANCE = 1e-9
+STATE_THEM = (
+    "State the training parameters with --params FILE (in Python, params), and audit again."
+)
 
 
 def run_audit(inputs: AuditInputs, progress: Progress | None = None) -> Report:
@@ -23,7 +27,10 @@ def run_audit(inputs: AuditInputs, progress: Progress | None = None) -> Report:
 
     A file's own word excuses nothing, as whoever changed the trees could have written it.
     """
-    report, model, finding = investigate(inputs, progress)[0], inputs.model, _rounds_finding(inputs)
+    (report, fitting), model = investigate(inputs, progress), inputs.model
+    finding = _rounds_finding(inputs)
+    if report.ok and fitting and fitting.held_out:
+        report = _with_stopping(report, check_stopping(fitting, fitting.held_out))
     if model.load_fault:
         return _unloadable(report, model.load_fault)
     if not finding and not inputs.dialect.self_declared:
@@ -41,6 +48,21 @@ def run_audit(inputs: AuditInputs, progress: Progress | None = None) -> Report:
         return failed
     message = "The model says that it stopped early: state early_stopping_rounds if it did."
     return replace(failed, verdict=Verdict.INCONCLUSIVE, cause=Cause("defaults", message))
+
+
+def _with_stopping(report: Report, stopping: Stopping) -> Report:
+    """Add to a pass what the held-out rows say of the best round."""
+    findings, excuse = stopping
+    if excuse:
+        return replace(report, verdict=Verdict.INCONCLUSIVE, findings=findings, cause=excuse)
+    if not findings:
+        return report
+    cause = Cause(
+        "stopping",
+        f"The trees conform, but the stopping does not follow from eval_set: {findings[0]}.",
+        "Make sure that eval_set, its weights and eval_metric are those of the training.",
+    )
+    return replace(report, verdict=Verdict.VIOLATES, findings=findings, cause=cause)
 
 
 def _unloadable(report: Report, fault: str) -> Report:
@@ -77,10 +99,12 @@ def investigate(
     if inputs.has_unknown_columns:
         results.add_gap("Rival splits on other columns: the column samples are unknown.")
     if results.findings:
-        diagnosis = diagnose(results)
+        diagnosis = diagnose(results, progress)
         if not diagnosis.excused and inputs.params.stated:
-            return _report(results, Verdict.VIOLATES, diagnosis.cause), diagnosis.fitting
-        cause = diagnosis.cause or Cause("defaults", scope.assumed_defaults(inputs))
+            # For a fault in a lone node, no cause was looked for.
+            cause = diagnosis.cause or (None if results.is_one_node else Cause("unknown", ""))
+            return _report(results, Verdict.VIOLATES, cause), diagnosis.fitting
+        cause = diagnosis.cause or Cause("defaults", scope.assumed_defaults(inputs), STATE_THEM)
         return _report(results, Verdict.INCONCLUSIVE, cause), diagnosis.fitting
     if results.gaps:
         cause = Cause("unchecked", f"Too little could be checked. {results.gaps[0]}")
@@ -89,9 +113,12 @@ def investigate(
 
 
 def _report(results: CheckResults, verdict: Verdict, cause: Cause | None) -> Report:
+    findings = with_other_cuts_first(results)[:MOST_FINDINGS]
+    if cause and cause.name == "unknown":
+        cause = replace(cause, message=f"{cause.message} First finding: {findings[0]}.".lstrip())
     return Report(
         verdict,
-        with_other_cuts_first(results)[:MOST_FINDINGS],
+        findings,
         cause,
         results.trees,
         results.nodes,

@@ -17,6 +17,7 @@ _INPUT_ROLES = {
     "data": "data",
     "onnx": "ONNX file",
     "answers": "answers",
+    "eval_set": "held-out data",
     "params": "parameters",
     "implementation": "implementation",
     "expected_failures": "expected failures",

@@ -62,13 +62,15 @@ def compare(
 def _of_models(a: Model, b: Model) -> Comparison:
     difference, compared = first_difference(a, b)
     findings = [*model_differences(a, b), *([describe(difference, a, b)] if difference else [])]
+    has_steps = a.steps is not None or b.steps is not None
+    steps = ["The steps before the trees, in a pipeline."] * has_steps
     return Comparison(
         Verdict.DIFFERS if findings else Verdict.IDENTICAL,
         findings,
         evident_cause(a, b, findings) if findings else None,
         len(compared),
         sum(compared),
-        not_checked=[*one_sided_names(a, b)],
+        not_checked=[*one_sided_names(a, b), *steps],
     )
 
 

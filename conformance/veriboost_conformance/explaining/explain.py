@@ -87,7 +87,7 @@ def node_details(inputs: AuditInputs, tree: int, node: int) -> NodeDetails | Non
 
 def _with_its_build(inputs: AuditInputs, last_tree: int) -> AuditInputs:
     """Take the platform and threads that the model follows, as far as this tree."""
-    return replace(inputs, dialect=check_any_build(inputs.up_to_tree(last_tree)).inputs.dialect)
+    return replace(check_any_build(inputs.up_to_tree(last_tree)).inputs, model=inputs.model)
 
 
 def _replayed_details(inputs: AuditInputs, tree: int, node: int) -> NodeDetails | None:

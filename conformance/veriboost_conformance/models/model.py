@@ -140,6 +140,7 @@ class Model:
     equal_goes_left: bool = False  # whether a split tests <= rather than <
     intercept_was_given: bool = False
     best_iteration: int | None = None  # the last round that an estimator predicts with
+    best_score: str | None = None  # that round's score on the held-out rows, as the file has it
     feature_names: list[str] = field(default_factory=list)
     categorical: frozenset[int] = frozenset()
     category_names: Mapping[int, list[Any]] = field(default_factory=dict)  # by feature, then code
@@ -148,7 +149,8 @@ class Model:
     missing: float | None = None  # a live estimator's marker for missing values
     declared_missing: float | None = None  # the marker that a file names, which xgboost ignores
     load_fault: str | None = None  # why xgboost would refuse the file
-    feature_weights: Any = None  # an estimator's
+    estimator_params: Mapping[str, Any] = field(default_factory=dict)  # a live one's get_params()
+    steps: Any = None  # a Pipeline of the fitted steps that turn raw data into the features
     classes: tuple = ()  # an estimator's labels, unless they are 0, 1, 2, ...
     rates: tuple[float, ...] = ()  # LightGBM's learning rate for each tree
     cuts: list[np.ndarray] | None = None  # scikit-learn's, by feature
@@ -165,6 +167,27 @@ class Model:
     def n_rounds_used(self) -> int:
         """How many rounds an estimator predicts with. A booster takes them all."""
         return self.n_rounds if self.best_iteration is None else self.best_iteration + 1
+
+    @property
+    def was_trained_here(self) -> bool:
+        """Whether this is a live booster that was trained. One that was loaded has no metric."""
+        return bool(self.config and self.config.get("learner", {}).get("metrics"))
+
+    @cached_property
+    def has_shrunk_weights(self) -> bool:
+        """Whether each leaf's stored weight is its value, as hist and approx wrote it up to 3.4."""
+        pairs = (
+            (t.weight[t.leaves], t.value[t.leaves]) for t in self.trees if t.weight is not None
+        )
+        return 2 * sum(np.array_equal(*pair) and pair[1].any() for pair in pairs) > len(self.trees)
+
+    @cached_property
+    def thresholds(self) -> dict[int, np.ndarray]:
+        """The distinct finite thresholds of each numeric feature that has any, in rising order."""
+        features = np.concatenate([[], *(tree.feature[tree.splits] for tree in self.trees)])
+        values = np.concatenate([[], *(tree.threshold[tree.splits] for tree in self.trees)])
+        used = sorted({*features.astype(int).tolist()} - self.categorical)
+        return {f: np.unique(values[(features == f) & np.isfinite(values)]) for f in used}
 
     def feature_label(self, feature: int) -> str:
         return repr(self.feature_names[feature]) if self.feature_names else f"f{feature}"

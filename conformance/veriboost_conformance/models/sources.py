@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from veriboost.probe import MAX_FILE_BYTES, XGBoostError, json_text, too_deep, ubjson
+from veriboost.probe import MAX_FILE_BYTES, XGBoostError, json_text, old_binary, too_deep, ubjson
 
 from ..errors import InputError
 from . import lightgbm_format, scikit_learn
@@ -26,6 +26,7 @@ def read_model(source: Any, vector_leaves: bool = False) -> Model:
     In memory, anything with xgboost's methods will do, and so will a reference model,
     LightGBM's Booster and estimators, and scikit-learn's HistGradientBoosting estimators.
     A model with vector leaves is refused, unless the caller says that it can use them.
+    A fitted search stands for its best estimator, and a Pipeline for its last step.
     """
     model = _from_source(source)
     if not vector_leaves and any(tree.vectors is not None for tree in model.trees):
@@ -36,6 +37,10 @@ def read_model(source: Any, vector_leaves: bool = False) -> Model:
 def _from_source(source: Any) -> Model:
     if isinstance(source, Model):
         return source
+    if hasattr(source, "refit") and hasattr(source, "cv"):
+        return _from_search(source)
+    if hasattr(source, "named_steps"):
+        return _from_pipeline(source)
     if isinstance(source, str) and source.lstrip().startswith("{") and '"learner"' in source:
         return _from_content(source.encode(), "The model")
     if isinstance(source, str | os.PathLike):
@@ -69,6 +74,29 @@ def _from_file(path: Path) -> Model:
     return _from_content(content, f"The model file {path}")
 
 
+def _from_search(search: Any) -> Model:
+    if not search.refit:
+        raise InputError(f"This {type(search).__name__} keeps no model, as its refit is False.")
+    if not hasattr(search, "best_estimator_"):
+        raise _not_fitted(search)
+    return _from_source(search.best_estimator_)
+
+
+def _from_pipeline(pipeline: Any) -> Model:
+    from sklearn.pipeline import make_pipeline
+
+    model = _from_source(pipeline[-1])
+    steps = [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
+    for step in steps:
+        if hasattr(step, "fit_resample"):
+            raise InputError(
+                f"The pipeline's {type(step).__name__} changes the rows: give the last step "
+                "alone, with the rows that it was fitted to."
+            )
+    steps += [] if model.steps is None else [model.steps]
+    return replace(model, steps=make_pipeline(*steps) if steps else None)
+
+
 def _from_estimator(estimator: Any) -> Model:
     try:
         booster = getattr(estimator, "get_booster", lambda: estimator.booster_)()
@@ -78,8 +106,10 @@ def _from_estimator(estimator: Any) -> Model:
     if model.library == "LightGBM":  # its booster only ever saw the rows' weights
         class_weight = {"class_weight": estimator.class_weight}
         return replace(model, stored_params={**model.stored_params, **class_weight})
-    missing, weights = (getattr(estimator, name, None) for name in ("missing", "feature_weights"))
-    return replace(model, missing=missing, feature_weights=weights)
+    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    if isinstance(params.get("base_score"), list):  # load_model copies the file's to it
+        del params["base_score"]
+    return replace(model, missing=params.get("missing"), estimator_params=params)
 
 
 def _from_scikit_learn(estimator: Any) -> Model:
@@ -125,6 +155,8 @@ def _from_content(content: bytes | bytearray | dict, subject: str) -> Model:
 def _parse(content: bytes) -> Any:
     if not content:
         raise InputError("it is empty")
+    if old_binary.looks_like(content):
+        raise InputError(old_binary.REFUSAL)
     if not ubjson.looks_like(content) and _ESCAPED_KEY.search(content):
         raise InputError("the name of a field has an escaped letter, which xgboost does not read")
     decode = ubjson.decode if ubjson.looks_like(content) else json_text.decode

@@ -73,6 +73,7 @@ def read_document(document: Any, any_node_ids: bool = False) -> Model:
         declared_dialect=attributes.text("veriboost_dialect", "") or None,
         intercept_was_given=shape.text("boost_from_average", "1") == "0",
         best_iteration=attributes.count("best_iteration") if stopped_early else None,
+        best_score=attributes.text("best_score", "") or None,
         feature_names=_per_feature(learner, "feature_names", n_features),
         categorical=frozenset(categorical),
         category_names=_category_names(forest.child("cats", {})),

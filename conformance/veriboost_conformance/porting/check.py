@@ -60,11 +60,13 @@ def prepare(
 ) -> PortCheck:
     """Read the arguments of `check_port`, and build the rows."""
     model = read_model(source, vector_leaves=True)
+    if model.steps is not None:
+        raise InputError("A port is held to the trees alone: give the pipeline's last step.")
     if missing is not None:
         if (marker := numbers(missing, "missing")).ndim:
             raise InputError("missing must be one number.")
         model = replace(model, missing=float(marker))
-    if rounds is None and hasattr(source, "get_booster"):
+    if rounds is None and (hasattr(source, "get_booster") or model.estimator_params):
         rounds = min(model.n_rounds_used, model.n_rounds) or None
     whole = standard_of(model)
     standard = as_claimed(whole, output, rounds)

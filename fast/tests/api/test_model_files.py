@@ -126,6 +126,7 @@ def test_a_file_that_is_no_model_is_named(tmp_path, monkeypatch):
         b"": "empty",
         b"binf\x00\x80": "neither UBJSON nor JSON",
         b'{"a:{"b":[1]},"c":{"d":"e"}}': "neither UBJSON nor JSON",
+        bytes(136) + b"\x0a\0\0\0\0\0\0\0reg:linear\x06\0\0\0\0\0\0\0gbtree": "old binary format",
         b"1": "not an object",
         b"[1]": "as dump_model writes",
         pickle.dumps(xgb.Booster()): "a pickle",

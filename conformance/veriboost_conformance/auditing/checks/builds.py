@@ -1,14 +1,15 @@
-"""Work out which build of xgboost made a model: its platform, compiler and number of threads.
+"""Work out which build of xgboost made a model: its release, platform, compiler and threads.
 
-A model file does not say, and none of it is part of the user's claim. So a model conforms if all
-its trees follow one build. A build is a `Dialect`, and this is the one place that tries others.
+A model names only its release, and loading it overwrites even that. None of it is part of the
+user's claim, so a model conforms if all its trees follow one build. A build is a `Dialect`, and
+this is the one place that tries others.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from ...dialects import Dialect
+from ...dialects import RELEASES, Dialect
 from ...platforms import HOST, MACOS, PLATFORMS, Platform
 from ...report import Finding
 from ..derivation import Diverged, replay
@@ -26,6 +27,46 @@ def check_any_build(
 
     The results' own `inputs.dialect` is that build.
     """
+    best = _check_any_platform(inputs, progress, to_first_failure)
+    for release in other_releases(inputs) if best.findings else ():
+        other = best.inputs.with_release(release)
+        fails_at_once = best.reach[0] == 0 or best.findings[0].tree is None
+        if fails_at_once or _does_better_there(other, best):
+            check = _check_any_platform if release.name == str(release) else check_model
+            attempt = check(other, progress, to_first_failure=True)
+            if not attempt.findings:
+                return attempt
+            if _release_reach(attempt) > _release_reach(best):
+                best = attempt if to_first_failure else check_model(attempt.inputs, progress)
+    return best
+
+
+def _release_reach(results: CheckResults) -> tuple[float, bool]:
+    """Return the first tree that fails, and whether the intercept follows."""
+    return results.reach[0], results.findings[0].tree is not None
+
+
+def other_releases(inputs: AuditInputs) -> list[Dialect]:
+    """Return the releases from which a model may have come to bear its version, newest first.
+
+    Each is taken as known bit for bit, so that no model gets wider bounds by this.
+    """
+    model = inputs.model
+    stamp = model.version[:2]
+    is_new = stamp >= (3, 5) and inputs.method != "exact" and not model.has_shrunk_weights
+    if is_new or not inputs.release_is_open:
+        return []
+    estimated = not model.intercept_was_given
+    return [
+        replace(each, certain=True, older_intercepts=each.older_intercepts and estimated)
+        for each in RELEASES[::-1]
+        if each.release <= stamp and each.release != inputs.dialect.release
+    ]
+
+
+def _check_any_platform(
+    inputs: AuditInputs, progress: Progress | None, to_first_failure: bool
+) -> CheckResults:
     best = check_model(inputs, progress, to_first_failure)
     for dialect in _other_builds(inputs) if best.first_failure else ():
         other = replace(inputs, dialect=dialect)

@@ -55,6 +55,11 @@ class CheckResults:
         return {finding.check for finding in self.first_findings}
 
     @property
+    def is_one_node(self) -> bool:
+        """Whether all the findings lie in one place."""
+        return len({(finding.tree, finding.node) for finding in self.findings}) < 2
+
+    @property
     def reach(self) -> tuple[float, int]:
         """How far the model follows: the first tree that fails, then how few findings it has."""
         if self.first_failure is None:

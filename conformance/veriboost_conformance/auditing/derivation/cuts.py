@@ -15,6 +15,7 @@ from .rows import strict
 
 EVERY_GAP = np.empty(0)
 ABOVE_ALL = np.finfo(np.float64).max
+SKETCHES_KEPT = 2
 WIDEST_FAIR_BIN = 4  # in shares of 1 / max_bin
 
 
@@ -82,14 +83,25 @@ class Binning:
         elif not inputs.knows_cuts:
             cuts = self._from_thresholds(inputs.model.trees if lasts else [tree])
             cuts = replace(cuts, fair_edges=self._fair_edges(weights, None if lasts else hessians))
+        elif inputs.method == "hist":
+            cuts = self._shared_sketch(weights)
         else:
-            if inputs.method == "approx":
-                with np.errstate(over="ignore"):
-                    weights = hessians if weights is None else hessians * weights
-                lasts = OBJECTIVES[inputs.model.objective].has_constant_hessian
+            with np.errstate(over="ignore"):
+                weights = hessians if weights is None else hessians * weights
+            lasts = OBJECTIVES[inputs.model.objective].has_constant_hessian
             cuts = self._from_sketch(*self._sketch(weights, streaming=lasts))
         self._lasting = cuts if lasts else None
         return cuts
+
+    def _shared_sketch(self, weights: np.ndarray | None) -> Cuts:
+        """Return hist's cuts, which a diagnosis would otherwise sketch for each of its trials."""
+        inputs, dialect, kept = self.inputs, self.inputs.dialect, self.inputs.sketches
+        rules = dialect.name, dialect.platform.name, dialect.late_query_weights
+        key = inputs.data, inputs.params["max_bin"], inputs.params["order_free"], rules
+        kept[key] = kept.pop(key, None) or self._from_sketch(*self._sketch(weights, streaming=True))
+        if len(kept) > SKETCHES_KEPT:
+            del kept[next(iter(kept))]
+        return kept[key]
 
     def _sketch(self, weights: np.ndarray | None, streaming: bool) -> tuple[np.ndarray, np.ndarray]:
         if self.inputs.params["order_free"]:

@@ -118,6 +118,8 @@ class Sampler:
         self._level_columns: dict[int, np.ndarray] = {}
 
     def start_round(self, index: int) -> None:
+        if index in (self.inputs.params["resumed_at"] or ()):  # a file holds no generator
+            self.master, self._lasting = self._generator(self.inputs.params["seed"]), None
         if self.inputs.params["seed_per_iteration"]:
             self.master = self._generator(127 * self.inputs.params["seed"] + index)
 

@@ -8,8 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from ...document import counted
+from ...models import Tree
 from ...report import Cause, Finding
 from ..checks import CheckResults
+from ..checks.numbers import covers_agree, number_findings
+from ..derivation import TreeStatistics
+from ..derivation.row_kernels import H
+from ..inputs import AuditInputs
+from .parameters import regrown, solved_from_leaves
 
 _MOST_NAMED = 5
 
@@ -44,27 +50,95 @@ def with_other_cuts_first(results: CheckResults) -> list[Finding]:
     return firsts + [finding for finding in results.findings if id(finding) not in moved]
 
 
-def cuts_at_absent_values(results: CheckResults) -> bool:
-    """Say whether most stray thresholds are numbers that their column does not even hold."""
-    data = results.inputs.data
-    is_held = [
-        finding.stored in data.columns[feature].distinct
-        for feature, findings in stray_thresholds(results).items()
-        for finding in findings
-    ]
-    n_held = np.count_nonzero(data.allreduce(np.array(is_held, int)))
-    return bool(2 * n_held < len(is_held))
-
-
-def other_values(results: CheckResults) -> Cause | None:
-    """Name the features whose thresholds are not the data's. A lone one may be a changed node."""
-    strays = stray_thresholds(results)
-    if sum(map(len, strays.values())) < 2:
-        return None
-    labels = [*map(results.inputs.model.feature_label, strays)]
-    named = ", ".join(labels[:_MOST_NAMED]) + " and others" * (len(labels) > _MOST_NAMED)
-    return Cause(
-        "cuts",
-        f"The thresholds on {named} are not those of this data: the model was probably trained "
-        "on other values there, on other rows, or with another max_bin or tree_method.",
+def named(inputs: AuditInputs, features: list[int]) -> str:
+    labels = map(inputs.model.feature_label, features[:_MOST_NAMED])
+    return ", ".join(labels) + f" and {len(features) - _MOST_NAMED} more" * (
+        len(features) > _MOST_NAMED
     )
+
+
+def thresholds_of(inputs: AuditInputs, feature: int) -> np.ndarray:
+    """Return a feature's thresholds, but for those that may only part off its missing values."""
+    found, column = inputs.model.thresholds.get(feature, np.empty(0)), inputs.data.columns[feature]
+    has_missing = inputs.data.allreduce(column.rank_starts[-1] > column.rank_starts[-2])
+    return found[1:-1] if has_missing else found
+
+
+def absent_thresholds(inputs: AuditInputs) -> dict[int, np.ndarray]:
+    """Return, by feature, the thresholds that are no values of the data, as cuts always are."""
+    absent, data = {}, inputs.data
+    for feature in inputs.model.thresholds:
+        own = thresholds_of(inputs, feature)
+        holders = data.allreduce(np.isin(own, data.columns[feature].distinct).astype(int))
+        if not holders.all() and data.allreduce(len(data.columns[feature].distinct)):
+            absent[feature] = own[holders == 0]
+    return absent
+
+
+def _mostly_absent(inputs: AuditInputs, absent: dict[int, np.ndarray]) -> list[int]:
+    """Return the features that lack most of their thresholds. A few may be changed nodes."""
+    return [f for f in absent if 2 * len(absent[f]) > max(len(thresholds_of(inputs, f)), 2)]
+
+
+def goes_left(tree: Tree, node: int, values: np.ndarray) -> np.ndarray:
+    """Say which of these values of a split's feature it sends left."""
+    codes = tree.categories.get(node)
+    passes = values < tree.threshold[node] if codes is None else ~np.isin(values, codes)
+    return np.where(np.isnan(values), tree.default_left[node], passes)
+
+
+def other_scale(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
+    """See whether a tree follows from the data once its thresholds are moved."""
+    inputs, absent = failed.inputs, absent_thresholds(failed.inputs)
+    moved = _mostly_absent(inputs, absent)
+    if inputs.data.shard or not moved or covers_agree(stats)[stats.tree.nodes].all():
+        return None
+    tree = replace(stats.tree, threshold=_thresholds_by_covers(stats, {*absent}))
+    again = replace(stats, partition=stats.grown_from.partition_rows(tree))
+    changes = ({}, *solved_from_leaves(again))
+    if all(any(number_findings(regrown(again, change))) for change in changes):
+        return None
+    node = tree.splits[(tree.threshold != stats.tree.threshold)[tree.splits]][0]
+    stored, here = (
+        inputs.model.condition(tree.feature[node], t.test(node)) for t in (stats.tree, tree)
+    )
+    message = (
+        f"The model saw {named(inputs, moved)} scaled or otherwise transformed: every number of "
+        f"tree {stats.index} follows once its thresholds are moved, such as {stored} to {here}."
+    )
+    step = "Transform the data as for training, or audit the fitted Pipeline on the raw data."
+    return Cause("cuts", message, step)
+
+
+def _thresholds_by_covers(stats: TreeStatistics, features: set[int]) -> np.ndarray:
+    """Going down a tree, move each threshold on these features to where its left cover is met."""
+    tree, data = stats.tree, stats.inputs.data
+    h, moved = stats.grown_from.terms[:, H], replace(tree, threshold=tree.threshold.copy())
+    rows = {0: np.arange(len(h))}
+    for node in tree.splits.tolist():
+        here, feature = rows.pop(node), tree.feature[node]
+        if feature in features:
+            column = data.columns[feature]
+            *sums, missing = np.bincount(
+                column.ranks[here], h[here], len(column.distinct) + 1
+            ).tolist()
+            below = np.cumsum([missing * tree.default_left[node], *sums])
+            place = np.abs(below - tree.cover[tree.left[node]]).argmin()
+            moved.threshold[node] = np.append(column.distinct, np.inf)[place]
+        left = goes_left(moved, node, data.features[here, feature])
+        rows[tree.left[node]], rows[tree.right[node]] = here[left], here[~left]
+    return moved.threshold
+
+
+def other_values(failed: CheckResults) -> Cause | None:
+    """Name the features whose thresholds the data lacks."""
+    inputs = failed.inputs
+    absent = {} if inputs.method == "exact" else absent_thresholds(inputs)
+    if not _mostly_absent(inputs, absent):
+        return None
+    feature = max(absent, key=lambda f: len(absent[f]))
+    message = (
+        f"The model splits {named(inputs, [*absent])} at values that this data does not hold, such "
+        f"as {inputs.model.condition(feature, absent[feature][0])}."
+    )
+    return Cause("cuts", message, "Find out how those columns were made for training.")

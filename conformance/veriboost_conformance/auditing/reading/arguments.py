@@ -9,8 +9,9 @@ from ...errors import InputError
 from ...models import Model, read_model
 from ...platforms import HOST, HOST_IS_MEASURED, LINUX, PLATFORMS
 from ..inputs import AuditInputs, Data, Parameters
-from .data import read_data
+from .data import read_data, read_held_out
 from .parameters import gather_parameters
+from .pipelines import as_in_training
 from .relative_data import read_relative
 from .relative_parameters import restated
 
@@ -24,6 +25,9 @@ def read_inputs(
     params: Any,
     *,
     dialect: str | None = None,
+    resumed_at: Any = None,
+    eval_set: Any = None,
+    may_be_restamped: bool = True,
     read: Callable[..., Data] = read_data,
     **arrays: Any,
 ) -> AuditInputs:
@@ -33,7 +37,10 @@ def read_inputs(
         params = None if params is None else dict(params)
     except (TypeError, ValueError):
         raise InputError("The parameters must be a dict, or a parsed save_config().") from None
+    X = as_in_training(model, X, y)
     if model.library != "xgboost":
+        if resumed_at is not None or eval_set is not None:
+            raise InputError(f"resumed_at and eval_set cannot be checked for {model.library}.")
         if dialect not in (None, "foreign"):
             raise InputError(
                 f"The dialect {dialect} is xgboost's, and this is a {model.library} model."
@@ -43,15 +50,28 @@ def read_inputs(
         shared = model, data, restated(own, model), rules
         return AuditInputs(*shared, knows_cuts=True, knows_samples=False, relative=own)
     # An estimator's get_params() holds these two as well.
-    chosen = _choose_dialect(model, dialect or (params or {}).get("dialect"))
+    requested = dialect or (params or {}).get("dialect")
+    chosen = _choose_dialect(model, requested)
     markers = (arrays.get("missing"), (params or {}).get("missing"), model.missing)
     arrays["missing"] = next((marker for marker in markers if marker is not None), None)
     if arrays["missing"] is not None:  # so the file's own word can excuse nothing
         model = replace(model, declared_missing=None)
-    parameters = gather_parameters(model, params, chosen)
+    parameters = gather_parameters(model, params, chosen, resumed_at)
     chosen = _first_build(chosen, parameters)
     data, known = read(model, X, y, **arrays), not chosen.foreign
-    return AuditInputs(model, data, parameters, chosen, knows_cuts=known, knows_samples=known)
+    held_out = None if eval_set is None else read_held_out(model, eval_set, arrays["missing"])
+    inputs = AuditInputs(model, data, parameters, chosen, known, known, held_out=held_out)
+    is_open = chosen.certain and not (requested or model.declared_dialect or model.was_trained_here)
+    return _with_open_release(inputs) if is_open and may_be_restamped else inputs
+
+
+def _with_open_release(inputs: AuditInputs) -> AuditInputs:
+    """Leave the release to the checks. They start from 3.4 if the leaves show one before 3.5."""
+    inputs = replace(inputs, release_is_open=True)
+    is_older = inputs.model.has_shrunk_weights and inputs.step != 1
+    if is_older and inputs.dialect.release > (3, 4):
+        return inputs.with_release(DIALECTS["3.4"])
+    return inputs
 
 
 def _choose_dialect(model: Model, requested: str | None) -> Dialect:

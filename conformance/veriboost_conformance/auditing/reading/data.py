@@ -1,5 +1,6 @@
 """Read the labels, weights, margins and queries, and check them before any kernel sees them."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from ..inputs import Data, refuse_rows
 from ..objectives import OBJECTIVES
 from ..rounded import FLOAT32_MAX
 from .features import numbers, read_features
+from .pipelines import transformed
+
+ROW_KEYWORDS = ("sample_weight", "base_margin", "qid", "label_bounds")
 
 
 def read_data(
@@ -44,7 +48,26 @@ def read_data(
             raise InputError("Every weight is 0.")
     if base_margin is not None:
         base_margin = _per_row(base_margin, "base_margin", n_rows, model.n_outputs)
-    return Data(features, labels, weights, base_margin, starts, notes)
+    unrounded = cache(lambda: read_features(X, model, missing, wide=True)[0])
+    return Data(features, labels, weights, base_margin, starts, notes, unrounded=unrounded)
+
+
+def read_held_out(model: Model, eval_set: Any, missing: Any) -> Data:
+    """Read (X, y) or (X, y, keywords), or the last of a list of them, as `fit` watches that."""
+    is_list = isinstance(eval_set, list) and eval_set and all(type(e) is tuple for e in eval_set)
+    given = eval_set[-1] if is_list else eval_set
+    X, y, *more = (
+        given if isinstance(given, tuple | list) and len(given) in (2, 3) else (None, None, 0)
+    )
+    keywords = more[0] if more else {}
+    if not isinstance(keywords, dict) or not keywords.keys() <= set(ROW_KEYWORDS):
+        raise InputError(
+            f"eval_set must be (X, y), or (X, y, a dict with any of {', '.join(ROW_KEYWORDS)})."
+        )
+    try:
+        return read_data(model, transformed(model, X), y, missing=missing, **keywords)
+    except InputError as error:
+        raise InputError(f"In eval_set: {error}") from None
 
 
 def _per_row(

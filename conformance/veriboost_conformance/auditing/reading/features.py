@@ -11,7 +11,9 @@ BY_POSITION = "No column has the name of a feature of the model: matched by posi
 CODES_GIVEN = "Categories were given as codes."
 
 
-def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, list[str]]:
+def read_features(
+    table: Any, model: Model, missing: Any, wide: bool = False
+) -> tuple[np.ndarray, list[str]]:
     """Return a dense matrix with NaN for missing values, and notes on what was done to get it."""
     notes: list[str] = []
     if hasattr(table, "get_label"):
@@ -25,7 +27,8 @@ def read_features(table: Any, model: Model, missing: Any) -> tuple[np.ndarray, l
         notes += [CODES_GIVEN] if model.category_names else []
     if hasattr(table, "tocoo"):
         table = _from_sparse(table, model.n_features)
-    values = numbers(table, "X", np.float32 if model.library == "xgboost" else np.float64, "F")
+    is_narrow = model.library == "xgboost" and not wide
+    values = numbers(table, "X", np.float32 if is_narrow else np.float64, "F")
     if values.ndim != 2:
         raise InputError(f"X must have rows and columns, but its shape is {values.shape}.")
     _check_width(values.shape[1], model)

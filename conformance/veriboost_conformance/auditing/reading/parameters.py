@@ -21,33 +21,66 @@ PARAMETERS |= TREE_PARAMETERS | table.UNAUDITABLE_PARAMETERS | table.TRAINING_PA
 
 CONFIG_DEPTH = 5  # the levels of a save_config() that are read
 IN_THE_FILE = ("objective", "num_parallel_tree", "max_delta_step")
+BESIDE_THE_BOOSTER = ("feature_weights", "eval_metric", "early_stopping_rounds", "callbacks")
+# Each fit adds rounds to any that there were, and the file names its own objective and booster.
+NOT_FROM_ESTIMATORS = {"num_boost_round", "objective", "booster"}
 
 
-def gather_parameters(model: Model, given: Mapping | None, dialect: Dialect) -> Parameters:
+def gather_parameters(
+    model: Model, given: Mapping | None, dialect: Dialect, resumed_at: Any = None
+) -> Parameters:
     """Layer the sources: defaults, a live booster, the model's file, and last the user."""
-    booster, stated = read_config(model.config) if model.config else ({}, False)
-    if model.feature_weights is not None:
-        booster |= _read_all({"feature_weights": model.feature_weights})
+    booster, stated = _from_memory(model)
     layers = {
-        "default": _defaults(model, dialect),
+        "default": {name: spec[0] for name, spec in PARAMETERS.items()}
+        | dialect.defaults(model.objective),
         "booster": booster,
         "model": stored_parameters(model),
     }
     if given is not None and "learner" in given:
         layers["config"], trained = read_config(given)
+        layers["config"] |= _metric_in(given)
         # A config may come with plain parameters beside it, which override it.
         plain = {name: v for name, v in given.items() if name not in ("learner", "version")}
         layers["user"] = _read_all(plain)
         stated = stated or trained or bool(plain)
     elif given is not None:
         layers["user"], stated = _read_all(given), True
+    layers["user"] = layers.get("user", {}) | _read_all({"resumed_at": resumed_at})
     entries = {
         name: Parameter(name, value, source)
         for source, layer in layers.items()
         for name, value in layer.items()
     }
     parameters = Parameters(entries, stated)
+    for resumed in parameters["resumed_at"] or ():
+        if not 0 < resumed < model.n_rounds:
+            raise InputError(
+                f"resumed_at is {resumed}, but must be the number of rounds in the file that "
+                f"training went on from: at least 1, and less than the model's {model.n_rounds}."
+            )
     return parameters.changed(_resolved(parameters, model))
+
+
+def _from_memory(model: Model) -> tuple[dict[str, Any], bool]:
+    """Return what a live booster and its estimator know, and whether that describes a training.
+
+    A booster that another release has unpickled has lost its parameters. Its estimator has not.
+    """
+    values, stated = read_config(model.config) if model.config else ({}, False)
+    names = {
+        *BESIDE_THE_BOOSTER,
+        *(() if model.was_trained_here else PARAMETERS.keys() - NOT_FROM_ESTIMATORS),
+    }
+    own = _read_all({k: v for k, v in model.estimator_params.items() if ALIASES.get(k, k) in names})
+    stated = stated or bool(own.keys() & TREE_PARAMETERS.keys())
+    return values | _metric_in(model.config or {}) | own, stated
+
+
+def _metric_in(config: Mapping) -> dict[str, Any]:
+    metrics = config.get("learner", {}).get("metrics")
+    last = metrics[-1] if isinstance(metrics, list) and metrics else None
+    return _read_all({"eval_metric": last.get("name") if isinstance(last, dict) else last})
 
 
 def stored_parameters(model: Model) -> dict[str, Any]:
@@ -56,14 +89,6 @@ def stored_parameters(model: Model) -> dict[str, Any]:
     names = {*own, "num_parallel_tree", "lambdarank_unbiased"}
     stored = {name: value for name, value in model.stored_params.items() if name in names}
     return _shortest(_read_all({**stored, "objective": model.objective}))
-
-
-def _defaults(model: Model, dialect: Dialect) -> dict[str, Any]:
-    defaults = {name: entry[0] for name, entry in PARAMETERS.items()}
-    defaults["max_cat_to_onehot"] = dialect.default_max_cat_to_onehot
-    if model.objective == "count:poisson":
-        defaults["max_delta_step"] = dialect.poisson_max_delta_step
-    return defaults
 
 
 def _read_all(given: Mapping) -> dict[str, Any]:

@@ -78,10 +78,12 @@ def _content(source: Any) -> Any:
 
 
 def _decode(raw: bytes) -> Any:
-    from veriboost.model.files import json_text, ubjson
+    from veriboost.model.files import json_text, old_binary, ubjson
 
     if not raw:
         raise XGBoostError("the file is empty.")
+    if old_binary.looks_like(raw):
+        raise XGBoostError(f"{old_binary.REFUSAL}.")
     if raw.startswith(pickle.PROTO):
         raise XGBoostError("it is a pickle, which pickle.load or joblib.load opens.")
     decode = ubjson.decode if ubjson.looks_like(raw) else json_text.decode

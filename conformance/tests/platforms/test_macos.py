@@ -61,7 +61,7 @@ def test_another_librarys_rounding_is_inconclusive_until_it_is_stated(objective,
 
 
 def test_another_order_of_weighted_ties_is_inconclusive(monkeypatch):
-    (X, weights), params = tied_columns(), {"max_bin": 8, "max_depth": 4}
+    (X, weights), params = tied_columns(), {"dialect": "3.5", "max_bin": 8, "max_depth": 4}
     monkeypatch.setattr(MacOS, "sort", lambda self, column: sorted(column))
 
     def trained(column, platform):

@@ -92,6 +92,13 @@ def test_a_tampered_windows_model_violates_at_that_leaf(name):
     assert {(f.tree, f.node) for f in report.findings} == {(index, len(tree["parents"]) - 1)}
 
 
+@pytest.mark.parametrize("name", ["logistic", "quantile"])
+def test_no_platforms_bounds_excuse_a_leaf_that_is_not_its_own_weight(name):
+    model = json.loads(PROBLEMS[name].train(veriboost, dialect="3.5").save_raw("json"))
+    trees_of(model)[-1]["split_conditions"][-1] *= 1 + 1.5e-6
+    assert audited(name, model).verdict == "violates"
+
+
 @pytest.mark.parametrize("field", ["split_conditions", "sum_hessian"])
 def test_a_tampered_first_root_does_not_hide_the_threads(field):
     model = model_of("two threads")

@@ -83,22 +83,23 @@ def _check_any_platform(
 
 def _does_better_there(inputs: AuditInputs, failed: CheckResults) -> bool:
     """Say whether the first tree that fails loses half its findings, or a sign of other samples."""
+    is_wider = inputs.dialect.unknown_c_library and not failed.inputs.dialect.unknown_c_library
+    if is_wider and failed.contradicts_itself:
+        return False
     try:
         stats = next(islice(replay(inputs), int(failed.reach[0]), None))
     except Diverged:
         return False
     before, after = failed.first_findings, tree_findings(stats)
-    return 2 * len(after) <= len(before) or not _signs_of_samples(before) <= _signs_of_samples(
-        after
-    )
+    mended = _signs_of_samples(before) - _signs_of_samples(after)
+    return 2 * len(after) <= len(before) or bool(mended)
 
 
 def _signs_of_samples(findings: list[Finding]) -> set[str]:
     """Return the kinds of finding that other rows or columns would cause."""
-    at_root = {
-        f"root {f.check}" for f in findings if f.node == 0 and f.check in ("cover", "weight")
-    }
-    return at_root | {f.check for f in findings if f.check in ("cover", "column")}
+    at_root = {f.check for f in findings if f.node == 0} & {"cover", "weight"}
+    anywhere = {f.check for f in findings} & {"cover", "column"}
+    return anywhere | {f"the root's {check}" for check in at_root}
 
 
 def _other_builds(inputs: AuditInputs) -> Iterator[Dialect]:

@@ -12,6 +12,7 @@ from ..derivation import Diverged, TreeStatistics, replay
 from ..inputs import AuditInputs
 from ..relatives.replay import replay_relative
 from ..relatives.statistics import RelativeStatistics
+from ..rounded import PARSING, UNIT
 from ..threads import map_ahead
 from . import relatives
 from .excuses import only_the_midpoint_is_wrong, unbounded_leaves
@@ -65,6 +66,21 @@ class CheckResults:
         if self.first_failure is None:
             return np.inf, -len(self.findings)
         return self.first_failure.index, -len(self.first_findings)
+
+    @property
+    def contradicts_itself(self) -> bool:
+        """Whether a leaf that fails there is not its own stored weight, before or after eta.
+
+        No platform's rounding could explain that.
+        """
+        tree = self.first_failure.tree if self.first_failure else None
+        if tree is None or tree.weight is None:
+            return False
+        nodes = [f.node for f in self.first_findings if f.check in ("leaf", "weight")]
+        leaves = np.intersect1d(np.array(nodes, int), tree.leaves)
+        value, weight = tree.value[leaves], tree.weight[leaves]
+        is_shrunk = abs(weight * self.inputs.step - value) <= (PARSING + 2 * UNIT) * abs(value)
+        return not (is_shrunk | (weight == value)).all()
 
     def add_gap(self, reason: str) -> None:
         self.gaps.append(reason)

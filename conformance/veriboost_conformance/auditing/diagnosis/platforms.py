@@ -10,7 +10,7 @@ from ..derivation import TreeStatistics
 from ..derivation.cuts import coarse_features
 from ..inputs import AuditInputs
 from ..objectives import objective_of
-from ..rounded import PARSING, UNIT, summation_error
+from ..rounded import summation_error
 
 OTHER_ROUNDING = Cause(
     "platform",
@@ -28,8 +28,8 @@ OTHER_CUTS = Cause(
 
 def unmeasured_platform(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
     """Return the cause if the model fits once such a platform's freedom is allowed for."""
-    inputs = failed.inputs
-    if inputs.dialect.foreign or _contradicts_itself(failed, stats):
+    inputs = stats.inputs
+    if inputs.dialect.foreign or failed.contradicts_itself:
         return None
     unsure = inputs.with_dialect(unknown_c_library=True)
     if objective_of(inputs).calls_c_library and _fits(unsure):
@@ -42,18 +42,6 @@ def unmeasured_platform(failed: CheckResults, stats: TreeStatistics) -> Cause | 
 
 def _fits(inputs: AuditInputs) -> bool:
     return not check_any_build(inputs, to_first_failure=True).findings
-
-
-def _contradicts_itself(failed: CheckResults, stats: TreeStatistics) -> bool:
-    """Say whether a leaf that fails is not its own stored weight, before or after eta."""
-    tree = stats.tree
-    nodes = [f.node for f in failed.first_findings if f.check in ("leaf", "weight")]
-    leaves = np.intersect1d(np.array(nodes, int), tree.leaves)
-    if tree.weight is None:
-        return False
-    value, weight = tree.value[leaves], tree.weight[leaves]
-    is_shrunk = abs(weight * stats.inputs.step - value) <= (PARSING + 2 * UNIT) * abs(value)
-    return not (is_shrunk | (weight == value)).all()
 
 
 def _cuts_could_move(inputs: AuditInputs) -> bool:

@@ -17,6 +17,7 @@ from .probes import Paths, Probes
 
 _NONE = -1
 _ROWS_AT_ONCE = 256
+_PATIENCE = 200  # a row is full once this many trees in turn have added nothing to it
 _MOST_CELLS = 2**28  # 1 GiB for each kind of probe
 
 
@@ -134,10 +135,12 @@ def _count_waiting(paths: Paths, work: _Work, nodes: np.ndarray) -> None:
 def _pack_rows(
     forest: Forest, paths: Paths, work: _Work, ranges: _Ranges, roots: np.ndarray, first_row: int
 ) -> int:
-    """Narrow each row's ranges until no tree can add a probe. Return how many rows got one."""
+    """Narrow each row's ranges until it is full. Return how many rows got one."""
     for row in range(len(ranges.low)):
-        is_used = False
+        is_used, last_gain = False, 0
         for turn in range(len(roots)):
+            if is_used and turn - last_gain > _PATIENCE:
+                break
             # The first trees have the choice, so each row starts at another.
             work.stack[0], height = roots[(turn + row) % len(roots)], 1
             while height:
@@ -147,7 +150,7 @@ def _pack_rows(
                     continue
                 probe = _fitting_probe(forest, work, ranges, row, node)
                 if probe != _NONE and not (is_used and _is_spared(forest, ranges, row, node)):
-                    work.row_of[probe], is_used = first_row + row, True
+                    work.row_of[probe], is_used, last_gain = first_row + row, True, turn
                     _take(forest, paths, work, ranges, row, node, work.values[probe])
                     height = 0  # the row now passes through this node
                 if forest.left[node] != LEAF:

@@ -27,9 +27,8 @@ def cause_from_audits(
         return _of_intercepts(first, second.model, findings), []
     a, b = _audits(first.up_to_tree(difference.tree), second.up_to_tree(difference.tree), progress)
     cause = _cause(a, b, difference)
-    # A harmless difference may hide a later one, and a few trees may suit many numbers of threads.
-    by_thread = any(scope.build(side.inputs).get("threads") for side in (a, b))
-    if cause and (cause.name in _HARMLESS or by_thread):
+    # A harmless difference may hide a later one, and a few trees may suit a wrong build by luck.
+    if cause and (cause.name in _HARMLESS or a.has_inferred_build or b.has_inferred_build):
         a, b = _audits(first, second, progress)
         whole = _cause(a, b, first_difference(*models, ignored=NUMBERS)[0])
         cause = (other_rounds(findings) or whole) if whole is ROUNDING else whole

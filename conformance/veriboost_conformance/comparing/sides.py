@@ -30,6 +30,12 @@ class Side:
     def saw_given_features(self) -> bool:
         return self.inputs.data.features is self.given.data.features
 
+    @property
+    def has_inferred_build(self) -> bool:
+        """Whether its release, its platform or its threads were worked out from its trees."""
+        dialect = self.inputs.dialect
+        return dialect != self.given.dialect or dialect.samples_rows_by_thread
+
     def statistics(self, tree: int) -> TreeStatistics:
         return next(islice(replay(self.inputs), tree, None))
 

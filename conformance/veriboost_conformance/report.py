@@ -170,7 +170,7 @@ class Report:
             return self.cause.message
         if self.ok:
             return "None, as nothing was found."
-        known = [self.cause.message] if self.cause else []
+        known = [self.cause.message] if self.cause and self.cause.message else []
         if self.findings and str(self.findings[0]) not in "".join(known):
             known.append(f"First finding: {self.findings[0]}.")
         return " ".join(["Unknown.", *known])

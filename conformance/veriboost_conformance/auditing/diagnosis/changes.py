@@ -1,7 +1,7 @@
 """A change to the inputs of a failed audit, which could make the model conform."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...report import Cause, Finding
@@ -32,6 +32,7 @@ class Change:
     slips: tuple[Cause, ...] = ()
     unstated: bool = False  # the slips are in something that nobody had vouched for
     is_shown: bool = False  # so it is kept even if the checks get no further
+    is_guess: bool = False  # nothing in the model points to it, so it is a last resort
     any_build: bool = False  # it is to be tried under the other builds of xgboost too
 
 
@@ -39,6 +40,10 @@ def with_each(inputs: AuditInputs, *changes: Mapping[str, Any]) -> list[Change]:
     """Return a change for each of these sets of parameters that is not in force already."""
     new = [each for each in changes if any(v != inputs.params[name] for name, v in each.items())]
     return [Change(inputs.with_params(each)) for i, each in enumerate(new) if each not in new[:i]]
+
+
+def guesses(inputs: AuditInputs, *changes: Mapping[str, Any]) -> list[Change]:
+    return [replace(change, is_guess=True) for change in with_each(inputs, *changes)]
 
 
 def faults(findings: list[Finding]) -> tuple[int, ...]:

@@ -128,7 +128,11 @@ def other_gradients(failed: CheckResults, first: FirstTree) -> Cause | None:
         return Cause("weights", message, step)
     checks = [finding.check for finding in failed.first_findings]
     most_are_wrong = 2 * checks.count("leaf") > max(len(tree.leaves), 2)
-    if fits.all() and most_are_wrong and 2 * checks.count("gain") > len(tree.splits):
+    sizes = np.abs(tree.value[tree.leaves])
+    are_clipped = np.count_nonzero(sizes == sizes.max()) > 2  # as by max_delta_step
+    if are_clipped or not fits.all():
+        return None
+    if most_are_wrong and 2 * checks.count("gain") > len(tree.splits):
         message = (
             "The first tree saw these rows but other gradients, so training had other labels, "
             "base margins or a custom loss."

@@ -17,10 +17,11 @@ from ..derivation.sampling import sample_size
 from ..derivation.statistics import PrunedSplits, TreeStatistics
 from ..inputs import AuditInputs
 from ..reading.parameters import stored_parameters
-from .changes import USUAL_SEEDS, Change, faults, seeds_to_try, with_each
+from .changes import USUAL_SEEDS, Change, faults, guesses, seeds_to_try, with_each
 from .first_tree import FirstTree, sampler_for
 
-USUAL_BINS = (256, 128, 64, 512, 32, 255, 1024, 100, 16, 63, 127, 200, 300, 500, 1000)
+# Finer bins can hold the cuts of coarser ones, so those are tried first.
+USUAL_BINS = (16, 32, 64, 128, 256, 255, 100, 63, 127, 200, 512, 1024, 300, 500, 1000)
 USUAL_SHARES = (1.0, 0.8, 0.9, 0.7, 0.5, 0.6, 0.75, 0.85, 0.95, 0.65, 0.4, 0.3, 0.25, 0.2, 0.1)
 TREES_FOR_COLUMNS = 12  # whose features must all lie in their samples
 LARGEST_SOLUTION = 1e30  # which leaves float32 room to multiply it
@@ -121,7 +122,7 @@ def samples_within_trees(inputs: AuditInputs) -> list[Change]:
     """Return the usual ways to sample columns that a tree's features alone do not show."""
     scopes = ("level",) if inputs.method == "exact" else ("level", "node")
     tried = [{f"colsample_by{scope}": share} for share in USUAL_SHARES[:6] for scope in scopes]
-    return with_each(inputs, {"colsample_bytree": 1.0}, *tried)
+    return guesses(inputs, {"colsample_bytree": 1.0}, *tried)
 
 
 def other_restarts(stats: TreeStatistics) -> list[Change]:
@@ -210,7 +211,12 @@ def _clipped_steps(stats: TreeStatistics) -> Iterator[Mapping[str, Any]]:
     inputs = stats.inputs
     sizes = np.abs(np.concatenate([tree.value[tree.leaves] for tree in inputs.model.trees]))
     if 0 < sizes.max() < np.inf and np.count_nonzero(sizes == sizes.max()) > 1:
-        for change in ({}, *solved_from_leaves(stats)):
+        # A split node's weight is stored before eta, so one that was clipped gives eta away.
+        weights = [t.weight[t.splits] for t in inputs.model.trees if t.weight is not None]
+        limit = np.abs(np.concatenate([[0], *weights])).max()
+        eta = sizes.max() * inputs.params["num_parallel_tree"] / max(limit, 1 / LARGEST_SOLUTION)
+        shown = [{"eta": _tidy(eta, 6)}] if 0 < eta < LARGEST_SOLUTION else []
+        for change in ({}, *shown, *solved_from_leaves(stats)):
             if sizes.max() < LARGEST_SOLUTION * (step := inputs.with_params(change).step):
                 yield {**change, "max_delta_step": _tidy(sizes.max() / step, 6)}
 
@@ -218,7 +224,7 @@ def _clipped_steps(stats: TreeStatistics) -> Iterator[Mapping[str, Any]]:
 def other_methods(inputs: AuditInputs) -> list[Change]:
     methods = ("hist", "approx") if inputs.data.shard else ("hist", "exact", "approx")
     tried = [{"tree_method": method} for method in methods]
-    return with_each(inputs, *tried, {"order_free": not inputs.params["order_free"]})
+    return guesses(inputs, *tried, {"order_free": not inputs.params["order_free"]})
 
 
 def other_bin_counts(inputs: AuditInputs, strays: bool) -> list[Change]:
@@ -226,7 +232,7 @@ def other_bin_counts(inputs: AuditInputs, strays: bool) -> list[Change]:
     least = max(map(len, inputs.model.thresholds.values()), default=0)
     most = np.inf if strays else inputs.params["max_bin"]
     tried = ({"max_bin": bins} for bins in USUAL_BINS if least <= bins + 1 and bins < most)
-    return [] if inputs.method == "exact" else with_each(inputs, *tried)
+    return [] if inputs.method == "exact" else guesses(inputs, *tried)
 
 
 def other_limits(failed: CheckResults, stats: TreeStatistics) -> list[Change]:

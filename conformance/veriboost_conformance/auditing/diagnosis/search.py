@@ -38,13 +38,14 @@ def search(failed: CheckResults, trials: Trials) -> Found:
 
 def _best_step(found: Found, trials: Trials) -> tuple[Change, CheckResults] | None:
     """Return the first change that mends a whole stage of the checks, or else the best."""
-    failed, best = found.results, None
+    failed = found.results
+    best: tuple[Change, CheckResults] | None = None
     tree, counts = _standing(failed)
     stage = next(place for place, count in enumerate(counts) if count)
     # A few findings fewer can be luck.
     to_beat = tree, (*counts[:stage], counts[stage] * 3 // 4 + 1)
     for change in _changes(failed, is_changed=failed.inputs is not found.given):
-        if trials.is_spent:
+        if trials.is_spent or (best and change.is_guess and not best[0].is_guess):
             break
         attempt = trials.check(change.inputs, change.any_build)
         # Wrong column samples can suit one tree by luck, and then miss a feature of the next.
@@ -96,7 +97,7 @@ def _changes(failed: CheckResults, is_changed: bool) -> Iterator[Change]:
         if in_first_round and checks & {"cover", "leaf", "weight", "gain"}:
             yield from _for_the_start(failed)
     if is_changed:
-        yield Change(inputs, any_build=True)
+        yield Change(inputs, is_guess=True, any_build=True)
 
 
 def _for_covers(failed: CheckResults, stats: TreeStatistics) -> Iterator[Change]:

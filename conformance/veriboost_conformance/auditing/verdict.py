@@ -102,8 +102,8 @@ def investigate(
         diagnosis = diagnose(results, progress)
         if not diagnosis.excused and inputs.params.stated:
             # For a fault in a lone node, no cause was looked for.
-            cause = diagnosis.cause or (None if results.is_one_node else Cause("unknown", ""))
-            return _report(results, Verdict.VIOLATES, cause), diagnosis.fitting
+            blamed = diagnosis.cause or (None if results.is_one_node else Cause("unknown", ""))
+            return _report(results, Verdict.VIOLATES, blamed), diagnosis.fitting
         cause = diagnosis.cause or Cause("defaults", scope.assumed_defaults(inputs), STATE_THEM)
         return _report(results, Verdict.INCONCLUSIVE, cause), diagnosis.fitting
     if results.gaps:

@@ -5,7 +5,7 @@ from math import inf, nan
 
 import numpy as np
 import pytest
-from veriboost.kernels.cuts.ties import _sort_roughly
+from veriboost.kernels.cuts.ties import GnuIntrosort
 from veriboost_conformance import oracle
 from veriboost_conformance.auditing.diagnosis.defects import ENDED_TREE, OVERFLOWED_GAIN
 from veriboost_conformance.ledger import ENTRIES
@@ -225,6 +225,6 @@ def test_both_sorts_leave_ties_alike_where_quicksort_gives_way_to_heapsort():
     """Values that rise and then fall defeat the median of three."""
     values = np.minimum(np.arange(4000), np.arange(4000)[::-1]) // 2
     entries = values << 32 | np.arange(4000)
-    _sort_roughly(entries, np.empty(100, np.int64))  # as plain Python
+    GnuIntrosort().sort_roughly(entries, np.empty(100, np.int64))  # as plain Python
     finished = sorted((divmod(entry, 2**32) for entry in entries.tolist()), key=lambda e: e[0])
     assert finished == introsort([(value, row) for row, value in enumerate(values.tolist())])

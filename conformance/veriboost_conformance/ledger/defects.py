@@ -38,6 +38,17 @@ def a_slice_needs_a_whole_number_of_steps(xgb: Any) -> Any:
     return fit(xgb, [0, 1], [1, 2], rounds=3)[::2].num_boosted_rounds()
 
 
+@defect(gives=[0], right=[0.5], fixed_in="3.4")
+def dart_loses_digits_in_place(xgb: Any) -> Any:
+    """Unlike `predict`, `inplace_predict` adds the intercept to each tree, and takes it off."""
+    document = json.loads(fit(xgb, [0], [0.5], rounds=2, base_score=2**24).save_raw("json"))
+    trees = document["learner"]["gradient_booster"]
+    dart = {"name": "dart", "gbtree": trees, "weight_drop": [1.0, 1.0]}
+    document["learner"]["gradient_booster"] = dart
+    model = xgb.Booster(model_file=bytearray(json.dumps(document), "utf-8"))
+    return model.inplace_predict(np.zeros((1, 1)))
+
+
 @defect(gives=[9, 9], right=ERROR)
 def absent_columns_count_as_missing(xgb: Any) -> Any:
     """`Booster.predict` accepts fewer columns than the model was trained on."""

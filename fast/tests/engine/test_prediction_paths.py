@@ -42,7 +42,7 @@ def case(request):
 
 
 def as_sparse(X):
-    return scipy.sparse.csr_array((X[X == X], np.nonzero(X == X)), X.shape)
+    return scipy.sparse.csr_matrix((X[X == X], np.nonzero(X == X)), X.shape)
 
 
 @pytest.mark.filterwarnings("ignore:.*dart")
@@ -53,8 +53,10 @@ def test_every_range_of_rounds_predicts_as_in_xgboost(case, n_rows, form):
     for begin, end in [(2, 5), (0, 0), (0, 1), (3, ROUNDS), (7, 8), (1, 11)]:
         rows = form(X[begin : begin + n_rows])
         for kind in ("value", "margin"):
-            asked = {"iteration_range": (begin, end), "predict_type": kind}
-            found, expected = (model.inplace_predict(rows, **asked) for model in (ours, theirs))
+            found = ours.inplace_predict(rows, (begin, end), predict_type=kind)
+            # Not in place: see the ledger's `dart_loses_digits_in_place`.
+            asked = {"iteration_range": (begin, end), "output_margin": kind == "margin"}
+            expected = theirs.predict(xgboost.DMatrix(rows), **asked)
             np.testing.assert_array_equal(found, expected, strict=True)
 
 

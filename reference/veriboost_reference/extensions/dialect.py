@@ -107,7 +107,7 @@ class Dialect(Rules):
 
     # Objectives and metrics. These are read in `objectives`, beside the formulas that they change.
 
-    untrained_intercept: float | None = None
+    untrained_intercept: ClassVar[float | None] = None
     poisson_max_delta_step = 0.0
     smooths_quantiles = True
     has_log1p_and_normal = True

@@ -1,6 +1,7 @@
 """xgboost 3.2: the departures from the paper that a later release has changed."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from ..arithmetic.float32 import Float32, f32
 from ..extensions.constraints import Fit
@@ -27,7 +28,7 @@ class XGBoostV32(XGBoost):
     zero_constraints_count = True  # even monotone constraints of all zeros call for `bounded_gain`
     root_features_limited_by_rows = True  # exact opens to a constrained root a feature for each row
 
-    untrained_intercept: float | None = 0.5  # a model of no rounds never estimates its intercept
+    untrained_intercept: ClassVar[float | None] = 0.5  # a model of no rounds never estimates it
     fits_intercepts_to_losses = False  # several intercepts are just one Newton step from 0
     poisson_max_delta_step = 0.7  # to hold back Poisson's first steps
     smooths_quantiles = False  # it refits the leaves of quantile losses, which is another method

@@ -80,7 +80,7 @@ def column_search(
         searching += [
             (screening.search_between_bins(screen), state.BUILD),
             (screening.set_floors(columns), state.SERIAL),
-            (screening.search_within_bins(screen), state.REDUCE),
+            (screening.search_within_bins(screen), state.SCAN_BINS),
         ]
         partitioning.append((screening.route_by_bins(columns, bins), state.GATHER))
     return SplitSearch(searching, partitioning)

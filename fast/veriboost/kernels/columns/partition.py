@@ -17,7 +17,7 @@ from veriboost.kernels.growing.state import (
     BUILD,
     DIVIDE,
     GATHER,
-    REDUCE,
+    SCAN_BINS,
     SEARCH,
     GrowingTree,
     gradient_pair,
@@ -79,7 +79,7 @@ def plan_search(_task: int, _thread: int, work: NodeColumns) -> None:
     progress.n_searched = progress.n_nodes
     screens, scans = any_searched and level.is_screened, any_searched and not level.is_screened
     tree.task_counts[BUILD] = screens * n_new * ceil_divide(n_features, GROUP_SIZE)
-    tree.task_counts[REDUCE] = screens * n_features
+    tree.task_counts[SCAN_BINS] = screens * n_features
     tree.task_counts[SEARCH] = scans * (len(work.blocks.task_starts) - 1)
 
 

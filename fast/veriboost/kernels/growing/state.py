@@ -20,7 +20,7 @@ DELETED = 2**31 - 1  # the `feature` of a pruned node, which keeps its place in 
 ROWS_AHEAD = 48  # below the root, rows lie scattered and must be asked for early
 
 # The kinds of phase in a step. A serial phase has one task, and sets the counts of later ones.
-SERIAL, BUILD, REDUCE, SEARCH, DIVIDE, GATHER = range(6)
+SERIAL, BUILD, SCAN_BINS, SEARCH, DIVIDE, GATHER = range(6)
 
 # A node as a model holds it.
 NODE = struct(

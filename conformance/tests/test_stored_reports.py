@@ -42,13 +42,14 @@ def files(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("page", "example"), [("commands", 1), ("commands", 2), ("diff", 1), ("reports", 1)]
+    ("page", "example", "least_lines"),
+    [("commands", 1, 6), ("commands", 2, 6), ("diff", 1, 4), ("reports", 1, 4)],
 )
-def test_the_manuals_examples_are_real_output(command, page, example):
+def test_the_manuals_examples_are_real_output(command, page, example, least_lines):
     manual = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
     line, *shown = manual.split("```console\n$ veriboost ")[example].split("```")[0].splitlines()
     printed = iter(command(line)[1].splitlines())
-    assert len(shown) > 3
+    assert len(shown) >= least_lines
     assert [row for row in shown if row.strip() != "..." and row not in printed] == []
 
 

@@ -99,17 +99,17 @@ def test_two_lists_of_weights_are_refused(saved):
 
 
 @pytest.mark.parametrize(
-    ("path", "value", "finding"),
+    ("path", "value", "findings"),
     [
-        (f"{FOREST}/iteration_indptr", [0, 4, 6, 9, 12], ("rounds", 3, 4)),
-        ("learner/feature_names", list("wyxz"), ("names", "x", "y")),
-        ("learner/attributes/best_iteration", "1", ("best_iteration", 4, 2)),
+        (f"{FOREST}/iteration_indptr", [0, 4, 6, 9, 12], [("rounds", 3, 4)]),
+        # Features are matched by name, so a node differs too.
+        ("learner/feature_names", list("wyxz"), [("names", "x", "y"), ("feature", 2, 2)]),
+        ("learner/attributes/best_iteration", "1", [("best_iteration", 4, 2)]),
     ],
 )
-def test_the_same_trees_put_to_another_use_differ(saved, path, value, finding):
+def test_the_same_trees_put_to_another_use_differ(saved, path, value, findings):
     report = compare(saved, edited(saved, path, lambda _: value), CASE.X, CASE.y, CASE.params)
-    verdict, findings = outcome(report)
-    assert (verdict, findings[0], report.cause.name) == ("differs", finding, "real")
+    assert (*outcome(report), report.cause.name) == ("differs", findings, "real")
 
 
 def test_names_that_one_model_lacks_are_listed_as_not_compared(saved):

@@ -189,7 +189,8 @@ def test_an_actor_that_is_started_afresh_takes_no_later_order(three, table, chec
     """So it is when a worker comes back at the same address."""
 
     def forget():
-        next(iter(actor._actors.values())).n_commands = 0
+        # The newest, as an earlier test's actors may not have ended yet.
+        next(reversed(actor._actors.values())).n_commands = 0
 
     check(three, scattered(three, table), AfterRound(forget, only=0))
     assert "has closed or restarted" in caplog.text

@@ -1,6 +1,6 @@
 """The fits in which the engine could depart from xgboost, and which therefore go to xgboost.
 
-Each reason is a clause that follows "xgboost trained this fit, because".
+Each reason is a clause that follows "xgboost trained a fit, because".
 """
 
 import platform
@@ -18,7 +18,7 @@ from xgboost import callback
 from veriboost.api.booster.snapshot import Snapshot
 from veriboost.data.dataset import Dataset
 from veriboost.growers.rules import adds_in_order
-from veriboost.interop.state import Config
+from veriboost.interop.state import Config, sizes_in
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import IS_QUIET
 from veriboost.settings.installed import installed_release
@@ -122,7 +122,7 @@ def check_config(config: Config, call: Call, dialect: Dialect) -> None:
     objective = learner["objective"]["name"]
     if objective in ("reg:absoluteerror", "reg:quantileerror") and not dialect.smooths_quantiles:
         raise Declined(f"under {objective}, xgboost {dialect.name} fits each leaf again")
-    sizes = learner["learner_model_param"]
+    sizes = sizes_in(config)
     if (sizes["boost_from_average"], sizes["base_score"]) == ("0", "[]"):
         raise Declined("the intercept is neither given nor estimated")
     rates = trees["tree_train_param"]

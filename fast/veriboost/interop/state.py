@@ -63,7 +63,7 @@ def engine_like(booster: xgboost.Booster, config: Config, dialect: Dialect) -> B
         "nthread": int(learner["generic_param"]["nthread"]) or xgboost.get_config()["nthread"],
     }
     if earlier is None:
-        sizes = learner["learner_model_param"]
+        sizes = sizes_in(config)
         params |= {"num_target": sizes["num_target"], "num_class": sizes["num_class"]}
         if sizes["boost_from_average"] == "0":
             params["base_score"] = sizes["base_score"]

@@ -141,7 +141,7 @@ class Training:
             params = {"objective": objective.name, "num_class": objective.num_class}
             booster = xgboost.Booster(params | {"nthread": threads, "max_depth": 1}, [outline])
             booster.update(outline, 0)
-            sizes = state.config_of(booster)["learner"]["learner_model_param"]
+            sizes = state.sizes_in(state.config_of(booster))
             self.engine.set_param("base_score", json.loads(sizes["base_score"]))
 
     def _note_cuts(self, before: Snapshot, gradients: Gradients | None) -> None:

@@ -6,7 +6,7 @@ from scipy.optimize import linear_sum_assignment
 from ..checks.numbers import agrees
 from ..derivation import TreeStatistics
 from ..derivation.row_kernels import G, H
-from ..derivation.rows import strict
+from .cuts import goes_left
 
 
 def column_order(stats: TreeStatistics) -> list[int]:
@@ -33,7 +33,8 @@ def _candidates(stats: TreeStatistics) -> dict[int, np.ndarray]:
             continue
         columns = _suiting(stats, node, here, candidates.get(feature, numeric))
         if len(columns):
-            candidates[feature], left = columns, _goes_left(stats, node, here, columns[0])
+            left = goes_left(tree, node, stats.inputs.data.features[here, columns[0]])
+            candidates[feature] = columns
             rows[tree.left[node]], rows[tree.right[node]] = here[left], here[~left]
     return candidates
 
@@ -41,7 +42,8 @@ def _candidates(stats: TreeStatistics) -> dict[int, np.ndarray]:
 def _suiting(stats: TreeStatistics, node: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return the columns that give the left child its cover and, of those, the nearest gain."""
     terms, tree = stats.grown_from.terms[rows][:, [G, H]].astype(np.float64), stats.tree
-    own = [_goes_left(stats, node, rows, column) @ terms for column in columns]
+    features = stats.inputs.data.features
+    own = [goes_left(tree, node, features[rows, column]) @ terms for column in columns]
     sums = stats.inputs.data.allreduce(np.array([*own, terms.sum(axis=0)]))
     left, whole = sums[:-1], sums[-1:]
     fits = agrees(tree.cover[tree.left[node]], left[:, 1], stats.covers.bound[0])
@@ -53,9 +55,3 @@ def _suiting(stats: TreeStatistics, node: int, rows: np.ndarray, columns: np.nda
 
     gains = score(left[fits]) + score(whole - left[fits]) - score(whole)
     return columns[fits][np.isclose(gains, gains[np.abs(gains - tree.gain[node]).argmin()])]
-
-
-def _goes_left(stats: TreeStatistics, node: int, rows: np.ndarray, column: int) -> np.ndarray:
-    values, tree = stats.inputs.data.features[rows, column], stats.tree
-    below = values < strict(tree.threshold[node], stats.inputs.model)
-    return np.where(np.isnan(values), tree.default_left[node], below)

@@ -222,11 +222,6 @@ AFT = {"params": {"objective": "survival:aft"}}
             {"params": {"aft_loss_distribution_scale": 0}},
             "aft_loss_distribution_scale must be above",
         ),
-        ({"params": {"lambdarank_unbiased": True}}, "lambdarank_unbiased is not supported."),
-        (
-            {"params": {"multi_strategy": "multi_output_tree"}},
-            "multi_strategy 'multi_output_tree' is",
-        ),
         ({"params": {"objective": "reg:quantileerror"}}, "reg:quantileerror needs quantile_alpha."),
         ({"params": {"quantile_alpha": [0.9, 0.1]}}, "quantile_alpha must be in rising order"),
         (

@@ -25,7 +25,7 @@ def complaint(function, *args, **kwargs):
     ("params", "start"),
     [
         ({"max_dept": 3}, "The parameter 'max_dept' is not supported."),
-        ({"booster": "gblinear"}, "booster 'gblinear' is not supported; choose from gbtree."),
+        ({"booster": "gblinear"}, "booster 'gblinear' is not supported; choose from gbtree, dart."),
         ({"device": "cuda"}, "device 'cuda' is not supported"),
         ({"dialect": "1.7"}, "dialect '1.7' is not supported; choose from 3.2, 3.4"),
         ({"objective": "reg:nothing"}, "objective 'reg:nothing' is not supported"),

@@ -10,7 +10,7 @@ those listed before it:
 
     method        gradient boosted trees, as the paper has them
     arithmetic    single precision, and the parts of C and C++ that shape xgboost's numbers
-    extensions    what xgboost adds to a tree: categories, constraints, SHAP values
+    extensions    what xgboost adds: categories, constraints, dropout, vector leaves and more
     parameters    all the parameters, with their defaults
     objectives    a file for each family of losses, with its intercept and its metrics
     releases      where each release of xgboost departs from the paper; `dialects` names them

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .arithmetic.libm import linked
-from .booster import Round, add_round
+from .extensions.ensemble import Ensemble, Round
 from .extensions.shapley import contributions, interactions
 from .inputs.params import read_choice
 from .inputs.tables import read_base_margin, read_rounds, read_rows
@@ -30,17 +30,14 @@ def starting_margins(
 
 def explain_margins(
     share_out: Callable[[Sequence[Node], Row, float], Any],
-    rounds: Sequence[Round],
+    forests: Sequence[Sequence[Node]],
     rows: Sequence[Row],
     starts: Sequence[Sequence[float]],
 ) -> list[Any]:
     """Share out each output's margin, from that output's trees."""
     explained = []
     for row, margins in zip(rows, starts, strict=True):
-        outputs = [
-            share_out([tree for grown in rounds for tree in grown[output]], row, start)
-            for output, start in enumerate(margins)
-        ]
+        outputs = [share_out(f, row, start) for f, start in zip(forests, margins, strict=True)]
         explained.append(outputs[0] if len(outputs) == 1 else outputs)
     return explained
 
@@ -52,15 +49,26 @@ class Model:
     params: Parameters
     num_feature: int
     base_score: Sequence[float]  # the intercept of each output
-    rounds: list[Round] = field(default_factory=list)
+    ensemble: Ensemble = field(default_factory=Ensemble)
+    learned: dict[str, Sequence[float]] = field(default_factory=dict)  # by the objective
     evals_result: dict[str, dict[str, list[float]]] = field(default_factory=dict)
     best_iteration: int | None = None
     best_score: float | None = None
 
     @property
+    def rounds(self) -> list[Round]:
+        """The trees of each round."""
+        return self.ensemble.rounds
+
+    @property
+    def tree_weights(self) -> list[float]:
+        """How much each tree counts: 1, unless dropout has changed that."""
+        return self.ensemble.tree_weights
+
+    @property
     def trees(self) -> list[Node]:
         """The root of every tree, in the order of the model file."""
-        return [tree for grown in self.rounds for forest in grown for tree in forest]
+        return [term.tree for term in self.ensemble.terms]
 
     def predict(
         self,
@@ -79,16 +87,17 @@ class Model:
         `iteration_range` picks the rounds from its first number up to its second, where 0 stands
         for the end. By default all count, even those after `best_iteration`.
         """
-        rounds = self.rounds[read_rounds(iteration_range, len(self.rounds))]
+        dialect = self.params.dialect
+        part = self.ensemble.part(read_rounds(iteration_range, len(self.rounds)))
         table = read_rows(rows, self.num_feature, self.params)
         margins = starting_margins(self.base_score, base_margin, len(table), self.params)
         if pred_contribs or pred_interactions:
             share_out = interactions if pred_interactions else contributions
-            return explain_margins(share_out, rounds, table, margins)
-        for grown in rounds:
-            margins = add_round(margins, grown, table, self.params.dialect)
+            forests = [part.plain_trees(k, dialect) for k in range(self.params.num_output)]
+            return explain_margins(share_out, forests, table, margins)
+        margins = part.added_to(margins, table, dialect)
         outputs = margins if output_margin else map(find_objective(self.params).predict, margins)
-        with linked(self.params.dialect.platform.c_library()):
+        with linked(dialect.platform.c_library()):
             return [row[0] if len(row) == 1 else row for row in outputs]
 
     def get_score(self, *, importance_type: str = "weight") -> dict[str, float]:
@@ -104,6 +113,6 @@ class Model:
         best = {"best_iteration": self.best_iteration, "best_score": self.best_score}
         attributes = {name: str(value) for name, value in best.items() if value is not None}
         document = model_document(
-            self.rounds, self.base_score, self.num_feature, attributes, self.params
+            self.ensemble, self.base_score, self.num_feature, attributes, self.learned, self.params
         )
         return json.dumps(document, sort_keys=True, separators=(",", ":"))

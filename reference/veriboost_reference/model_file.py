@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
-from .booster import Round
-from .extensions.categories import CategorySplit
+from .extensions.categories import NO_THRESHOLD, CategorySplit
+from .extensions.ensemble import Ensemble, Term, VectorNode
 from .method.tree import Node, walk
 from .objectives.registry import find_objective
 from .parameters import Parameters
@@ -27,19 +27,12 @@ PRUNED = {
 }
 
 
-def base_weight(node: Node, params: Parameters) -> float:
-    """Return w; but up to 3.4, hist and approx store η·w at a leaf, unless it is the root."""
-    shrinks = params.dialect.shrinks_base_weights and params.tree_method != "exact"
-    shrunk = shrinks and node.split is None and node.id != 0
-    return node.value if shrunk else node.weight
-
-
-def node_fields(node: Node, params: Parameters) -> dict[str, float]:
+def node_fields(node: Node, is_shrunk: bool, params: Parameters) -> dict[str, float]:
     """Return a node's entry in each array. A leaf keeps its value in place of a threshold."""
     split = node.split
     left, right = [child.id for child in node.children] or [NO_CHILD, NO_CHILD]
     return {
-        "base_weights": float(base_weight(node, params)),
+        "base_weights": float(node.value if is_shrunk else node.weight),
         "default_left": int(split.default_left) if split else 0,
         "left_children": left,
         "loss_changes": float(params.dialect.stored_gain(node.gain, params) if split else 0),
@@ -67,12 +60,13 @@ def category_fields(tree: Node) -> dict[str, list[int]]:
     }
 
 
-def tree_document(tree: Node, tree_id: int, num_feature: int, params: Parameters) -> dict[str, Any]:
+def tree_document(term: Term, tree_id: int, num_feature: int, params: Parameters) -> dict[str, Any]:
     """Return one tree's arrays."""
-    fields = {node.id: node_fields(node, params) for node in walk(tree)}
+    tree = term.tree
+    fields = {node.id: node_fields(node, node.id in term.shrunk, params) for node in walk(tree)}
     parents = {child.id: node.id for node in walk(tree) for child in node.children}
     ids = range(max(fields) + 1)
-    return {
+    document = {
         **{name: [fields.get(i, PRUNED)[name] for i in ids] for name in PRUNED},
         **category_fields(tree),
         "id": tree_id,
@@ -84,34 +78,48 @@ def tree_document(tree: Node, tree_id: int, num_feature: int, params: Parameters
             "size_leaf_vector": "1",
         },
     }
+    return with_vector_fields(document, term) if isinstance(tree, VectorNode) else document
 
 
-def booster_document(
-    rounds: Sequence[Round], num_feature: int, params: Parameters
-) -> dict[str, Any]:
-    """List the trees by round, then by output."""
-    trees = [(k, tree) for grown in rounds for k, forest in enumerate(grown) for tree in forest]
-    per_round = params.num_output * params.num_parallel_tree
+def with_vector_fields(document: dict[str, Any], term: Term) -> dict[str, Any]:
+    """Lay the vectors end to end. A leaf's place among the leaves stands for its right child."""
+    nodes = sorted((n for n in walk(term.tree) if isinstance(n, VectorNode)), key=lambda n: n.id)
+    leaves = [node for node in nodes if node.split is None]
+    weights = [node.values if node.id in term.shrunk else node.weights for node in nodes]
+    for place, leaf in enumerate(leaves):
+        document["right_children"][leaf.id] = place
+        document["split_conditions"][leaf.id] = NO_THRESHOLD
+    document["parents"][0] = NO_CHILD
+    document["tree_param"]["size_leaf_vector"] = str(len(leaves[0].values))
+    return document | {
+        "base_weights": [float(weight) for vector in weights for weight in vector],
+        "leaf_weights": [float(value) for leaf in leaves for value in leaf.values],
+    }
+
+
+def booster_document(ensemble: Ensemble, num_feature: int, params: Parameters) -> dict[str, Any]:
+    """List the trees by round, then by output, and their weights if they have any."""
+    terms, weights = ensemble.terms, {"weight_drop": list(map(float, ensemble.weights))}
     model = {
         "gbtree_model_param": {
             "num_parallel_tree": str(params.num_parallel_tree),
-            "num_trees": str(len(trees)),
+            "num_trees": str(len(terms)),
         },
-        "iteration_indptr": list(range(0, len(trees) + 1, per_round)),
-        "tree_info": [output for output, _ in trees],
-        "trees": [
-            tree_document(tree, tree_id, num_feature, params)
-            for tree_id, (_, tree) in enumerate(trees)
-        ],
+        "iteration_indptr": list(accumulate(map(len, ensemble.rounds), initial=0)),
+        "tree_info": [term.output for term in terms],
+        "trees": [tree_document(term, i, num_feature, params) for i, term in enumerate(terms)],
     }
-    return {"model": model, "name": "gbtree"}
+    if params.is_dart_booster:
+        return {"gbtree": {"model": model, "name": "gbtree"}, "name": "dart", **weights}
+    return {"model": {**model, **weights} if ensemble.weights else model, "name": "gbtree"}
 
 
 def model_document(
-    rounds: Sequence[Round],
+    ensemble: Ensemble,
     base_score: Sequence[float],
     num_feature: int,
     attributes: Mapping[str, str],
+    learned: Mapping[str, Sequence[float]],
     params: Parameters,
 ) -> dict[str, Any]:
     """Return the whole file. Parameters are strings in it, and the intercept is a prediction."""
@@ -119,7 +127,7 @@ def model_document(
         "attributes": {**attributes, **params.dialect.attributes},
         "feature_names": [],
         "feature_types": list(params.feature_types),
-        "gradient_booster": booster_document(rounds, num_feature, params),
+        "gradient_booster": booster_document(ensemble, num_feature, params),
         "learner_model_param": {
             "base_score": "[" + ",".join(f"{float(score):.8E}" for score in base_score) + "]",
             "boost_from_average": str(int(params.base_score is None)),
@@ -127,6 +135,6 @@ def model_document(
             "num_feature": str(num_feature),
             "num_target": str(params.num_target),
         },
-        "objective": {"name": params.objective, **find_objective(params).saved()},
+        "objective": {"name": params.objective, **find_objective(params).saved(), **learned},
     }
     return {"learner": learner, "version": list(params.dialect.version)}

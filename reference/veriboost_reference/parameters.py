@@ -33,6 +33,8 @@ class Parameters(ExtendedParameters):
     lambdarank_num_pair_per_sample: int | None = None
     lambdarank_normalization: bool = True
     lambdarank_score_normalization: bool = True
+    lambdarank_unbiased: bool = False
+    lambdarank_bias_norm: float = 1
     ndcg_exp_gain: bool = True
 
     # These are not given, but follow from the rest or from the data.
@@ -44,3 +46,13 @@ class Parameters(ExtendedParameters):
     def num_output(self) -> int:
         """How many margins a row has."""
         return max(self.num_class, self.num_target)
+
+    @property
+    def has_vector_leaves(self) -> bool:
+        """Whether one tree moves several outputs."""
+        return self.multi_strategy == "multi_output_tree" and self.num_output > 1
+
+    @property
+    def is_dart_booster(self) -> bool:
+        """Whether this is the booster of its own that dropout needs in 3.2."""
+        return self.dialect.has_dart_booster and self.booster == "dart"

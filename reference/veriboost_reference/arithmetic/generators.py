@@ -1,8 +1,12 @@
 """Random numbers as xgboost's Linux builds get them from the C++ standard library."""
 
+import math
 import random
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
+from ..method.data import add_up
 from .float32 import Float32
 
 WORD = 2**32
@@ -40,6 +44,24 @@ class MersenneTwister:
             result, remainder = divmod(self.draw() * bound, WORD)
             if remainder >= WORD % bound:
                 return result
+
+    def index(self, count: int) -> int:
+        """Return one of the first `count` whole numbers, each as likely as any other."""
+        return self.below(count)
+
+    def weighted_index(self, weights: Sequence[float]) -> int:
+        """Lay the weights end to end, and return the one that a random point falls on."""
+        whole = add_up(weights)
+        ends = list(accumulate(weight / whole for weight in weights))[:-1]
+        return bisect_left(ends, self.uniform()) if ends else 0
+
+    def normal_pair(self) -> tuple[float, float]:
+        """Turn a random point of the unit disc into two normal numbers (Marsaglia's method)."""
+        while True:
+            x, y = 2 * self.uniform() - 1, 2 * self.uniform() - 1
+            if 0 < (square := x * x + y * y) <= 1:
+                stretch = math.sqrt(-2 * math.log(square) / square)
+                return y * stretch, x * stretch
 
     def swap_partners(self, count: int) -> list[int]:
         """Choose for each position one at or before it; two from one draw, if they fit in it."""

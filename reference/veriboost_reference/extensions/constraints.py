@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from ..method.objective import Penalty, Sums, leaf_objective
 
 Fit = tuple[Sums, float]  # a leaf's sums, and the weight that it is given
+SplitFit = tuple[Fit, Fit, Fit]  # those of a left child, a right child and their parent
 
 
 @dataclass(frozen=True)

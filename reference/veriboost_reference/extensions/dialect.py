@@ -15,7 +15,7 @@ from ..method.rules import Rules
 from ..method.sketch import WeightedValue, bin_edges
 from ..platforms import HOST, Linux
 from .categories import mean_step
-from .constraints import Fit, bounded_gain
+from .constraints import Fit, SplitFit, bounded_gain
 from .parameters import ExtendedParameters
 from .sampling import ExtendedSampler
 
@@ -83,6 +83,9 @@ class Dialect(Rules):
         """
         return False
 
+    reseeds_by_iteration = False
+    skips_certain_draws = False
+
     def sampler(self, params: ExtendedParameters) -> ExtendedSampler:
         """Return the source of a training run's random choices."""
         return ExtendedSampler(params)
@@ -104,6 +107,35 @@ class Dialect(Rules):
     def weight_between(self, left_weight: float, right_weight: float) -> float:
         """Return the bound that keeps the descendants of two children apart."""
         return (left_weight + right_weight) / 2
+
+    # Dropout and updating
+
+    has_dart_booster = False
+    refresh_ignores_constraints = False
+
+    def refreshed_gain(
+        self, left: Sums, right: Sums, parent: Sums, params: TreeParameters
+    ) -> float:
+        """Return the gain of a split that is kept, from the sums of new rows."""
+        return self.split_gain(left, right, parent, params)
+
+    # Vector leaves
+
+    limits_vector_leaves = False
+    has_multi_projection = True
+
+    def vector_gain(self, outputs: Sequence[SplitFit], params: ExtendedParameters) -> float:
+        """Return the fall in the objectives of all the outputs. The new leaf costs γ only once."""
+        free = replace(params.penalty, gamma=0)
+        return add_up(bounded_gain(*fits, free) for fits in outputs) - params.gamma
+
+    def child_cover(self, hessians: Sequence[float]) -> float:
+        """Return the cover of one side of a split, given each output's H."""
+        return add_up(hessians)
+
+    def projected_gamma(self, gamma: float, num_mixture: int, num_output: int) -> float:
+        """Return the price of a leaf for a search that sees only some mixtures of the outputs."""
+        return gamma
 
     # Objectives and metrics. These are read in `objectives`, beside the formulas that they change.
 

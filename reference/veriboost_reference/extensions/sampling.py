@@ -1,4 +1,4 @@
-"""Further random choices: the samples of a forest, columns by weight, and pairs in ranking."""
+"""Further random choices: the samples of a forest, columns by weight, and what others draw."""
 
 from collections.abc import Iterator, Sequence
 
@@ -28,9 +28,10 @@ def weighted_order(
 
 
 class ExtendedSampler(Sampler):
-    """A sampler that serves forests, obeys `feature_weights` and seeds the ranking objectives."""
+    """A sampler that serves forests, obeys `feature_weights` and draws for the other extensions."""
 
     params: ExtendedParameters
+    row_chances: Sequence[float] | None = None  # for the next forest, in place of `subsample`
 
     def start_round(self, round_: int) -> None:
         """With `seed_per_iteration`, make a round's samples independent of the rounds before it."""
@@ -43,6 +44,12 @@ class ExtendedSampler(Sampler):
             rows, columns = self.start_tree(num_row, num_feature)
             yield rows, TreeColumns(self, columns)
 
+    def rows(self, count: int) -> list[int]:
+        """Toss a coin for each row, at a chance of its own if it has one."""
+        if self.row_chances is None:
+            return super().rows(count)
+        return [i for i, chance in enumerate(self.row_chances) if self.uniform() < chance]
+
     def columns(self, features: Sequence[int], rate: float) -> list[int]:
         """Draw a fixed share of the features, by their weights if they have any."""
         if self.params.feature_weights is None:
@@ -54,3 +61,20 @@ class ExtendedSampler(Sampler):
     def pair_seed(self, num_query: int) -> int:
         """Return the seed of the first query's pairs. The other queries count up from it."""
         return self.generator.getrandbits(32)
+
+    def uniform(self) -> float:
+        """Return a number between 0 and 1."""
+        return self.generator.random()
+
+    def index(self, count: int) -> int:
+        """Return one of the first `count` whole numbers."""
+        return self.generator.randrange(count)
+
+    def weighted_index(self, weights: Sequence[float]) -> int:
+        """Return the index of a weight, with chances in proportion to the weights."""
+        return self.generator.choices(range(len(weights)), weights)[0]
+
+    def normals(self) -> Iterator[float]:
+        """Yield numbers from the standard normal distribution."""
+        while True:
+            yield self.generator.gauss()

@@ -27,6 +27,8 @@ def worth(tree: Node, row: Row, known: Coalition) -> float:
         return tree.value
     if tree.split.feature in known:
         return worth(tree.children[0 if tree.split.goes_left(row) else 1], row, known)
+    if tree.cover == 0:  # a refreshed node that no row reached
+        return add_up(worth(child, row, known) for child in tree.children) / 2
     return add_up(child.cover * worth(child, row, known) for child in tree.children) / tree.cover
 
 

@@ -22,6 +22,10 @@ class ExtendedTask(Task):
     own_bounds: Bounds = field(default_factory=Bounds)  # on this node's weight
     bounds: Bounds = field(default_factory=Bounds)  # on its children's
 
+    def sums(self, members: Sequence[int]) -> Sums:
+        """Return G and H for some rows."""
+        return total(self.gradients[i] for i in members)
+
     def weight(self, sums: Sums) -> float:
         """Return w*, held within the node's bounds."""
         return self.own_bounds.clamp(super().weight(sums))
@@ -31,18 +35,18 @@ class ExtendedTask(Task):
         if not self.may_use(feature):
             return iter(())
         if feature in self.params.categorical_features:
-            found = self.category_candidates(members, feature)
+            found = self.category_candidates(members, feature, self.category_keys(members, feature))
         else:
             found = super().candidates(members, feature)
         directions = self.params.monotone_constraints
         if any(directions) or (directions and self.rules.zero_constraints_count):
-            bounded = self.within_bounds(found, total(self.gradients[i] for i in members))
+            bounded = self.within_bounds(found, self.sums(members))
             return (each for each in bounded if self.leaves_are_in_order(each.split, members))
         return found
 
     def below(self, split: Split, *sides: Sequence[int]) -> Sequence[Task]:
         """Return the task on each side of a split, with its path and its bounds."""
-        weights = [self.child_fit(total(self.gradients[i] for i in side))[1] for side in sides]
+        weights = [self.child_fit(self.sums(side))[1] for side in sides]
         middle = self.rules.weight_between(*weights)
         return [
             replace(self, above=self.above | {split.feature}, own_bounds=self.bounds, bounds=bounds)
@@ -51,24 +55,35 @@ class ExtendedTask(Task):
 
     # Categories
 
-    def category_candidates(self, members: Sequence[int], feature: int) -> Iterator[Candidate]:
-        """Yield the ways to part a node's rows by one categorical feature."""
+    def category_bins(self, members: Sequence[int], feature: int) -> list[Sums]:
+        """Return G and H for each category of a feature."""
         assert self.edges is not None, "categories need bins, which the exact method lacks"
-        gradients = [self.gradients[i] for i in members]
-        parent = total(gradients)
-        groups = histogram([self.rows[i][feature] for i in members], gradients)
-        bins = [groups.get(code, Sums()) for code in self.edges[feature][:-1]]
-        for codes, default_left, right in self.partitions(bins, parent):
+        codes = [self.rows[i][feature] for i in members]
+        groups = histogram(codes, [self.gradients[i] for i in members])
+        return [groups.get(code, Sums()) for code in self.edges[feature][:-1]]
+
+    def category_keys(self, members: Sequence[int], feature: int) -> list[float]:
+        """Return the numbers by which a feature's categories are sorted."""
+        bins = self.category_bins(members, feature)
+        return [self.rules.category_key(sums, self.params) for sums in bins]
+
+    def category_candidates(
+        self, members: Sequence[int], feature: int, keys: Sequence[float]
+    ) -> Iterator[Candidate]:
+        """Yield the ways to part a node's rows by one categorical feature."""
+        bins, parent = self.category_bins(members, feature), self.sums(members)
+        for codes, default_left, right in self.partitions(bins, parent, keys):
             split = CategorySplit(feature, NO_THRESHOLD, default_left, frozenset(codes))
             left = parent - right
             gain = self.rules.split_gain(left, right, parent, self.params)
             yield Candidate(split, left, right, gain)
 
-    def partitions(self, bins: Sequence[Sums], parent: Sums) -> Iterator[Partition]:
+    def partitions(
+        self, bins: Sequence[Sums], parent: Sums, keys: Sequence[float]
+    ) -> Iterator[Partition]:
         """Try a few categories one by one, and many in sorted runs."""
         if len(bins) < self.params.max_cat_to_onehot:
             return one_against_rest(bins, parent)
-        keys = [self.rules.category_key(sums, self.params) for sums in bins]
         order = sorted(range(len(bins)), key=lambda code: keys[code])
         return runs(order, bins, parent, self.params.max_cat_threshold)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..dialects import DIALECTS, PAPER, PAPER_IN_FRACTIONS, RELEASES
 from ..extensions.dialect import Dialect
+from ..extensions.updating import UPDATERS
 from ..objectives.aft import DISTRIBUTIONS
 from ..objectives.base import POSITIVE, Requirement
 from ..objectives.registry import find_metric, find_objective, objectives_of
@@ -27,13 +28,16 @@ ALIASES = {
 WITHOUT_EFFECT = {"validate_parameters", "verbosity"}  # on any model
 CHOICES = {
     "aft_loss_distribution": list(DISTRIBUTIONS),
-    "booster": ["gbtree"],
+    "booster": ["gbtree", "dart"],
     "device": ["cpu"],
     "grow_policy": ["depthwise", "lossguide"],
     "lambdarank_pair_method": ["topk", "mean"],
-    "multi_strategy": ["one_output_per_tree"],
+    "multi_strategy": ["one_output_per_tree", "multi_output_tree"],
+    "normalize_type": ["tree", "forest"],
     "platform": list(PLATFORMS),
-    "sampling_method": ["uniform"],
+    "process_type": ["default", "update"],
+    "sample_type": ["uniform", "weighted"],
+    "sampling_method": ["uniform", "gradient_based"],
     "tree_method": ["auto", "hist", "approx", "exact"],
 }
 LEAST_INTEGER = {
@@ -56,9 +60,12 @@ LARGEST_REAL = {  # none may be negative
     "gamma": math.inf,
     "max_delta_step": math.inf,
     "min_child_weight": math.inf,
+    "multi_projection_ratio": 1,
+    "rate_drop": 1,
     "reg_alpha": math.inf,
     "reg_lambda": math.inf,
     "scale_pos_weight": math.inf,
+    "skip_drop": 1,
     "subsample": 1,
 }
 FURTHER_REALS = {
@@ -73,7 +80,9 @@ SWITCHES = {
     "lambdarank_score_normalization",
     "lambdarank_unbiased",
     "ndcg_exp_gain",
+    "one_drop",
     "order_free",
+    "refresh_leaf",
     "seed_per_iteration",
 }
 
@@ -163,6 +172,11 @@ def read_value(name: str, value: Any, dialect: Dialect) -> Any:
             )
         case "eval_metric":
             return tuple(str(metric) for metric in as_tuple(value))
+        case "lambdarank_bias_norm":  # the only real that is kept in double precision
+            return read_real(name, value, float, 0, math.inf)
+        case "updater":
+            steps = value.split(",") if isinstance(value, str) else as_tuple(value)
+            return tuple(read_choice(name, step, UPDATERS) for step in steps)
         case "quantile_alpha" | "expectile_alpha":
             return read_alphas(name, value, dialect)
         case "monotone_constraints":
@@ -216,8 +230,6 @@ def read_parameters(params: Mapping[str, Any], in_fractions: bool = False) -> Pa
     defaults |= objectives_of(dialect)[objective].defaults(dialect)
     defaults["max_cat_to_onehot"] = dialect.default_max_cat_to_onehot
     values = {name: read_value(name, value, dialect) for name, value in (defaults | given).items()}
-    if values.get("lambdarank_unbiased"):
-        raise ValueError("lambdarank_unbiased is not supported.")
     if values.get("order_free") and not dialect.is_release:
         raise ValueError("order_free needs one of xgboost's dialects.")
     dialect = dialect.on(choose_platform(values, dialect))
@@ -234,7 +246,7 @@ def settle(params: Parameters) -> Parameters:
     params = replace(params, num_target=outputs)
     if not params.eval_metric:
         params = replace(params, eval_metric=(objective.default_metric(),), metric_by_default=True)
-    if params.tree_method == "auto":
+    if params.tree_method == "auto" or params.process_type == "update":  # which grows no tree
         return replace(params, tree_method="hist")
     if params.tree_method == "exact":
         if params.max_depth == 0:

@@ -123,6 +123,10 @@ class Objective(ABC):
         """Return the parameters that the model file keeps."""
         return {}
 
+    def learned(self) -> dict[str, Sequence[float]]:
+        """Return what the objective itself has learned in training, as the model file names it."""
+        return {}
+
     # Parts that the subclasses build on
 
     def block(self, title: str, *names: str) -> Blocks:

@@ -11,18 +11,21 @@ import math
 from collections.abc import Iterator, Sequence
 
 from ..arithmetic.generators import MinimalStandard
+from ..extensions.position_bias import PositionBias, pair_loss
 from ..extensions.queries import best_first, queries
+from ..extensions.sampling import ExtendedSampler
 from ..method.data import Dataset, add_up
 from ..method.losses import Derivatives
 from ..method.objective import Sums
 from ..parameters import Parameters
-from .base import BINARY, Blocks, Requirement, ScalarObjective
+from .base import BINARY, Blocks, Requirement, ScalarObjective, Table
 from .metric import Metric
 
 Pair = tuple[int, int]
 
 LEAST_CURVATURE = 1e-16
 LEAST_DISTANCE = 0.01
+MOST_POSITIONS = 32  # whose bias is estimated, unless the pair method names the top rows
 GRADE = Requirement(
     "a whole number from 0 to 31 (or ndcg_exp_gain off)",
     lambda label, params: label in range(32) or not params.ndcg_exp_gain,
@@ -73,6 +76,13 @@ class PairwiseRanking(ScalarObjective):
     labels = "ranking"
     row_by_row = False
 
+    def __init__(
+        self, params: Parameters | None = None, sampler: ExtendedSampler | None = None
+    ) -> None:
+        super().__init__(params, sampler)
+        self.bias = PositionBias()
+        self.pair_losses: list[tuple[int, int, float]] = []  # this round's, after their positions
+
     @property
     def pairs_top_rows(self) -> bool:
         """Whether the pair method is "topk", and not "mean"."""
@@ -87,9 +97,12 @@ class PairwiseRanking(ScalarObjective):
         """Return Δ for the rows at two ranks."""
         return 1
 
-    def pull(self, labels: Sequence[float], margins: Sequence[float], pair: Pair) -> Sums:
+    def pull(
+        self, labels: Sequence[float], margins: Sequence[float], pair: Pair, shown: Pair
+    ) -> Sums:
         """Return g and h for the better row of a pair, which is given first.
 
+        `shown` has the positions of the two rows, which only `lambdarank_unbiased` heeds.
         Score normalisation makes the pairs that are nearest to changing places count most.
         """
         rounded, (better, worse) = self.dialect.rounded, pair
@@ -97,8 +110,11 @@ class PairwiseRanking(ScalarObjective):
         change = self.metric_change(labels, better, worse)
         if self.params.lambdarank_score_normalization and margins[0] != margins[-1]:
             change /= abs(lead) + LEAST_DISTANCE
-        pull = pair_derivatives(self.dialect.sigmoid(lead), change)
-        return Sums(rounded(pull.gradient), rounded(pull.hessian))
+        probability = self.dialect.sigmoid(lead)
+        if self.bias.tracks(*shown):
+            self.pair_losses.append((*shown, pair_loss(probability, change)))
+        pull, divisor = pair_derivatives(probability, change), self.bias.divisor(*shown)
+        return Sums(rounded(pull.gradient / divisor), rounded(pull.hessian / divisor))
 
     def pairs(self, labels: Sequence[float], seed: int) -> list[Pair]:
         """Return a query's pairs of different labels, each with its better row first."""
@@ -125,12 +141,14 @@ class PairwiseRanking(ScalarObjective):
         return math.log2(1 + total_pull) / total_pull if total_pull > 0 else 1
 
     def query_derivatives(
-        self, labels: Sequence[float], margins: Sequence[float], seed: int
+        self, labels: Sequence[float], margins: Sequence[float], positions: Sequence[int], seed: int
     ) -> list[Derivatives]:
         """Add up each row's pairs. A pair lifts its better row as much as it lowers its worse."""
         sums, total_pull = [Sums(self.number(0), self.number(0))] * len(labels), 0.0
         for better, worse in self.pairs(labels, seed):
-            pull = self.pull(labels, margins, (better, worse))
+            pull = self.pull(
+                labels, margins, (better, worse), (positions[better], positions[worse])
+            )
             sums[better] += pull
             sums[worse] += Sums(-pull.gradient, pull.hessian)
             total_pull -= 2 * pull.gradient
@@ -146,9 +164,25 @@ class PairwiseRanking(ScalarObjective):
         for seed, rows in enumerate(groups, start=first_seed):
             ranked = best_first(rows, margins)
             labels, scores = [data.labels[i] for i in ranked], [margins[i] for i in ranked]
-            for i, (g, h) in zip(ranked, self.query_derivatives(labels, scores, seed), strict=True):
+            derivatives = self.query_derivatives(
+                labels, scores, [i - rows[0] for i in ranked], seed
+            )
+            for i, (g, h) in zip(ranked, derivatives, strict=True):
                 by_row[i] = g * data.weights[i] * scale, h * data.weights[i] * scale
         return [by_row[i] for i in range(len(margins))]
+
+    def gradients(self, margins: Table, data: Dataset) -> list[list[Sums]]:
+        """With `lambdarank_unbiased`, also fit the position bias. It starts as no bias at all."""
+        if not self.params.lambdarank_unbiased:
+            return super().gradients(margins, data)
+        if not self.bias.clicked:
+            longest = max(map(len, queries(data)))
+            count = self.num_pair if self.pairs_top_rows else min(longest, MOST_POSITIONS)
+            self.bias = PositionBias([1] * count, [1] * count)
+        self.pair_losses = []
+        gradients = super().gradients(margins, data)
+        self.bias = self.bias.fitted_to(self.pair_losses, self.params.lambdarank_bias_norm)
+        return gradients
 
     def estimate(self, data: Dataset) -> float:
         """Return 0, since a constant changes no order.
@@ -162,16 +196,20 @@ class PairwiseRanking(ScalarObjective):
         return f"{self.metric}@{self.num_pair}" if self.pairs_top_rows else self.metric
 
     def saved(self) -> Blocks:
-        blocks = self.block(
+        return self.block(
             "lambdarank_param",
+            "lambdarank_bias_norm",
             "lambdarank_normalization",
             "lambdarank_num_pair_per_sample",
             "lambdarank_pair_method",
             "lambdarank_score_normalization",
+            "lambdarank_unbiased",
             "ndcg_exp_gain",
         )
-        blocks["lambdarank_param"] |= {"lambdarank_bias_norm": "1", "lambdarank_unbiased": "0"}
-        return blocks
+
+    def learned(self) -> dict[str, Sequence[float]]:
+        ratios = {"ti+": self.bias.clicked, "tj-": self.bias.passed}
+        return ratios if self.params.lambdarank_unbiased else {}
 
 
 class RankingMetric(Metric):

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
-from ..booster import add_round
+from ..booster import new_term
+from ..extensions.ensemble import Ensemble
 from ..inputs.params import read_choice, read_integer, read_parameters
 from ..inputs.tables import read_dataset, read_list
 from ..method.data import Dataset, Row
@@ -50,8 +51,8 @@ def boost(
         tree = fit(objective.gradients(margins, data)[0])
         if tree is None:
             break
-        model.rounds.append([[tree]])
-        margins = add_round(margins, [[tree]], data.rows, params.dialect)
+        model.rounds.append([new_term(tree, 0, params)])
+        margins = Ensemble(model.rounds[-1:]).added_to(margins, data.rows, params.dialect)
     return model
 
 

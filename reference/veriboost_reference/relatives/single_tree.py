@@ -7,6 +7,8 @@ so the leaf weight −G/H is the mean label, and the gain is the fall in squared
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..booster import new_term
+from ..extensions.ensemble import Ensemble
 from ..inputs.params import read_integer
 from ..method.data import Row
 from ..method.growing import Leaf, Proposal
@@ -53,4 +55,4 @@ def cart(
     data, params = read_problem(rows, labels, "reg:squarederror", max_depth=max_depth)
     least = read_integer("min_samples_leaf", min_samples_leaf, 1)
     tree = regression_tree(data.rows, data.labels, params, least)
-    return Model(params, data.num_feature, base_score=[0], rounds=[[[tree]]])
+    return Model(params, data.num_feature, [0], Ensemble([[new_term(tree, 0, params)]]))

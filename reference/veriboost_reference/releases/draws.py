@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 
-from ..arithmetic.float32 import Float32
+from ..arithmetic.float32 import Float32, f32
 from ..arithmetic.generators import MersenneTwister
 from ..extensions.parameters import ExtendedParameters
 from ..extensions.sampling import ExtendedSampler, weighted_order
@@ -17,14 +17,18 @@ class SamplerV34(ExtendedSampler):
     def __init__(self, params: ExtendedParameters, platform: Linux) -> None:
         self.params = params
         self.platform = platform
-        self.master = MersenneTwister(params.seed)
+        self.master = self.twister(params.seed)
         self.round = 0
+
+    def twister(self, seed: int) -> MersenneTwister:
+        """Return a generator that draws as this release does on this platform."""
+        return self.platform.shuffler(seed, by_division=True)
 
     def start_round(self, round_: int) -> None:
         """With `seed_per_iteration`, seed the master afresh."""
         self.round = round_
         if self.params.seed_per_iteration:
-            self.master = MersenneTwister(127 * self.params.seed + round_)
+            self.master = self.twister(127 * self.params.seed + round_)
 
     def rows(self, count: int) -> list[int]:
         """Toss a coin for each row, unless all are kept. Only exact tosses with the master."""
@@ -34,11 +38,17 @@ class SamplerV34(ExtendedSampler):
         if self.params.tree_method == "exact":
             return [i for i in range(count) if self.master.uniform() < rate]
         coins = self.platform.row_coins(self.master.draw(), count)
+        if self.row_chances is not None:
+            return self.rows_by_chance(self.row_chances, map(f32, coins))
         return [i for i, coin in enumerate(coins) if coin < rate]
+
+    def rows_by_chance(self, chances: Sequence[float], coins: Iterator[float]) -> list[int]:
+        """Keep each row whose coin does not exceed its chance."""
+        return [i for i, chance in enumerate(chances) if next(coins) <= chance]
 
     def shuffler(self) -> MersenneTwister:
         """Return the generator that shuffles the columns for one sample."""
-        return self.platform.shuffler(self.master.draw(), by_division=True)
+        return self.twister(self.master.draw())
 
     def weighted_generator(self) -> MersenneTwister:
         """Return the generator that draws the columns by weight for one sample."""
@@ -58,6 +68,21 @@ class SamplerV34(ExtendedSampler):
     def pair_seed(self, num_query: int) -> int:
         """Draw the seed of a round's ranking pairs from the master too."""
         return self.master.draw()
+
+    def uniform(self) -> float:
+        return self.master.uniform()
+
+    def index(self, count: int) -> int:
+        return self.master.index(count)
+
+    def weighted_index(self, weights: Sequence[float]) -> int:
+        return self.master.weighted_index(weights)
+
+    def normals(self) -> Iterator[float]:
+        """Yield normal numbers from a generator of their own."""
+        generator = self.twister(self.master.draw())
+        while True:
+            yield from generator.normal_pair()
 
     def tree_columns(self, num_feature: int) -> list[int]:
         """Draw the columns of one tree."""
@@ -81,9 +106,9 @@ class SamplerV34(ExtendedSampler):
 class SamplerV35(SamplerV34):
     """The sampler of 3.5: the same draws, which a newer C++ library turns into integers."""
 
-    def shuffler(self) -> MersenneTwister:
+    def twister(self, seed: int) -> MersenneTwister:
         """Scale a draw to a range by multiplication, where 3.4 `draws_by_division`."""
-        return self.platform.shuffler(self.master.draw(), by_division=False)
+        return self.platform.shuffler(seed, by_division=False)
 
 
 class SamplerV32(SamplerV34):
@@ -99,6 +124,10 @@ class SamplerV32(SamplerV34):
     def weighted_generator(self) -> MersenneTwister:
         """Draw by weight from the master, and not from the columns' own generator."""
         return self.master
+
+    def rows_by_chance(self, chances: Sequence[float], coins: Iterator[float]) -> list[int]:
+        """`skips_certain_draws`: a row that is sure to be kept takes no coin."""
+        return [i for i, chance in enumerate(chances) if chance == 1 or next(coins) <= chance]
 
     def pair_seed(self, num_query: int) -> int:
         """`seeds_pairs_by_round`: the pairs do not depend on `seed`."""

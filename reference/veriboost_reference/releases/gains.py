@@ -40,6 +40,27 @@ def score_in_double(sums: Sums, params: TreeParameters) -> float:
     return gradient * gradient / (sums.hessian + params.reg_lambda)
 
 
+def score_with_half_alpha(sums: Sums, params: TreeParameters) -> float:
+    """Return the score by which 3.2 refreshes. Under δ it adds α|w|, where 2α|w| is due off."""
+    if sums.hessian < params.min_child_weight:
+        return 0
+    if params.max_delta_step == 0:
+        return score_in_double(sums, params)
+    weight = leaf_weight(sums, params.penalty)
+    quadratic = (sums.hessian + params.reg_lambda) * (weight * weight)
+    return -(2 * sums.gradient * weight + quadratic) + params.reg_alpha * abs(weight)
+
+
+def score_if_best(fit: Fit, params: TreeParameters) -> float:
+    """Return −w·G, by which 3.2 scores a vector leaf. It is the score only if δ has not clipped w.
+
+    >>> score_if_best((Sums(-6, 2), 2), TreeParameters())
+    12
+    """
+    sums, weight = fit
+    return -weight * soft_threshold(sums.gradient, params.reg_alpha)
+
+
 def unless_noise(gain: float, parent_score: float, precision: float) -> float:
     """Return the gain, or 0 if it is no more than the last bit of the parent's score (3.5).
 

@@ -1,20 +1,21 @@
 """xgboost 3.2: the departures from the paper that a later release has changed."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import ClassVar
 
 from ..arithmetic.float32 import Float32, f32
-from ..extensions.constraints import Fit
+from ..extensions.constraints import Fit, SplitFit
 from ..extensions.parameters import ExtendedParameters
 from ..extensions.sampling import ExtendedSampler
-from ..method.data import Dataset
+from ..method.data import Dataset, add_up
 from ..method.objective import Candidate, Sums, leaf_weight, soft_threshold
 from ..method.parameters import TreeParameters
 from ..method.sketch import WeightedValue
 from . import cuts
 from .common import XGBoost
 from .draws import SamplerV32
-from .gains import score_without_alpha
+from .gains import score_if_best, score_with_half_alpha, score_without_alpha
 
 SMALLEST_GAIN = f32(1e-6)
 
@@ -27,6 +28,13 @@ class XGBoostV32(XGBoost):
 
     zero_constraints_count = True  # even monotone constraints of all zeros call for `bounded_gain`
     root_features_limited_by_rows = True  # exact opens to a constrained root a feature for each row
+
+    reseeds_by_iteration = True  # a continued model counts its rounds from 0 again
+    skips_certain_draws = True  # gradient-based sampling tosses no coin for a row that is sure
+    has_dart_booster = True  # dropout needs booster="dart", whose new trees share η
+    refresh_ignores_constraints = True  # so refreshing can break a monotone constraint
+    limits_vector_leaves = True  # to trees without categories, constraints and dropout
+    has_multi_projection = False  # it lacks `multi_projection_ratio`
 
     untrained_intercept: ClassVar[float | None] = 0.5  # a model of no rounds never estimates it
     fits_intercepts_to_losses = False  # several intercepts are just one Newton step from 0
@@ -59,6 +67,25 @@ class XGBoostV32(XGBoost):
             for sums, weight in (left, right, parent)
         )
         return float(left_score + right_score - parent_score)
+
+    def refreshed_gain(
+        self, left: Sums, right: Sums, parent: Sums, params: TreeParameters
+    ) -> float:
+        """Round only the finished gain. It `zeroes_light_nodes`, which now need not be roots."""
+        after = score_with_half_alpha(left, params) + score_with_half_alpha(right, params)
+        return f32(after - score_with_half_alpha(parent, params))
+
+    def vector_gain(self, outputs: Sequence[SplitFit], params: ExtendedParameters) -> float:
+        """`limits_vector_leaves`: score each node by −Σ w·G, with its weights rounded."""
+        left, right, parent = (
+            add_up(score_if_best(fit, params) for fit in node)
+            for node in zip(*outputs, strict=True)
+        )
+        return f32(left + right - parent)
+
+    def child_cover(self, hessians: Sequence[float]) -> float:
+        """Round after each output."""
+        return reduce(lambda cover, hessian: f32(cover + hessian), hessians, 0.0)
 
     def improves(self, gain: float, params: TreeParameters) -> bool:
         """Demand a gain above 1e-6, whatever the scale of the labels."""

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from ..arithmetic.float32 import Float32, f32
-from ..extensions.constraints import Fit
+from ..extensions.constraints import Fit, SplitFit
 from ..extensions.parameters import ExtendedParameters
 from ..extensions.sampling import ExtendedSampler
-from ..method.data import Dataset
+from ..method.data import Dataset, add_up
 from ..method.objective import Sums, leaf_weight
 from ..method.parameters import TreeParameters
 from ..method.sketch import WeightedValue
 from . import cuts
 from .draws import SamplerV34
-from .gains import score_of_fit
+from .gains import score_in_double, score_of_fit
 from .v3_2 import XGBoostV32
 
 
@@ -24,6 +24,11 @@ class XGBoostV34(XGBoostV32):
 
     zero_constraints_count = False  # constraints of all zeros are now no constraints
     smooths_quantiles = True  # quantile losses get a rounded corner, and expectiles are new
+    reseeds_by_iteration = False  # a continued model counts on from its last round
+    skips_certain_draws = False  # every row takes a coin, so threads change no sample
+    has_dart_booster = False  # any parameter of dropout switches it on
+    refresh_ignores_constraints = False  # it refuses them
+    limits_vector_leaves = False
 
     def leaf_weight(self, sums: Sums, params: TreeParameters) -> float:
         """No longer `zeroes_light_nodes`: a light root gets the textbook's weight, rounded."""
@@ -37,6 +42,30 @@ class XGBoostV34(XGBoostV32):
         """Score clamped weights in that same way."""
         children = Float32(score_of_fit(left, params)) + score_of_fit(right, params)
         return float(children - score_of_fit(parent, params))
+
+    def refreshed_gain(
+        self, left: Sums, right: Sums, parent: Sums, params: TreeParameters
+    ) -> float:
+        """Take the textbook's scores, and round only the finished gain."""
+        after = score_in_double(left, params) + score_in_double(right, params)
+        return f32(after - score_in_double(parent, params))
+
+    def child_score(self, fit: Fit, params: ExtendedParameters) -> float:
+        """Return one output's score in a vector leaf. Only constraints call for its rounded w."""
+        sums, _ = fit
+        is_constrained = any(params.monotone_constraints)
+        return score_of_fit(fit, params) if is_constrained else score_in_double(sums, params)
+
+    def vector_gain(self, outputs: Sequence[SplitFit], params: ExtendedParameters) -> float:
+        """No longer `limits_vector_leaves`: add up true scores, the parent's at its rounded w."""
+        after = add_up(
+            self.child_score(fit, params) for *children, _ in outputs for fit in children
+        )
+        return f32(after - add_up(score_of_fit(parent, params) for *_, parent in outputs))
+
+    def child_cover(self, hessians: Sequence[float]) -> float:
+        """Add in double precision."""
+        return add_up(hessians)
 
     def allows_child(self, child: Sums, params: TreeParameters) -> bool:
         """No longer `allows_weightless_child`: refuse one at once, so that a runner-up can win.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..arithmetic.float32 import Float32, f32
 from ..extensions.categories import mean_step
-from ..extensions.constraints import Fit
+from ..extensions.constraints import Fit, SplitFit
 from ..extensions.parameters import ExtendedParameters
 from ..extensions.sampling import ExtendedSampler
 from ..method.data import Dataset, add_up
@@ -25,6 +25,7 @@ class XGBoostV35(XGBoostV34):
     default_max_cat_to_onehot = 2**32 - 1  # categories are tried one by one, however many
     root_features_limited_by_rows = False  # a constrained root may use every feature
     shrinks_base_weights = False  # the file has w at every node, where leaves used to have η·w
+    has_multi_projection = True  # `multi_projection_ratio` is new
 
     untrained_intercept = None  # even a model of no rounds estimates its intercept
     fits_intercepts_to_losses = True  # most intercepts are now the best constant
@@ -63,6 +64,17 @@ class XGBoostV35(XGBoostV34):
             return 0
         after = score_of_fit(left, params) + score_of_fit(right, params)
         return unless_noise(f32(after - before), before, DOUBLE_PRECISION)
+
+    def vector_gain(self, outputs: Sequence[SplitFit], params: ExtendedParameters) -> float:
+        """`float64_scores`: score a parent as its children are scored, and ignore mere noise."""
+        scores = [[self.child_score(fit, params) for fit in fits] for fits in outputs]
+        before = add_up(parent for _, _, parent in scores)
+        after = add_up(left + right for left, right, _ in scores)
+        return unless_noise(f32(after - before), before, len(outputs) * DOUBLE_PRECISION)
+
+    def projected_gamma(self, gamma: float, num_mixture: int, num_output: int) -> float:
+        """Lower `gamma` in step with the gains, which add up over fewer terms."""
+        return float(gamma * (Float32(num_mixture) / num_output))
 
     def improves(self, gain: float, params: TreeParameters) -> bool:
         """`relative_gain_floor`: `unless_noise` replaces 1e-6, so that tiny labels can be fit."""

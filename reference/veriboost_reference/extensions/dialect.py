@@ -84,7 +84,7 @@ class Dialect(Rules):
         return False
 
     reseeds_by_iteration = False
-    skips_certain_draws = False
+    skips_certain_rows = False
 
     def sampler(self, params: ExtendedParameters) -> ExtendedSampler:
         """Return the source of a training run's random choices."""
@@ -111,7 +111,7 @@ class Dialect(Rules):
     # Dropout and updating
 
     has_dart_booster = False
-    refresh_ignores_constraints = False
+    refresh_ignores_monotone = False
 
     def refreshed_gain(
         self, left: Sums, right: Sums, parent: Sums, params: TreeParameters

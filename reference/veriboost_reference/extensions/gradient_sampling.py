@@ -59,7 +59,7 @@ def keep_chances(rows: Sequence[Sequence[Sums]], subsample: float, dialect: Dial
     sizes = [row_size(outputs, dialect) for outputs in rows]
     threshold = max(certain_size(sizes, budget), LEAST_THRESHOLD) if budget else inf
     chances = [min(size / threshold, 1) for size in sizes]
-    if dialect.skips_certain_draws:  # 3.2 takes a row for empty by its first output, and keeps it
+    if dialect.skips_certain_rows:  # 3.2 takes a row for empty by its first output, and keeps it
         return [1 if row[0] == Sums() else p for row, p in zip(rows, chances, strict=True)]
     return chances
 

@@ -59,7 +59,7 @@ def check_updater(params: Parameters) -> None:
         raise ValueError("process_type 'update' needs an updater: refresh, prune or both.")
     if params.updater and params.process_type != "update":
         raise ValueError(f"updater {','.join(params.updater)!r} needs process_type 'update'.")
-    if "refresh" in params.updater and not params.dialect.refresh_ignores_constraints:
+    if "refresh" in params.updater and not params.dialect.refresh_ignores_monotone:
         refuse("updater 'refresh'", {"monotone_constraints": any(params.monotone_constraints)})
 
 

@@ -126,7 +126,7 @@ class SamplerV32(SamplerV34):
         return self.master
 
     def rows_by_chance(self, chances: Sequence[float], coins: Iterator[float]) -> list[int]:
-        """`skips_certain_draws`: a row that is sure to be kept takes no coin."""
+        """`skips_certain_rows`: a row that is sure to be kept takes no coin."""
         return [i for i, chance in enumerate(chances) if chance == 1 or next(coins) <= chance]
 
     def pair_seed(self, num_query: int) -> int:

@@ -30,9 +30,9 @@ class XGBoostV32(XGBoost):
     root_features_limited_by_rows = True  # exact opens to a constrained root a feature for each row
 
     reseeds_by_iteration = True  # a continued model counts its rounds from 0 again
-    skips_certain_draws = True  # gradient-based sampling tosses no coin for a row that is sure
+    skips_certain_rows = True  # gradient-based sampling tosses no coin for a row that is sure
     has_dart_booster = True  # dropout needs booster="dart", whose new trees share η
-    refresh_ignores_constraints = True  # so refreshing can break a monotone constraint
+    refresh_ignores_monotone = True  # so refreshing can break a monotone constraint
     limits_vector_leaves = True  # to trees without categories, constraints and dropout
     has_multi_projection = False  # it lacks `multi_projection_ratio`
 

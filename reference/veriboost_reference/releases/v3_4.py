@@ -25,9 +25,9 @@ class XGBoostV34(XGBoostV32):
     zero_constraints_count = False  # constraints of all zeros are now no constraints
     smooths_quantiles = True  # quantile losses get a rounded corner, and expectiles are new
     reseeds_by_iteration = False  # a continued model counts on from its last round
-    skips_certain_draws = False  # every row takes a coin, so threads change no sample
+    skips_certain_rows = False  # every row takes a coin, so threads change no sample
     has_dart_booster = False  # any parameter of dropout switches it on
-    refresh_ignores_constraints = False  # it refuses them
+    refresh_ignores_monotone = False  # it refuses them
     limits_vector_leaves = False
 
     def leaf_weight(self, sums: Sums, params: TreeParameters) -> float:

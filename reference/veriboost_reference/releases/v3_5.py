@@ -66,7 +66,10 @@ class XGBoostV35(XGBoostV34):
         return unless_noise(f32(after - before), before, DOUBLE_PRECISION)
 
     def vector_gain(self, outputs: Sequence[SplitFit], params: ExtendedParameters) -> float:
-        """`float64_scores`: score a parent as its children are scored, and ignore mere noise."""
+        """`float64_scores`: score a parent as its children are scored, and ignore mere noise.
+
+        It also `sums_vector_roots_by_bins`, which changes only sums that are not exact.
+        """
         scores = [[self.child_score(fit, params) for fit in fits] for fits in outputs]
         before = add_up(parent for _, _, parent in scores)
         after = add_up(left + right for left, right, _ in scores)

@@ -17,7 +17,7 @@ def platform_of(params: dict[str, Any]) -> Platform:
     """The platform that parsed parameters ask for. Order-free models are the same on all."""
     stated = PLATFORMS.get(params.get("platform", ""))
     platform = LINUX if params.get("order_free") else stated or HOST
-    if not platform.samples_rows_by_thread:
+    if not (platform.samples_rows_by_thread or params.get("sampling_method") == "gradient_based"):
         return platform
     asked, available = params.get("nthread") or get_config()["nthread"], resolve_threads(None)
     # xgboost takes no more threads than its machine has, and a stated platform is another machine.

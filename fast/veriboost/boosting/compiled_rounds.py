@@ -14,7 +14,7 @@ from veriboost.boosting.row_sampling import RowSampler
 from veriboost.growers.grower import Grower, make_tree
 from veriboost.kernels.bitsets import count_words
 from veriboost.kernels.growing.rounds import Rounds, keep_draws, keep_tree, run_rounds, take_draws
-from veriboost.model.tree import Tree
+from veriboost.model.tree import AnyTree
 from veriboost.native.programs import SAME_TASK, Call, Line, Program
 from veriboost.native.thread_pool import ThreadPool
 from veriboost.objectives.base.gradients import GradientFiller
@@ -114,7 +114,7 @@ class CompiledRounds:
         calls = Call(self._gradients.job), diverged, Call(self._trees.job)
         self._job = run_rounds(self._rounds.count, *calls)
 
-    def grow(self, filler: GradientFiller | None, most_rounds: int) -> list[list[Tree]]:
+    def grow(self, filler: GradientFiller | None, most_rounds: int) -> list[list[AnyTree]]:
         """Grow as many rounds as take about a tenth of a second, and at least one."""
         if filler is not self._filler:
             self._use(filler)

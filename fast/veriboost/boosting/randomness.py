@@ -50,9 +50,8 @@ class Randomness:
     def to_text(self) -> str:
         """Return the master as libstdc++ prints it, which twists all 624 words at once."""
         ahead, position = self.copy(), int(self.master[_WORDS]) or _WORDS
-        job = draw_word(ahead.master, np.empty(1, np.int64))
-        for _ in range(position, _WORDS):
-            job.run()
+        if position < _WORDS:
+            draw_word(ahead.master, np.empty(1, np.int64)).run(_WORDS - position - 1)
         return " ".join(map(str, [*ahead.master[:_WORDS].tolist(), position]))
 
     def copy(self) -> Self:
@@ -78,6 +77,16 @@ class Randomness:
         word = np.empty(1, np.int64)
         draw_word(self.master, word).run()
         return int(word[0])
+
+    def draws_until(self, later: Self) -> int:
+        """Draw until the master is where that of `later` is, and return how often."""
+        job, n_draws = draw_word(self.master, np.empty(1, np.int64)), 0
+        step = int(later.master[_WORDS]) - int(self.master[_WORDS])
+        while not np.array_equal(self.master, later.master):
+            step = step % _WORDS or _WORDS  # only then are both at the same word
+            job.run(step - 1)
+            n_draws, step = n_draws + step, 0
+        return n_draws
 
     def without_column_generator(self) -> Self:
         twin = self.copy()

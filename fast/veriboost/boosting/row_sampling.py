@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from veriboost.boosting.gradient_based import GradientSampler
 from veriboost.boosting.randomness import Randomness
 from veriboost.data.batches import Shard
 from veriboost.growers.rules import adds_in_order
@@ -10,8 +11,8 @@ from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.tasks import MIN_TASK_ROWS, count_row_tasks, task_rows
 from veriboost.native.programs import SAME_TASK, Line
 from veriboost.native.thread_pool import ThreadPool
+from veriboost.settings.dialects import Dialect
 from veriboost.settings.params import TreeParams
-from veriboost.settings.platforms import Platform
 from veriboost.settings.thresholds import ONE_TASK_ROWS
 
 _ROWS_IN_CACHE = 2**15
@@ -29,7 +30,7 @@ class RowSampler:
         gradients: np.ndarray,
         margins: np.ndarray,
         params: TreeParams,
-        platform: Platform,
+        dialect: Dialect,
         randomness: Randomness,
         pool: ThreadPool,
         shard: Shard | None,
@@ -38,16 +39,18 @@ class RowSampler:
         self._pool, self._shard = pool, shard
         subsample = float(np.float32(params.subsample))
         ranges = _ranges(shard.sizes, shard.first_rows) if shard else _ranges([n_rows], [0])
-        take = rows.take_rows
-        if platform.samples_rows_by_thread and subsample < 1 and params.tree_method != "exact":
-            ranges, take = _thread_ranges(n_rows, platform.threads), rows.take_rows_by_thread
+        if by_thread := _samples_by_thread(params, dialect):
+            ranges = _thread_ranges(n_rows, dialect.platform.threads)
         self.sample = sample = rows.RowSample(tree, gradients, ranges)
         self._in_order = adds_in_order(params)
-        self._take, self._root = take(sample), rows.make_root(sample)
+        self._by_gradient = GradientSampler(sample, dialect) if params.samples_by_gradient else None
+        coins = rows.CoinsByThread() if by_thread else rows.UniformCoins()
+        self._take = rows.take_rows(sample, self._by_gradient.coins if self._by_gradient else coins)
+        self._root = rows.make_root(sample)
         self._drop = None
         if params.tree_method == "exact":
             self._drop = rows.drop_rows(sample, randomness.master, subsample)
-        sample.choice[0] = 0, 1.0 if self._drop else subsample, 0, n_rows
+        sample.choice[0] = 0, 1.0 if self._drop else subsample, 0, n_rows, 0
         self._choose = rows.choose_rows(sample.choice, randomness.master)
         ONE_TASK_ROWS.record(n_rows)
         wanted = max(pool.size, n_rows // _ROWS_IN_CACHE)
@@ -61,6 +64,8 @@ class RowSampler:
         """
         totals = self.sample.totals
         self._choose.run(output)
+        if self._by_gradient:
+            self._by_gradient.toss(self._pool)
         self._take_rows(bins)
         if self._drop:
             self._drop.run()
@@ -80,7 +85,8 @@ class RowSampler:
         totals = self.sample.totals
         self._pool.run(self._take, len(totals))
         if self._in_order:  # unlike `sum`, `bincount` and `cumsum` add one term after another
-            terms = self.sample.tree.gradients.reshape(-1, 2).T
+            pairs = self.sample.tree.target_gradients
+            terms = pairs.reshape(len(pairs), -1, 2).transpose(0, 2, 1).reshape(2 * len(pairs), -1)
             by_bin = terms if bins is None else [np.bincount(bins, each) for each in terms]
             totals[0], totals[1:] = np.cumsum(by_bin, axis=1, dtype=np.float64)[:, -1], 0
 
@@ -98,6 +104,14 @@ class RowSampler:
     def leaf_lines(self) -> list[Line]:
         """Return `add_leaves` as lines of a program."""
         return [self._pool.line(self._add, self._n_updates)]
+
+
+def _samples_by_thread(params: TreeParams, dialect: Dialect) -> bool:
+    """Say whether xgboost's sample depends on where each of its threads starts."""
+    if params.samples_by_gradient:
+        return dialect.skips_certain_rows
+    is_sampled = params.subsample < 1 and params.tree_method != "exact"
+    return dialect.platform.samples_rows_by_thread and is_sampled
 
 
 def _thread_ranges(n_rows: int, n_threads: int) -> np.ndarray:

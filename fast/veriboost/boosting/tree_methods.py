@@ -16,10 +16,11 @@ from veriboost.data.rebinning import Rebinner
 from veriboost.data.zero_copy import ZeroCopyArray
 from veriboost.growers.rules import adds_in_order
 from veriboost.growers.searches import SplitSearch, column_search, histogram_search
+from veriboost.kernels.growing.scalar_leaves import ScalarLeaves
 from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.histograms.bin_matrix import DenseBins
 from veriboost.model.ensemble import Model
-from veriboost.model.tree import Tree
+from veriboost.model.tree import AnyTree
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.params import TreeParams
 from veriboost.settings.thresholds import COLUMN_ENTRIES_PER_CUT
@@ -57,7 +58,7 @@ def cut_parameters(params: TreeParams) -> tuple[str, int, bool]:
 
 
 def remember_cuts(
-    data: Dataset, params: TreeParams, model: Model, next_tree: Tree, cuts: Cuts | None
+    data: Dataset, params: TreeParams, model: Model, next_tree: AnyTree, cuts: Cuts | None
 ) -> None:
     """Keep the cuts that approx took from one tree's sample of rows, for a model with that tree.
 
@@ -128,7 +129,7 @@ class TreeMethod:
         self, tree: GrowingTree, kept: np.ndarray, cuts: Cuts, lasting: bool
     ) -> SplitSearch:
         data, n_threads = self._data, self._n_threads
-        if self._prefers_columns(cuts):
+        if isinstance(tree.leaves, ScalarLeaves) and self._prefers_columns(cuts):
             blocks = binned_blocks(sorted_blocks(data, n_threads), cuts, n_threads)
             return column_search(tree, blocks, kept, n_threads, cuts)
         if not lasting:

@@ -37,6 +37,7 @@ class Round(NamedTuple):
     trees: list[Any]
     scores: list[evaluation.Score]
     base_score: tuple[float, ...]
+    tree_weights: np.ndarray | None  # of all trees, under DART
     randomness: Randomness | None  # as it stands after the round
 
 
@@ -95,9 +96,8 @@ def boost(context: WorkerContext, epoch: int, params: dict[str, Any]) -> Round |
     if context.communicator.rank > 0:
         return None
     model = learner.model
-    return Round(
-        model.trees[model.round_starts[-2] :], scores, model.base_score, learner.now.randomness
-    )
+    trees = model.trees[model.round_starts[-2] :]
+    return Round(trees, scores, model.base_score, model.tree_weights, learner.now.randomness)
 
 
 def _with_threads(params: dict[str, Any], context: WorkerContext) -> dict[str, Any]:

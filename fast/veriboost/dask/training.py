@@ -86,6 +86,8 @@ def _check_bins(dtrain: DaskDMatrix, params: dict[str, Any]) -> None:
 def _check_params(params: dict[str, Any]) -> None:
     if not params.get("order_free"):
         raise XGBoostError("Training on Dask is always order-free; leave out order_free=False.")
+    if params.get("process_type") == "update":
+        raise XGBoostError("process_type='update' is not supported on Dask; use veriboost.train.")
     if (method := params.get("tree_method", "auto")) not in ("auto", "hist"):
         raise XGBoostError(f"tree_method={method!r} is not supported on Dask; use 'hist'.")
 
@@ -103,7 +105,8 @@ class _Driver:
         self._with_retries(booster, lambda: None)
         learner = booster._learner
         learner.adopt_shape(shard_matrix(self._layouts[0], {}, SINGLE_PROCESS))
-        warn_of_unused(learner.now.params, learner.now.objective, learner.now.tree_params())
+        now = learner.now
+        warn_of_unused(now.params, now.model, now.objective, now.tree_params())
 
     def boost(self, booster: Booster, epoch: int) -> list[evaluation.Score]:
         learner, now = booster._learner, booster._learner.now
@@ -115,8 +118,11 @@ class _Driver:
             return self.group.run(boosting.boost, epoch, now.params)[0]
 
         grown = self._with_retries(booster, grow)
-        if grown.base_score != learner.model.base_score:
-            learner.model.base_score = grown.base_score
+        if grown.base_score != learner.model.base_score or grown.tree_weights is not None:
+            learner.model.base_score, learner.model.tree_weights = (
+                grown.base_score,
+                grown.tree_weights,
+            )
             learner.drop_caches()
         learner.model.add_round(grown.trees)
         learner.set_randomness(grown.randomness)

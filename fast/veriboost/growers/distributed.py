@@ -12,7 +12,7 @@ from veriboost.data.communicator import Communicator
 from veriboost.growers.grower import Grower, Steps
 from veriboost.growers.searches import SplitSearch
 from veriboost.kernels.growing.features import FeatureSampler
-from veriboost.kernels.growing.state import SEARCH, SPLIT, GrowingTree
+from veriboost.kernels.growing.state import SEARCH, GrowingTree
 from veriboost.kernels.histograms.building import merge_chunks
 from veriboost.native.thread_pool import ThreadPool
 
@@ -30,6 +30,11 @@ class DistributedGrower(Grower):
         assert search.histograms is not None
         self._histograms = search.histograms
         self._histograms.chunks[:] = 0  # their padding is added up too
+        self._found = [
+            self.tree.best,
+            self.tree.best_categories,
+            *self.tree.leaves.found_by_threads(),
+        ]
         *building, scanning = search.searching
         merging = merge_chunks(self._histograms), SEARCH
         self._build = Steps(self.tree, [*self._opening, *building, merging], self.pool)
@@ -40,27 +45,25 @@ class DistributedGrower(Grower):
         self._build.run()
         if len(built := self._first_chunks()):
             own = self._histograms.chunks[built]
-            self._adopt(*self._workers.allreduce(own, operator.add, self._find_splits))
+            self._adopt(self._workers.allreduce(own, operator.add, self._find_splits))
         self._split.run()
 
     def _first_chunks(self) -> np.ndarray:
         """Return the chunks that hold this step's finished histograms."""
         return self._histograms.pairs["first_chunk"][: self._histograms.plan["n_pairs"][0]]
 
-    def _find_splits(self, totals: np.ndarray) -> tuple[bytes, bytes]:
-        """Return each new node's best split among those of all threads, and its categories."""
+    def _find_splits(self, totals: np.ndarray) -> list[bytes]:
+        """Return each new node's best split among those of all threads, and what goes with it."""
         tree, progress = self.tree, self.tree.progress[0]
         self._histograms.chunks[self._first_chunks()] = totals
         self._histograms.pairs["n_chunks"] = 1
         self._search.run()
         found = tree.best[:, : progress["n_nodes"] - progress["first_new"]]
         best = np.lexsort((found["feature"], -found["gain"]), axis=0)[0], np.arange(found.shape[1])
-        return found[best].tobytes(), tree.best_categories[best].tobytes()
+        return [array[best].tobytes() for array in self._found]
 
-    def _adopt(self, splits: bytes, categories: bytes) -> None:
+    def _adopt(self, found: list[bytes]) -> None:
         """Take the searching worker's splits as if this worker's first thread had found them."""
-        found = np.frombuffer(splits, SPLIT)
-        self.tree.best[0, : len(found)] = found
-        self.tree.best["gain"][1:, : len(found)] = 0
-        words = np.frombuffer(categories, np.int64)
-        self.tree.best_categories[0].ravel()[: len(words)] = words
+        for array, content in zip(self._found, found, strict=True):
+            array[0].ravel().view(np.uint8)[: len(content)] = np.frombuffer(content, np.uint8)
+        self.tree.best["gain"][1:, : len(found[0]) // self.tree.best.itemsize] = 0

@@ -6,7 +6,8 @@ from veriboost.growers.searches import Phase, SplitSearch
 from veriboost.kernels.growing import steps
 from veriboost.kernels.growing.features import FeatureSampler, sample_for_nodes, sample_for_tree
 from veriboost.kernels.growing.state import NODE, SERIAL, GrowingTree
-from veriboost.model.tree import Tree
+from veriboost.kernels.growing.vector_leaves import VectorLeaves, fit_leaves
+from veriboost.model.tree import AnyTree, Tree, VectorTree
 from veriboost.native.programs import Line
 from veriboost.native.thread_pool import ThreadPool
 from veriboost.settings.thresholds import CELLS_BETWEEN_PAUSES
@@ -56,7 +57,7 @@ class Grower:
         phases = self._opening + search.searching + self._splitting + search.partitioning
         self._steps = Steps(self.tree, phases, self.pool)
 
-    def grow(self, output: int) -> Tree | None:
+    def grow(self, output: int) -> AnyTree | None:
         """Grow a tree from its root. Return None if it needs more nodes than the arrays hold."""
         finished = self.tree.progress["finished"]
         while not finished[0]:
@@ -65,7 +66,17 @@ class Grower:
         if progress["is_full"]:
             return None
         self._finish.run()
-        return make_tree(self.tree.nodes[: progress["n_nodes"]], self.tree.split_categories, output)
+        tree = make_tree(self.tree.nodes[: progress["n_nodes"]], self.tree.split_categories, output)
+        leaves = self.tree.leaves
+        return self._with_vectors(tree, leaves) if isinstance(leaves, VectorLeaves) else tree
+
+    def _with_vectors(self, tree: Tree, leaves: VectorLeaves) -> VectorTree:
+        if leaves.n_targets < leaves.n_outputs:
+            self.pool.run(fit_leaves(self.tree), leaves.n_outputs)
+        values, weights = (
+            each[: len(tree.nodes)].copy() for each in (leaves.values, leaves.weights)
+        )
+        return VectorTree(tree.nodes, tree.categories, values, weights)
 
     def _advance(self) -> None:
         self._steps.run(self._steps_at_once)

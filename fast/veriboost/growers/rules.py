@@ -22,11 +22,13 @@ _REAL_PARAMS = (
 )
 
 
-def make_rules(params: TreeParams, dialect: Dialect) -> np.ndarray:
+def make_rules(params: TreeParams, dialect: Dialect, n_outputs: int) -> np.ndarray:
     """Return one RULES. A quirk is copied from the dialect, unless the tree method lacks it."""
     values = {name: getattr(dialect, name) for name in RULES.names or () if hasattr(dialect, name)}
     values |= {name: float(np.float32(getattr(params, name))) for name in _REAL_PARAMS}
     values |= _growth_rules(params, dialect) | _score_rules(params, dialect, values)
+    if params.has_vector_leaves(n_outputs):
+        values |= _vector_rules(params.count_targets(n_outputs), n_outputs, dialect, values)
     return np.array([tuple(values[name] for name in RULES.names or ())], RULES)
 
 
@@ -35,8 +37,10 @@ def adds_in_order(params: TreeParams) -> bool:
 
     With nothing to keep a leaf's H + λ away from 0, the residue of a subtraction can become a leaf.
     Another order then gives quite another tree, where otherwise it moves last bits and near ties.
+    With vector leaves, `min_child_weight` guards only the mean of the outputs.
     """
-    is_unguarded = params.reg_lambda == params.min_child_weight == 0
+    has_vectors = params.multi_strategy == "multi_output_tree"
+    is_unguarded = params.reg_lambda == 0 and (params.min_child_weight == 0 or has_vectors)
     has_histograms = params.tree_method != "exact"
     return (is_unguarded or params.in_order) and has_histograms and not params.order_free
 
@@ -72,6 +76,23 @@ def _score_rules(params: TreeParams, dialect: Dialect, real: dict[str, float]) -
         "screening_alpha": 0 if loses_alpha else real["reg_alpha"] * (1 - 1e-6),
         "min_scanned_hessian": positive if exact else least,
         "min_other_hessian": least,
+        "min_split_hessian": 2 * real["min_child_weight"],
         "absolute_floor": 0 if dialect.relative_gain_floor else float(np.float32(1e-6)),
         "relative_floor": precision if dialect.relative_gain_floor else 0,
     }
+
+
+def _vector_rules(
+    n_targets: int, n_outputs: int, dialect: Dialect, scalar: dict[str, float]
+) -> dict[str, float]:
+    """Gains and hessians are added up over the targets, so some limits grow with their number."""
+    rules = {
+        "gamma": float(
+            np.float32(scalar["gamma"]) * (np.float32(n_targets) / np.float32(n_outputs))
+        ),
+        "relative_floor": scalar["relative_floor"] * n_targets,
+        "min_split_hessian": scalar["min_split_hessian"] * n_targets,
+    }
+    if dialect.limits_vector_leaves:
+        rules |= {"min_split_hessian": -np.inf, "min_other_hessian": -np.inf}
+    return rules

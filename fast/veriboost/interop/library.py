@@ -57,7 +57,7 @@ class Library(xgboost.Booster):
     def prepare_scoring(self, now: Snapshot, labels: np.ndarray) -> None:
         """Take the model's shape, and drop any trees."""
         if self.num_boosted_rounds():
-            self._write(replace(now.model, trees=[], round_starts=[0]), now, self, is_exact=True)
+            self._write(now.model.keep_rounds(range(0)), now, self, is_exact=True)
         elif not self.num_features():  # from 3.5 it waits for its first matrix
             row = xgboost.DMatrix(np.zeros((1, now.model.n_features)), labels[:1], nthread=1)
             super().predict(row, training=True, validate_features=False)

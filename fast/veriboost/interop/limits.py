@@ -18,7 +18,7 @@ from xgboost import callback
 from veriboost.api.booster.snapshot import Snapshot
 from veriboost.data.dataset import Dataset
 from veriboost.growers.rules import adds_in_order
-from veriboost.interop.state import Config, sizes_in
+from veriboost.interop.state import Config, gbtree_in, sizes_in
 from veriboost.settings.dialects import DIALECTS, Dialect
 from veriboost.settings.errors import IS_QUIET
 from veriboost.settings.installed import installed_release
@@ -32,7 +32,6 @@ _SCHEDULER = callback.LearningRateScheduler
 # Within these, another order of additions moves a node's sums by far less than float32 rounding.
 _LIGHTEST_CHILD, _WIDEST_WEIGHTS = 1, 2**20
 _UPDATER_DEFAULTS = {
-    "process_type": ("default",),
     "default_direction": ("learn",),
     "opt_dense_col": ("1",),
     "max_cached_hist_node": (str(2**64 - 1), str(2**16)),  # it changes the order of sums
@@ -72,6 +71,12 @@ class Call(NamedTuple):
         return read_pairs(self.arguments["params"] or {})
 
     @property
+    def update_params(self) -> dict[str, Any]:
+        """The parameters that make it an update, if it is one. No configuration shows them."""
+        given = {name: value for name, value in self.params if name in ("process_type", "updater")}
+        return given if given.get("process_type") == "update" else {}
+
+    @property
     def n_rounds(self) -> int:
         return self.arguments.get("num_boost_round", 10)
 
@@ -105,14 +110,17 @@ def _gcc_version() -> int:
 def check_config(config: Config, call: Call, dialect: Dialect) -> None:
     """Decline what the engine's own checks of the parameters would let through."""
     learner = config["learner"]
-    trees, generic = learner["gradient_booster"], learner["generic_param"]
+    trees, generic = gbtree_in(config), learner["generic_param"]
     if trees["name"] != "gbtree":
         raise Declined(f"the engine does not train booster={trees['name']!r}")
     if generic["device"] != "cpu":
         raise Declined(f"the engine does not train on device={generic['device']!r}")
-    if trees["specified_updater"]:
-        raise Declined("the engine does not take the parameter updater")
-    # A configuration never shows another process_type.
+    if trees["specified_updater"] and not call.update_params:
+        raise Declined("the engine takes the parameter updater only with process_type='update'")
+    if starts_again(config, call) and (
+        call.is_cv or call.arguments.get("obj") or call.has_callbacks_beyond()
+    ):
+        raise Declined("xgboost could not go on from where a callback may stop the engine")
     shown = dict(call.params)
     for block in (block for updater in trees["updater"] for block in updater.values()):
         shown |= block if isinstance(block, dict) else {}
@@ -129,8 +137,18 @@ def check_config(config: Config, call: Call, dialect: Dialect) -> None:
     samples_columns = any(rates[name] != "1" for name in _COLUMN_RATES)
     if samples_columns and dialect.draws_by_division != (_gcc_version() <= 10):
         raise Declined("this build of xgboost samples columns in another way than PyPI's")
-    if dialect.folds_share_generator:
-        _check_shared_generator(config, call, samples_columns or rates["subsample"] != "1")
+    if dialect.folds_share_generator and not call.update_params:  # an update draws nothing
+        drops = learner["gradient_booster"]["name"] == "dart"
+        _check_shared_generator(config, call, samples_columns or rates["subsample"] != "1" or drops)
+
+
+def starts_again(config: Config, call: Call) -> bool:
+    """Say whether xgboost must repeat the engine's rounds if it gets the fit back.
+
+    It cannot be given the trees that await an update, nor the position biases of unbiased ranking.
+    """
+    ranking = config["learner"]["objective"].get("lambdarank_param", {})
+    return bool(call.update_params) or ranking.get("lambdarank_unbiased") == "1"
 
 
 def _check_shared_generator(config: Config, call: Call, samples: bool) -> None:
@@ -140,7 +158,7 @@ def _check_shared_generator(config: Config, call: Call, samples: bool) -> None:
     """
     learner = config["learner"]
     is_known = (
-        learner["gradient_booster"]["gbtree_train_param"]["tree_method"] in ("auto", "hist")
+        gbtree_in(config)["gbtree_train_param"]["tree_method"] in ("auto", "hist")
         and not (call.is_cv or call.arguments.get("obj"))
         and not call.has_callbacks_beyond(_SCHEDULER)
     )

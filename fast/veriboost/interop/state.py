@@ -23,6 +23,7 @@ from veriboost.settings.dialects import Dialect
 Config = dict[str, Any]  # the JSON of `save_config`
 
 _FRACTION = re.compile(r"\d+\.\d+(e-\d+)?|\d+e-\d+")
+_DOUBLES = ("sparse_threshold", "lambdarank_bias_norm")
 _LEAST_FIXED = 1e-10  # xgboost reads 19 decimals, which are too few for less
 
 
@@ -40,7 +41,7 @@ def exact_text(number: float) -> str:
 def exact(config: Any) -> Any:
     """Return the configuration with each fraction spelt so that loading it changes no bit."""
     if isinstance(config, dict):
-        return {k: v if k == "sparse_threshold" else exact(v) for k, v in config.items()}
+        return {k: v if k in _DOUBLES else exact(v) for k, v in config.items()}
     if isinstance(config, list):
         return list(map(exact, config))
     if isinstance(config, str) and _FRACTION.fullmatch(config):
@@ -78,12 +79,22 @@ def load_state(
     generic = config["learner"]["generic_param"]
     if randomness and "rng_state" in generic:
         generic = generic | {"rng_state": randomness.to_text()}
-    sections = config["learner"] | {"generic_param": generic}
     document = write_model(model) | {"version": config["version"]}
+    stored = document["learner"]["objective"]
+    objective = config["learner"]["objective"] | {
+        key: stored[key] for key in stored.keys() & model.objective_state.keys()
+    }
+    sections = config["learner"] | {"generic_param": generic, "objective": objective}
     state = b"".join(ubjson.encode({"Config": config | {"learner": sections}, "Model": document}))
     library = xgboost.core
     length = library.c_bst_ulong(len(state))
     library._check_call(library._LIB.XGBoosterUnserializeFromBuffer(booster.handle, state, length))
+
+
+def gbtree_in(config: Config) -> dict[str, Any]:
+    """Return the section on trees, which xgboost 3.2 has inside that of its DART booster."""
+    booster = config["learner"]["gradient_booster"]
+    return booster.get("gbtree", booster)
 
 
 def sizes_in(config: Config) -> dict[str, str]:

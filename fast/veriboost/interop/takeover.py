@@ -116,7 +116,13 @@ class Takeover:
         self.reason = reason
         for matrix in list(self._matrices):
             matrices.leave_cuts(matrix)
+        training = self._training if self._is_active else None
+        starts_again = training and self.n_rounds and training.go_back()
         self.end()
+        if training and starts_again:
+            self._booster.set_param(self._call.update_params)
+            for iteration in range(training.n_rounds):
+                self._booster.update(training.dtrain, iteration)
         for matrix in list(self._matrices) if self.n_rounds else ():
             # What scoring caches, such as the margins, can outlast a change to the matrix.
             with suppress(xgboost.core.XGBoostError):
@@ -164,13 +170,18 @@ class Takeover:
             self._booster.update(dtrain, iteration, fobj)
         elif fobj is not None:
             grad, hess = fobj(as_users_see(self._given_margins), dtrain)
-            self._booster.boost(dtrain, iteration, grad=grad, hess=hess)
-        elif not self._succeeds(self._add_round, dtrain, iteration, None):
+            self._boost(dtrain, iteration, {"grad": grad, "hess": hess}, drops=True)
+        elif not self._succeeds(self._add_round, dtrain, iteration, None, True):
             self._booster.update(dtrain, iteration)
 
     def boost(self, dtrain: xgboost.DMatrix, iteration: int, **gradients: Any) -> None:
-        if not self._succeeds(self._add_round, dtrain, iteration, gradients):
-            self._booster.predict(dtrain, training=True)  # as `update` did; 3.4 caches it
+        self._boost(dtrain, iteration, gradients, drops=False)
+
+    def _boost(self, dtrain: xgboost.DMatrix, iteration: int, gradients: Any, drops: bool) -> None:
+        if not (
+            self._is_active and self._succeeds(self._add_round, dtrain, iteration, gradients, drops)
+        ):
+            self._booster.predict(dtrain, training=drops)  # as `update` did; 3.4 caches it
             self._booster.boost(dtrain, iteration, **gradients)
 
     def _prepare_round(self, dtrain: xgboost.DMatrix, fobj: Any) -> None:
@@ -181,7 +192,8 @@ class Takeover:
         elif self._n_copies >= _FREE_COPIES:
             self._check_copying_pays()
         if fobj is not None:
-            self._given_margins = self._margins(dtrain)
+            self._check_is_trained_on(dtrain)
+            self._given_margins = self._training.coming_margins()
 
     def _check_copying_pays(self) -> None:
         """The trees copied grow as the square of the rounds, and the time saved as the rounds."""
@@ -193,11 +205,16 @@ class Takeover:
         if expected > _FREE_TREES_COPIED + saved:
             raise Declined("a callback reads the trees so often that the engine would be slower")
 
-    def _add_round(self, dtrain: xgboost.DMatrix, iteration: int, gradients: Any) -> None:
-        training = self._training
-        if dtrain is not training.dtrain:
+    def _check_is_trained_on(self, dtrain: xgboost.DMatrix) -> None:
+        if dtrain is not self._training.dtrain:
             raise Declined("a callback trains on another matrix")
-        training.add_round(iteration, gradients)
+
+    def _add_round(
+        self, dtrain: xgboost.DMatrix, iteration: int, gradients: Any, drops: bool
+    ) -> None:
+        training = self._training
+        self._check_is_trained_on(dtrain)
+        training.add_round(iteration, gradients, drops)
         if self._call.is_unwatched and training.can_add_rounds_at_once:
             training.add_rounds(self._call.n_rounds - 1)
         if not (self.n_rounds or self._scores_last):
@@ -237,6 +254,8 @@ class Takeover:
         return self._library.eval_set(pairs, iteration, metric, True)
 
     def predict(self, data: Any, *more: Any, **options: Any) -> np.ndarray:
+        if (more or options.get("training")) and self._training.now.model.tree_weights is not None:
+            return self._give_back_and_call("predict", data, *more, **options)  # it may drop trees
         if not more and self._is_plain(options, "output_margin"):
             with suppress(*REFUSALS), quietly():
                 margins = self._margins(data)

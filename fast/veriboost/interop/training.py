@@ -14,7 +14,7 @@ from veriboost.api.booster.snapshot import Snapshot
 from veriboost.boosting.randomness import Randomness
 from veriboost.interop import limits, matrices, state
 from veriboost.interop.limits import Call, Declined
-from veriboost.model.ensemble import Model, VectorTree
+from veriboost.model.ensemble import Model
 from veriboost.model.tree import NO_NODE
 from veriboost.settings.params import TreeParams
 
@@ -29,16 +29,18 @@ class Training:
         self._config = config = state.config_of(booster)
         limits.check_config(config, call, self.dialect)
         limits.check_metrics(config, call)
+        if call.update_params:  # xgboost has already set its trees aside
+            booster = xgboost.Booster(model_file=call.arguments.get("xgb_model"))
         self.engine = state.engine_like(booster, config, self.dialect)
         self.n_rounds, self._n_earlier = 0, self.engine.num_boosted_rounds()
         if not (self._n_earlier or self.dialect.defers_params) and booster.num_features():
             raise Declined("it goes on from a model that has an intercept but no trees")
-        if any(isinstance(tree, VectorTree) for tree in self.now.model.trees):
-            raise Declined("it goes on from a model with vector leaves")
         if booster.num_features() not in (0, dtrain.num_col()):
             raise Declined("the matrix has another number of columns than the model")
         self.dtrain, self._copy = dtrain, matrices.copy_of(dtrain)
         self.engine._learner.adopt_shape(self._copy.matrix)
+        self._first = self.now if limits.starts_again(config, call) else None
+        self.engine.set_param(call.update_params)
         self._tree = self.now.tree_params()
         self._check_matrix()
         self._choose_order()
@@ -46,6 +48,23 @@ class Training:
     @property
     def now(self) -> Snapshot:
         return self.engine._learner.now
+
+    @property
+    def _sketches(self) -> bool:
+        return self._tree.tree_method != "exact" and not self._tree.updaters
+
+    def coming_margins(self) -> np.ndarray:
+        """Return the margins that a custom objective gets."""
+        return self.engine._learner.coming_margins(self._copy.matrix).copy()
+
+    def go_back(self) -> bool:
+        """Undo all rounds if xgboost could not go on from them, and say whether that is so."""
+        if self._first is not None:
+            intercept = {"base_score": self.now.model.base_score}
+            self.engine._learner.now = self._first.with_model(
+                replace(self._first.model, **intercept)
+            )
+        return self._first is not None
 
     def _check_matrix(self) -> None:
         tree, dtrain = self._tree, self.dtrain
@@ -58,7 +77,9 @@ class Training:
             raise Declined(limits.SHARED_GENERATOR)
         matrices.check_codes(self._copy)
         matrices.check_categories(self._copy, self.now.model.schema, for_training=True)
-        if tree.tree_method == "approx":  # it may take over the cuts of the fit before
+        if (
+            tree.tree_method == "approx" and not tree.updaters
+        ):  # it may take over the cuts of the fit before
             matrices.leave_cuts(dtrain)
 
     def _choose_order(self) -> None:
@@ -70,14 +91,14 @@ class Training:
         )
         if now.params.get("in_order") or not limits.order_may_matter(now, data, is_custom):
             return
-        if now.predictor.n_threads > 1 or self._tree.tree_method == "exact" or self.n_rounds:
+        if now.predictor.n_threads > 1 or not self._sketches or self.n_rounds:
             raise Declined("the order of sums matters under such weights or min_child_weight")
         self.engine._learner.set_params({"in_order": True})
 
-    def add_round(self, iteration: int, gradients: Gradients | None = None) -> None:
-        """Add a round, from the objective or from the given gradients."""
+    def add_round(self, iteration: int, gradients: Gradients | None, drops: bool) -> None:
+        """Add a round, from the objective or from the given gradients, for which DART `drops`."""
         learner, matrix = self.engine._learner, self._copy.matrix
-        if gradients is None and not self.now.model.trees:
+        if gradients is None and not self.now.is_fitted:
             self._take_class_intercepts()
         before = self.now
         if gradients is None:
@@ -88,7 +109,8 @@ class Training:
                 type(each) is np.ndarray and each.shape == shape for each in gradients.values()
             ):
                 raise Declined(f"the custom objective did not return two arrays of shape {shape}")
-            self.engine.boost(matrix, iteration, **gradients)
+            pair = gradients["grad"], gradients["hess"]
+            learner.update_with(matrix, iteration, lambda _: pair, drops)
         self._note_cuts(before, gradients)
         if not self.n_rounds:
             self._has_negative_zero = self._find_negative_zeros()
@@ -115,7 +137,7 @@ class Training:
         """
         assert self.now.training
         cuts, data = self.now.training.cuts, self._copy.matrix._data
-        may_have = self._tree.tree_method != "exact" and (cuts is None or not cuts.values.all())
+        may_have = self._sketches and (cuts is None or not cuts.values.all())
         found = np.zeros(data.n_features, bool)
         if may_have and matrices.has_negative_zero(data.features):
             if cuts is None:
@@ -147,9 +169,9 @@ class Training:
     def _note_cuts(self, before: Snapshot, gradients: Gradients | None) -> None:
         """If xgboost would have sketched in this round, the matrix is owed those cuts."""
         assert self.now.training
-        cuts, method = self.now.training.cuts, self._tree.tree_method
+        cuts = self.now.training.cuts
         is_binned = isinstance(self.dtrain, xgboost.QuantileDMatrix)
-        if is_binned or method == "exact" or (cuts and self.n_rounds):
+        if is_binned or not self._sketches or (cuts and self.n_rounds):
             return
         if cuts:
             matrices.check_kept_cuts(self.dtrain, cuts)
@@ -161,7 +183,7 @@ class Training:
     def set_params(self, names: Sequence[str], config: state.Config) -> None:
         """Take these parameters of the trees from xgboost's configuration."""
         limits.check_config(config, self._call, self.dialect)
-        values = config["learner"]["gradient_booster"]["tree_train_param"]
+        values = state.gbtree_in(config)["tree_train_param"]
         self.engine.set_param({name: state.exact(values[name]) for name in names})
         self._choose_order()
 
@@ -170,21 +192,26 @@ class Training:
 
         If xgboost `goes_on` with the fit, hist and approx take their first draw again.
         """
-        if not self.dialect.folds_share_generator:
+        if not self.dialect.folds_share_generator or self._tree.updaters:
             return
         seed = int(self._config["learner"]["generic_param"]["seed"])
-        fresh, n_draws = Randomness(seed), 0
-        if self.n_rounds and (not goes_on or self._tree.tree_method == "exact"):
-            while not np.array_equal(fresh.master, self.now.next_draws().master):
-                fresh.draw()
-                n_draws += 1
-        # A new booster seeds it, and each of exact's trees takes one draw.
-        params = {"tree_method": "exact", "num_parallel_tree": n_draws or 1, "max_depth": 1}
-        row = xgboost.DMatrix(np.zeros((1, 1)), [0], nthread=1)
-        booster = xgboost.Booster(params | {"seed": seed, "nthread": 1}, [row])
-        booster.save_config()
-        if n_draws:
-            booster.update(row, 0)
+        is_spent = self.n_rounds and (not goes_on or self._tree.tree_method == "exact")
+        _spend_draws(seed, Randomness(seed).draws_until(self.now.next_draws()) if is_spent else 0)
+
+
+def _spend_draws(seed: int, n_draws: int) -> None:
+    """Seed xgboost 3.2's generator by a new booster, and spend draws by growing exact's trees.
+
+    Each tree takes one draw, and two more for each row if it samples them.
+    """
+    n_rows = max(n_draws - 1, 0) // 2
+    rows = xgboost.DMatrix(np.zeros((n_rows or 1, 1)), np.zeros(n_rows or 1), nthread=1)
+    params = {"tree_method": "exact", "max_depth": 1, "seed": seed, "nthread": 1}
+    booster = xgboost.Booster(params, [rows])
+    booster.save_config()
+    for tree in range(n_draws - 2 * n_rows):
+        booster.set_param("subsample", 0.5 if n_rows and not tree else 1)
+        booster.update(rows, tree)
 
 
 def _train_one_round(

@@ -7,6 +7,8 @@ In the order in which training uses them:
     growing       what all tree methods share: gains, the best split, the order of growth
     histograms    split search over histograms, for hist and approx
     columns       split search over sorted columns, for exact and for very sparse data
+    projection    fewer targets for a tree with vector leaves
+    updating      refreshing and pruning the trees of an earlier model
     predicting    walking finished trees
     shap          SHAP values
 

@@ -14,6 +14,7 @@ _WORDS = 624
 GENERATOR_SIZE = _WORDS + 1
 _WORD = 2**32 - 1
 _PAIRED_SHUFFLE_LIMIT = 65_535  # above it, the product of two ranges overflows one draw
+LARGEST_UNIFORM = np.float32(1 - 2**-24)
 _MINSTD_MULTIPLIER, MINSTD_MODULUS = 48271, 2**31 - 1  # of the generator of ranking's pairs
 
 
@@ -52,6 +53,25 @@ def draw(generator: np.ndarray) -> int:
 class Distributions(Record):
     """How one C++ library turns draws into choices. Each redraws rather than be biased."""
 
+    def below(self, generator: np.ndarray, limit: int) -> int:
+        """Return an integer below `limit`, as `std::uniform_int_distribution` does."""
+        raise NotImplementedError
+
+    @inlined
+    def uniform(self, generator: np.ndarray) -> float:
+        """Return a float64 from 0 to below 1, which takes two draws. Writes `generator`."""
+        return min((draw(generator) + draw(generator) * 2.0**32) / 2.0**64, 1 - 2.0**-53)
+
+    @inlined
+    def row_uniform(self, state: int) -> np.float32:
+        """Return a float32 from 0 to below 1, for a state of the generator that samples rows."""
+        return min(np.float32(state - 1) / np.float32(2.0**63), LARGEST_UNIFORM)
+
+    @inlined
+    def normal_order(self, x: float, y: float) -> tuple[float, float]:
+        """Return the two numbers of the polar method, in the order in which they are used."""
+        return x, y
+
     def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
         """Shuffle as `std::shuffle` does. Writes `items` and `generator`."""
         raise NotImplementedError
@@ -75,6 +95,10 @@ class GnuDistributions(Distributions):
                     return word // (_WORD // limit)
             elif (word * limit) & _WORD >= 2**32 % limit:
                 return ((word * limit) >> 32) & _WORD
+
+    @inlined
+    def normal_order(self, x: float, y: float) -> tuple[float, float]:
+        return y, x
 
     @compiled
     def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
@@ -101,6 +125,22 @@ class GnuDistributions(Distributions):
 class MicrosoftDistributions(Distributions):
     """Those of Microsoft's library. Reference: `platforms.windows.Windows`."""
 
+    @inlined
+    def below(self, generator: np.ndarray, limit: int) -> int:
+        while limit > 1:
+            product = draw(generator) * limit
+            if product & _WORD >= 2**32 % limit:
+                return (product >> 32) & _WORD
+        return 0
+
+    @inlined
+    def uniform(self, generator: np.ndarray) -> float:
+        return ((draw(generator) >> 11) + (draw(generator) << 21)) / 2.0**53
+
+    @inlined
+    def row_uniform(self, state: int) -> np.float32:
+        return np.float32((state - 1) // (2**39 - 1)) / np.float32(2**24)
+
     @compiled
     def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
         i = 1
@@ -123,13 +163,17 @@ class LlvmDistributions(Distributions):
     """Those of libc++, which take a draw's low bits. Reference: `platforms.macos.MacOS`."""
 
     @compiled
+    def below(self, generator: np.ndarray, limit: int) -> int:
+        while limit > 1:
+            drawn = draw(generator) % _power_of_two_from(limit)
+            if drawn < limit:
+                return drawn
+        return 0
+
+    @compiled
     def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
-        i = 0
-        while i < len(items) - 1:
-            ahead = draw(generator) % _power_of_two_from(len(items) - i)
-            if ahead < len(items) - i:
-                swap(items, i, i + ahead)
-                i += 1
+        for i in range(len(items) - 1):
+            swap(items, i, i + self.below(generator, len(items) - i))
 
     @inlined
     def draw_partner(self, state: int, limit: int) -> tuple[int, int]:
@@ -156,9 +200,27 @@ def distributions_of(dialect: Dialect) -> Distributions:
 
 
 @kernel
-def draw_word(_task: int, _thread: int, generator: np.ndarray, word: np.ndarray) -> None:
-    """Make one `draw` for Python. Writes `word` and `generator`."""
-    word[0] = draw(generator)
+def draw_word(n_skipped: int, _thread: int, generator: np.ndarray, word: np.ndarray) -> None:
+    """Make one `draw` for Python, after some others. Writes `word` and `generator`."""
+    for _ in range(n_skipped + 1):
+        word[0] = draw(generator)
+
+
+@kernel
+def draw_uniforms(
+    _task: int, _thread: int, distributions: Distributions, generator: np.ndarray, out: np.ndarray
+) -> None:
+    """Run `Distributions.uniform` for Python. Writes `out` and `generator`."""
+    for i in range(len(out)):
+        out[i] = distributions.uniform(generator)
+
+
+@kernel
+def draw_below(
+    limit: int, _thread: int, distributions: Distributions, generator: np.ndarray, out: np.ndarray
+) -> None:
+    """Run `Distributions.below` for Python. Writes `out` and `generator`."""
+    out[0] = distributions.below(generator, limit)
 
 
 @kernel

@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from veriboost.model.ensemble import AnyTree, VectorTree
-from veriboost.model.tree import NODE
+from veriboost.model.tree import NODE, AnyTree, VectorTree
 from veriboost.native.caching import cached_property
 from veriboost.settings.thresholds import BATCH_NODES
 

@@ -1,40 +1,17 @@
 """A whole model: everything that its file holds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from veriboost.model.schema import UNKNOWN, Schema
-from veriboost.model.tree import NO_NODE, Tree
+from veriboost.model.tree import AnyTree
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.params import ObjectiveParams
 
 DEFAULT_BASE_SCORE = 0.5
 EARLY_STOPPING_ATTRIBUTES = ("best_iteration", "best_score")
-
-
-class VectorTree(NamedTuple):
-    """A tree whose leaves hold a value for every output. It can be loaded but not grown."""
-
-    nodes: np.ndarray
-    categories: np.ndarray
-    leaf_values: np.ndarray  # float32 (nodes, outputs); zero at a split
-    base_weights: np.ndarray  # float32 (nodes, outputs)
-    output: int = 0
-
-    def per_output(self) -> list[Tree]:
-        """Ordinary trees that together predict the same."""
-        leaves = self.nodes["left"] == NO_NODE
-        trees = []
-        for output, values in enumerate(self.leaf_values.T):
-            nodes = self.nodes.copy()
-            nodes["value"][leaves] = values[leaves]
-            trees.append(Tree(nodes, self.categories, output))
-        return trees
-
-
-AnyTree = Tree | VectorTree
 
 
 @dataclass
@@ -51,6 +28,7 @@ class Model:
     trees: list[AnyTree] = field(default_factory=list)
     round_starts: list[int] = field(default_factory=lambda: [0])  # one more than there are rounds
     tree_weights: np.ndarray | None = None  # DART's, float32
+    objective_state: Mapping[str, np.ndarray] = field(default_factory=dict)  # by its key in a file
     schema: Schema = UNKNOWN
     attributes: dict[str, str] = field(default_factory=dict)
 
@@ -66,11 +44,11 @@ class Model:
         """The base score of each output, before the objective's link."""
         return np.full(self.n_outputs, self.base_score, np.float32)
 
-    def add_round(self, trees: list[Tree]) -> None:
+    def add_round(self, trees: list[AnyTree]) -> None:
         self.trees += trees
         self.round_starts.append(len(self.trees))
 
-    def with_rounds(self, rounds: list[list[Tree]]) -> "Model":
+    def with_rounds(self, rounds: list[list[AnyTree]]) -> "Model":
         """A longer model that shares this one's attributes. `replace` would slow a small round."""
         longer = object.__new__(Model)
         longer.__dict__ = self.__dict__.copy()

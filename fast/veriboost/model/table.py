@@ -7,8 +7,8 @@ import numpy as np
 
 from veriboost.model.batches import boundaries
 from veriboost.model.digits import as_shown_in_files
-from veriboost.model.ensemble import AnyTree
 from veriboost.model.schema import Schema
+from veriboost.model.tree import AnyTree
 from veriboost.model.walking import Listing, listings
 
 _COLUMNS = {

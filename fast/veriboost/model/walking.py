@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from veriboost.model.batches import TreeBatch, boundaries, divided, in_batches
-from veriboost.model.ensemble import AnyTree
 from veriboost.model.schema import Schema
-from veriboost.model.tree import NO_NODE
+from veriboost.model.tree import NO_NODE, AnyTree
 from veriboost.native.caching import cached_property
 
 

@@ -110,6 +110,7 @@ def aligned_empty(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     return raw[skip : skip + size].view(dtype).reshape(shape)
 
 
-def aligned_rows(n_rows: int, least_length: int, dtype: Any) -> np.ndarray:
+def aligned_rows(n_rows: int | tuple[int, int], least_length: int, dtype: Any) -> np.ndarray:
     """Return a table whose rows share no cache line, so that threads can each write their own."""
-    return aligned_empty((n_rows, -(-least_length // 64) * 64), dtype)
+    shape = n_rows if isinstance(n_rows, tuple) else (n_rows,)
+    return aligned_empty((*shape, -(-least_length // 64) * 64), dtype)

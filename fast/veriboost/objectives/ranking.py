@@ -10,18 +10,21 @@ from veriboost.data.dataset import Dataset
 from veriboost.kernels.random import distributions_of
 from veriboost.kernels.sorting import SORT_COUNTERS, entry_payload
 from veriboost.native.kernel import inlined
+from veriboost.objectives.base.gradients import ObjectiveState
 from veriboost.objectives.base.metric import Argument, Metric, Request, Scorer
 from veriboost.objectives.base.objective import Draws, Objective, Setup, Step
 from veriboost.objectives.base.ordering import Measure, measurer
 from veriboost.objectives.base.rows import add_in_order, is_whole_below, labels_of, query_starts_of
 from veriboost.objectives.lambdamart import swaps
 from veriboost.objectives.lambdamart.pairs import RandomPairs, TopPairs, ranking_gradients
+from veriboost.objectives.lambdamart.position_bias import NoBias, PositionBias, estimate_bias
 from veriboost.objectives.lambdamart.queries import LANES, Queries
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import PAIRS_NOT_SET, Block
 
 _TOP_BY_DEFAULT = 32
 _LARGEST_GRADE = 31  # under ndcg_exp_gain
+_MOST_POSITIONS = 2**24
 _ROWS_PER_TASK = 256
 _MOST_TASKS = 256
 
@@ -37,19 +40,38 @@ class PairwiseRanking(Objective):
             "lambdarank_num_pair_per_sample",
             "lambdarank_normalization",
             "lambdarank_score_normalization",
+            "lambdarank_unbiased",
+            "lambdarank_bias_norm",
             "ndcg_exp_gain",
         ),
     )
     blocks_for_old_releases: Mapping[str, Any] = {
         "lambda_rank_param": {"fix_list_weight": "0", "num_pairsample": "1"}
     }
+    state_keys = ("ti+", "tj-")
     is_rowwise = False
     weighs_queries = True
 
-    def saved(self) -> dict[str, Any]:
-        entry = super().saved()
-        entry[self.block.key] |= {"lambdarank_bias_norm": "1", "lambdarank_unbiased": "0"}
+    def saved(self, state: ObjectiveState) -> dict[str, Any]:
+        entry = super().saved(state)
+        entry[self.block.key]["lambdarank_bias_norm"] = f"{self.params.lambdarank_bias_norm:.17g}"
+        for key in self.state_keys if self.params.lambdarank_unbiased else ():
+            with np.errstate(over="ignore"):
+                entry[key] = np.array(state.get(key, ()), np.float32)
         return entry
+
+    def first_state(self, data: Dataset) -> ObjectiveState:
+        """The biases of the positions that are tracked, under `lambdarank_unbiased`."""
+        if not self.params.lambdarank_unbiased:
+            return {}
+        longest = np.diff(query_starts_of(data)).max()
+        n_positions = min(longest, _TOP_BY_DEFAULT) if self.draws_pairs else self.pair_count
+        if n_positions > _MOST_POSITIONS:
+            raise XGBoostError(
+                "lambdarank_unbiased stores a bias for each of lambdarank_num_pair_per_sample "
+                f"positions, so that must be at most {_MOST_POSITIONS}."
+            )
+        return {key: np.ones(n_positions) for key in self.state_keys}
 
     @property
     def default_metric(self) -> str:  # type: ignore[override]
@@ -78,7 +100,7 @@ class PairwiseRanking(Objective):
             )
 
     def steps(self, setup: Setup) -> list[Step]:
-        problem, data, draws, n_threads = setup
+        problem, data, draws, n_threads, _ = setup
         params, starts = self.params, query_starts_of(data)
         n_queries, queries = len(starts) - 1, _make_queries(starts, n_threads)
         pairing = (RandomPairs if self.draws_pairs else TopPairs)(
@@ -89,6 +111,7 @@ class PairwiseRanking(Objective):
             seed=np.zeros(1, np.int64),
             distributions=distributions_of(self.dialect),
             library=self.library,
+            bias=self._position_bias(setup),
         )
 
         def reseed() -> None:
@@ -97,8 +120,18 @@ class PairwiseRanking(Objective):
 
         scale = 1 if data.weights is None else n_queries / add_in_order(data.weights)
         job = ranking_gradients(problem, queries, pairing, np.float32(scale))
-        pull = setup.step(job, len(queries.task_starts) - 1)
-        return [reseed, pull] if self.draws_pairs else [pull]
+        steps = [setup.step(job, len(queries.task_starts) - 1)]
+        if isinstance(pairing.bias, PositionBias):
+            steps.append(setup.step(estimate_bias(pairing.bias, queries), 1))
+        return [reseed, *steps] if self.draws_pairs else steps
+
+    def _position_bias(self, setup: Setup) -> PositionBias | NoBias:
+        if not self.params.lambdarank_unbiased:
+            return NoBias()
+        of_better, of_worse = (setup.state[key] for key in self.state_keys)
+        costs, totals = np.zeros((setup.data.n_rows, 2)), np.empty((len(of_better), 2))
+        exponent = 1 / (1 + self.params.lambdarank_bias_norm)
+        return PositionBias(of_better, of_worse, costs, totals, exponent)
 
     def estimate_base_score(self, data: Dataset, draws: Draws) -> np.ndarray:
         """Pairs pull equally both ways, so until 3.5 this is nothing but rounding error."""

@@ -38,11 +38,19 @@ class Dialect:
     repredicts_forests: bool = True  # with parallel trees, margins follow values and not bins
     repredicts_with_base_margin: bool = False  # likewise, if the data has a base margin
 
+    # Vector leaves, dropout and updating.
+    limits_vector_leaves: bool = True  # no categories, constraints, dropout or min_child_weight
+    sums_vector_roots_by_bins: bool = False  # as for one output, if no value is missing
+    has_multi_projection: bool = False  # the parameter multi_projection_ratio
+    has_dart_booster: bool = True  # dropout needs booster="dart", which shares eta among a round
+    refresh_ignores_monotone: bool = True  # rather than refusing such constraints
+
     # Bins and samples.
     cuts_by_pruning: bool = True  # cuts are a pruned summary's entries, not answers to queries
     late_query_weights: bool = True  # a query's first row is sketched with the previous weight
     lasting_column_generator: bool = True  # rather than a new one for each column sample
     draws_by_division: bool = True  # how the wheel's libstdc++ scales a draw to a range
+    skips_certain_rows: bool = True  # gradient-based sampling spends no draw on them
     seeds_pairs_by_round: bool = True  # random pairs in ranking ignore the seed
 
     # Objectives.
@@ -89,10 +97,14 @@ _V3_4 = replace(
     zeroes_light_nodes=False,  # a light root gets the usual weight
     zero_constraints_count=False,  # constraints of all zeros are no constraints
     repredicts_forests=False,  # all trees move the margins by the rows' bins
+    limits_vector_leaves=False,  # they can do all that scalar leaves can
+    has_dart_booster=False,  # the dropout parameters are enough
+    refresh_ignores_monotone=False,  # a refreshed leaf could break them
     cuts_by_pruning=False,  # the new sketch is asked for the value at each rank
     late_query_weights=False,  # every row has its own query's weight
     lasting_column_generator=False,  # each sample is seeded from the master generator
     seeds_pairs_by_round=False,  # and so are the ranking pairs
+    skips_certain_rows=False,  # every row takes a draw, so threads do not change the sample
     smooths_quantiles=True,  # quantile losses get a rounded corner, and expectiles are new
     folds_share_generator=False,  # each booster has its own master generator
     reseeds_by_iteration=False,  # a continued training goes on from the model's round count
@@ -112,6 +124,8 @@ _V3_5 = replace(
     sorts_categories_by_ratio=True,  # the order in which the best set is a run
     default_max_cat_to_onehot=2**32 - 1,  # categories are tried one by one, however many
     repredicts_with_base_margin=True,  # margins that were given follow the rows' values
+    sums_vector_roots_by_bins=True,  # both kinds of tree now start alike
+    has_multi_projection=True,  # splits can be searched on fewer targets than there are outputs
     draws_by_division=False,  # the wheel is built with a newer C++ library
     fits_intercepts_to_losses=True,  # one Newton step can land far from the labels
     untrained_intercept=None,  # even a model of no rounds estimates its intercept

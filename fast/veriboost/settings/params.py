@@ -1,11 +1,13 @@
 """The one table of training parameters: each one's default, valid values and meaning.
 
 Parsing, `help(veriboost.train)` and the estimators' docstrings all read it. To add a parameter,
-add a field to one of the three classes.
+add a field to one of the classes.
 """
 
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from veriboost.settings import config
 from veriboost.settings import values as v
@@ -18,6 +20,29 @@ PAIRS_NOT_SET = 2**32 - 1  # how xgboost spells it for lambdarank_num_pair_per_s
 def parameter(default: Any, read: v.Reader, meaning: str) -> Any:
     """Return a dataclass field for a parameter, whose values `read` checks and converts."""
     return field(default=default, metadata={"read": read, "meaning": meaning})
+
+
+@dataclass(frozen=True)
+class DropoutParams:
+    """DART's: which of the earlier trees each round is fitted without."""
+
+    rate_drop: float = parameter(0.0, v.fraction, "For DART: each tree's chance of being dropped.")
+    one_drop: bool = parameter(False, v.flag, "For DART: drop a tree even if chance picks none.")
+    skip_drop: float = parameter(0.0, v.fraction, "For DART: the chance that a round drops none.")
+    sample_type: str = parameter(
+        "uniform",
+        v.choice("uniform", "weighted"),
+        "For DART: drop all trees alike (uniform), or by their weights (weighted).",
+    )
+    normalize_type: str = parameter(
+        "tree",
+        v.choice("tree", "forest"),
+        "For DART: weigh a new tree like one dropped tree (tree), or like all of them (forest).",
+    )
+
+    @property
+    def drops(self) -> bool:
+        return bool(self.rate_drop or self.one_drop or self.skip_drop)
 
 
 @dataclass(frozen=True)
@@ -53,6 +78,11 @@ class TreeParams:
     )
     max_bin: int = parameter(256, v.whole(2), "The most bins of a feature, under hist and approx.")
     subsample: float = parameter(1.0, v.positive_fraction, "The share of rows for each tree.")
+    sampling_method: str = parameter(
+        "uniform",
+        v.choice("uniform", "gradient_based"),
+        "Give all rows the same chance (uniform), or favour large gradients (gradient_based).",
+    )
     colsample_bytree: float = parameter(1.0, v.fraction, "The share of features for each tree.")
     colsample_bylevel: float = parameter(1.0, v.fraction, "The share of a tree's for each level.")
     colsample_bynode: float = parameter(1.0, v.fraction, "The share of a level's for each node.")
@@ -72,6 +102,21 @@ class TreeParams:
         "splits into two sets. From dialect 3.5 there is no limit by default.",
     )
     max_cat_threshold: int = parameter(64, v.whole(1), "A limit on the size of such a set.")
+    multi_strategy: str = parameter(
+        "one_output_per_tree",
+        v.choice("one_output_per_tree", "multi_output_tree"),
+        "Grow a tree for each class or target (one_output_per_tree), or one tree for all of them, "
+        "with a vector in each leaf (multi_output_tree).",
+    )
+    multi_projection_ratio: float = parameter(
+        1.0,
+        v.fraction,
+        "With vector leaves, search for splits on random combinations of the outputs' gradients, "
+        "of which there are this share as many as outputs.",
+    )
+    refresh_leaf: bool = parameter(
+        True, v.flag, "Whether the refresh updater changes the leaves, and not only the statistics."
+    )
     order_free: bool = parameter(
         False,
         v.flag,
@@ -79,6 +124,26 @@ class TreeParams:
         "is then that of veriboost.dask, and not xgboost's.",
     )
     in_order: bool = False  # add up as xgboost does on one thread; only the patch asks for it
+    dropout: DropoutParams = DropoutParams()
+    updaters: tuple[str, ...] = ()  # the parameter `updater`; with any, no tree is grown
+
+    @property
+    def samples_by_gradient(self) -> bool:
+        return self.sampling_method == "gradient_based" and self.subsample < 1
+
+    def has_vector_leaves(self, n_outputs: int) -> bool:
+        return self.multi_strategy == "multi_output_tree" and n_outputs > 1
+
+    def count_projected(self, n_outputs: int) -> int:
+        """Return how many combinations of the outputs stand in for them, or 0 if none do."""
+        count = int(np.float32(self.multi_projection_ratio) * np.float32(n_outputs))
+        return count if count < n_outputs else 0
+
+    def count_targets(self, n_outputs: int) -> int:
+        """Return how many gradients of each row one tree's splits are searched on."""
+        return self.count_projected(n_outputs) or (
+            n_outputs if self.has_vector_leaves(n_outputs) else 1
+        )
 
 
 @dataclass(frozen=True)
@@ -127,6 +192,14 @@ class ObjectiveParams:
     lambdarank_score_normalization: bool = parameter(
         True, v.flag, "Give more weight to pairs whose scores are close."
     )
+    lambdarank_unbiased: bool = parameter(
+        False, v.flag, "For labels that are clicks: correct for each row's position in its query."
+    )
+    lambdarank_bias_norm: float = parameter(
+        1.0,
+        v.non_negative_double,
+        "How strongly the biases of those positions are drawn towards 1.",
+    )
     ndcg_exp_gain: bool = parameter(True, v.flag, "In NDCG, take 2**label - 1 as a row's gain.")
 
 
@@ -149,6 +222,22 @@ class GeneralParams:
     num_parallel_tree: int = parameter(
         1, v.whole(1), "How many trees each round grows for each output, as in a random forest."
     )
+    booster: str = parameter(
+        "gbtree",
+        v.choice("gbtree", "dart"),
+        "gbtree or dart. Only dialect 3.2 needs dart for DART.",
+    )
+    process_type: str = parameter(
+        "default",
+        v.choice("default", "update"),
+        "Add new trees (default), or revise those of xgb_model with the updater (update).",
+    )
+    updater: tuple[str, ...] = parameter(
+        (),
+        v.updaters,
+        "Under process_type='update': refresh, which fits the nodes to the data again, prune, "
+        "which undoes splits by gamma and max_depth, or 'refresh,prune'.",
+    )
     seed: int = parameter(0, v.whole(-(2**63), 2**63), "The seed of all random draws.")
     seed_per_iteration: bool = parameter(False, v.flag, "Seed each round afresh, from its number.")
     nthread: int = parameter(0, config.READERS["nthread"], "How many threads; 0 for one a core.")
@@ -170,8 +259,9 @@ def parameters_of(group: type) -> dict[str, Field[Any]]:
 
 
 TREE = parameters_of(TreeParams)
+DROPOUT = parameters_of(DropoutParams)
 OBJECTIVE = parameters_of(ObjectiveParams) | {"max_delta_step": TREE["max_delta_step"]}
-PARAMETERS = parameters_of(GeneralParams) | TREE | OBJECTIVE
+PARAMETERS = parameters_of(GeneralParams) | TREE | DROPOUT | OBJECTIVE
 
 
 class Block(NamedTuple):

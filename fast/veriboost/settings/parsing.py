@@ -32,23 +32,8 @@ WITHOUT_EFFECT: dict[str, v.Reader] = {
 
 # Features that veriboost lacks, each with the value that leaves it switched off, if there is one.
 ONLY_VALUE: dict[str, Any] = {
-    "booster": "gbtree",
-    "sampling_method": "uniform",
-    "multi_strategy": "one_output_per_tree",
-    "process_type": "default",
-    "refresh_leaf": 1,
     "default_direction": "learn",
     "opt_dense_col": 1,
-    "rate_drop": 0,
-    "one_drop": 0,
-    "skip_drop": 0,
-    "sample_type": "uniform",
-    "normalize_type": "tree",
-    "lambdarank_unbiased": 0,
-    "lambdarank_bias_norm": 1,
-    "multi_projection_ratio": 1,
-    "updater": None,
-    "updater_seq": None,
     "feature_selector": None,
     "top_k": None,
     "gpu_id": None,
@@ -61,6 +46,7 @@ ALIASES = {
     "min_split_loss": "gamma",
     "n_jobs": "nthread",
     "random_state": "seed",
+    "updater_seq": "updater",
 }
 
 READERS = {name: entry.metadata["read"] for name, entry in PARAMETERS.items()} | WITHOUT_EFFECT

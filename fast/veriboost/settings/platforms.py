@@ -13,7 +13,7 @@ class Platform:
     c_library: str | None  # whose expf and logf, or None if they have not been measured
     samples_rows_by_thread: bool = False  # a discarded draw shifts the rest of a thread's rows
     float32_upper_edge: bool = True  # above the last cut, even under `cuts_by_pruning`
-    threads: int = 1  # of one training, if it `samples_rows_by_thread`
+    threads: int = 1  # of one training, if its samples of rows can depend on them
 
 
 LINUX = Platform("linux", "gnu", "gnu", float32_upper_edge=False)

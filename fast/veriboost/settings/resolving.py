@@ -6,7 +6,14 @@ from typing import Any
 
 from veriboost.settings.dialects import Dialect
 from veriboost.settings.errors import XGBoostError
-from veriboost.settings.params import OBJECTIVE, TREE, ObjectiveParams, TreeParams
+from veriboost.settings.params import (
+    DROPOUT,
+    OBJECTIVE,
+    TREE,
+    DropoutParams,
+    ObjectiveParams,
+    TreeParams,
+)
 
 _RENAMED_OBJECTIVES = {"reg:linear": "reg:squarederror"}
 
@@ -16,6 +23,10 @@ def objective_params(params: Mapping[str, Any], stored: ObjectiveParams) -> Obje
     name = params.get("objective", stored.name)
     given = {key: params[key] for key in params.keys() & OBJECTIVE.keys()}
     return replace(stored, name=_RENAMED_OBJECTIVES.get(name, name), **given)
+
+
+def dropout_params(params: Mapping[str, Any]) -> DropoutParams:
+    return DropoutParams(**{key: params[key] for key in params.keys() & DROPOUT.keys()})
 
 
 def tree_params(
@@ -38,9 +49,16 @@ def tree_params(
             tuple(_position("interaction", item, n_features, feature_names) for item in group)
             for group in given["interaction_constraints"]
         )
-    resolved = TreeParams(**given, in_order=params.get("in_order", False))
-    if resolved.tree_method == "exact":
+    resolved = TreeParams(
+        **given,
+        in_order=params.get("in_order", False),
+        dropout=dropout_params(params),
+        updaters=params.get("updater", ()),
+    )
+    if resolved.tree_method == "exact" and not resolved.updaters:
         _check_exact(resolved)
+    if resolved.order_free:
+        _check_order_free(resolved)
     return resolved
 
 
@@ -78,3 +96,14 @@ def _check_exact(params: TreeParams) -> None:
         raise XGBoostError("tree_method='exact' needs a max_depth of 1 or more.")
     if params.colsample_bynode != 1:
         raise XGBoostError("tree_method='exact' does not support colsample_bynode.")
+    if params.samples_by_gradient:
+        raise XGBoostError("tree_method='exact' does not support gradient_based sampling.")
+
+
+def _check_order_free(params: TreeParams) -> None:
+    if params.samples_by_gradient or params.multi_projection_ratio < 1:
+        what = "gradient_based sampling" if params.samples_by_gradient else "multi_projection_ratio"
+        raise XGBoostError(
+            f"{what} is not supported with order_free or on Dask, "
+            "because its gradients cannot be added up exactly."
+        )

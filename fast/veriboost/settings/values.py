@@ -66,6 +66,12 @@ def real(wanted: str, allows: Callable[[float], bool], *, nearest: bool = False)
     return read
 
 
+def non_negative_double(name: str, value: Any) -> float:
+    """The reader of the one parameter that xgboost keeps as a float64."""
+    non_negative(name, value)
+    return read_decimal(str(value), np.float64) or as_float(value)
+
+
 def whole(low: int, high: int = INT32_MAX) -> Reader:
     def read(name: str, value: Any) -> int:
         number = as_float(value)
@@ -120,6 +126,14 @@ def several(read_item: Reader) -> Reader:
 def names(name: str, value: Any) -> tuple[str, ...]:
     items = value if isinstance(value, list | tuple | set) else [value]
     return tuple(text(name, item) for item in items)
+
+
+def updaters(name: str, value: Any) -> tuple[str, ...]:
+    given = tuple(str(item).strip() for item in _items(value))
+    if not given or not set(given) <= {"refresh", "prune"}:
+        wanted = "'refresh', 'prune' or both, since tree_method says how new trees grow"
+        raise invalid(name, wanted, value)
+    return given
 
 
 def directions(name: str, value: Any) -> tuple[int, ...] | dict[str, int]:

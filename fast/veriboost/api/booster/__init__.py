@@ -1,7 +1,8 @@
 """`Booster`, and the state behind it.
 
 booster, inspection, configuration    its public methods
-learner                               the changes it goes through, such as a round of training
+learner                               the changes it goes through, one at a time
+parameters, rounds                    those changes: new parameters or a model, and training
 snapshot                              its state at one moment
 predictor, single_row                 predictions from a snapshot
 evaluation, eval_set                  scores from a snapshot

@@ -91,7 +91,9 @@ class Booster(InspectionMixin):
         def gradients(margins: np.ndarray) -> Any:
             return fobj(evaluation.as_users_see(margins.copy()), dtrain) if fobj else (grad, hess)
 
-        self._learner.update_with(require_matrix(dtrain, "dtrain"), iteration, gradients)
+        self._learner.update_with(
+            require_matrix(dtrain, "dtrain"), iteration, gradients, drops=fobj is not None
+        )
 
     def eval_set(
         self,
@@ -124,6 +126,7 @@ class Booster(InspectionMixin):
         """Predict values, margins, leaf ids, or each feature's or pair's share of the margin.
 
         Every round counts, also after early stopping, unless `iteration_range` says otherwise.
+        With `training`, DART leaves out some trees, and a following `boost` reweighs those.
         """
         if sum(map(bool, (output_margin, pred_leaf, pred_contribs, pred_interactions))) > 1:
             raise XGBoostError(
@@ -131,10 +134,6 @@ class Booster(InspectionMixin):
             )
         now = self._learner.now
         predictor = now.predictor
-        if training and predictor.model.tree_weights is not None:
-            raise XGBoostError(
-                "training=True, which drops DART's trees at random, is not supported."
-            )
         table = now.data_of(require_matrix(data, "data"), validate_features)
         rounds = predictor.rounds(iteration_range)
         if pred_leaf:
@@ -148,7 +147,10 @@ class Booster(InspectionMixin):
                 approximate=approx_contribs,
                 strict_shape=strict_shape,
             )
-        margins = now.known_margins(data, table) if rounds == (0, now.model.n_rounds) else None
+        if training:
+            predictor = predictor.without(self._learner.drop_trees())
+        is_whole = predictor is now.predictor and rounds == (0, now.model.n_rounds)
+        margins = now.known_margins(data, table) if is_whole else None
         if margins is not None:
             return predictor.shaped(margins, output_margin, strict_shape)
         return predictor.values(

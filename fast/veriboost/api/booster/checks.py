@@ -1,6 +1,6 @@
 """Whether this model can be trained on this data. Kernels run only after these pass."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from veriboost.data.batches import Batches, shard_of
 from veriboost.data.dataset import Dataset
 from veriboost.model.ensemble import Model
 from veriboost.model.schema import Schema
-from veriboost.model.tree import NO_NODE
+from veriboost.model.tree import NO_NODE, AnyTree, VectorTree
 from veriboost.objectives import OBJECTIVES, Objective, find_metric
 from veriboost.settings.errors import XGBoostError, warn
 from veriboost.settings.params import OBJECTIVE, ObjectiveParams, TreeParams
@@ -41,7 +41,14 @@ def check_training_data(data: Dataset, schema: Schema) -> None:
         columns.check_codes(data.features, data.categorical, schema)
 
 
-def check_growth(data: Dataset, params: TreeParams, objective: Objective, n_batches: int) -> None:
+def check_growth(
+    data: Dataset, params: TreeParams, model: Model, objective: Objective, n_batches: int
+) -> None:
+    _check_projection(params, model)
+    if params.multi_strategy == "multi_output_tree":
+        _check_vector_leaves(data, params, model)
+    if params.updaters:
+        return
     if params.tree_method == "approx" and n_batches > 1 and not objective.has_constant_hessian:
         # xgboost then sketches each batch apart for every tree, which gives other cuts.
         raise XGBoostError(
@@ -50,6 +57,63 @@ def check_growth(data: Dataset, params: TreeParams, objective: Objective, n_batc
         )
     if params.tree_method == "exact" and data.categorical is not None:
         raise XGBoostError("tree_method='exact' does not support categorical features.")
+
+
+def _check_vector_leaves(data: Dataset, params: TreeParams, model: Model) -> None:
+    strategy = "multi_strategy='multi_output_tree'"
+    if params.tree_method != "hist":
+        raise XGBoostError(f"{strategy} needs tree_method='hist', not {params.tree_method!r}.")
+    lacking = {"booster='dart'": model.tree_weights is not None}
+    if model.n_outputs > 1:
+        lacking |= {
+            "monotone_constraints": bool(params.monotone_constraints),
+            "interaction_constraints": bool(params.interaction_constraints),
+            "categorical features": data.categorical is not None and data.categorical.any(),
+        }
+    for name in filter(lacking.get, lacking if model.dialect.limits_vector_leaves else ()):
+        raise XGBoostError(
+            f"{strategy} does not support {name} in the {model.dialect.name} dialect; "
+            "use 3.4 or later."
+        )
+
+
+def _check_projection(params: TreeParams, model: Model) -> None:
+    ratio = params.multi_projection_ratio
+    needs = {
+        "the 3.5 dialect or a later one": model.dialect.has_multi_projection,
+        "multi_strategy='multi_output_tree'": params.multi_strategy == "multi_output_tree",
+        f"to keep at least one of the {model.n_outputs} output(s)": (
+            params.count_projected(model.n_outputs)
+        ),
+        "a model without monotone_constraints": not any(params.monotone_constraints),
+    }
+    for need in (need for need, is_met in needs.items() if ratio < 1 and not is_met):
+        raise XGBoostError(f"multi_projection_ratio={ratio:g} needs {need}.")
+
+
+def check_update(
+    process_type: str, params: TreeParams, model: Model, trees: Sequence[AnyTree]
+) -> None:
+    """Check that the process type, the updaters and the `trees` to update go together."""
+    if process_type != "update":
+        if params.updaters:
+            raise XGBoostError(
+                f"updater={','.join(params.updaters)!r} needs process_type='update'."
+            )
+        return
+    has_constraints = any(params.monotone_constraints) and "refresh" in params.updaters
+    has_vectors = params.has_vector_leaves(model.n_outputs) or VectorTree in map(type, trees)
+    problems = {
+        "needs an updater: 'refresh', 'prune' or 'refresh,prune'": not params.updaters,
+        "needs a model with trees, given as xgb_model": not trees,
+        "does not support vector leaves": has_vectors,
+        "does not support DART": model.tree_weights is not None,
+        "cannot keep monotone_constraints when it refreshes": (
+            has_constraints and not model.dialect.refresh_ignores_monotone
+        ),
+    }
+    for problem in filter(problems.get, problems):
+        raise XGBoostError(f"process_type='update' {problem}.")
 
 
 def count_targets(model: Model, objective: Objective, data: Dataset) -> int:
@@ -106,7 +170,8 @@ def warn_of_tiny_labels(model: Model, data: Dataset, outputs: list[int]) -> None
 
 def warn_of_divergence(model: Model) -> None:
     """An overflow lasts, so it shows in the last round."""
-    for tree in model.trees[model.round_starts[max(model.n_rounds - 1, 0)] :]:
+    trees = model.trees[model.round_starts[max(model.n_rounds - 1, 0)] :]
+    for tree in (part for whole in trees for part in whole.per_output()):
         if not np.isfinite(tree.nodes["value"][tree.nodes["left"] == NO_NODE]).all():
             warn("Training diverged, and some leaves are not finite; lower the learning rate.")
             return
@@ -127,7 +192,9 @@ def read_gradients(pair: Any, shape: tuple[int, ...], iteration: int) -> list[np
     return arrays
 
 
-def warn_of_unused(params: Mapping[str, Any], objective: Objective, tree: TreeParams) -> None:
+def warn_of_unused(
+    params: Mapping[str, Any], model: Model, objective: Objective, tree: TreeParams
+) -> None:
     """Tell the user of real parameters that this objective or tree method never reads."""
     used = {"num_class", "max_delta_step", *objective.block.names}
     for metric in params.get("eval_metric", ()):
@@ -135,6 +202,8 @@ def warn_of_unused(params: Mapping[str, Any], objective: Objective, tree: TreePa
     for name in sorted(params.keys() & OBJECTIVE.keys() - used):
         if params[name] != getattr(ObjectiveParams, name):
             warn(f"The parameter {name!r} is not used by {objective.params.name}.")
+    if tree.dropout.drops and model.dialect.has_dart_booster and model.tree_weights is None:
+        warn(f"In dialect {model.dialect.name}, no tree is dropped unless booster is 'dart'.")
     if tree.tree_method == "exact":
         for name in ("grow_policy", "max_leaves", "max_bin"):
             if getattr(tree, name) != getattr(TreeParams, name):

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
-from veriboost.api.booster.learner import configured
+import numpy as np
+
+from veriboost.api.booster.parameters import configured, without_update
 from veriboost.api.booster.snapshot import Snapshot
 from veriboost.boosting.randomness import Randomness
 from veriboost.model.files import json_text
@@ -31,6 +33,7 @@ _UPDATER_BLOCKS = {
     "grow_histmaker": _HIST_BLOCK,
     "grow_colmaker": {"colmaker_train_param": {"default_direction": "learn"}},
     "prune": {},
+    "refresh": {},
 }
 _GENERIC = ("nthread", "seed", "seed_per_iteration")
 _POISSON_BLOCK = "poisson_regression_param"  # its max_delta_step need not be that of the trees
@@ -48,50 +51,58 @@ _SKIPPED = (
 
 def write_config(now: Snapshot) -> str:
     model, params = now.model, now.params
-    tree = asdict(now.tree_params())
-    method = tree.pop("tree_method")
-    del tree["in_order"]
-    groups = tree["interaction_constraints"]
-    tree["interaction_constraints"] = json.dumps(groups, separators=(",", ":")) if groups else ""
-    tree["monotone_constraints"] = f"({','.join(map(str, tree['monotone_constraints']))})"
-    tree["sampling_method"] = "uniform"
-    if not tree["order_free"]:
-        del tree["order_free"]  # veriboost's own, so it appears only when it matters
-    if "platform" in params:
-        tree["platform"] = params["platform"]  # likewise
     generic = _block({name: params.get(name, PARAMETERS[name].default) for name in _GENERIC})
+    booster = _write_booster(now)
     sections = {
         "generic_param": generic | {"device": "cpu", "rng_state": now.next_draws().to_text()},
-        "gradient_booster": {
-            "name": "gbtree",
-            "gbtree_model_param": write_tree_counts(model),
-            "gbtree_train_param": {
-                "process_type": "default",
-                "tree_method": params.get("tree_method", "auto"),
-                "updater": _UPDATERS[method],
-                "updater_seq": _UPDATERS[method],
-            },
-            "specified_updater": False,
-            "tree_train_param": _block(tree),
-            "updater": [
-                {"name": name, **_UPDATER_BLOCKS[name]} for name in _UPDATERS[method].split(",")
-            ],
-        },
+        "gradient_booster": booster,
         "learner_model_param": write_sizes(model),
         "learner_train_param": {
-            "booster": "gbtree",
+            "booster": booster["name"],
             "disable_default_eval_metric": spell(params.get("disable_default_eval_metric", False)),
-            "multi_strategy": "one_output_per_tree",
+            "multi_strategy": params.get("multi_strategy", "one_output_per_tree"),
             "objective": model.objective.name,
         },
         "metrics": [
             {"name": name} | find_metric(name).block.write(model.objective)
             for name in params.get("eval_metric", ())
         ],
-        "objective": now.objective.saved(),
+        "objective": now.objective.saved(model.objective_state),
     }
     document = {"learner": sections, "version": model.dialect.version}
-    return json.dumps(document, sort_keys=True, separators=(",", ":"))
+    return json.dumps(document, sort_keys=True, separators=(",", ":"), default=np.ndarray.tolist)
+
+
+def _write_booster(now: Snapshot) -> dict[str, Any]:
+    model, params, tree = now.model, now.params, asdict(now.tree_params())
+    updaters = ",".join(tree.pop("updaters")) or _UPDATERS[tree["tree_method"]]
+    dart = {"dart_train_param": _block(tree.pop("dropout"))}
+    del tree["in_order"], tree["tree_method"], tree["multi_strategy"]
+    groups = tree["interaction_constraints"]
+    tree["interaction_constraints"] = json.dumps(groups, separators=(",", ":")) if groups else ""
+    tree["monotone_constraints"] = f"({','.join(map(str, tree['monotone_constraints']))})"
+    if not model.dialect.has_multi_projection:
+        del tree["multi_projection_ratio"]
+    if not tree["order_free"]:
+        del tree["order_free"]  # veriboost's own, so it appears only when it matters
+    if "platform" in params:
+        tree["platform"] = params["platform"]  # likewise
+    gbtree = {
+        "name": "gbtree",
+        "gbtree_model_param": write_tree_counts(model),
+        "gbtree_train_param": {
+            "process_type": "default",  # or else loading it would set the trees aside
+            "tree_method": params.get("tree_method", "auto"),
+            "updater": updaters,
+            "updater_seq": updaters,
+        },
+        "specified_updater": "updater" in params,
+        "tree_train_param": _block(tree),
+        "updater": [{"name": name, **_UPDATER_BLOCKS[name]} for name in updaters.split(",")],
+    }
+    if not model.dialect.has_dart_booster:
+        return gbtree | dart
+    return gbtree if model.tree_weights is None else {"name": "dart", "gbtree": gbtree} | dart
 
 
 def _block(params: dict[str, Any]) -> dict[str, str]:
@@ -111,7 +122,9 @@ def with_config(now: Snapshot, text: str) -> Snapshot:
     except XGBoostError as error:
         raise XGBoostError(f"Cannot load the configuration: {error}") from None
     given = [*metrics, *_settings(learner.content), ("dialect", dialect and dialect.name)]
-    kept = {name: value for name, value in now.params.items() if name != "eval_metric"}
+    kept = {
+        name: value for name, value in without_update(now.params).items() if name != "eval_metric"
+    }
     now = configured(Snapshot(now.model, kept, now.randomness), parsing.parse_params(given))
     objective = objective_params(parsing.parse_params(poisson), now.model.objective)
     model = replace(now.model, objective=objective)

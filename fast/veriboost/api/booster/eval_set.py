@@ -1,13 +1,10 @@
 """An evaluation set, with its margins so far and its metrics. It serves one thread at a time."""
 
-from typing import cast
-
 import numpy as np
 
 from veriboost.api.booster.predictor import Predictor
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
-from veriboost.model.tree import Tree
 from veriboost.native.caching import cached_property
 from veriboost.objectives.base.metric import Scorer
 from veriboost.prediction.forest import TreeAdder
@@ -32,6 +29,7 @@ class EvalSet:
         self.by_value = True  # whether they are also what `predict` gives for `data`
         self._bins, self._margins, self._scorers = bins, margins, scorers
         self._same_cuts: Cuts | None = None  # the last that were found to be those of the bins
+        self._weights = np.empty(0, np.float32)  # of the trees that they hold, under DART
         self._predictions = np.empty_like(margins)
 
     def margins(self, predictor: Predictor, grown_on: Cuts | None) -> np.ndarray:
@@ -40,15 +38,30 @@ class EvalSet:
         `grown_on` has the cuts of all those rounds, if they are known.
         """
         model = predictor.model
+        if model.tree_weights is not None:
+            self._forget_changed_trees(predictor, model.tree_weights)
         bins = self._bins_unlike(grown_on) if self.n_rounds < model.n_rounds else None
         rounds = self.n_rounds, model.n_rounds
-        if grown_on and not bins and TreeAdder.suits(self.data.features):
+        if (
+            grown_on
+            and not bins
+            and model.tree_weights is None
+            and TreeAdder.suits(self.data.features)
+        ):
             for tree in model.trees[model.round_starts[self.n_rounds] :]:
-                self._adder.add(cast(Tree, tree))
+                for part in tree.per_output():
+                    self._adder.add(part)
         else:
             predictor.add_margins(self.data.features, self._margins, rounds, bins)
         self.n_rounds, self.by_value = model.n_rounds, self.by_value and not bins
         return self._margins
+
+    def _forget_changed_trees(self, predictor: Predictor, weights: np.ndarray) -> None:
+        """Start again if DART has given other weights to trees that the margins hold."""
+        if not np.array_equal(weights[: len(self._weights)], self._weights):
+            self._margins[:] = predictor.starting_margins(self.data.n_rows, self.data.base_margin)
+            self.n_rounds = 0
+        self._weights = weights
 
     @cached_property
     def _adder(self) -> TreeAdder:

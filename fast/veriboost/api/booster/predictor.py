@@ -1,5 +1,6 @@
 """Predictions in the shapes that xgboost gives them."""
 
+from dataclasses import replace
 from itertools import chain
 from typing import Any, cast
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from veriboost.api.booster.single_row import RowPredictor
 from veriboost.data.batches import in_one_array
-from veriboost.data.dataset import Features
-from veriboost.model.ensemble import Model, VectorTree
-from veriboost.model.tree import Tree
+from veriboost.data.dataset import Dataset, Features
+from veriboost.model.ensemble import Model
+from veriboost.model.tree import Tree, VectorTree
 from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 from veriboost.prediction.matrix_bins import MatrixBins
@@ -43,10 +44,21 @@ class Predictor:
         self._idle: list[RowPredictor] = []
 
     def for_longer(self, model: Model) -> "Predictor":
-        """The predictor of a model that is this one with more rounds."""
+        """The predictor of a model that is this one with more rounds, and perhaps new weights."""
+        if model.tree_weights is not None:
+            return Predictor(model, self.objective, self.n_threads)
         longer = object.__new__(Predictor)
         longer.__dict__ = self.__dict__ | {"model": model, "_n_joined": 0}
         return longer
+
+    def without(self, dropped: np.ndarray) -> "Predictor":
+        """The predictor that gives these trees no weight."""
+        if not len(dropped):
+            return self
+        known = self.model.tree_weights
+        weights = np.ones(len(self.model.trees), np.float32) if known is None else known.copy()
+        weights[dropped] = 0
+        return self.for_longer(replace(self.model, tree_weights=weights))
 
     def rounds(self, iteration_range: Any) -> Rounds:
         """Check a user's range, in which an end of 0 means the last round."""
@@ -81,6 +93,12 @@ class Predictor:
         if rounds[0] < rounds[1]:
             forest, trees = (self._join(rounds, bins), None) if bins else self._covering(rounds)
             forest.add_margins(features, margins, self.n_threads, trees)
+
+    def margins(self, data: Dataset, bins: MatrixBins | None) -> np.ndarray:
+        """The margins after all rounds."""
+        margins = self.starting_margins(data.n_rows, data.base_margin)
+        self.add_margins(data.features, margins, (0, self.model.n_rounds), bins)
+        return margins
 
     def values(
         self,
@@ -190,7 +208,7 @@ class Predictor:
         if VectorTree not in map(type, chosen):
             round_starts = [start - first for start in starts]
             return Forest(cast(list[Tree], chosen), model.n_features, weights, bins, round_starts)
-        parts = [tree.per_output() if isinstance(tree, VectorTree) else [tree] for tree in chosen]
+        parts = [tree.per_output() for tree in chosen]
         sizes, trees = [len(part) for part in parts], list(chain.from_iterable(parts))
         weights = None if weights is None else weights.repeat(sizes)
         round_starts = np.cumsum([0, *sizes])[np.subtract(starts, first)].tolist()

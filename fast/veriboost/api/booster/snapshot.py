@@ -6,7 +6,9 @@ it is whole again. So an interrupt, another thread and a forked child all find t
 was before a change or as it is after it, and there are no locks.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -19,15 +21,17 @@ from veriboost.api.inputs import columns
 from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.api.matrices.quantile_dmatrix import QuantileDMatrix
 from veriboost.api.threads import platform_of, thread_count
+from veriboost.boosting import dropout
 from veriboost.boosting.randomness import Randomness
 from veriboost.boosting.trainer import Trainer
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
 from veriboost.model.ensemble import Model
 from veriboost.model.importance import Importances
-from veriboost.model.tree import Tree
+from veriboost.model.tree import AnyTree
 from veriboost.native.caching import cached_property
 from veriboost.objectives import OBJECTIVES, Objective, make_metric, make_objective
+from veriboost.objectives.base.gradients import ObjectiveState
 from veriboost.prediction.matrix_bins import MatrixBins
 from veriboost.settings import resolving
 from veriboost.settings.errors import XGBoostError
@@ -41,7 +45,7 @@ class TrainingState(NamedTuple):
     source: Dataset  # the matrix's data, which any of its setters replaces
     data: Dataset
     tree: TreeParams
-    margins: np.ndarray  # never changed
+    margins: np.ndarray | None  # never changed; None after DART has changed the earlier trees
     by_value: bool  # whether they are also what `predict` gives
     idle: list[Trainer]  # at most one, which has these margins
     cuts: Cuts | None = None  # of every tree from `first_round` on
@@ -50,17 +54,33 @@ class TrainingState(NamedTuple):
     stalled: bool = False  # some tree has found no split
 
 
+class Unsaved(NamedTuple):
+    """What training carries from one round to the next, but which no file or copy keeps."""
+
+    dropped: np.ndarray = dropout.NONE_DROPPED  # the trees that the coming round leaves out
+    trees_to_update: Sequence[AnyTree] = ()  # all that the model had when the update began
+    objective_state: ObjectiveState = MappingProxyType({})  # in float64
+
+
+_NOTHING = Unsaved()
+
+
 class Snapshot:
     """A booster's model, parameters and generators at one moment, with caches made from them."""
 
     def __init__(
-        self, model: Model, params: dict[str, Any], randomness: Randomness | None = None
+        self,
+        model: Model,
+        params: dict[str, Any],
+        randomness: Randomness | None = None,
+        unsaved: Unsaved = _NOTHING,
     ) -> None:
         if (platform := platform_of(params)) != model.dialect.platform:
             model = replace(model, dialect=replace(model.dialect, platform=platform))
         self.model = model
         self.params = params
         self.randomness = randomness  # None until the first draw, when the seed decides
+        self.unsaved = unsaved
         self.training: TrainingState | None = None
         self._importances: Importances | None = None
         self._eval_sets: WeakKeyDictionary[DMatrix, EvalSet] = WeakKeyDictionary()
@@ -75,6 +95,10 @@ class Snapshot:
             raise XGBoostError("The booster is empty; train it or load a model first.")
         return Predictor(self.model, self.objective, thread_count(self.params.get("nthread")))
 
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.model.trees or self.unsaved.trees_to_update)
+
     def importances(self) -> Importances:
         known = self._importances
         if known is None or known.n_trees != len(self.model.trees):  # training has gone on
@@ -87,14 +111,28 @@ class Snapshot:
         changed.__dict__ = self.__dict__ | changes
         return changed
 
-    def with_rounds(
-        self, rounds: list[list[Tree]], randomness: Randomness, training: TrainingState
-    ) -> "Snapshot":
-        model = self.model.with_rounds(rounds)
-        predictor = self.predictor.for_longer(model)
+    def with_model(self, model: Model, randomness: Randomness | None = None) -> "Snapshot":
+        """A snapshot with another model, and so without caches."""
+        return Snapshot(model, self.params, randomness or self.randomness, self.unsaved)
+
+    def with_trees_dropped(self) -> "Snapshot":
+        """The snapshot in which DART has drawn the trees that the coming round leaves out."""
+        params = resolving.dropout_params(self.params)
+        weights = dropout.current_weights(self.model, params)
+        if weights is None:
+            return self
+        randomness = self.next_draws()
+        dropped = dropout.drop_trees(weights, params, self.model.dialect, randomness)
         return self.with_changes(
-            model=model, predictor=predictor, randomness=randomness, training=training
+            randomness=randomness, unsaved=self.unsaved._replace(dropped=dropped)
         )
+
+    def training_margins(self, training: TrainingState) -> np.ndarray:
+        """The margins that the coming round starts from, which the caller must not change."""
+        if training.margins is not None and not len(self.unsaved.dropped):
+            return training.margins
+        data, predictor = training.data, self.predictor.without(self.unsaved.dropped)
+        return predictor.margins(data, self.bins_of(training.matrix, data))
 
     def next_draws(self) -> Randomness:
         """Generators that give what the booster would draw next, and are the caller's own."""
@@ -130,7 +168,8 @@ class Snapshot:
         if training is None:
             return None
         if training.data is data:
-            return training.margins.copy() if training.by_value else None
+            is_known = training.by_value and training.margins is not None
+            return np.array(training.margins) if is_known else None
         eval_set = self._eval_sets.pop(matrix, None)
         if eval_set is None:
             return None
@@ -157,7 +196,7 @@ class Snapshot:
         training = self.training
         if training is None:
             return eval_set.margins(self.predictor, None)
-        if training.source is eval_set.source:
+        if training.source is eval_set.source and training.margins is not None:
             return training.margins
         grown_on = training.cuts if training.first_round <= eval_set.n_rounds else None
         return eval_set.margins(self.predictor, grown_on)

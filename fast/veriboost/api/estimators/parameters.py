@@ -38,8 +38,6 @@ class Parameters(BaseEstimator):
         For each column, how likely column sampling is to pick it.
     importance_type : default="gain"
         What `feature_importances_` measures: weight, gain, cover, total_gain or total_cover.
-    booster, multi_strategy, sampling_method : optional
-        Accepted only at xgboost's defaults: gbtree, one_output_per_tree and uniform.
     device : optional
         Training is always on the CPU, with a warning if this is "cuda".
     validate_parameters : optional

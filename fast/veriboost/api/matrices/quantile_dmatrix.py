@@ -91,6 +91,11 @@ class QuantileDMatrix(DMatrix):
         raise XGBoostError("A QuantileDMatrix cannot be saved; use a DMatrix.")
 
     def _prepare_training(self, data: Dataset, params: TreeParams, dialect: Dialect) -> None:
+        if params.updaters:
+            raise XGBoostError(
+                "process_type='update' needs a DMatrix, not a QuantileDMatrix; an estimator makes "
+                "one if its tree_method is 'approx' or 'exact'."
+            )
         if params.tree_method != "hist":
             raise XGBoostError(
                 f"tree_method={params.tree_method!r} needs a DMatrix, not a QuantileDMatrix."

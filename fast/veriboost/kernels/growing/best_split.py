@@ -58,13 +58,12 @@ def update_best_split(
     """
     rules, node, best = tree.rules[0], tree.sums[at.node], tree.best_of(at.node, at.thread)
     store(sums, 2 * count, splat(np.nan, SCAN_PADDING))
-    winner, to_beat = -1, _gain_to_beat(best, at.feature)
+    winner, to_beat = -1, gain_to_beat(best, at.feature)
     needed = needed_score(rules, node, to_beat)
     total_g, total_h = node.g, node.h
     reg_lambda, reg_alpha, least = rules.reg_lambda, rules.screening_alpha, rules.min_other_hessian
     for start in range(0, count, LANES):
-        low, high = load(sums, 2 * start, LANES), load(sums, 2 * start + LANES, LANES)
-        g, h = shuffle(low, high, _EVENS), shuffle(low, high, _ODDS)
+        g, h = candidates_from(sums, start)
         other_h = total_h - h
         curvature, other_curvature = h + reg_lambda, other_h + reg_lambda
         square, other_square = _shrunk_square(g, reg_alpha), _shrunk_square(total_g - g, reg_alpha)
@@ -75,7 +74,7 @@ def update_best_split(
         if bits(hopeful & (h >= least) & (other_h >= least)):
             exact = gains(rules, node, tree.monotone[at.feature], g, h, scanned_is_left)
             if bits(exact > to_beat):
-                to_beat = _greatest(exact)
+                to_beat = greatest(exact)
                 winner = start + lowest_bit(bits(exact == to_beat))
                 needed = needed_score(rules, node, to_beat)
     if winner >= 0:
@@ -85,7 +84,14 @@ def update_best_split(
 
 
 @inlined
-def _gain_to_beat(best: np.record, feature: int) -> np.float32:
+def candidates_from(sums: np.ndarray, start: int) -> tuple[Vector, Vector]:
+    """Return the G and the H of eight candidates."""
+    low, high = load(sums, 2 * start, LANES), load(sums, 2 * start + LANES, LANES)
+    return shuffle(low, high, _EVENS), shuffle(low, high, _ODDS)
+
+
+@inlined
+def gain_to_beat(best: np.record, feature: int) -> np.float32:
     """Return what a feature's gain must exceed.
 
     Ties go to the lower feature, whichever thread came first. Such a feature need only exceed the
@@ -118,7 +124,7 @@ def _larger(first: Vector, second: Vector) -> Vector:
 
 
 @inlined
-def _greatest(vector: Vector) -> np.float32:
+def greatest(vector: Vector) -> np.float32:
     """Return the greatest of eight lanes."""
     vector = _larger(vector, shuffle(vector, vector, _SWAP_HALVES))
     vector = _larger(vector, shuffle(vector, vector, _SWAP_PAIRS))

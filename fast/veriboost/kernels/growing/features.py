@@ -11,14 +11,12 @@ import numpy as np
 from veriboost.kernels.bitsets import contains, exclude, include
 from veriboost.kernels.c_library import c_library
 from veriboost.kernels.growing.state import NO_NODE, GrowingTree
-from veriboost.kernels.random import distributions_of, draw, seed_generator
+from veriboost.kernels.random import LARGEST_UNIFORM, distributions_of, draw, seed_generator
 from veriboost.kernels.sorting import Sorter, entry_payload, key_of, make_entry
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import clear, copy
 from veriboost.settings.dialects import Dialect
-
-_LARGEST_UNIFORM = np.float32(1 - 2**-24)
 
 
 class FeatureSampler(Record):
@@ -119,7 +117,7 @@ def _shuffle_by_weight(generator: np.ndarray, sampler: FeatureSampler, items: np
     Writes `items` and `generator`. Reference: `extensions.sampling.weighted_order`.
     """
     for i in range(len(items)):
-        uniform = min(np.float32(draw(generator)) / np.float32(2**32), _LARGEST_UNIFORM)
+        uniform = min(np.float32(draw(generator)) / np.float32(2**32), LARGEST_UNIFORM)
         wait = -sampler.library.log(uniform) / max(sampler.weights[items[i]], np.float32(1e-6))
         items[i] = make_entry(key_of(wait), items[i])
     sampler.sorter.sort(items, 0)

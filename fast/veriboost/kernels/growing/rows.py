@@ -7,7 +7,6 @@ reaches a leaf, so its margin can be updated from the partition without predicti
 import numpy as np
 
 from veriboost.kernels.growing.state import NO_NODE, GrowingTree, gradient_pair
-from veriboost.kernels.growing.steps import add_node
 from veriboost.kernels.random import draw
 from veriboost.kernels.sorting import count_at_most
 from veriboost.kernels.tasks import part
@@ -20,10 +19,11 @@ _MODULUS_MASK = 2**63 - 1
 
 # Which gradients one tree fits, and on which rows.
 ROW_CHOICE = struct(
-    output=np.int64,
+    output=np.int64,  # the first, if the tree has several
     subsample=np.float64,
     state=np.int64,  # of the multiplicative generator, before the first row
     n_kept=np.int64,
+    threshold=np.float32,  # under gradient-based sampling, the size that makes a row certain
 )
 
 
@@ -37,7 +37,7 @@ class RowSample(Record):
         self.tree, self.gradients, self.ranges = tree, gradients, ranges
         self.in_place = np.may_share_memory(gradients, tree.gradients)
         self.choice = np.zeros(1, ROW_CHOICE)
-        self.totals = np.zeros((len(ranges), 2))  # G and H of each range
+        self.totals = np.zeros((len(ranges), 2 * len(tree.target_gradients)))  # each G and H
         self.kept = np.ones(len(tree.rows), np.uint8)  # by row; only exact drops any
 
 
@@ -52,51 +52,74 @@ def choose_rows(output: int, _thread: int, choice: np.ndarray, master: np.ndarra
         choice[0].state = max(draw(master), 1)
 
 
-@kernel
-def take_rows(task: int, thread: int, sample: RowSample) -> None:
-    """Copy one range of an output's gradients into the tree, with zeros for the rows left out.
+class Coins(Record):
+    """A way to sample one range of rows, by copying the gradients of those that are kept."""
 
-    Writes `sample.tree.gradients`, `sample.tree.rows` and `sample.totals`.
-    Reference: `releases.draws.SamplerV34.rows`.
-    """
-    tree, choice = sample.tree, sample.choice[0]
-    start, stop = sample.ranges[task, 0], sample.ranges[task, 1]
-    # A pair moves as one word.
-    source, target = view(sample.gradients[choice.output], np.int64), view(tree.gradients, np.int64)
-    if choice.subsample < 1:
-        state, limit = _advance(choice.state, sample.ranges[task, 2]), choice.subsample * 2.0**63
-        for row in range(start, stop):
-            state = (state * _MULTIPLIER) & _MODULUS_MASK
-            target[row] = where(state < limit, source[row], 0)
-    elif not sample.in_place:
-        copy(source[start:stop], target[start:])
-    for row in range(start, stop):
-        tree.rows[row] = row
-    _add_up(tree.gradients[2 * start : 2 * stop], sample.totals[task])
+    def take(self, sample: RowSample, task: int, source: np.ndarray, target: np.ndarray) -> None:
+        """Copy a range of one target's gradients, with zeros for the rows left out."""
+        raise NotImplementedError
 
 
-@kernel
-def take_rows_by_thread(task: int, thread: int, sample: RowSample) -> None:
-    """Do `take_rows` as on Windows, where each range is that of one of xgboost's threads.
+class UniformCoins(Coins):
+    """One draw for each row. Reference: `releases.draws.SamplerV34.rows`."""
 
-    Writes `sample.tree.gradients`, `sample.tree.rows` and `sample.totals`.
+    @inlined
+    def take(self, sample: RowSample, task: int, source: np.ndarray, target: np.ndarray) -> None:
+        choice, start, stop = sample.choice[0], sample.ranges[task, 0], sample.ranges[task, 1]
+        pairs, taken = view(source, np.int64), view(target, np.int64)  # a pair moves as one word
+        if choice.subsample < 1:
+            state = advance(choice.state, sample.ranges[task, 2])
+            limit = choice.subsample * 2.0**63
+            for row in range(start, stop):
+                state = next_state(state)
+                taken[row] = where(state < limit, pairs[row], 0)
+        elif not sample.in_place:
+            copy(pairs[start:stop], taken[start:])
+
+
+class CoinsByThread(Coins):
+    """Those of Windows, where each range is that of one of xgboost's threads.
+
     Reference: `platforms.windows.Windows.row_coins`.
     """
-    tree, choice = sample.tree, sample.choice[0]
-    start, stop = sample.ranges[task, 0], sample.ranges[task, 1]
-    source, target = view(sample.gradients[choice.output], np.int64), view(tree.gradients, np.int64)
-    state, row = _advance(choice.state, start), start
-    while row < stop:
-        state = (state * _MULTIPLIER) & _MODULUS_MASK
-        coin = (state - 1) // 1023
-        if coin < 2**53:
-            target[row] = where(coin < choice.subsample * 2.0**53, source[row], 0)
-            tree.rows[row], row = row, row + 1
-    _add_up(tree.gradients[2 * start : 2 * stop], sample.totals[task])
+
+    @inlined
+    def take(self, sample: RowSample, task: int, source: np.ndarray, target: np.ndarray) -> None:
+        choice, row, stop = sample.choice[0], sample.ranges[task, 0], sample.ranges[task, 1]
+        pairs, taken = view(source, np.int64), view(target, np.int64)
+        state = advance(choice.state, row)
+        while row < stop:
+            state = next_state(state)
+            coin = (state - 1) // 1023
+            if coin < 2**53:
+                taken[row] = where(coin < choice.subsample * 2.0**53, pairs[row], 0)
+                row += 1
+
+
+@kernel
+def take_rows(task: int, thread: int, sample: RowSample, coins: Coins) -> None:
+    """Give the tree one range of its sample. Every target keeps the same rows.
+
+    Writes `sample.tree.target_gradients`, `sample.tree.rows` and `sample.totals`.
+    """
+    tree, start, stop = sample.tree, sample.ranges[task, 0], sample.ranges[task, 1]
+    for target in range(len(tree.target_gradients)):
+        source = view(sample.gradients[sample.choice[0].output + target], np.float32)
+        taken, totals = tree.target_gradients[target], sample.totals[task]
+        coins.take(sample, task, source, taken)
+        _add_up(taken[2 * start : 2 * stop], totals[2 * target : 2 * target + 2])
+    for row in range(start, stop):
+        tree.rows[row] = row
 
 
 @inlined
-def _advance(state: int, n_draws: int) -> int:
+def next_state(state: int) -> int:
+    """Return the next draw of the generator that samples rows."""
+    return (state * _MULTIPLIER) & _MODULUS_MASK
+
+
+@inlined
+def advance(state: int, n_draws: int) -> int:
     """Jump ahead by squaring, so that every task can start at its own row.
 
     Reference: `arithmetic.generators.congruential`.
@@ -149,13 +172,14 @@ def drop_rows(_task: int, _thread: int, sample: RowSample, master: np.ndarray, r
 def make_root(_task: int, _thread: int, sample: RowSample) -> None:
     """Start the tree afresh, as one leaf that holds the sample.
 
-    Writes `sample.tree`. Reference: `method.growing.new_leaf`.
+    Writes `sample.tree` and `sample.totals`. Reference: `method.growing.new_leaf`.
     """
-    g = h = 0.0
-    for task in range(len(sample.totals)):
-        g, h = g + sample.totals[task, 0], h + sample.totals[task, 1]
+    totals = sample.totals[0]
+    for task in range(1, len(sample.totals)):
+        for i in range(len(totals)):
+            totals[i] += sample.totals[task, i]
     clear(sample.tree.progress)
-    add_node(sample.tree, NO_NODE, g, h)
+    sample.tree.leaves.add_root(sample.tree, totals)
     sample.tree.sums[0].stop = sample.choice[0].n_kept
 
 
@@ -168,9 +192,13 @@ def add_leaves(
     Writes `margins`, of shape (outputs, rows). Reference: `booster.Booster.update_margins`.
     """
     first_row, stop_row = part(margins.shape[1], n_tasks, task)
-    tree, own = sample.tree, margins[sample.choice[0].output]
+    tree = sample.tree
     for node in range(tree.progress[0].n_nodes):
         if tree.nodes[node].left == NO_NODE:
-            rows, value = tree.rows_of(node), tree.nodes[node].value
-            for i in range(count_at_most(rows, first_row - 1), count_at_most(rows, stop_row - 1)):
-                own[rows[i]] += value
+            rows = tree.rows_of(node)
+            rows = rows[count_at_most(rows, first_row - 1) : count_at_most(rows, stop_row - 1)]
+            for output in range(tree.leaves.n_outputs):
+                own = margins[sample.choice[0].output + output]
+                value = tree.leaves.value(tree, node, output)
+                for i in range(len(rows)):
+                    own[rows[i]] += value

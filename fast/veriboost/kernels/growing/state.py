@@ -7,6 +7,8 @@ siblings are neighbours and the left one is odd. A node's rows are one range of 
 Sums of gradients are float64 and everything stored in a model is float32, as in xgboost.
 """
 
+from typing import Any
+
 import numpy as np
 
 from veriboost.kernels.bitsets import count_words
@@ -16,7 +18,9 @@ from veriboost.native.primitives import Vector, convert, load
 
 NO_NODE = -1
 DELETED = 2**31 - 1  # the `feature` of a pruned node, which keeps its place in the array
+NO_THRESHOLD = np.float32(1e-45)  # what xgboost stores at a categorical split and a vector leaf
 
+MOST_NEW_NODES = 512  # that one step of hist or approx makes
 ROWS_AHEAD = 48  # below the root, rows lie scattered and must be asked for early
 
 # The kinds of phase in a step. A serial phase has one task, and sets the counts of later ones.
@@ -45,6 +49,7 @@ RULES = struct(
     min_child_weight=np.float64,
     min_scanned_hessian=np.float64,  # of the side that a scan has added up
     min_other_hessian=np.float64,
+    min_split_hessian=np.float64,  # a lighter node has no two children that are heavy enough
     screening_alpha=np.float64,  # no more than the L1 penalty that scores really include
     absolute_floor=np.float64,  # a gain must exceed this,
     relative_floor=np.float64,  # and this share of the node's own score
@@ -120,6 +125,50 @@ PROGRESS = struct(
 )
 
 
+class Leaves(Record):
+    """What a tree's nodes hold: one weight each, or a vector. The rest of growing is the same.
+
+    A tree is grown on `n_targets` gradients for each row, and adds to `n_outputs` margins.
+    """
+
+    n_targets: int
+    n_outputs: int
+
+    def add_root(self, tree: "GrowingTree", totals: np.ndarray) -> None:
+        """Append the root, given each target's G and H."""
+        raise NotImplementedError
+
+    def totals(self, tree: "GrowingTree", node: int, target: int) -> tuple[float, float]:
+        """Return one target's G and H in a node."""
+        raise NotImplementedError
+
+    def open(self, tree: "GrowingTree", node: int) -> None:
+        """Give a new node its monotone bounds and its score."""
+        raise NotImplementedError
+
+    def update_best_split(
+        self, tree: "GrowingTree", at: Any, sums: np.ndarray, count: int, scanned_is_left: bool
+    ) -> int:
+        """Do `best_split.update_best_split`, on a row of `sums` for each target."""
+        raise NotImplementedError
+
+    def found_by_threads(self) -> list[np.ndarray]:
+        """Return the arrays of its own that go with the tree's `best`, and are indexed alike."""
+        return []
+
+    def keep_split(self, node: int, thread: int, place: int) -> None:
+        """Keep for a node what those arrays hold of its best split."""
+        raise NotImplementedError
+
+    def finish(self, tree: "GrowingTree") -> None:
+        """Prune if the method does, and fill in covers, weights and leaf values."""
+        raise NotImplementedError
+
+    def value(self, tree: "GrowingTree", node: int, output: int) -> np.float32:
+        """Return what a finished leaf adds to one of the tree's outputs."""
+        raise NotImplementedError
+
+
 class GrowingTree(Record):
     """A tree of up to `capacity` nodes. Arrays are indexed by node unless they say otherwise.
 
@@ -129,6 +178,7 @@ class GrowingTree(Record):
     def __init__(
         self,
         rules: np.ndarray,
+        leaves: Leaves,
         gradients: np.ndarray,
         monotone: np.ndarray,
         capacity: int,
@@ -138,10 +188,12 @@ class GrowingTree(Record):
         n_sets = 1 + capacity * rules["samples_nodes"].item()
         category_words = count_words(n_categories)
         self.rules = rules  # one RULES
+        self.leaves = leaves
         self.progress = np.zeros(1, PROGRESS)
         self.task_counts = np.ones(GATHER + 1, np.int64)  # of each kind of phase, in this step
-        self.gradients = gradients  # float32: g and h of each row in turn
-        self.padded_rows = aligned_empty(len(gradients) // 2 + ROWS_AHEAD, np.uint32)
+        # float32 by target: g and h of each row in turn. Under a projection the outputs' follow.
+        self.target_gradients, self.gradients = gradients, gradients[0]
+        self.padded_rows = aligned_empty(len(self.gradients) // 2 + ROWS_AHEAD, np.uint32)
         self.padded_rows[-ROWS_AHEAD:] = 0
         self.rows = self.padded_rows[:-ROWS_AHEAD]  # by node, and rising within each
         self.spare_rows = aligned_empty(len(self.rows), np.uint32)  # scratch for dividing them
@@ -153,7 +205,8 @@ class GrowingTree(Record):
         self.splits = np.empty(capacity, SPLIT)
         self.split_categories = np.empty((capacity, category_words), np.int64)  # those going right
         self.best = np.empty((n_threads, capacity), SPLIT)  # by thread and new node
-        self.best_categories = np.empty((n_threads, min(capacity, 512), category_words), np.int64)
+        n_new = min(capacity, MOST_NEW_NODES)
+        self.best_categories = np.empty((n_threads, n_new, category_words), np.int64)
         self.queue = np.empty(capacity, np.int64)  # a heap of the nodes that could split
         self.splitting = np.empty(capacity, np.int32)  # the nodes that the latest step split
 

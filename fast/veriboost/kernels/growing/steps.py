@@ -7,15 +7,13 @@ split is known wait in a heap, by number when growing depthwise and by gain unde
 
 import numpy as np
 
-from veriboost.kernels.growing.scores import leaf_weight, node_score
-from veriboost.kernels.growing.state import DELETED, NO_NODE, GrowingTree
+from veriboost.kernels.growing.state import NO_NODE, NO_THRESHOLD, GrowingTree
 from veriboost.kernels.sorting import entry_payload, key_of, make_entry
 from veriboost.native.job_slot import share
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.primitives import clear, copy
 
 _LOW_HALF = 2**32 - 1
-_CATEGORICAL_THRESHOLD = np.float32(1e-45)  # what xgboost stores where there is none
 
 
 @kernel
@@ -37,7 +35,7 @@ def run_steps(
 def open_nodes(_task: int, _thread: int, tree: GrowingTree) -> None:
     """Give the new nodes their bounds and scores, and decide which to search.
 
-    Writes `tree.sums` and `tree.best`. Reference: `method.growing.propose`,
+    Writes `tree.sums`, `tree.leaves` and `tree.best`. Reference: `method.growing.propose`,
     `method.rules.Rules.searches_children`.
     """
     rules, progress = tree.rules[0], tree.progress[0]
@@ -45,45 +43,14 @@ def open_nodes(_task: int, _thread: int, tree: GrowingTree) -> None:
         return  # a search that needs several steps is under way
     may_grow = (progress.n_nodes + 1) // 2 < rules.max_leaves
     for node in range(progress.first_new, progress.n_nodes):
-        sums, above = tree.sums[node], tree.sums[max(tree.nodes[node].parent, 0)]
+        sums = tree.sums[node]
         sums.searched = node == 0 or (may_grow and sums.depth < rules.max_depth)
-        if node > 0:
-            sums.lower, sums.upper = above.lower, above.upper
-            if rules.monotone:
-                _narrow_bounds(tree, node)
-            if rules.skips_light_siblings:
-                sibling = tree.sums[node + 1 if node & 1 else node - 1]
-                sums.searched &= max(sums.h, sibling.h) >= 2 * rules.min_child_weight
-        if sums.searched:
-            bounds = sums if rules.float64_scores else above
-            sums.score = node_score(rules, sums.g, sums.h, bounds.lower, bounds.upper)
+        if node > 0 and rules.skips_light_siblings:
+            sibling = tree.sums[node + 1 if node & 1 else node - 1]
+            sums.searched &= max(sums.h, sibling.h) >= rules.min_split_hessian
+        tree.leaves.open(tree, node)
     for thread in range(len(tree.best)):
         clear(tree.best[thread][: progress.n_nodes - progress.first_new])
-
-
-@compiled
-def _weight_within(tree: GrowingTree, node: int, bounded_by: int) -> np.float32:
-    """Return a node's weight, held within the bounds of the node `bounded_by`."""
-    sums, bounds = tree.sums[node], tree.sums[max(bounded_by, 0)]
-    return leaf_weight(tree.rules[0], sums.g, sums.h, bounds.lower, bounds.upper)
-
-
-@inlined
-def _narrow_bounds(tree: GrowingTree, node: int) -> None:
-    """Keep the subtrees of a monotone split on either side of the midpoint of their weights.
-
-    Writes `tree.sums`. Reference: `extensions.constraints.divide_bounds`.
-    """
-    parent = tree.nodes[node].parent
-    left, sign = tree.nodes[parent].left, tree.monotone[tree.nodes[parent].feature]
-    a, b = _weight_within(tree, left, parent), _weight_within(tree, left + 1, parent)
-    half = np.float32(0.5)
-    middle = a + half * (b - a) if tree.rules[0].midpoint_by_difference else (a + b) * half
-    side = sign if node == left else -sign
-    if side > 0:
-        tree.sums[node].upper = middle
-    elif side < 0:
-        tree.sums[node].lower = middle
 
 
 @kernel
@@ -111,7 +78,7 @@ def _queue_best_split(tree: GrowingTree, node: int) -> None:
     """Take the best of the threads' splits of a node, and queue it if it gains anything.
 
     Ties go to the lower feature, so it does not matter which thread searched which.
-    Writes `tree.splits`, `tree.split_categories`, `tree.sums` and `tree.queue`.
+    Writes `tree.splits`, `tree.split_categories`, `tree.leaves`, `tree.sums` and `tree.queue`.
     Reference: `method.splits.best_split`, `method.rules.Rules.improves`.
     """
     rules, sums, place = tree.rules[0], tree.sums[node], node - tree.progress[0].first_new
@@ -127,6 +94,7 @@ def _queue_best_split(tree: GrowingTree, node: int) -> None:
         tree.splits[node] = best
         if best.categorical:
             copy(tree.best_categories[winner, place], tree.split_categories[node])
+        tree.leaves.keep_split(node, winner, place)
         priority = key_of(best.gain) if rules.lossguide else 0
         _push(tree, make_entry(priority, _LOW_HALF - node))
         sums.queued = True
@@ -175,7 +143,7 @@ def _split(tree: GrowingTree, node: int) -> None:
     """
     progress, split, out = tree.progress[0], tree.splits[node], tree.nodes[node]
     out.left, out.feature, out.gain = progress.n_nodes, split.feature, split.gain
-    out.value = _CATEGORICAL_THRESHOLD if split.categorical else split.threshold
+    out.value = NO_THRESHOLD if split.categorical else split.threshold
     out.default_left, out.categorical = split.default_left, split.categorical
     add_node(tree, node, split.left_g, split.left_h)
     add_node(tree, node, split.right_g, split.right_h)
@@ -230,30 +198,5 @@ def _pop(tree: GrowingTree) -> None:
 
 @kernel
 def finish_tree(_task: int, _thread: int, tree: GrowingTree) -> None:
-    """Prune if the method does, and fill in covers, weights and leaf values.
-
-    Writes `tree.nodes`. Reference: `method.growing.prune_weak_splits`, `method.tree.shrink`.
-    """
-    rules = tree.rules[0]
-    # Children come after their parents, so going backwards prunes from the bottom up.
-    for node in range(tree.progress[0].n_nodes - 1, -1, -1):
-        out = tree.nodes[node]
-        if rules.exact and out.left != NO_NODE and out.gain < rules.gamma:
-            _prune(tree.nodes, out)
-        is_leaf = out.left == NO_NODE
-        out.cover = tree.sums[node].h
-        out.base_weight = _weight_within(tree, node, out.parent if is_leaf or rules.exact else node)
-        if is_leaf:
-            out.value = out.base_weight * rules.eta
-            if rules.shrinks_base_weights and node > 0:
-                out.base_weight = out.value
-
-
-@inlined
-def _prune(nodes: np.ndarray, node: np.record) -> None:
-    """Undo a split if both its children are leaves. Writes `nodes`."""
-    left, right = nodes[node.left], nodes[node.left + 1]
-    if left.left == NO_NODE and right.left == NO_NODE:
-        left.feature = right.feature = DELETED
-        left.default_left = right.default_left = True
-        node.left = NO_NODE
+    """Turn a tree that has stopped growing into what a model holds. Writes `tree`."""
+    tree.leaves.finish(tree)

@@ -1,11 +1,14 @@
 """The binned table, dense or sparse, behind the one interface that histogram search uses.
 
 A dense table has one column of codes for each bundle. Most bundles are a single feature; see
-`kernels.bins.bundling` for the others. A histogram is a float64 array with a slot for every code of
-every bundle, and a slot is a G followed by an H. Consecutive bundles form a tile. Tiles are built
-apart, so that wide data gives many tasks and each task's slots stay in cache. A tile's bundles are
-grouped again into sections, which are searched apart.
+`kernels.bins.bundling` for the others. A histogram is a float64 table with a row for each target,
+of which an ordinary tree has one. A row has a slot for every code of every bundle, and a slot is a
+G followed by an H. Consecutive bundles form a tile. Tiles are built apart, so that wide data gives
+many tasks and each task's slots stay in cache. A tile's bundles are grouped again into sections,
+which are searched apart.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,6 +56,19 @@ class BinLayout(Record):
     slot_of_code: np.ndarray  # by member of a shared bundle and its code: the member's own slot
     list_starts: np.ndarray  # the inverse of that: the codes behind each of a member's slots
     listed_codes: np.ndarray
+
+
+class Slots(NamedTuple):
+    """The slots of a histogram from one place on, such as the start of a tile or of a feature."""
+
+    histogram: np.ndarray
+    first: int
+
+
+@inlined
+def slots_of(slots: Slots, target: int, start: int, stop: int) -> np.ndarray:
+    """Return a range of one target's slots."""
+    return slots.histogram[target][2 * (slots.first + start) : 2 * (slots.first + stop)]
 
 
 @inlined

@@ -3,8 +3,8 @@
 import numpy as np
 
 from veriboost.kernels.growing.state import ROWS_AHEAD
-from veriboost.kernels.histograms.bin_matrix import BinMatrix
-from veriboost.kernels.histograms.planning import Histograms, tile_of
+from veriboost.kernels.histograms.bin_matrix import BinMatrix, Slots, slots_of
+from veriboost.kernels.histograms.planning import Histograms
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import inlined, kernel
 from veriboost.native.primitives import clear, copy
@@ -23,28 +23,35 @@ def build_histograms(
     tree, layout = histograms.tree, histograms.layout
     tile, number = divmod(task, histograms.plan[0].n_parts)
     pair = histograms.pairs[histograms.part_pairs[number]]
-    sums, histogram = tree.sums[pair.built], histograms.built_tile(pair, tile, thread)
+    sums, built = tree.sums[pair.built], histograms.built_tile(pair, tile, thread)
     start, stop = part(sums.stop - sums.start, max(pair.n_chunks, 1), number - pair.first_part)
     if pair.n_chunks:
         chunk = histograms.chunks[pair.first_chunk + number - pair.first_part]
-        histogram = tile_of(layout, chunk, tile)
-    clear(histogram)
+        built = Slots(chunk, layout.tile_slots[tile])
     rows = tree.padded_rows[sums.start + start : sums.start + stop + ROWS_AHEAD]
-    bins.accumulate(tile, rows, tree.gradients, histogram)
+    for target in range(tree.leaves.n_targets):
+        slots = slots_of(built, target, 0, layout.tile_slots[tile + 1] - layout.tile_slots[tile])
+        clear(slots)
+        bins.accumulate(tile, rows, tree.target_gradients[target], slots)
     if pair.n_chunks == 0:
         for section in range(layout.tile_sections[tile], layout.tile_sections[tile + 1]):
             search.run(pair.turn * len(layout.section_tiles) + section, thread)
 
 
 @inlined
-def add_chunks(histograms: Histograms, pair: np.record, section: int, total: np.ndarray) -> None:
-    """Add up one section of a node's chunks, in order. Writes `total`."""
-    start = 2 * histograms.layout.section_slots[section]
-    copy(histograms.chunks[pair.first_chunk][start : start + len(total)], total)
-    for chunk in range(pair.first_chunk + 1, pair.first_chunk + pair.n_chunks):
-        addend = histograms.chunks[chunk][start:]
-        for i in range(len(total)):
-            total[i] += addend[i]
+def add_chunks(histograms: Histograms, pair: np.record, section: int, totals: Slots) -> None:
+    """Add up one section of a node's chunks, in order. Writes `totals`."""
+    first, stop = (
+        histograms.layout.section_slots[section],
+        histograms.layout.section_slots[section + 1],
+    )
+    for target in range(len(totals.histogram)):
+        total = slots_of(totals, target, 0, stop - first)
+        copy(histograms.chunks[pair.first_chunk, target][2 * first : 2 * stop], total)
+        for chunk in range(pair.first_chunk + 1, pair.first_chunk + pair.n_chunks):
+            addend = histograms.chunks[chunk, target][2 * first :]
+            for i in range(len(total)):
+                total[i] += addend[i]
 
 
 @kernel
@@ -53,5 +60,6 @@ def merge_chunks(task: int, thread: int, histograms: Histograms) -> None:
     slots = histograms.layout.section_slots
     index, section = divmod(task, len(slots) - 1)
     pair = histograms.pairs[index]
-    first = histograms.chunks[pair.first_chunk]
-    add_chunks(histograms, pair, section, first[2 * slots[section] : 2 * slots[section + 1]])
+    add_chunks(
+        histograms, pair, section, Slots(histograms.chunks[pair.first_chunk], slots[section])
+    )

@@ -11,7 +11,7 @@ alone, so the sums never depend on the number of threads.
 import numpy as np
 
 from veriboost.kernels.growing.state import BUILD, NO_NODE, SEARCH, GrowingTree
-from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout
+from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout, Slots
 from veriboost.kernels.tasks import MAX_TASKS, ceil_divide
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, aligned_empty, aligned_rows, struct
@@ -55,8 +55,9 @@ class Histograms(Record):
             64 * ceil_divide(2 * n_slots, 64),
             CACHED_HISTOGRAMS.cap(len(tree.nodes) // 2 + 1),
         )
-        n_places = int(np.clip(_CACHE_BYTES // (8 * size), 2, most))
-        self.cache = aligned_empty((n_places, size), np.float64)  # histograms kept for subtraction
+        n_targets = tree.leaves.n_targets
+        n_places = int(np.clip(_CACHE_BYTES // (8 * n_targets * size), 2, most))
+        self.cache = aligned_empty((n_places, n_targets, size), np.float64)  # kept for subtraction
         self.owners = np.empty(n_places, np.int32)  # the node at each place there, or NO_NODE
         self.places = np.empty(len(tree.nodes), np.int32)  # by node, or NONE
         self.plan = np.zeros(1, PLAN)
@@ -65,23 +66,19 @@ class Histograms(Record):
         # A chunk is planned for at least eight times the break-even, and on average is half full.
         n_chunks = min(2 * MAX_TASKS // n_tiles, len(tree.rows) // (4 * self.break_even_rows) + 1)
         n_chunks += len(self.pairs) * distributed  # where even a small node needs a chunk
-        self.chunks = aligned_empty((n_chunks, size), np.float64)
+        self.chunks = aligned_empty((n_chunks, n_targets, size), np.float64)
         self.part_pairs = np.empty(n_chunks + MOST_PAIRS, np.int32)  # the pair of each part
         most_slots = int(np.diff(layout.tile_slots).max())
-        self.tiles = aligned_rows(len(tree.best), 2 * most_slots, np.float64)  # scratch, by thread
+        self.tiles = aligned_rows(
+            (len(tree.best), n_targets), 2 * most_slots, np.float64
+        )  # scratch
 
     @inlined
-    def built_tile(self, pair: np.record, tile: int, thread: int) -> np.ndarray:
+    def built_tile(self, pair: np.record, tile: int, thread: int) -> Slots:
         """Return where one tile of the histogram of a pair's built node belongs."""
         if pair.built_place != NONE:
-            return tile_of(self.layout, self.cache[pair.built_place], tile)
-        return self.tiles[thread][: len(tile_of(self.layout, self.cache[0], tile))]
-
-
-@inlined
-def tile_of(layout: BinLayout, histogram: np.ndarray, tile: int) -> np.ndarray:
-    """Return one tile's part of a histogram."""
-    return histogram[2 * layout.tile_slots[tile] : 2 * layout.tile_slots[tile + 1]]
+            return Slots(self.cache[pair.built_place], self.layout.tile_slots[tile])
+        return Slots(self.tiles[thread], 0)
 
 
 @kernel

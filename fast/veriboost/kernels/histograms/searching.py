@@ -7,12 +7,12 @@ once, while they are in cache.
 import numpy as np
 
 from veriboost.kernels.bitsets import contains
-from veriboost.kernels.growing.best_split import SCAN_PADDING, Search, update_best_split
+from veriboost.kernels.growing.best_split import SCAN_PADDING, Search
 from veriboost.kernels.growing.state import NO_NODE, GrowingTree
-from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout
+from veriboost.kernels.histograms.bin_matrix import NONE, BinLayout, Slots, slots_of
 from veriboost.kernels.histograms.building import add_chunks
-from veriboost.kernels.histograms.categories import Categories, NoCategories
-from veriboost.kernels.histograms.planning import Histograms, tile_of
+from veriboost.kernels.histograms.categories import category_search
+from veriboost.kernels.histograms.planning import Histograms
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.layout import Record, aligned_rows
 from veriboost.native.primitives import load, shuffle, splat, store
@@ -23,16 +23,16 @@ _BACK_TWO = (4, 5, 6, 7, 8, 9, 10, 11)
 
 
 class Scanner(Record):
-    """The scratch space for scanning a tree's histograms, one row for each thread."""
+    """The scratch space for scanning a tree's histograms, by thread and target."""
 
     def __init__(self, tree: GrowingTree, layout: BinLayout) -> None:
-        n_threads, most_bins = len(tree.best), int(layout.features["n_bins"].max())
+        shape = len(tree.best), tree.leaves.n_targets
+        most_bins = int(layout.features["n_bins"].max())
         self.tree, self.layout = tree, layout
-        self.slots = aligned_rows(n_threads, 2 * most_bins + 2, np.float64)  # of one member
-        self.upward = aligned_rows(n_threads, 2 * most_bins + SCAN_PADDING, np.float64)
-        self.downward = aligned_rows(n_threads, 2 * most_bins + SCAN_PADDING, np.float64)
-        has_categories = layout.features["categorical"].any()
-        self.categories = Categories(n_threads, most_bins) if has_categories else NoCategories()
+        self.slots = aligned_rows(shape, 2 * most_bins + 2, np.float64)  # of one member
+        self.upward = aligned_rows(shape, 2 * most_bins + SCAN_PADDING, np.float64)
+        self.downward = aligned_rows(shape, 2 * most_bins + SCAN_PADDING, np.float64)
+        self.categories = category_search(layout, shape, most_bins)
 
 
 @kernel
@@ -44,29 +44,32 @@ def search_section(task: int, thread: int, histograms: Histograms, scanner: Scan
     layout = histograms.layout
     turn, section = divmod(task, len(layout.section_tiles))
     pair, tile = histograms.pairs[histograms.order[turn]], layout.section_tiles[section]
-    start = 2 * (layout.section_slots[section] - layout.tile_slots[tile])
-    stop = 2 * (layout.section_slots[section + 1] - layout.tile_slots[tile])
+    start = layout.section_slots[section] - layout.tile_slots[tile]
+    stop = layout.section_slots[section + 1] - layout.tile_slots[tile]
     built = histograms.built_tile(pair, tile, thread)
     if pair.n_chunks:
-        add_chunks(histograms, pair, section, built[start:stop])
+        add_chunks(histograms, pair, section, Slots(built.histogram, built.first + start))
     _search_features(scanner, section, pair.built, built, thread)
     if pair.derived != NO_NODE:
-        derived = tile_of(layout, histograms.cache[pair.derived_place], tile)
-        for i in range(start, stop):
-            derived[i] -= built[i]
+        derived = Slots(histograms.cache[pair.derived_place], layout.tile_slots[tile])
+        for target in range(len(built.histogram)):
+            rest, part = (
+                slots_of(derived, target, start, stop),
+                slots_of(built, target, start, stop),
+            )
+            for i in range(len(rest)):
+                rest[i] -= part[i]
         _search_features(scanner, section, pair.derived, derived, thread)
 
 
 @compiled
-def _search_features(
-    scanner: Scanner, section: int, node: int, sums: np.ndarray, thread: int
-) -> None:
-    """Search each of a section's features that the node may use. `sums` is their tile's histogram.
+def _search_features(scanner: Scanner, section: int, node: int, tile: Slots, thread: int) -> None:
+    """Search each of a section's features that the node may use, given their tile's histogram.
 
-    A node that is too light for two children has no allowed split. Writes `scanner.tree.best`.
+    Writes `scanner.tree.best`.
     """
     tree, layout, totals = scanner.tree, scanner.layout, scanner.tree.sums[node]
-    if totals.h < 2 * tree.rules[0].min_child_weight:
+    if totals.h < tree.rules[0].min_split_hessian:
         return
     allowed = tree.feature_sets[totals.features]
     starts = layout.section_feature_starts
@@ -75,24 +78,25 @@ def _search_features(
         if not contains(allowed, at.feature):
             continue
         feature = layout.features[at.feature]
-        slots = sums[2 * feature.first_slot :]
+        slots = Slots(tile.histogram, tile.first + feature.first_slot)
         if feature.member != NONE:
-            _unbundle(layout, feature, slots, totals, scanner.slots[thread])
-            slots = scanner.slots[thread]
+            for target in range(tree.leaves.n_targets):
+                _unbundle(scanner, at, slots_of(slots, target, 0, feature.n_codes), target)
+            slots = Slots(scanner.slots[thread], 0)
         if feature.categorical:
-            scanner.categories.search(tree, at, slots[: 2 * feature.n_bins])
+            scanner.categories.search(tree, at, slots, feature.n_bins)
         else:
             _search_bins(scanner, at, slots)
 
 
 @inlined
-def _unbundle(
-    layout: BinLayout, feature: np.record, bundle: np.ndarray, totals: np.record, slots: np.ndarray
-) -> None:
-    """Add up a bundle's histogram into that of one member. Writes `slots`.
+def _unbundle(scanner: Scanner, at: Search, bundle: np.ndarray, target: int) -> None:
+    """Add up a bundle's histogram into that of one member. Writes `scanner.slots`.
 
     Every row is in exactly one slot, so the slot with the most codes is the node minus the others.
     """
+    layout, slots = scanner.layout, scanner.slots[at.thread, target]
+    feature = layout.features[at.feature]
     starts, listed = layout.list_starts[feature.first_list :], splat(0.0, 2)
     for slot in range(feature.n_bins + feature.has_missing):
         pair = splat(0.0, 2)
@@ -100,12 +104,13 @@ def _unbundle(
             pair += load(bundle, 2 * layout.listed_codes[i], 2)
         store(slots, 2 * slot, pair)
         listed += pair
-    slots[2 * feature.implied_slot] = totals.g - listed[0]
-    slots[2 * feature.implied_slot + 1] = totals.h - listed[1]
+    g, h = scanner.tree.leaves.totals(scanner.tree, at.node, target)
+    slots[2 * feature.implied_slot] = g - listed[0]
+    slots[2 * feature.implied_slot + 1] = h - listed[1]
 
 
 @inlined
-def _search_bins(scanner: Scanner, at: Search, slots: np.ndarray) -> None:
+def _search_bins(scanner: Scanner, at: Search, slots: Slots) -> None:
     """Try every way to part a node's rows by one numeric feature, whose histogram is `slots`.
 
     The upward scan leaves missing values on the right. If the node has any, a downward scan leaves
@@ -113,21 +118,22 @@ def _search_bins(scanner: Scanner, at: Search, slots: np.ndarray) -> None:
     `method.splits.scan_directions`, `method.splits.bin_edge`.
     """
     tree, feature = scanner.tree, scanner.layout.features[at.feature]
-    totals, n_bins, running = tree.sums[at.node], feature.n_bins, scanner.upward[at.thread]
-    in_order = tree.rules[0].adds_in_order
-    _scan(slots, n_bins, running, in_order)
-    present = load(running, 2 * n_bins - 2, 2)
-    has_rest = present[0] != totals.g or present[1] != totals.h  # missing values, or a residue
+    n_bins, running = feature.n_bins, scanner.upward[at.thread]
+    in_order, has_rest = tree.rules[0].adds_in_order, False  # missing values, or a residue
+    for target in range(len(running)):
+        _scan(slots_of(slots, target, 0, n_bins), n_bins, running[target], in_order)
+        g, h = tree.leaves.totals(tree, at.node, target)
+        has_rest |= running[target, 2 * n_bins - 2] != g or running[target, 2 * n_bins - 1] != h
     for turn in range(1 + (has_rest and (feature.has_missing or in_order))):
         upward = turn == 0
-        if not upward and in_order:
-            _scan_downward(slots, n_bins, running)
-        elif not upward:
+        if not upward:
             below, running = running, scanner.downward[at.thread]
-            for k in range(n_bins - 1):
-                store(running, 2 * k, present - load(below, 2 * (n_bins - 2 - k), 2))
-            store(running, 2 * n_bins - 2, present)
-        k = update_best_split(tree, at, running, n_bins, upward)
+            for target in range(len(running)):
+                if in_order:
+                    _scan_downward(slots_of(slots, target, 0, n_bins), n_bins, running[target])
+                else:
+                    _reverse_scan(below[target], n_bins, running[target])
+        k = tree.leaves.update_best_split(tree, at, running, n_bins, upward)
         if k >= 0:
             best = tree.best_of(at.node, at.thread)
             best.boundary = k + 1 if upward else n_bins - 1 - k
@@ -164,3 +170,12 @@ def _scan_downward(slots: np.ndarray, n_bins: int, running: np.ndarray) -> None:
     for k in range(n_bins):
         pair += load(slots, 2 * (n_bins - 1 - k), 2)
         store(running, 2 * k, pair)
+
+
+@inlined
+def _reverse_scan(upward: np.ndarray, n_bins: int, running: np.ndarray) -> None:
+    """Find the same sums by subtracting those of the upward scan. Writes `running`."""
+    present = load(upward, 2 * n_bins - 2, 2)
+    for k in range(n_bins - 1):
+        store(running, 2 * k, present - load(upward, 2 * (n_bins - 2 - k), 2))
+    store(running, 2 * n_bins - 2, present)

@@ -41,6 +41,7 @@ def read_model(document: Any, default_dialect: Dialect) -> Model:
         raise sizes.fault(
             f"base_score has {len(model.base_score)} values for {model.n_outputs} outputs"
         )
+    model.objective_state = _read_objective_state(learner.child("objective"))
     booster = learner.child("gradient_booster")
     ensemble = _ensemble_of(booster)
     _read_trees(ensemble, model)
@@ -66,6 +67,11 @@ def _read_objective(objective: Fields, sizes: Fields) -> ObjectiveParams:
         params |= {name: block.parameter(name, READERS[name]) for name in names if name in block}
     params["num_class"] = sizes.parameter("num_class", READERS["num_class"])
     return objective_params(params, ObjectiveParams())
+
+
+def _read_objective_state(objective: Fields) -> dict[str, np.ndarray]:
+    keys = OBJECTIVES.get(objective.get("name", str), Objective).state_keys
+    return {key: objective.floats(key) for key in keys if key in objective}
 
 
 def _read_attributes(attributes: Fields) -> dict[str, str]:

@@ -86,8 +86,12 @@ class TreeFields:
     def flags(self, key: str, sizes: np.ndarray) -> np.ndarray:
         return self._arrays(key, sizes, "iu", Fields.integers).values != 0
 
+    def float_arrays(self, key: str, sizes: np.ndarray | None = None) -> Arrays:
+        values, sizes = self._arrays(key, sizes, "iuf", Fields.floats)
+        return Arrays(to_float32(values), sizes)
+
     def floats(self, key: str, sizes: np.ndarray) -> np.ndarray:
-        return to_float32(self._arrays(key, sizes, "iuf", Fields.floats).values)
+        return self.float_arrays(key, sizes).values
 
     def _arrays(
         self, key: str, sizes: np.ndarray | None, kinds: str, read: Callable[..., np.ndarray]

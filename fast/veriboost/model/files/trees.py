@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from veriboost.model.batches import TreeBatch, batch_ranges, boundaries, divided
-from veriboost.model.ensemble import AnyTree, Model, VectorTree
+from veriboost.model.ensemble import Model
 from veriboost.model.files.columns import Arrays
 from veriboost.model.files.structure import read_structure
 from veriboost.model.files.tree_fields import TreeFields
 from veriboost.model.schema import MAX_CATEGORIES
-from veriboost.model.tree import DELETED, NO_NODE, NODE, Tree
+from veriboost.model.tree import DELETED, NO_NODE, NO_THRESHOLD, NODE, AnyTree, Tree, VectorTree
 from veriboost.settings.values import whole
 
 _ROOT_PARENT = 2**31 - 1
-_NO_THRESHOLD = np.float32(1e-45)  # at a categorical split, and at a vector leaf
 _NO_CATEGORIES = np.empty(0, np.int32)
 _NOT_A_NUMBER = "has a threshold or leaf value that is not a number"
 
@@ -27,7 +26,7 @@ def write_trees(batch: TreeBatch, n_features: int) -> dict[str, Any]:
         nodes[field].copy() for field in ("left", "parent", "feature", "value", "categorical")
     )
     categorical = np.flatnonzero(split_type != 0)
-    values[categorical] = _NO_THRESHOLD
+    values[categorical[left[categorical] != NO_NODE]] = NO_THRESHOLD  # a pruned split stays listed
     parents[batch.starts[:-1]] = NO_NODE if batch.has_vector_leaves else _ROOT_PARENT
     of_nodes = {
         "left_children": left,
@@ -75,11 +74,13 @@ def _write_vector_leaves(batch: TreeBatch, left: np.ndarray) -> dict[str, Arrays
     n_leaves = batch.count_in_trees(leaves)
     right = left + 1  # but at a leaf, its row of the tree's leaf_weights
     right[leaves] = np.arange(len(leaves)) - boundaries(n_leaves)[:-1].repeat(n_leaves)
-    base_weights = np.concatenate([tree.base_weights for tree in batch.trees])
+    base_weights = [tree.base_weights.ravel() for tree in batch.trees]
     return {
         "right_children": Arrays(right, batch.sizes),
         "leaf_weights": Arrays(batch.leaf_values()[leaves].ravel(), n_leaves * batch.leaf_size),
-        "base_weights": Arrays(base_weights.ravel(), batch.sizes * batch.leaf_size),
+        "base_weights": Arrays(
+            np.concatenate(base_weights), np.array(list(map(len, base_weights)))
+        ),
     }
 
 
@@ -114,8 +115,9 @@ def _read_values(
         if leaf_size == 1 or key in trees:
             nodes[field] = trees.floats(key, sizes)
     if leaf_size > 1:
-        vectors = [divided(v, starts) for v in _read_vector_leaves(trees, sizes, nodes, leaf_size)]
-        return map(VectorTree, divided(nodes, starts), categories, *vectors)
+        values = divided(_read_vector_leaves(trees, sizes, nodes, leaf_size), starts)
+        weights = _read_base_weights(trees, sizes, leaf_size)
+        return map(VectorTree, divided(nodes, starts), categories, values, weights)
     nodes["base_weight"] = trees.floats("base_weights", sizes)
     trees.refuse_nodes(sizes, _unusable_values(nodes), _NOT_A_NUMBER)
     return map(Tree, divided(nodes, starts), categories, outputs[trees.positions].tolist())
@@ -127,7 +129,8 @@ def _unusable_values(nodes: np.ndarray) -> np.ndarray:
     suspects = nodes[unusable]
     diverged = (suspects["left"] == NO_NODE) & ~np.isfinite(suspects["base_weight"])
     # Old releases wrote NaN as the threshold of a categorical split.
-    unused = (suspects["categorical"] != 0) | (suspects["feature"] == DELETED)
+    unused = (suspects["categorical"] != 0) & (suspects["left"] != NO_NODE)
+    unused |= suspects["feature"] == DELETED
     unusable[unusable] = ~diverged & ~unused
     return unusable
 
@@ -143,7 +146,7 @@ def _read_category_sets(
     counts = np.diff(places.searchsorted(roots))
     ids = places - roots[:-1].repeat(counts)
     codes, starts, set_sizes = _read_sets(trees[counts > 0], counts[counts > 0], ids)
-    nodes["categorical"][places] = nodes["left"][places] != NO_NODE
+    nodes["categorical"][places] = True
     nodes["categories_start"][places] = starts
     nodes["categories_stop"][places] = starts + set_sizes
     # Each set's number goes above its codes, so that one sort orders every set.
@@ -182,11 +185,10 @@ def _read_sets(trees: TreeFields, counts: np.ndarray, ids: np.ndarray) -> tuple[
 
 def _read_vector_leaves(
     trees: TreeFields, sizes: np.ndarray, nodes: np.ndarray, leaf_size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each node's leaf values and base weights. Writes `nodes`."""
+) -> np.ndarray:
+    """Return each node's leaf values. Writes `nodes`."""
     leaves = nodes["left"] == NO_NODE
-    base_weights = trees.floats("base_weights", sizes * leaf_size).reshape(-1, leaf_size)
-    values = np.zeros_like(base_weights)
+    values = np.zeros((len(nodes), leaf_size), np.float32)
     if "leaf_weights" in trees:
         n_leaves = np.add.reduceat(leaves, boundaries(sizes)[:-1], dtype=np.int64)
         table = trees.floats("leaf_weights", n_leaves * leaf_size).reshape(-1, leaf_size)
@@ -195,7 +197,18 @@ def _read_vector_leaves(
         trees.refuse_nodes(sizes, leaves & outside, "has no leaf_weights")
         values[leaves] = table[rows[leaves] + boundaries(n_leaves)[:-1].repeat(n_leaves)]
     else:  # before xgboost 3.2
-        values[leaves] = base_weights[leaves]
-    nodes["value"][leaves] = _NO_THRESHOLD
+        values[leaves] = trees.floats("base_weights", sizes * leaf_size).reshape(values.shape)[
+            leaves
+        ]
+    nodes["value"][leaves] = NO_THRESHOLD
     trees.refuse_nodes(sizes, _unusable_values(nodes) | np.isnan(values).any(axis=1), _NOT_A_NUMBER)
-    return values, base_weights
+    return values
+
+
+def _read_base_weights(trees: TreeFields, sizes: np.ndarray, leaf_size: int) -> list[np.ndarray]:
+    """Return each tree's, with a row for each node. After a projection the rows are shorter."""
+    weights, lengths = trees.float_arrays("base_weights")
+    wrong = (lengths % sizes != 0) | (lengths < sizes) | (lengths > sizes * leaf_size)
+    trees.refuse_trees(wrong, "base_weights does not have a vector for each node")
+    parts = divided(weights, boundaries(lengths))
+    return [part.reshape(size, -1) for part, size in zip(parts, sizes.tolist(), strict=True)]

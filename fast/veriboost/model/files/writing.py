@@ -19,7 +19,8 @@ def write_model(model: Model) -> dict[str, Any]:
         "feature_types": list(model.schema.types or ()),
         "gradient_booster": _write_booster(model),
         "learner_model_param": write_sizes(model) | {"base_score": _portable_base_score(model)},
-        "objective": objective.saved() | dict(objective.blocks_for_old_releases),
+        "objective": objective.saved(model.objective_state)
+        | dict(objective.blocks_for_old_releases),
     }
     return {"learner": learner, "version": list(model.dialect.version)}
 

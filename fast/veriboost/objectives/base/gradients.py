@@ -1,6 +1,6 @@
 """The arrays that gradient kernels work on, and the kernel for losses that go row by row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from veriboost.native.thread_pool import get_pool
 from veriboost.objectives.base.float32 import ONE
 from veriboost.settings.errors import DivergedError
 
+ObjectiveState = Mapping[str, np.ndarray]  # what an objective estimates from round to round
 Derivatives = tuple[Real, Real]  # the gradient and the hessian, both weighted
 
 _INFINITY = np.float32(np.inf)

@@ -17,6 +17,7 @@ from veriboost.objectives.base.float32 import count_tasks, transform
 from veriboost.objectives.base.gradients import (
     GradientFiller,
     Loss,
+    ObjectiveState,
     Problem,
     SharedJob,
     pointwise_gradients,
@@ -48,6 +49,7 @@ class Setup(NamedTuple):
     data: Dataset
     draws: Draws
     n_threads: int
+    state: ObjectiveState  # which the steps change in place
 
     def step(self, job: Job, n_tasks: int | None = None) -> Step:
         """Return a function that runs a job on the threads, by default in the problem's tasks."""
@@ -64,6 +66,7 @@ class Objective:
     default_metric: str
     block = Block()  # the parameters that it reads, and that a model file stores
     blocks_for_old_releases: Mapping[str, Any] = {}  # which they need in a file, and later ignore
+    state_keys: tuple[str, ...] = ()  # under which a model file may have an `ObjectiveState`
     output_kernel: Kernel | None = None  # turns margins into predictions, in place
     alpha_name = ""  # the parameter that lists the outputs, if one does
     has_constant_hessian = False  # approx then sketches once, not for every tree
@@ -83,7 +86,7 @@ class Objective:
         """Return the tree parameters that have another default under this objective."""
         return {}
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self, state: ObjectiveState) -> dict[str, Any]:
         """Return its entry in a model file or a configuration."""
         return {"name": self.params.name} | self.block.write(self.params)
 
@@ -162,6 +165,9 @@ class Objective:
     def kernel_labels(self, data: Dataset) -> np.ndarray:
         return labels_of(data)
 
+    def first_state(self, data: Dataset) -> ObjectiveState:
+        return {}
+
     def gradient_filler(
         self,
         data: Dataset,
@@ -169,13 +175,14 @@ class Objective:
         gradients: np.ndarray,
         draws: Draws,
         n_threads: int,
+        state: ObjectiveState | None = None,
     ) -> GradientFiller:
         """Return a function that fills `gradients` from the current `margins`, both by output."""
         labels, weights = self.kernel_labels(data), kernel_weights(data.weights)
         has_diverged = np.zeros(1, np.uint8)
         arrays = margins, labels, weights, gradients, has_diverged
         problem = Problem(count_tasks(margins), *arrays, self.library)
-        steps = self.steps(Setup(problem, data, draws, n_threads))
+        steps = self.steps(Setup(problem, data, draws, n_threads, state or self.first_state(data)))
         return GradientFiller(
             problem, steps, lambda: f"{self.params.name} has diverged: {self.divergence(problem)}."
         )

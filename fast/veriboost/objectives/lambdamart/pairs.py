@@ -17,6 +17,7 @@ from veriboost.native.layout import Record
 from veriboost.native.primitives import Vector, convert, load, splat, store, where
 from veriboost.objectives.base.float32 import LARGEST_EXPONENT, ONE, ZERO
 from veriboost.objectives.base.gradients import Problem
+from veriboost.objectives.lambdamart.position_bias import NoBias, PositionBias
 from veriboost.objectives.lambdamart.queries import LANES, Queries, Query, sort_falling
 from veriboost.objectives.lambdamart.swaps import Swaps
 
@@ -37,6 +38,7 @@ class Pairing(Record):
     seed: np.ndarray  # this round's, for those that draw
     distributions: Distributions
     library: CLibrary
+    bias: PositionBias | NoBias
 
     def add_pulls(self, query: Query, whole: float) -> float:
         """Add up the rows' gradients and hessians, and return the factor that normalises them."""
@@ -44,9 +46,13 @@ class Pairing(Record):
 
     @inlined
     def pulls(
-        self, query: Query, whole: float, upper: int, lower: int, odds: Vector
+        self, query: Query, whole: float, ranks: tuple[int, int, int], odds: Vector
     ) -> tuple[Vector, Vector]:
-        """Return the gradients and hessians that `upper` gets from the ranks from `lower` on."""
+        """Return the gradients and hessians that one rank gets from some in a row below it.
+
+        `ranks` has the upper rank, the first lower one, and how many of those count.
+        """
+        upper, lower, _ = ranks
         label, labels = query.labels[upper], load(query.labels, lower, LANES)
         change = self.swaps.changes(query.terms, whole, upper, lower)
         if self.favours_near_ties and query.margins[0] != query.margins[query.size - 1]:
@@ -55,8 +61,9 @@ class Pairing(Record):
         chance = convert(ONE / (odds + ONE), np.float64)
         curvature = chance * (1 - chance)
         curvature = where(curvature < _LEAST_CURVATURE, _LEAST_CURVATURE, curvature)
-        gradient = convert((chance - 1) * change, np.float32)
-        hessian = convert(curvature * change * 2, np.float32)
+        terms = (chance - 1) * change, curvature * change * 2
+        terms = self.bias.corrected(query, ranks, chance, change, terms)
+        gradient, hessian = convert(terms[0], np.float32), convert(terms[1], np.float32)
         is_better, is_worse = labels < label, labels > label
         signed = where(is_better, gradient, where(is_worse, -gradient, ZERO))
         return signed, where(is_better | is_worse, hessian, ZERO)
@@ -87,7 +94,8 @@ class TopPairs(Pairing):
             exponentiate(odds[: ceil_divide(n_below, LANES) * LANES], self.library)
             for i in range(0, n_below, LANES):
                 lower = upper + 1 + i
-                gradient, hessian = self.pulls(query, whole, upper, lower, load(odds, i, LANES))
+                ranks = upper, lower, min(LANES, n_below - i)
+                gradient, hessian = self.pulls(query, whole, ranks, load(odds, i, LANES))
                 store(gradients, i, gradient)
                 store(hessians, i, hessian)
                 store(query.gradients, lower, load(query.gradients, lower, LANES) - gradient)
@@ -128,7 +136,7 @@ class RandomPairs(Pairing):
     @inlined
     def add_pull(self, query: Query, whole: float, upper: int, lower: int) -> None:
         odds = splat(self.library.exp(_log_odds(query, upper, lower)[0]), LANES)
-        gradient, hessian = self.pulls(query, whole, upper, lower, odds)
+        gradient, hessian = self.pulls(query, whole, (upper, lower, np.int64(1)), odds)
         query.gradients[upper] += gradient[0]
         query.gradients[lower] -= gradient[0]
         query.hessians[upper] += hessian[0]
@@ -146,8 +154,9 @@ def ranking_gradients(
 ) -> None:
     """Find the gradients of one task's queries.
 
-    Writes `problem.gradients`, `problem.has_diverged`, the scratch arrays of `queries` and
-    `NdcgSwaps.inverse_ideals`. Reference: `objectives.ranking.PairwiseRanking`.
+    Writes `problem.gradients`, `problem.has_diverged`, the scratch arrays of `queries`,
+    `NdcgSwaps.inverse_ideals` and `PositionBias.costs`.
+    Reference: `objectives.ranking.PairwiseRanking`.
     """
     first, last = queries.task_starts[task], queries.task_starts[task + 1]
     for number in range(first, last):

@@ -17,6 +17,7 @@ class Query(NamedTuple):
     """One query's rows, best first. Arrays are by rank, and go on `LANES` places past the last."""
 
     number: int
+    first_row: int
     size: int
     rows: np.ndarray
     labels: np.ndarray
@@ -52,7 +53,17 @@ class Queries(Record):
         for rank in range(size, size + LANES):
             labels[rank], margins[rank] = _NO_LABEL, margins[0]
         return Query(
-            number, size, rows, labels, margins, gradients, hessians, singles[4:], terms, sorting
+            number,
+            start,
+            size,
+            rows,
+            labels,
+            margins,
+            gradients,
+            hessians,
+            singles[4:],
+            terms,
+            sorting,
         )
 
 

@@ -6,13 +6,23 @@ from functools import partial
 import pytest
 from veriboost_conformance import compare
 
-from .work.jobs import ALL_PEERS, JOBS
+from .work.jobs import ALL_PEERS, JOBS, UPDATED
 from .work.libraries import held_out_loss, train
 
 
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.name)
 def test_generated(bench, job):
     race_training(bench, job.name, job.at(bench.size, bench.n_threads), job.peers)
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*manually specified the `updater`")
+def test_update(bench):
+    run = UPDATED.at(bench.size, bench.n_threads)
+    earlier = train("veriboost", run).save_raw()
+    update = {"process_type": "update", "updater": "refresh,prune", "gamma": 10, "eta": 0.2}
+    race_training(
+        bench, UPDATED.name, replace(run, params=run.params | update, earlier=earlier), ()
+    )
 
 
 def test_own_file(bench, own_file):

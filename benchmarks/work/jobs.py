@@ -41,6 +41,7 @@ class Run:
     held_out: Table
     params: dict[str, Any]
     rounds: int
+    earlier: bytearray | None = None  # a model to update
 
     def on_threads(self, n_threads: int) -> "Run":
         return replace(self, params=self.params | {"nthread": n_threads})
@@ -52,6 +53,12 @@ WIDE = Job("wide", tables.wide, 5_000, rounds=10, peers=ALL_PEERS)
 NARROW = Job("narrow", tables.narrow, 50_000, peers=ALL_PEERS)
 SMALL = Job("small", tables.dense, 500, peers=ALL_PEERS)
 SPARSE = Job("sparse", tables.sparse, 200_000, rounds=2)
+UPDATED = Job("refresh and prune", tables.dense, 200_000, rounds=50)
+_VECTOR_LEAVES, _PROJECTED = (
+    {"multi_strategy": "multi_output_tree"},
+    {"multi_projection_ratio": 0.3},
+)
+_BY_GRADIENT = {"sampling_method": "gradient_based", "subsample": 0.3}
 JOBS = [
     DENSE,
     Job("missing", tables.missing, 500_000, peers=ALL_PEERS),
@@ -71,4 +78,10 @@ JOBS = [
     Job("aft", further_tables.failure_times, 100_000, rounds=50),
     Job("ranking", further_tables.queries, 100_000, rounds=50),
     Job("targets", further_tables.targets, 100_000, rounds=20),
+    Job("vector targets", further_tables.targets, 100_000, _VECTOR_LEAVES, rounds=20),
+    Job("vector classes", tables.multiclass, 100_000, _VECTOR_LEAVES, rounds=20),
+    Job("projected classes", tables.multiclass, 100_000, _VECTOR_LEAVES | _PROJECTED, rounds=20),
+    Job("dart", tables.dense, 200_000, {"booster": "dart", "rate_drop": 0.1}, rounds=50),
+    Job("gradient-based", tables.dense, 200_000, _BY_GRADIENT, rounds=50),
+    Job("unbiased ranking", further_tables.queries, 100_000, {"lambdarank_unbiased": 1}, rounds=50),
 ]

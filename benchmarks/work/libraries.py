@@ -15,9 +15,10 @@ def train(library: str, run: Run) -> Any:
         return _train_scikit_learn(run)
     module, table = import_module(library), run.table
     # QuantileDMatrix is xgboost's quicker and smaller way to hist.
-    matrix = module.QuantileDMatrix if run.params["tree_method"] == "hist" else module.DMatrix
+    is_hist = run.params["tree_method"] == "hist" and run.earlier is None
+    matrix = module.QuantileDMatrix if is_hist else module.DMatrix
     data = matrix(table.features, table.labels, nthread=run.params["nthread"], **table.extras)
-    return module.train(run.params, data, run.rounds)
+    return module.train(run.params, data, run.rounds, xgb_model=run.earlier)
 
 
 def fit_estimator(library: str, run: Run) -> Any:

@@ -92,6 +92,7 @@ def _vector_rules(
         ),
         "relative_floor": scalar["relative_floor"] * n_targets,
         "min_split_hessian": scalar["min_split_hessian"] * n_targets,
+        "midpoint_by_difference": True,  # in every release that has constraints on such trees
     }
     if dialect.limits_vector_leaves:
         rules |= {"min_split_hessian": -np.inf, "min_other_hessian": -np.inf}

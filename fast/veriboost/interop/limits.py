@@ -179,8 +179,11 @@ def order_may_matter(now: Snapshot, data: Dataset, is_custom: bool) -> bool:
         has_floored_rows = now.model.objective.num_class > 1 and not weights.all()
         if has_floored_rows or weights.max() > _WIDEST_WEIGHTS * least:
             return True
-    can_vanish = is_custom or not now.objective.has_constant_hessian
-    return adds_in_order(tree) or (can_vanish and tree.min_child_weight < _LIGHTEST_CHILD)
+    can_vanish = is_custom or tree.samples_by_gradient or not now.objective.has_constant_hessian
+    model = now.model
+    has_no_limit = tree.has_vector_leaves(model.n_outputs) and model.dialect.limits_vector_leaves
+    is_light = has_no_limit or tree.min_child_weight < _LIGHTEST_CHILD
+    return adds_in_order(tree) or (can_vanish and is_light)
 
 
 def check_metrics(config: Config, call: Call) -> None:

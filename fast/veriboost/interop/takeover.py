@@ -120,6 +120,7 @@ class Takeover:
         starts_again = training and self.n_rounds and training.go_back()
         self.end()
         if training and starts_again:
+            self.n_rounds = 0
             self._booster.set_param(self._call.update_params)
             for iteration in range(training.n_rounds):
                 self._booster.update(training.dtrain, iteration)

@@ -125,9 +125,7 @@ MISTAKES = {
     "names 'z'": lambda: fit(FRAME, params={"monotone_constraints": {"z": 1}}),
     "base_score has 2 values for 1": lambda: with_params(base_score=[1, 2]),
     "device must be 'cpu', 'cuda' or 'gpu'": lambda: with_params(device="tpu"),
-    "booster='dart' is not supported": lambda: regressor(booster="dart"),
     "booster='gblinear' is not supported": lambda: with_params(booster="gblinear"),
-    "multi_output_tree' is not supported": lambda: with_params(multi_strategy="multi_output_tree"),
     "exact.* max_depth": lambda: with_params(tree_method="exact", max_depth=0),
     "max_bin is 9, but the QuantileDMatrix has 256": lambda: xgb.train(
         {"max_bin": 9}, xgb.QuantileDMatrix(X, Y)

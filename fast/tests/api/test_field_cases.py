@@ -182,9 +182,11 @@ def test_the_features_on_a_path_lie_in_one_interaction_group():
     assert predict(booster, x) == [1, 1, 9, 9, 5, 5, 13, 13]
 
 
-def test_growing_vector_leaves_is_refused():
-    with pytest.raises(ValueError, match="not supported"):
-        fit(range(4), np.c_[[0, 2, 10, 12], [0, 2, 10, 12]], multi_strategy="multi_output_tree")
+@pytest.mark.parametrize("eta", [1, 0.1])
+def test_the_shape_of_a_first_tree_with_vector_leaves_does_not_depend_on_eta(eta):
+    y = np.c_[[0, 2, 10, 12], [0, 2, 10, 12]]
+    booster = fit(range(4), y, multi_strategy="multi_output_tree", gamma=5, max_depth=2, eta=eta)
+    assert_allclose(predict(booster, range(4)), eta * np.c_[[1, 1, 11, 11], [1, 1, 11, 11]], 1e-6)
 
 
 def test_logitraw_gives_probabilities_and_their_classes():

@@ -55,6 +55,39 @@ def test_the_model_is_that_of_one_process(threads, pair, alone, params):
     assert raw(dxgb.train(threads.client, params, pair[0], 2)) == raw(alone(params, pair[1], 2))
 
 
+def test_dropout_and_its_scores(threads, pair, alone):
+    params = {"booster": "dart", "rate_drop": 0.5, "subsample": 0.8, "max_depth": 3}
+    options = [{"evals": [(matrix, "train")], "verbose_eval": False} for matrix in pair]
+    found = dxgb.train(threads.client, params, pair[0], 5, **options[0])
+    expected = alone(params, pair[1], 5, **options[1])
+    assert raw(found) == raw(expected) and b"weight_drop" in raw(found)
+    assert_same_history(found, expected)
+
+
+def test_vector_leaves(threads, table, alone):
+    labels, params = np.c_[table.y, table.y**2], SAMPLING | {"multi_strategy": "multi_output_tree"}
+    found = dxgb.train(
+        threads.client, params, threads.matrix(SIZES, HOMES, table.X, label=labels), 2
+    )
+    assert raw(found) == raw(alone(params, xgb.DMatrix(table.X, labels), 2))
+    assert len(found["booster"].get_dump()) == 2
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"sampling_method": "gradient_based", "subsample": 0.5},
+        {"multi_strategy": "multi_output_tree", "multi_projection_ratio": 0.5},
+        {"process_type": "update", "updater": "refresh"},
+        {"objective": "rank:ndcg", "lambdarank_unbiased": True},
+    ],
+    ids=str,
+)
+def test_what_cannot_be_shared_is_refused(threads, pair, params):
+    with pytest.raises(ValueError, match=r"is not supported .*on Dask"):
+        dxgb.train(threads.client, params, pair[0], 2)
+
+
 @pytest.mark.parametrize("dialect", ["3.4", "3.5"])
 @pytest.mark.parametrize(
     "params",

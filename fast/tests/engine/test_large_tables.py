@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 import veriboost
 import xgboost
-from veriboost.boosting import compiled_rounds, trainer
+from veriboost.boosting import compiled_rounds, growing
 from veriboost.kernels.histograms import planning
 from veriboost.settings.thresholds import FIRST_CAPACITY
 from veriboost_conformance import compare
@@ -130,7 +130,7 @@ def test_histograms_beyond_the_cache_are_built_from_rows(monkeypatch):
 
 @pytest.mark.parametrize("side_by_side", [True, False])
 def test_classes_grown_side_by_side_or_in_turn(side_by_side, monkeypatch):
-    monkeypatch.setattr(trainer, "grows_side_by_side", lambda *_: side_by_side)
+    monkeypatch.setattr(growing, "grows_side_by_side", lambda *_: side_by_side)
     rng = np.random.default_rng(5)
     X = mixed_table(rng, 6_000, 9, 0.1)
     X[:, 0] = rng.integers(0, 70, len(X))

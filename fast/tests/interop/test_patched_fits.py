@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,81 @@ def test_train(by_engine, table, params, is_scored):
 def test_random_pairs(by_engine, table):
     params = {"objective": "rank:pairwise", "lambdarank_pair_method": "mean"}
     by_engine(lambda: fit(params, xgboost.DMatrix(table.X, table.classes, group=[10] * 30)))
+
+
+DART = {"booster": "dart", "rate_drop": 0.4, "skip_drop": 0.2}
+UNBIASED = {"objective": "rank:ndcg", "lambdarank_unbiased": True, "lambdarank_bias_norm": 0.1}
+UPDATE = {"process_type": "update", "updater": "refresh,prune", "gamma": 3}
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*dart")
+@pytest.mark.parametrize(
+    "params",
+    [
+        DART,
+        {"sampling_method": "gradient_based", "subsample": 0.5},
+        {"multi_strategy": "multi_output_tree", "objective": "multi:softprob", "num_class": 6},
+        UNBIASED,
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("is_scored", [False, True])
+def test_further_kinds_of_training(by_engine, table, params, is_scored):
+    groups = {"group": [10] * 30} if params is UNBIASED else {}
+    options = {} if is_scored else {"evals": None}
+    by_engine(lambda: fit(params, xgboost.DMatrix(table.X, table.classes, **groups), **options))
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*dart")
+def test_a_custom_objective_sees_the_margins_without_the_dropped_trees(by_engine, table):
+    def objective(margins, matrix):
+        return margins - matrix.get_label(), np.ones_like(margins)
+
+    matrix = partial(xgboost.DMatrix, table.X, table.y)
+    by_engine(lambda: fit(DART, matrix(), 6, obj=objective), needs_own_generator=True)
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*dart")
+def test_xgboost_draws_the_same_after_dropout(unchanged, table):
+    """Release 3.2 has one generator for the thread, on which a booster that exists goes on."""
+
+    def job():
+        matrix = xgboost.DMatrix(table.X, table.y)
+        waiting = xgboost.Booster({"subsample": 0.5}, [matrix])
+        waiting.update(matrix, 0)
+        for rounds in (30, 31):
+            fit(DART, matrix, rounds)
+            waiting.update(matrix, 1)
+        return waiting
+
+    assert unchanged(job).trained == 2
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*updater")
+def test_an_update(by_engine, table):
+    earlier = fit({}, xgboost.DMatrix(table.X[:200], table.y[:200]))[0]
+    by_engine(lambda: fit(UPDATE, xgboost.DMatrix(table.X, table.y), 3, xgb_model=earlier))
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*updater")
+@pytest.mark.parametrize("params", [UPDATE, UNBIASED], ids=str)
+def test_xgboost_starts_again_where_it_could_not_go_on(unchanged, table, params):
+    matrix = partial(xgboost.DMatrix, table.X, table.classes, group=[10] * 30)
+    earlier = fit({}, matrix())[0] if params is UPDATE else None
+
+    def job():
+        calls = []
+
+        def metric(predictions, scored):
+            calls.append(predictions)
+            if len(calls) == 2:
+                scored.set_label(scored.get_label())
+            return "mean", predictions.mean()
+
+        return fit(params, matrix(), xgb_model=earlier, custom_metric=metric)
+
+    (sentence,) = unchanged(job).fallbacks
+    assert sentence.startswith("xgboost trained a fit, because")
 
 
 def test_a_dialect_that_is_set_for_the_engine_is_ignored(by_engine, table, monkeypatch):
@@ -230,8 +306,6 @@ def test_rows_of_no_weight_are_added_in_xgboosts_order(unchanged, table):
     ("params", "cause"),
     [
         ({"booster": "gblinear"}, "gblinear"),
-        ({"booster": "dart", "rate_drop": 0.5}, "drop|dart"),
-        ({"multi_strategy": "multi_output_tree"}, "multi_strategy"),
         ({"updater": "grow_quantile_histmaker,prune"}, "updater"),
         ({"tree_method": "exact", "default_direction": "left"}, "default_direction"),
         ({"max_cached_hist_node": 1}, "max_cached_hist_node"),
@@ -245,7 +319,7 @@ def test_what_the_engine_lacks_goes_to_xgboost(unchanged, table, params, cause):
         lambda: xgboost.XGBRegressor(n_estimators=3, **params).fit(table.X, table.binary)
     )
     (sentence,) = patch.fallbacks
-    assert not patch.trained and any(word in sentence for word in cause.split("|"))
+    assert not patch.trained and cause in sentence
 
 
 def test_a_fit_that_diverges_is_finished_by_xgboost(unchanged, table):

@@ -43,7 +43,8 @@ class Trainer:
         self._data, self._params, self.randomness = start.data, start.params, start.randomness
         self._dialect, self._n_parallel = start.model.dialect, start.model.num_parallel_tree
         self._margins = start.margins.T.copy()  # each output's lie side by side
-        self._objective_state, self._objective = start.objective_state, None
+        self._objective_state = start.objective_state
+        self._objective: Objective | None = None
         n_outputs = len(self._margins)
         self._n_threads = _count_useful_threads(
             n_outputs * count_cells(self._data), start.n_threads

@@ -60,6 +60,8 @@ def train(
     if "order_free" not in parsing.parse_params(params or {}):
         booster.set_param("order_free", True)
     _check_params(booster._learner.now.params)
+    if obj is None:
+        booster._learner.now.objective.order_free()  # which refuses some
     _check_bins(dtrain, booster._learner.now.params)
     names = {require_dask_matrix(dtrain, "dtrain"): "the training data"}
     pairs = evaluation.read_evals(evals, require_dask_matrix)

@@ -72,7 +72,7 @@ class Grower:
 
     def _with_vectors(self, tree: Tree, leaves: VectorLeaves) -> VectorTree:
         if leaves.n_targets < leaves.n_outputs:
-            self.pool.run(fit_leaves(self.tree), leaves.n_outputs)
+            self.pool.run(fit_leaves(self.tree, leaves), leaves.n_outputs)
         values, weights = (
             each[: len(tree.nodes)].copy() for each in (leaves.values, leaves.weights)
         )

@@ -60,10 +60,8 @@ class Training:
     def go_back(self) -> bool:
         """Undo all rounds if xgboost could not go on from them, and say whether that is so."""
         if self._first is not None:
-            intercept = {"base_score": self.now.model.base_score}
-            self.engine._learner.now = self._first.with_model(
-                replace(self._first.model, **intercept)
-            )
+            model = replace(self._first.model, base_score=self.now.model.base_score)
+            self.engine._learner.now = self._first.with_model(model)
         return self._first is not None
 
     def _check_matrix(self) -> None:
@@ -210,7 +208,7 @@ def _spend_draws(seed: int, n_draws: int) -> None:
     booster = xgboost.Booster(params, [rows])
     booster.save_config()
     for tree in range(n_draws - 2 * n_rows):
-        booster.set_param("subsample", 0.5 if n_rows and not tree else 1)
+        booster.set_param({"subsample": 0.5 if n_rows and not tree else 1})
         booster.update(rows, tree)
 
 

@@ -50,6 +50,15 @@ def draw(generator: np.ndarray) -> int:
     return word ^ (word >> 18)
 
 
+@inlined
+def _below_by_product(generator: np.ndarray, limit: int) -> int:
+    """Return an integer below `limit`, by Lemire's method. Writes `generator`."""
+    while True:
+        product = draw(generator) * limit
+        if product & _WORD >= 2**32 % limit:
+            return (product >> 32) & _WORD
+
+
 class Distributions(Record):
     """How one C++ library turns draws into choices. Each redraws rather than be biased."""
 
@@ -88,13 +97,11 @@ class GnuDistributions(Distributions):
 
     @compiled
     def below(self, generator: np.ndarray, limit: int) -> int:
-        while True:
-            word = draw(generator)
-            if self.by_division:
-                if word // (_WORD // limit) < limit:
-                    return word // (_WORD // limit)
-            elif (word * limit) & _WORD >= 2**32 % limit:
-                return ((word * limit) >> 32) & _WORD
+        while self.by_division:
+            quotient = draw(generator) // (_WORD // limit)
+            if quotient < limit:
+                return quotient
+        return _below_by_product(generator, limit)
 
     @inlined
     def normal_order(self, x: float, y: float) -> tuple[float, float]:
@@ -127,11 +134,7 @@ class MicrosoftDistributions(Distributions):
 
     @inlined
     def below(self, generator: np.ndarray, limit: int) -> int:
-        while limit > 1:
-            product = draw(generator) * limit
-            if product & _WORD >= 2**32 % limit:
-                return (product >> 32) & _WORD
-        return 0
+        return _below_by_product(generator, limit)
 
     @inlined
     def uniform(self, generator: np.ndarray) -> float:
@@ -139,7 +142,7 @@ class MicrosoftDistributions(Distributions):
 
     @inlined
     def row_uniform(self, state: int) -> np.float32:
-        return np.float32((state - 1) // (2**39 - 1)) / np.float32(2**24)
+        return np.float32(state >> 39) / np.float32(2**24)
 
     @compiled
     def shuffle(self, generator: np.ndarray, items: np.ndarray) -> None:
@@ -152,11 +155,10 @@ class MicrosoftDistributions(Distributions):
 
     @inlined
     def draw_partner(self, state: int, limit: int) -> tuple[int, int]:
-        while limit > 1:
+        while True:
             state = state * _MINSTD_MULTIPLIER % MINSTD_MODULUS
             if state <= 2**30 and (state - 1) * limit % 2**30 >= 2**30 % limit:
                 return state, (state - 1) * limit >> 30
-        return state, 0
 
 
 class LlvmDistributions(Distributions):

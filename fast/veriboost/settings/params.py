@@ -224,7 +224,7 @@ class GeneralParams:
     )
     booster: str = parameter(
         "gbtree",
-        v.choice("gbtree", "dart"),
+        v.booster,
         "gbtree or dart. Only dialect 3.2 needs dart for DART.",
     )
     process_type: str = parameter(

@@ -34,6 +34,7 @@ WITHOUT_EFFECT: dict[str, v.Reader] = {
 ONLY_VALUE: dict[str, Any] = {
     "default_direction": "learn",
     "opt_dense_col": 1,
+    "updater_seq": None,
     "feature_selector": None,
     "top_k": None,
     "gpu_id": None,
@@ -46,7 +47,6 @@ ALIASES = {
     "min_split_loss": "gamma",
     "n_jobs": "nthread",
     "random_state": "seed",
-    "updater_seq": "updater",
 }
 
 READERS = {name: entry.metadata["read"] for name, entry in PARAMETERS.items()} | WITHOUT_EFFECT

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.settings.decimals import read_decimal
-from veriboost.settings.errors import invalid, mistyped, unknown_choice
+from veriboost.settings.errors import XGBoostError, invalid, mistyped, unknown_choice
 
 Reader = Callable[[str, Any], Any]
 
@@ -126,6 +126,12 @@ def several(read_item: Reader) -> Reader:
 def names(name: str, value: Any) -> tuple[str, ...]:
     items = value if isinstance(value, list | tuple | set) else [value]
     return tuple(text(name, item) for item in items)
+
+
+def booster(name: str, value: Any) -> str:
+    if value == "gblinear":
+        raise XGBoostError("booster='gblinear' is not supported; veriboost trains only trees.")
+    return one_of(name, value, ("gbtree", "dart"))
 
 
 def updaters(name: str, value: Any) -> tuple[str, ...]:

@@ -68,7 +68,7 @@ def _check_vector_leaves(data: Dataset, params: TreeParams, model: Model) -> Non
         lacking |= {
             "monotone_constraints": bool(params.monotone_constraints),
             "interaction_constraints": bool(params.interaction_constraints),
-            "categorical features": data.categorical is not None and data.categorical.any(),
+            "categorical features": data.categorical is not None and bool(data.categorical.any()),
         }
     for name in filter(lacking.get, lacking if model.dialect.limits_vector_leaves else ()):
         raise XGBoostError(

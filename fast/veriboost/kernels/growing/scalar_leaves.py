@@ -13,7 +13,7 @@ class ScalarLeaves(Leaves):
     """Leaves with one value. All that they need is in the tree's `sums`."""
 
     def __init__(self) -> None:
-        self.n_targets = self.n_outputs = 1
+        super().__init__(n_targets=1, n_outputs=1)
 
     @inlined
     def add_root(self, tree: GrowingTree, totals: np.ndarray) -> None:

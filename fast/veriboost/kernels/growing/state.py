@@ -131,8 +131,8 @@ class Leaves(Record):
     A tree is grown on `n_targets` gradients for each row, and adds to `n_outputs` margins.
     """
 
-    n_targets: int
-    n_outputs: int
+    def __init__(self, n_targets: int, n_outputs: int) -> None:
+        self.n_targets, self.n_outputs = n_targets, n_outputs
 
     def add_root(self, tree: "GrowingTree", totals: np.ndarray) -> None:
         """Append the root, given each target's G and H."""

@@ -50,7 +50,7 @@ class VectorLeaves(Leaves):
     """
 
     def __init__(self, n_targets: int, n_outputs: int, capacity: int, n_threads: int) -> None:
-        self.n_targets, self.n_outputs = n_targets, n_outputs
+        super().__init__(n_targets, n_outputs)
         sides = 2, 2 * n_targets
         self.sums = np.empty((capacity, 2 * n_targets))
         self.sides = np.empty((capacity, *sides))  # the sums left and right of its best split
@@ -205,12 +205,12 @@ class VectorLeaves(Leaves):
 
 
 @kernel
-def fit_leaves(output: int, _thread: int, tree: GrowingTree) -> None:
+def fit_leaves(output: int, _thread: int, tree: GrowingTree, leaves: VectorLeaves) -> None:
     """Fit one output's leaves to its own gradients, in a tree that was grown on a projection.
 
-    Writes `tree.leaves.values`.
+    Writes `leaves.values`.
     """
-    rules, gradients = tree.rules[0], tree.target_gradients[tree.leaves.n_targets + output]
+    rules, gradients = tree.rules[0], tree.target_gradients[leaves.n_targets + output]
     for node in range(tree.progress[0].n_nodes):
         value = np.float32(0)
         if tree.nodes[node].left == NO_NODE:
@@ -218,7 +218,7 @@ def fit_leaves(output: int, _thread: int, tree: GrowingTree) -> None:
             for i in range(len(rows)):
                 total += gradient_pair(gradients, rows[i])
             value = leaf_weight(rules, total[0], total[1], -_UNBOUNDED, _UNBOUNDED) * rules.eta
-        tree.leaves.values[node, output] = value
+        leaves.values[node, output] = value
 
 
 @inlined

@@ -136,7 +136,7 @@ class RandomPairs(Pairing):
     @inlined
     def add_pull(self, query: Query, whole: float, upper: int, lower: int) -> None:
         odds = splat(self.library.exp(_log_odds(query, upper, lower)[0]), LANES)
-        gradient, hessian = self.pulls(query, whole, (upper, lower, np.int64(1)), odds)
+        gradient, hessian = self.pulls(query, whole, (upper, lower, 1), odds)
         query.gradients[upper] += gradient[0]
         query.gradients[lower] -= gradient[0]
         query.hessians[upper] += hessian[0]

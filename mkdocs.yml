@@ -49,6 +49,7 @@ nav:
       - guide/6-parameters.md
       - guide/7-relatives.md
       - guide/8-claims.md
+      - guide/9-other-ways.md
       - guide/concepts.md
   - CONTRIBUTING.md
   - CHANGELOG.md

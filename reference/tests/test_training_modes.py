@@ -1,6 +1,7 @@
 """Dropout, gradient-based sampling, updating, unbiased ranking and vector leaves against xgboost.
 
-As in test_recorded.py, each release's results are kept as digests. To record the installed one:
+As in test_recorded.py, each release's results are kept as digests. To record the installed one,
+on Linux or on Windows:
 
     python reference/tests/test_training_modes.py
 """
@@ -10,8 +11,9 @@ import sys
 
 import pytest
 import veriboost_reference as ref
-from modes_problems import staged_problem
+from modes_problems import MODES, staged_problem
 from test_recorded import RECORDED, VERSIONS, digest, installed_version, matrix, singles
+from veriboost_reference.platforms import HOST
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="recorded from Linux builds"),
@@ -68,17 +70,18 @@ def outcome(text, predictions, scores, stages):
     return in_singles({"learner": learner, "predictions": predictions, "scores": scores})
 
 
-def reference_model(version, columns, stages):
+def reference_model(version, columns, stages, platform=None):
     model = None
     for params, data, rounds in stages:
         keywords = vars(data) | columns | {"evals": [(data, "all")], "xgb_model": model}
-        model = ref.train(params | {"dialect": version}, num_boost_round=rounds, **keywords)
+        params = params | {"dialect": version, "platform": platform}
+        model = ref.train(params, num_boost_round=rounds, **keywords)
     return model
 
 
-def reference_outcome(version, columns, stages):
+def reference_outcome(version, columns, stages, platform=None):
     try:
-        model = reference_model(version, columns, stages)
+        model = reference_model(version, columns, stages, platform)
     except ValueError:
         return REFUSED
     predictions = model.predict(stages[0][1].rows)
@@ -119,24 +122,83 @@ def record():
     return [digest(xgboost_outcome(*staged_problem(seed, version))) for seed in SEEDS]
 
 
-def path_of(version):
-    return RECORDED / f"modes-{version}.json"
+def path_of(version, platform):
+    return RECORDED / f"modes-{platform}-{version}.json"
 
 
-@pytest.mark.parametrize("version", VERSIONS)
-def test_models_predictions_and_refusals_are_those_of_xgboost(version):
-    expected = json.loads(path_of(version).read_text())
+@pytest.mark.parametrize(
+    ("version", "platform"), [*((version, "linux") for version in VERSIONS), ("3.5", "windows")]
+)
+def test_models_predictions_and_refusals_are_those_of_xgboost(version, platform):
+    expected = json.loads(path_of(version, platform).read_text())
     assert expected.count(digest(REFUSED)) < len(SEEDS) / 3
     for seed in SEEDS:
         problem = staged_problem(seed, version)
-        assert digest(reference_outcome(version, *problem)) == expected[seed], (seed, problem)
+        if platform == "windows" and "tileerror" in problem[1][0][0]["objective"]:
+            continue  # quantiles and expectiles call functions of Windows that are not imitated
+        result = reference_outcome(version, *problem, platform)
+        assert digest(result) == expected[seed], (seed, problem)
 
 
-def test_the_record_is_what_the_installed_xgboost_gives():
+@pytest.fixture
+def version():
     if installed_version() not in VERSIONS:
-        pytest.skip("no record of this release")
-    assert record() == json.loads(path_of(installed_version()).read_text())
+        pytest.skip("the reference does not follow this release")
+    return installed_version()
+
+
+def test_the_record_is_what_the_installed_xgboost_gives(version):
+    assert record() == json.loads(path_of(version, "linux").read_text())
+
+
+def examples(mode, version):
+    """Return the first few problems of a mode that the release does not refuse."""
+    digests = json.loads(path_of(version, "linux").read_text())
+    seeds = [seed for seed in SEEDS[MODES.index(mode) :: 5] if digests[seed] != digest(REFUSED)]
+    return [staged_problem(seed, version) for seed in seeds[:4]]
+
+
+@pytest.mark.parametrize("mode", ["dropout", "update", "unbiased", "vector"])
+def test_xgboost_loads_the_file_and_uses_the_model_alike(mode, version):
+    """SHAP values are not bit for bit: xgboost adds them up in single precision."""
+    import numpy as np
+    import xgboost as xgb
+
+    for columns, stages in examples(mode, version):
+        model, data = reference_model(version, columns, stages), stages[0][1]
+        loaded = xgb.Booster({"nthread": 1}, model_file=bytearray(model.to_json(), "utf-8"))
+        features, last = matrix(data, columns), (len(model.rounds) - 1, 0)
+        for kind in ({}, {"iteration_range": last}):
+            assert model.predict(data.rows, **kind) == loaded.predict(features, **kind).tolist()
+        gains = {"importance_type": "total_gain"}
+        assert model.get_score(**gains) == loaded.get_score(**gains)
+        if version == "3.2" and mode in ("update", "vector"):
+            continue  # it has no SHAP values for vector leaves, nor for a node without rows
+        for kind in ({"pred_contribs": True}, {"pred_interactions": True}):
+            shares = np.array(model.predict(data.rows, **kind))
+            assert shares == pytest.approx(loaded.predict(features, **kind), abs=2e-5)
+
+
+def test_early_stopping_counts_the_earlier_rounds(version):
+    import xgboost as xgb
+
+    data = ref.Dataset([[i] for i in range(6)], [0, 5, 1, 7, 2, 9])
+    held_out = ref.Dataset(data.rows, [2, 4, 3, 5, 3, 6])
+    first = ref.train({}, data.rows, data.labels, 2)
+    more = {"num_boost_round": 20, "early_stopping_rounds": 2}
+    model = ref.train({}, data.rows, data.labels, evals=[(held_out, "e")], xgb_model=first, **more)
+    booster = xgb.train(
+        {"nthread": 1},
+        matrix(data, None),
+        evals=[(matrix(held_out, None), "e")],
+        xgb_model=bytearray(first.to_json(), "utf-8"),
+        verbose_eval=False,
+        **more,
+    )
+    assert 2 <= model.best_iteration == booster.best_iteration
+    assert len(model.rounds) == booster.num_boosted_rounds() < 22
 
 
 if __name__ == "__main__":
-    path_of(installed_version()).write_text(json.dumps(record(), indent=0) + "\n")
+    path = path_of(installed_version(), HOST.name)
+    path.write_text(json.dumps(record(), indent=0) + "\n", newline="\n")

@@ -19,6 +19,9 @@ class MersenneTwister:
     1608637542
     """
 
+    draws_for_lone_weight = False
+    swaps_normals = True
+
     def __init__(self, seed: int) -> None:
         state = [seed % WORD]
         for i in range(1, 624):
@@ -53,7 +56,7 @@ class MersenneTwister:
         """Lay the weights end to end, and return the one that a random point falls on."""
         whole = add_up(weights)
         ends = list(accumulate(weight / whole for weight in weights))[:-1]
-        return bisect_left(ends, self.uniform()) if ends else 0
+        return bisect_left(ends, self.uniform()) if ends or self.draws_for_lone_weight else 0
 
     def normal_pair(self) -> tuple[float, float]:
         """Turn a random point of the unit disc into two normal numbers (Marsaglia's method)."""
@@ -61,7 +64,8 @@ class MersenneTwister:
             x, y = 2 * self.uniform() - 1, 2 * self.uniform() - 1
             if 0 < (square := x * x + y * y) <= 1:
                 stretch = math.sqrt(-2 * math.log(square) / square)
-                return y * stretch, x * stretch
+                first, second = (y, x) if self.swaps_normals else (x, y)
+                return first * stretch, second * stretch
 
     def swap_partners(self, count: int) -> list[int]:
         """Choose for each position one at or before it; two from one draw, if they fit in it."""

@@ -81,7 +81,7 @@ class PairwiseRanking(ScalarObjective):
     ) -> None:
         super().__init__(params, sampler)
         self.bias = PositionBias()
-        self.pair_losses: list[tuple[int, int, float]] = []  # this round's, after their positions
+        self.pair_losses: list[tuple[int, int, float]] = []  # each after its pair's positions
 
     @property
     def pairs_top_rows(self) -> bool:
@@ -146,9 +146,8 @@ class PairwiseRanking(ScalarObjective):
         """Add up each row's pairs. A pair lifts its better row as much as it lowers its worse."""
         sums, total_pull = [Sums(self.number(0), self.number(0))] * len(labels), 0.0
         for better, worse in self.pairs(labels, seed):
-            pull = self.pull(
-                labels, margins, (better, worse), (positions[better], positions[worse])
-            )
+            shown = positions[better], positions[worse]
+            pull = self.pull(labels, margins, (better, worse), shown)
             sums[better] += pull
             sums[worse] += Sums(-pull.gradient, pull.hessian)
             total_pull -= 2 * pull.gradient
@@ -164,9 +163,8 @@ class PairwiseRanking(ScalarObjective):
         for seed, rows in enumerate(groups, start=first_seed):
             ranked = best_first(rows, margins)
             labels, scores = [data.labels[i] for i in ranked], [margins[i] for i in ranked]
-            derivatives = self.query_derivatives(
-                labels, scores, [i - rows[0] for i in ranked], seed
-            )
+            positions = [i - rows[0] for i in ranked]
+            derivatives = self.query_derivatives(labels, scores, positions, seed)
             for i, (g, h) in zip(ranked, derivatives, strict=True):
                 by_row[i] = g * data.weights[i] * scale, h * data.weights[i] * scale
         return [by_row[i] for i in range(len(margins))]
@@ -178,7 +176,7 @@ class PairwiseRanking(ScalarObjective):
         if not self.bias.clicked:
             longest = max(map(len, queries(data)))
             count = self.num_pair if self.pairs_top_rows else min(longest, MOST_POSITIONS)
-            self.bias = PositionBias([1] * count, [1] * count)
+            self.bias = PositionBias([1.0] * count, [1.0] * count)
         self.pair_losses = []
         gradients = super().gradients(margins, data)
         self.bias = self.bias.fitted_to(self.pair_losses, self.params.lambdarank_bias_norm)

@@ -2,11 +2,12 @@
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import ClassVar
 
+from ..arithmetic.float32 import f32
 from ..arithmetic.generators import DividingTwister, MersenneTwister, MinimalStandard, congruential
 from ..arithmetic.sorting import WeightedValue, introsort
 
@@ -48,6 +49,10 @@ class Linux:
     def row_coins(self, seed: int, count: int) -> list[float]:
         """Return a number between 0 and 1 for each row, under hist and approx."""
         return list(islice(congruential(seed), count))
+
+    def single_coins(self, seed: int) -> Iterator[float]:
+        """Yield those numbers in single precision, as gradient-based sampling takes them."""
+        return map(f32, congruential(seed))
 
     def sort(self, column: Sequence[WeightedValue]) -> list[WeightedValue]:
         """Sort by value, and leave the ties as `std::sort` does."""

@@ -24,11 +24,17 @@ def low_bits_below(bound: int, draw: Callable[[], int], values_of_draw: int) -> 
 
 
 class LowBitsTwister(MersenneTwister):
-    """The Mersenne Twister, as LLVM's shuffle draws from it."""
+    """The Mersenne Twister, as LLVM's library draws from it."""
+
+    draws_for_lone_weight = True
+    swaps_normals = False
+
+    def below(self, bound: int) -> int:
+        return low_bits_below(bound, self.draw, WORD)
 
     def swap_partners(self, count: int) -> list[int]:
         """Choose for each position one at or after it."""
-        return [i + low_bits_below(count - i, self.draw, WORD) for i in range(count)]
+        return [i + self.below(count - i) for i in range(count)]
 
 
 class LowBitsStandard(MinimalStandard):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from ..arithmetic.float32 import Float32, f32
-from ..arithmetic.generators import WORD, MersenneTwister, MinimalStandard
+from ..arithmetic.generators import WORD, MersenneTwister, MinimalStandard, congruential
 from ..arithmetic.sorting import WeightedValue
 from ..arithmetic.three_way_sorting import three_way_sort
 from .linux import Linux, tabled_exp
@@ -14,6 +14,13 @@ from .linux import Linux, tabled_exp
 
 class RemainderTwister(MersenneTwister):
     """The Mersenne Twister, from which Microsoft's shuffle takes remainders."""
+
+    draws_for_lone_weight = True
+    swaps_normals = False
+
+    def index(self, count: int) -> int:
+        """Outside the shuffle, scale a draw as GNU's newer library does."""
+        return super().below(count)
 
     def below(self, bound: int) -> int:
         """Draw until a number falls short of the last, incomplete run of remainders."""
@@ -31,11 +38,10 @@ class ScalingStandard(MinimalStandard):
 
     def below(self, bound: int) -> int:
         """Scale a draw to the range, rejecting those that are larger or would bias the result."""
-        while bound > 1:
+        while True:
             result, remainder = divmod(self.draw() * bound, 2**30)
             if result < bound and remainder >= 2**30 % bound:
                 return result
-        return 0
 
 
 def unbiased_coins(state: int) -> Iterator[float]:
@@ -94,6 +100,10 @@ class Windows(Linux):
         for start, stop in pairwise([*starts, count]):
             coins += islice(unbiased_coins((seed or 1) * pow(16807, start, 2**63)), stop - start)
         return coins
+
+    def single_coins(self, seed: int) -> Iterator[float]:
+        """Cut each number short at 24 bits. Only one in 2³⁹ is over, so none is discarded."""
+        return (math.floor(coin * 2**24) / 2**24 for coin in congruential(seed))
 
     def sort(self, column: Sequence[WeightedValue]) -> list[WeightedValue]:
         """Gather the values that equal the pivot."""

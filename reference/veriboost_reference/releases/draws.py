@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import repeat
 
-from ..arithmetic.float32 import Float32, f32
+from ..arithmetic.float32 import Float32
 from ..arithmetic.generators import MersenneTwister
 from ..extensions.parameters import ExtendedParameters
 from ..extensions.sampling import ExtendedSampler, weighted_order
@@ -37,9 +37,10 @@ class SamplerV34(ExtendedSampler):
             return list(range(count))
         if self.params.tree_method == "exact":
             return [i for i in range(count) if self.master.uniform() < rate]
-        coins = self.platform.row_coins(self.master.draw(), count)
+        seed = self.master.draw()
         if self.row_chances is not None:
-            return self.rows_by_chance(self.row_chances, map(f32, coins))
+            return self.rows_by_chance(self.row_chances, self.platform.single_coins(seed))
+        coins = self.platform.row_coins(seed, count)
         return [i for i, coin in enumerate(coins) if coin < rate]
 
     def rows_by_chance(self, chances: Sequence[float], coins: Iterator[float]) -> list[int]:

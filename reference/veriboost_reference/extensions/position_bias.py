@@ -18,7 +18,7 @@ LEAST_RATIO = 1e-16
 def pair_loss(probability: float, change: float) -> float:
     """Return Δ·log(1 / (1 − p)), where p is the model's belief that a pair is in order.
 
-    This is xgboost's formula. The pair's log loss, which the paper uses, is Δ·log(1 / p).
+    This is xgboost's formula. The log loss that the gradients come from is Δ·log(1 / p).
 
     >>> pair_loss(probability=0, change=3)
     0.0

@@ -1,4 +1,4 @@
-"""Dropout, gradient-based sampling, updating, unbiased ranking and vector leaves, worked by hand."""
+"""Dropout, gradient-based sampling, updating, unbiased ranking and vector leaves, by hand."""
 
 import json
 import random

@@ -159,6 +159,7 @@ def test_a_configuration_carries_these_parameters(same, table):
     def script(m):
         matrix = m.DMatrix(table.X, table.y)
         booster = m.Booster(params={"booster": "dart"}, cache=[matrix])
+        booster.save_config()  # which makes 3.2 seed its generator, as no configuration does
         booster.load_config(config)
         for i in range(5):
             booster.update(matrix, i)

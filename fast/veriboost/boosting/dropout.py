@@ -21,7 +21,10 @@ def current_weights(model: Model, params: DropoutParams) -> np.ndarray | None:
 def drop_trees(
     weights: np.ndarray, params: DropoutParams, dialect: Dialect, randomness: Randomness
 ) -> np.ndarray:
-    """Draw the positions of the trees to leave out."""
+    """Draw the positions of the trees to leave out.
+
+    Reference: `extensions.dropout.choose_dropped`.
+    """
     if not (len(weights) or dialect.has_dart_booster):
         return NONE_DROPPED
     if params.skip_drop and _uniforms(1, dialect, randomness)[0] < params.skip_drop:
@@ -60,7 +63,10 @@ def _pick_by_weight(weights: np.ndarray, dialect: Dialect, randomness: Randomnes
 def normalized(
     weights: np.ndarray, dropped: np.ndarray, n_new: int, params: TreeParams, dialect: Dialect
 ) -> np.ndarray:
-    """Return the weights after a round that left out some trees and added `n_new`."""
+    """Return the weights after a round that left out some trees and added `n_new`.
+
+    Reference: `extensions.dropout.normalisation`.
+    """
     n_dropped, eta = (
         len(dropped),
         np.float32(params.eta / (n_new if dialect.has_dart_booster else 1)),

@@ -36,6 +36,7 @@ def _threshold(sizes: np.ndarray, n_wanted: int) -> np.float32:
     """Find the u at which the chances min(size / u, 1) add up to `n_wanted`. `sizes` rise.
 
     The sums are float32, so only xgboost's own bisection is sure to end at the same u.
+    Reference: `extensions.gradient_sampling.certain_size`.
     """
     totals, low, high = sizes.cumsum(), 0, len(sizes) - 1
     while low <= high:

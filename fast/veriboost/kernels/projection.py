@@ -25,7 +25,10 @@ class Projection(Record):
 
 @kernel
 def draw_basis(_task: int, _thread: int, projection: Projection) -> None:
-    """Draw normal vectors, and orthonormalise them by Gram-Schmidt twice. Writes `projection`."""
+    """Draw normal vectors, and orthonormalise them by Gram-Schmidt twice. Writes `projection`.
+
+    Reference: `extensions.projection.random_basis`.
+    """
     basis = projection.basis
     seed_generator(projection.generator, draw(projection.master))
     _draw_normals(projection, view(basis, np.float64))
@@ -70,6 +73,7 @@ def project_rows(task: int, thread: int, basis: np.ndarray, gradients: np.ndarra
     """Project one range of rows: g by the directions, and h by their squares.
 
     `gradients` has the targets' and then the outputs'. Writes the former.
+    Reference: `extensions.projection.mixture`.
     """
     first, stop = task_rows(gradients.shape[1], task)
     sums = local(np.float64, _BLOCK_SUMS)

@@ -53,7 +53,10 @@ def sum_nodes(_task: int, _thread: int, tree: UpdatedTree) -> None:
 
 @kernel
 def refresh_nodes(_task: int, _thread: int, tree: UpdatedTree) -> None:
-    """Work out the weights, covers and gains again from the sums. Writes `tree.nodes`."""
+    """Work out the weights, covers and gains again from the sums. Writes `tree.nodes`.
+
+    Reference: `extensions.updating.refresh`.
+    """
     rules, sums = tree.rules[0], tree.sums[0]
     for node in range(len(tree.nodes)):
         out, g, h = tree.nodes[node], sums[2 * node], sums[2 * node + 1]
@@ -79,7 +82,10 @@ def _score(rules: np.record, sums: np.ndarray, node: int) -> float:
 
 @kernel
 def prune_nodes(_task: int, _thread: int, tree: UpdatedTree) -> None:
-    """Undo the splits that gain less than gamma, or lie too deep. Writes `tree`."""
+    """Undo the splits that gain less than gamma, or lie too deep. Writes `tree`.
+
+    Reference: `extensions.updating.prune`.
+    """
     rules, nodes, depths = tree.rules[0], tree.nodes, tree.depths
     for node in range(len(nodes)):
         if nodes[node].left != NO_NODE:

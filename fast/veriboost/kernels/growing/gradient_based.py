@@ -15,7 +15,10 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 class GradientCoins(Coins):
-    """Coins that favour large gradients, by the threshold of the sample's `choice`."""
+    """Coins that favour large gradients, by the threshold of the sample's `choice`.
+
+    Reference: `extensions.gradient_sampling.reweighted`.
+    """
 
     sizes: np.ndarray  # float32 by row
     factors: np.ndarray  # float32 by row: 1 over the chance, or 0 for a row left out
@@ -32,7 +35,10 @@ class GradientCoins(Coins):
 
 @kernel
 def measure_rows(task: int, thread: int, sample: RowSample, coins: GradientCoins) -> None:
-    """Find √(g² + 0.1h²) for one range of rows, over all targets. Writes `coins.sizes`."""
+    """Find √(g² + 0.1h²) for one range of rows, over all targets. Writes `coins.sizes`.
+
+    Reference: `extensions.gradient_sampling.row_size`.
+    """
     start, stop = sample.ranges[task, 0], sample.ranges[task, 1]
     sizes = coins.sizes[start:stop]
     for target in range(sample.tree.leaves.n_targets):
@@ -46,7 +52,10 @@ def measure_rows(task: int, thread: int, sample: RowSample, coins: GradientCoins
 
 @kernel
 def toss_coins(task: int, thread: int, sample: RowSample, coins: GradientCoins) -> None:
-    """Decide on one range of rows. Writes `coins.factors`."""
+    """Decide on one range of rows. Writes `coins.factors`.
+
+    Reference: `extensions.gradient_sampling.keep_chances`.
+    """
     choice, pairs = sample.choice[0], sample.gradients[sample.choice[0].output]
     state = advance(choice.state, sample.ranges[task, 2])
     for row in range(sample.ranges[task, 0], sample.ranges[task, 1]):

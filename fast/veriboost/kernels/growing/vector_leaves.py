@@ -94,7 +94,10 @@ class VectorLeaves(Leaves):
 
     @inlined
     def _inherit(self, tree: GrowingTree, node: int, target: int) -> None:
-        """Give a child the weight and the bounds that its parent's split implies. Writes `self`."""
+        """Give a child the weight and the bounds that its parent's split implies. Writes `self`.
+
+        Reference: `extensions.vector_leaves.tasks_below`.
+        """
         rules, parent = tree.rules[0], tree.nodes[node].parent
         sides, above = self.sides[parent], self.bounds[parent, target]
         is_left, sign = node == tree.nodes[parent].left, tree.monotone[tree.nodes[parent].feature]
@@ -138,7 +141,10 @@ class VectorLeaves(Leaves):
     def _gains(
         self, tree: GrowingTree, at: Search, sums: np.ndarray, start: int, scanned_is_left: bool
     ) -> Vector:
-        """Return the gains of eight candidates, or 0 for those that are not allowed."""
+        """Return the gains of eight candidates, or 0 for those that are not allowed.
+
+        Reference: `extensions.vector_leaves.VectorTask.candidates`.
+        """
         rules, sign, zeros = tree.rules[0], tree.monotone[at.feature], splat(0.0, LANES)
         scores, left_h, right_h = (zeros, zeros), zeros, zeros
         for target in range(self.n_targets):
@@ -176,7 +182,10 @@ class VectorLeaves(Leaves):
 
     @inlined
     def _shrink_leaf(self, rules: np.record, node: int, target: int) -> None:
-        """Multiply a leaf's weight by eta. Writes `self.values` and `self.weights`."""
+        """Multiply a leaf's weight by eta. Writes `self.values` and `self.weights`.
+
+        Reference: `extensions.vector_leaves.leaf_value`.
+        """
         value = self.weights[node, target] * rules.eta
         if rules.float32_scores and node > 0 and value != 0:  # 3.2 rounds only the product
             g, h = _lanes_of(self.sums[node], target)
@@ -187,7 +196,10 @@ class VectorLeaves(Leaves):
 
     @inlined
     def _cover(self, tree: GrowingTree, node: int) -> np.float32:
-        """Return a node's H over all targets, added up as xgboost does for such a node."""
+        """Return a node's H over all targets, added up as xgboost does for such a node.
+
+        Reference: `extensions.vector_leaves.vector_cover`.
+        """
         left, in_float32 = tree.nodes[node].left, tree.rules[0].float32_scores
         if left == NO_NODE and node == 0:
             cover = np.float32(0)
@@ -209,6 +221,7 @@ def fit_leaves(output: int, _thread: int, tree: GrowingTree, leaves: VectorLeave
     """Fit one output's leaves to its own gradients, in a tree that was grown on a projection.
 
     Writes `leaves.values`.
+    Reference: `extensions.vector_leaves.with_vectors`.
     """
     rules, gradients = tree.rules[0], tree.target_gradients[leaves.n_targets + output]
     for node in range(tree.progress[0].n_nodes):

@@ -26,6 +26,7 @@ def child_weights(
     """Return the weights of both children. Two that a constraint's `sign` forbids are pooled.
 
     Two leaves of one weight pay each penalty twice, which is the same as halving their sums.
+    Reference: `extensions.vector_leaves.ordered_fits`.
     """
     first = bounded_weights(rules, left[0], left[1], bounds[0], bounds[1])
     second = bounded_weights(rules, right[0], right[1], bounds[0], bounds[1])

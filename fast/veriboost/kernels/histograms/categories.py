@@ -69,6 +69,7 @@ class VectorCategories(Categories):
         """List the categories by the dot products of their weights with the node's.
 
         An entry holds half of such a float64, so there is a sort for each half. Writes `order`.
+        Reference: `extensions.vector_leaves.shared_category_keys`.
         """
         rules, keys = tree.rules[0], self.keys[at.thread][: len(order)]
         clear(keys)

@@ -34,7 +34,10 @@ class NoBias(Record):
 
 
 class PositionBias(Record):
-    """The biases of the first positions, which a model file calls `ti+` and `tj-`."""
+    """The biases of the first positions, which a model file calls `ti+` and `tj-`.
+
+    Reference: `extensions.position_bias.PositionBias`.
+    """
 
     of_better: np.ndarray
     of_worse: np.ndarray
@@ -84,7 +87,10 @@ class PositionBias(Record):
 
 @kernel
 def estimate_bias(_task: int, _thread: int, bias: PositionBias, queries: Queries) -> None:
-    """Set each position's biases from its costs, relative to the first's. Writes `bias`."""
+    """Set each position's biases from its costs, relative to the first's. Writes `bias`.
+
+    Reference: `extensions.position_bias.refitted`.
+    """
     totals, costs = bias.totals, bias.costs
     clear(totals)
     for number in range(len(queries.starts) - 1):

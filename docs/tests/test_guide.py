@@ -24,6 +24,7 @@ GUIDE = DOCS / "guide"
         "guide/6-*",
         "guide/7-*",
         "guide/8-*",
+        "guide/9-*",
         "reference",
         "dialects",
         "upgrading",

@@ -232,6 +232,10 @@ def fit(params, y=Y, rounds=2, matrix=xgb.DMatrix, **options):
     return xgb.train({"dialect": "3.5"} | params, matrix(X, y), rounds, **options)
 
 
+def with_outputs_swapped(booster):
+    return booster.save_raw("json").replace(b'"tree_info":[0,1', b'"tree_info":[1,0')
+
+
 REFUSED = {
     "needs tree_method='hist'": lambda: fit(VECTOR | {"tree_method": "approx"}),
     "booster='dart' in the 3.2": lambda: fit(VECTOR | DART | {"dialect": "3.2"}),
@@ -248,7 +252,7 @@ REFUSED = {
     "needs process_type='update'": lambda: fit({"updater": "prune"}),
     "tree_method says how": lambda: fit({"updater": "grow_colmaker"}),
     "more rounds .* which is 2": lambda: fit(UPDATE, rounds=3, xgb_model=fit({})),
-    "own num_parallel_tree": lambda: fit(UPDATE | {"num_parallel_tree": 2}, xgb_model=fit({})),
+    "trees for each output": lambda: fit(UPDATE, xgb_model=with_outputs_swapped(fit({}))),
     "not support DART": lambda: fit(UPDATE, xgb_model=fit(DART)),
     "not support vector leaves": lambda: fit(UPDATE, xgb_model=fit(VECTOR).save_raw()),
     "cannot keep monotone": lambda: fit(UPDATE | {"monotone_constraints": [1]}, xgb_model=fit({})),
@@ -261,6 +265,16 @@ REFUSED = {
 def test_a_combination_is_refused(message):
     with pytest.raises(xgb.core.XGBoostError, match=message):
         REFUSED[message]()
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*are not used")
+def test_a_model_with_trees_keeps_its_number_of_parallel_trees(same):
+    def script(m):
+        earlier = m.train({}, m.DMatrix(X, Y), 1)
+        return stored(m.train({"num_parallel_tree": 2}, m.DMatrix(X, Y), 1, xgb_model=earlier))
+
+    with pytest.warns(UserWarning, match="the model keeps 1"):
+        assert len(same(script)[0]) == 4
 
 
 def test_dialect_3_2_says_that_it_drops_nothing_without_its_booster():

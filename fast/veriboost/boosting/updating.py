@@ -35,7 +35,9 @@ class UpdatingTrainer(Trainer):
                 f"which is {len(self._earlier) // len(outputs)}."
             )
         if [tree.output for tree in trees] != outputs:
-            raise XGBoostError("process_type='update' needs the model's own num_parallel_tree.")
+            raise XGBoostError(
+                "process_type='update' needs num_parallel_tree trees for each output in a round."
+            )
         self._n_taken += len(trees)
         return [Tree(tree.nodes, tree.categories, tree.output) for tree in trees]
 

@@ -148,7 +148,7 @@ class Booster(InspectionMixin):
                 strict_shape=strict_shape,
             )
         if training:
-            predictor = predictor.without(self._learner.drop_trees())
+            predictor = self._learner.drop_trees()
         is_whole = predictor is now.predictor and rounds == (0, now.model.n_rounds)
         margins = now.known_margins(data, table) if is_whole else None
         if margins is not None:

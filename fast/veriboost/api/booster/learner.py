@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from veriboost.api.booster import checks, parameters, rounds
+from veriboost.api.booster.predictor import Predictor
 from veriboost.api.booster.snapshot import Snapshot, TrainingState
 from veriboost.api.matrices.dmatrix import DMatrix
 from veriboost.boosting.randomness import Randomness
@@ -83,10 +84,11 @@ class Learner:
         while self.model.n_rounds < first + n_rounds:
             self.change(step)
 
-    def drop_trees(self) -> np.ndarray:
-        """Draw the trees that DART leaves out of the coming round, and return their positions."""
+    def drop_trees(self) -> Predictor:
+        """Draw the trees that DART leaves out of the coming round, and predict without them."""
         self.change(Snapshot.with_trees_dropped)
-        return self.now.unsaved.dropped
+        now = self.now
+        return now.predictor.without(now.unsaved.dropped)
 
     def coming_margins(self, matrix: DMatrix) -> np.ndarray:
         """The margins that `update_with` would give its function, which may not change them."""

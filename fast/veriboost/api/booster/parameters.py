@@ -13,7 +13,7 @@ from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
 from veriboost.objectives import make_metric, make_objective
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
-from veriboost.settings.errors import XGBoostError
+from veriboost.settings.errors import XGBoostError, warn
 from veriboost.settings.params import DROPOUT, TREE
 
 # Parameters that a model stores. Once set, the model alone holds them.
@@ -54,11 +54,8 @@ def _with_trees_set_aside(now: Snapshot) -> Snapshot:
     """An update starts from no trees, and each of its rounds brings some back."""
     if now.params.get("process_type") != "update" or now.unsaved.trees_to_update:
         return now
-    model, unsaved = (
-        now.model.keep_rounds(range(0)),
-        now.unsaved._replace(trees_to_update=now.model.trees),
-    )
-    return Snapshot(model, now.params, now.randomness, unsaved)
+    unsaved = now.unsaved._replace(trees_to_update=now.model.trees)
+    return Snapshot(now.model.keep_rounds(range(0)), now.params, now.randomness, unsaved)
 
 
 def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
@@ -101,22 +98,20 @@ def _with_params(now: Snapshot, params: dict[str, Any]) -> Model:
         dialect=DIALECTS[params.get("dialect", old.dialect.name)],
         objective=resolving.objective_params(params, old.objective),
         n_targets=params.get("num_target", old.n_targets),
-        num_parallel_tree=params.get("num_parallel_tree", old.num_parallel_tree),
         boost_from_average=params.get("boost_from_average", old.boost_from_average),
     )
+    n_parallel = params.get("num_parallel_tree", old.num_parallel_tree)
+    if not now.is_fitted:
+        model.num_parallel_tree = n_parallel
+    elif n_parallel != old.num_parallel_tree:
+        warn(
+            f"num_parallel_tree={n_parallel} is not used; the model keeps {old.num_parallel_tree}."
+        )
     if "base_score" in params:
         model.base_score = params["base_score"] or (DEFAULT_BASE_SCORE,)
         model.boost_from_average = False
-    is_dart = model.tree_weights is not None
-    if model.dialect.has_dart_booster and params.get("booster") == (
-        "gbtree" if is_dart else "dart"
-    ):
-        if now.is_fitted:
-            raise XGBoostError(
-                f"In dialect {model.dialect.name}, booster={params['booster']!r} would discard the "
-                "trees, which come from the other booster; leave it out, or use 3.4 or later."
-            )
-        model.tree_weights = None if is_dart else np.empty(0, np.float32)
+    if model.dialect.has_dart_booster and "booster" in params:
+        model.tree_weights = _weights_under(params["booster"], model, now.is_fitted)
     if now.is_fitted and model.n_outputs != old.n_outputs:
         raise XGBoostError(
             f"The parameters ask for {model.n_outputs} outputs, "
@@ -125,3 +120,15 @@ def _with_params(now: Snapshot, params: dict[str, Any]) -> Model:
     if model.n_features:
         checks.check_base_score(model, model.n_outputs)
     return model
+
+
+def _weights_under(booster: str, model: Model, is_fitted: bool) -> np.ndarray | None:
+    """The trees' weights where DART is a booster of its own. To have any is to be that booster."""
+    if (booster == "dart") == (model.tree_weights is not None):
+        return model.tree_weights
+    if is_fitted:
+        raise XGBoostError(
+            f"In dialect {model.dialect.name}, booster={booster!r} would discard the trees, which "
+            "come from the other booster; leave it out, or use 3.4 or later."
+        )
+    return np.empty(0, np.float32) if booster == "dart" else None

@@ -53,10 +53,9 @@ class Predictor:
 
     def without(self, dropped: np.ndarray) -> "Predictor":
         """The predictor that gives these trees no weight."""
-        if not len(dropped):
+        if self.model.tree_weights is None or not len(dropped):
             return self
-        known = self.model.tree_weights
-        weights = np.ones(len(self.model.trees), np.float32) if known is None else known.copy()
+        weights = self.model.tree_weights.copy()
         weights[dropped] = 0
         return self.for_longer(replace(self.model, tree_weights=weights))
 

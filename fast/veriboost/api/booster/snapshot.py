@@ -123,8 +123,11 @@ class Snapshot:
             return self
         randomness = self.next_draws()
         dropped = dropout.drop_trees(weights, params, self.model.dialect, randomness)
-        return self.with_changes(
-            randomness=randomness, unsaved=self.unsaved._replace(dropped=dropped)
+        now = self
+        if self.model.tree_weights is None:
+            now = self.with_model(replace(self.model, tree_weights=weights))
+        return now.with_changes(
+            randomness=randomness, unsaved=now.unsaved._replace(dropped=dropped)
         )
 
     def training_margins(self, training: TrainingState) -> np.ndarray:

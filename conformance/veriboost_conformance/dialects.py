@@ -26,7 +26,7 @@ class Dialect:
 
     # The build, which a model file does not name. `checks/builds.py` works it out.
     platform: Platform = LINUX
-    threads: int = 1  # of the training, which matter only if it `samples_rows_by_thread`
+    threads: int = 1  # of the training, which matter only if its row samples depend on them
     # `xgboost-cpu` has a newer GCC, which never `draws_by_division`. The Windows wheels before 3.0
     # have an older compiler, which never `samples_rows_by_thread`.
     by_other_compiler: bool = False
@@ -56,6 +56,15 @@ class Dialect:
     exact_seeds_columns_first: bool = True  # before it draws the rows
     seeds_pairs_by_round: bool = True  # random pairs in ranking ignore the seed
     late_query_weights: bool = True  # a query's first row is sketched with the previous weight
+    skips_certain_rows: bool = True  # gradient-based sampling spends no draw on them
+
+    # Other kinds of training.
+    has_dart_booster: bool = True  # dropout needs booster="dart", which shares eta among a round
+    refresh_ignores_monotone: bool = True  # rather than refusing the constraints
+    # Vector leaves allow no categories, constraints or dropout. An output under min_child_weight
+    # gets the weight 0 and bars no split, and a score is -w·G even where w is clipped.
+    limits_vector_leaves: bool = True
+    has_multi_projection: bool = False  # the parameter multi_projection_ratio
 
     # Objectives and defaults.
     older_intercepts: bool = True  # any of the estimates that releases before 3.2 used
@@ -98,6 +107,7 @@ class Dialect:
     def as_foreign(self) -> "Dialect":
         """Return the rules for another implementation: the right formulas, without the slips."""
         correct = replace(self, clipped_score_omits_l1=False, root_features_limited_by_rows=False)
+        correct = replace(correct, limits_vector_leaves=False)
         return replace(correct, certain=False, foreign=True, gain_floor=1e-6)
 
 
@@ -114,6 +124,7 @@ _3_3 = replace(
     lasting_column_generator=False,
     hist_discards_columns=False,
     late_query_weights=False,
+    has_dart_booster=False,
 )
 _3_4 = replace(
     _3_3,
@@ -125,6 +136,9 @@ _3_4 = replace(
     repredicts_forests=False,
     seeds_pairs_by_round=False,
     smooths_quantiles=True,
+    skips_certain_rows=False,
+    refresh_ignores_monotone=False,
+    limits_vector_leaves=False,
 )
 _3_5 = replace(
     _3_4,
@@ -146,6 +160,7 @@ _3_5 = replace(
     fits_intercepts_to_losses=True,
     floors_log_scores=True,
     has_log1p_and_normal=True,
+    has_multi_projection=True,
     poisson_max_delta_step=0.0,
     default_max_cat_to_onehot=2**32 - 1,
 )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .auditing.derivation.replay import starting_margins
+from .auditing.derivation.margins import starting_margins
 from .auditing.derivation.rows import route
 from .auditing.inputs import AuditInputs
 from .auditing.objectives import OBJECTIVES
@@ -32,5 +32,6 @@ def predictions(inputs: AuditInputs, n_rounds: int) -> np.ndarray:
     with np.errstate(all="ignore"):
         for tree in model.trees[: model.round_starts[n_rounds]]:
             leaves = route(model, tree, inputs.data.features, tree.threshold)
-            margins[:, tree.output] += (tree.value * tree.scale).astype(margins.dtype)[leaves]
+            for own in tree.components:
+                margins[:, own.output] += (own.value * own.scale).astype(margins.dtype)[leaves]
         return link_of(inputs).predict(margins).astype(margins.dtype)

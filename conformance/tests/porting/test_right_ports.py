@@ -182,8 +182,3 @@ def test_a_port_may_overwrite_its_rows():
 def test_bad_input_is_refused_before_the_port_runs(arguments, message):
     with pytest.raises(InputError, match=message):
         check_port(**{"model": trained(), "predict": pytest.fail} | arguments)
-
-
-def test_other_checks_still_refuse_vector_leaves():
-    with pytest.raises(InputError, match="vector leaves"):
-        read_model(trained("vector leaves"))

@@ -88,7 +88,7 @@ def random_rows(models, random):
 
 
 def changes_a_prediction(check, faulty, output, random):
-    standard, model = check.standard, read_model(faulty, vector_leaves=True)
+    standard, model = check.standard, read_model(faulty)
     rows = random_rows([standard.model, model], random)
     answers = port_of(faulty, output_margin=output == "margin")(rows).reshape(len(rows), -1)
     with np.errstate(all="ignore"):

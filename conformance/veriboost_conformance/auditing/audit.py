@@ -26,6 +26,7 @@ def audit(
     dialect: str | None = None,
     resumed_at: int | Sequence[int] | None = None,
     eval_set: Any = None,
+    xgb_model: Any = None,
     progress: Progress | None = None,
 ) -> Report:
     """Check, node by node and without retraining, that a model follows from its data.
@@ -35,6 +36,7 @@ def audit(
     `dialect` overrides the release named in the model; "foreign" suits any other implementation.
     `resumed_at` is the round, or the rounds, at which training went on from a model file.
     `eval_set` is the (X, y) by which it stopped early, against which the best round is checked.
+    `xgb_model` is the model that training updated or went on from, which is taken as it is.
     `progress` is called with the number of trees checked and their total, which grows if a failure
     is diagnosed. Bad input raises `InputError`. Dask collections are audited where they lie,
     through Dask's current client and without calls of `progress`.
@@ -42,7 +44,7 @@ def audit(
     rows = {"sample_weight": sample_weight, "base_margin": base_margin, "qid": qid}
     rows["label_bounds"] = label_bounds
     options: dict[str, Any] = {"missing": missing, "dialect": dialect}
-    options |= {"resumed_at": resumed_at, "eval_set": eval_set}
+    options |= {"resumed_at": resumed_at, "eval_set": eval_set, "xgb_model": xgb_model}
     if hasattr(X, "__dask_graph__"):
         from .on_dask import audit_on_dask
 
@@ -63,7 +65,8 @@ def model_sums_are_exact(
         return True
     try:
         for stats in replay(inputs):
-            g_and_h = stats.grown_from.terms.T[:2]
+            columns = stats.grown_from.split_terms + stats.grown_from.leaf_terms * inputs.projects
+            g_and_h = (own for terms in columns for own in terms.T[:2])
             if tree in (None, stats.index) and any(map(summation_error, g_and_h)):
                 return False
             if tree == stats.index:

@@ -171,6 +171,8 @@ class AuditInputs:
     knows_samples: bool  # and likewise its row and column samples
     relative: RelativeParameters | None = None  # if the model is not xgboost's
     held_out: Data | None = None  # the rows by which training stopped early
+    earlier: Model | None = None  # the model that training updated, or went on from
+    is_cut_short: bool = False  # so what the model stores of the end of training is of later rounds
     release_is_open: bool = False  # only the model's version names it, which loading overwrites
     # hist's latest cuts, by all that they depend on. The changed copies share them.
     sketches: dict[tuple, Any] = field(default_factory=dict, repr=False)
@@ -218,7 +220,54 @@ class AuditInputs:
     def up_to_tree(self, index: int) -> "AuditInputs":
         """Drop the rounds after the one that holds this tree."""
         starts = self.model.round_starts[: bisect_right(self.model.round_starts, index) + 1]
-        return self.with_model(trees=self.model.trees[: starts[-1]], round_starts=starts)
+        if len(starts) == len(self.model.round_starts):
+            return self
+        shorter = self.with_model(trees=self.model.trees[: starts[-1]], round_starts=starts)
+        return replace(shorter, is_cut_short=True)
+
+    @property
+    def updates(self) -> bool:
+        """Whether training changed the trees of an earlier model, and grew none."""
+        return self.params["process_type"] == "update"
+
+    @property
+    def updaters(self) -> list[str]:
+        return self.params["updater"].split(",") if self.params["updater"] else []
+
+    @property
+    def first_round(self) -> int:
+        """The first round of this training. Those before it are the earlier model's."""
+        return self.earlier.n_rounds if self.earlier and not self.updates else 0
+
+    @property
+    def first_tree(self) -> int:
+        return len(self.earlier.trees) if self.earlier and not self.updates else 0
+
+    @property
+    def has_vector_leaves(self) -> bool:
+        return self.params["multi_strategy"] == "multi_output_tree" and self.model.n_outputs > 1
+
+    @property
+    def projects(self) -> bool:
+        """Whether the splits go by fewer, random mixtures of the outputs' gradients."""
+        return self.dialect.has_multi_projection and self.params["multi_projection_ratio"] < 1
+
+    @property
+    def n_split_outputs(self) -> int:
+        """The number of gradients that each row brings to the choice of a split."""
+        ratio = self.params.real("multi_projection_ratio") if self.projects else 1
+        return int(np.float32(ratio) * self.model.n_outputs) if self.has_vector_leaves else 1
+
+    @property
+    def gamma(self) -> float:
+        """The gain that a split must reach, which a projection lowers in proportion."""
+        share = np.float32(self.n_split_outputs) / self.model.n_outputs if self.projects else 1
+        return float(np.float32(self.params.real("gamma")) * share)
+
+    @property
+    def has_dropout(self) -> bool:
+        is_set = any(self.params[name] for name in ("rate_drop", "skip_drop", "one_drop"))
+        return is_set and (self.params["booster"] == "dart" or not self.dialect.has_dart_booster)
 
     @property
     def method(self) -> str:
@@ -226,11 +275,22 @@ class AuditInputs:
 
     @property
     def prunes_afterwards(self) -> bool:
-        return self.method == "exact" and self.params["gamma"] > 0
+        return self.method == "exact" and self.params["gamma"] > 0 and not self.updates
 
     @property
     def samples_rows(self) -> bool:
-        return self.params["subsample"] < 1
+        return self.params["subsample"] < 1 and not self.updates
+
+    @property
+    def samples_by_gradient(self) -> bool:
+        return self.samples_rows and self.params["sampling_method"] == "gradient_based"
+
+    def samples_rows_by_thread(self, build: Dialect | None = None) -> bool:
+        """Say whether the row samples depend on the number of threads, by default in this build."""
+        build = build or self.dialect
+        if self.samples_by_gradient:
+            return build.skips_certain_rows
+        return self.samples_rows_by_range and build.samples_rows_by_thread
 
     @property
     def samples_rows_by_range(self) -> bool:
@@ -240,7 +300,8 @@ class AuditInputs:
 
     @property
     def samples_columns(self) -> bool:
-        return any(self.params[f"colsample_by{scope}"] < 1 for scope in ("tree", "level", "node"))
+        rates = (self.params[f"colsample_by{scope}"] for scope in ("tree", "level", "node"))
+        return min(rates) < 1 and not self.updates
 
     @property
     def has_unknown_columns(self) -> bool:
@@ -256,7 +317,7 @@ class AuditInputs:
     @property
     def ties_are_known(self) -> bool:
         """Whether it is known which of several equal splits training takes."""
-        return self.dialect.certain and self.knows_cuts
+        return self.dialect.certain and self.knows_cuts and not self.updates
 
     @property
     def max_depth(self) -> float:
@@ -274,5 +335,5 @@ class AuditInputs:
     @property
     def directions(self) -> np.ndarray:
         """The monotone constraint on each feature: -1, 0 or 1."""
-        given = self.params["monotone_constraints"]
+        given = () if self.updates else self.params["monotone_constraints"]
         return np.array([*given, *[0] * (self.model.n_features - len(given))], np.int64)

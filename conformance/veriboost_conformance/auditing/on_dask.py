@@ -17,7 +17,7 @@ from ..models import Model, read_model
 from ..report import Report
 from .inputs import AuditInputs, Data, Shard
 from .objectives import OBJECTIVES, objective_of
-from .reading.arguments import read_inputs
+from .reading.arguments import read_earlier, read_inputs
 from .reading.data import read_data
 from .verdict import run_audit
 
@@ -32,6 +32,8 @@ def audit_on_dask(
     _check_supported(model, X, rows.pop("qid"))
     if model.steps is not None or options["eval_set"] is not None:
         raise InputError("Neither a Pipeline nor eval_set is supported with Dask collections.")
+    if options["xgb_model"] is not None:
+        options = options | {"xgb_model": read_earlier(options["xgb_model"], model)}
     bounds = rows.pop("label_bounds")
     if bounds is not None and not (isinstance(bounds, tuple | list) and len(bounds) == 2):
         raise InputError("label_bounds must be a pair: (lower, upper).")

@@ -19,6 +19,7 @@ Reader = Callable[[Any], Any]
 Spec = tuple[Any, Reader, str]
 
 CUSTOM_METRIC = "a function"
+UPDATERS = frozenset({"refresh", "prune"})  # those that change the trees of an earlier model
 
 
 def within(low: float, high: float, whole: bool = False) -> Reader:
@@ -111,20 +112,29 @@ TREE_PARAMETERS: dict[str, Spec] = {
     "base_score": (None, several(REAL[0]), "one or more numbers"),
     "objective": (None, _objective, "the name of a built-in objective"),
 }
+DROPOUT_PARAMETERS: dict[str, Spec] = {
+    "rate_drop": (0.0, *FRACTION),
+    "skip_drop": (0.0, *FRACTION),
+    "one_drop": (False, *SWITCH),
+    "sample_type": ("uniform", *choice("uniform", "weighted")),
+    "normalize_type": ("tree", *choice("tree", "forest")),
+}
+# A report lists these only where they differ from their defaults.
+RARE_PARAMETERS: dict[str, Spec] = {
+    "booster": ("gbtree", str, "text"),
+    **DROPOUT_PARAMETERS,
+    "sampling_method": ("uniform", *choice("uniform", "gradient_based")),
+    "process_type": ("default", *choice("default", "update")),
+    "updater": (None, str, "text"),
+    "refresh_leaf": (True, *SWITCH),
+    "multi_strategy": ("one_output_per_tree", *choice("one_output_per_tree", "multi_output_tree")),
+    "multi_projection_ratio": (1.0, *FRACTION),
+}
 # The audit cannot follow training unless these keep their defaults.
 UNAUDITABLE_PARAMETERS: dict[str, Spec] = {
-    "booster": ("gbtree", str, "text"),
     "device": ("cpu", str, "text"),
-    "sampling_method": ("uniform", str, "text"),
-    "process_type": ("default", str, "text"),
-    "updater": (None, str, "text"),
-    "multi_strategy": ("one_output_per_tree", str, "text"),
     "default_direction": ("learn", str, "text"),
     "opt_dense_col": (1.0, *FRACTION),
-    "rate_drop": (0.0, *AMOUNT),
-    "skip_drop": (0.0, *AMOUNT),
-    "one_drop": (False, *SWITCH),
-    "lambdarank_unbiased": (False, *SWITCH),
 }
 # These are never taken from a config, and a report lists them only if they are set.
 TRAINING_PARAMETERS: dict[str, Spec] = {
@@ -152,8 +162,7 @@ WITHOUT_EFFECT = frozenset(
         *("nthread", "n_jobs", "verbosity", "validate_parameters", "use_rmm", "predictor"),
         *("disable_default_eval_metric", "importance_type", "enable_categorical"),
         *("feature_types", "max_cached_hist_node", "sparse_threshold", "use_label_encoder"),
-        *("num_target", "lambdarank_bias_norm", "normalize_type", "sample_type", "refresh_leaf"),
-        *("debug_synchronize", "fail_on_invalid_gpu_id", "multi_projection_ratio"),
+        *("debug_synchronize", "fail_on_invalid_gpu_id", "num_target"),
         *("missing", "dialect"),
     }
 )

@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=shared.MODEL_HELP)
     shared.add_training_options(parser, needs_data=True)
     group = parser.add_argument_group("the course of training")
+    shared.add_earlier_option(group)
     group.add_argument(
         "--resumed-at",
         metavar="ROUND",
@@ -55,7 +56,7 @@ def load_inputs(
     model, params = read_model(Path(options.model)), shared.read_params(options)
     data, notes = load_with_notes(options, model, needs_labels=needs_labels)
     keywords = {"dialect": options.dialect, "needs_labels": needs_labels, **data.extras}
-    keywords["resumed_at"] = resumed_at
+    keywords |= {"resumed_at": resumed_at, "xgb_model": options.xgb_model}
     if eval_set is not None:
         held, _ = load_with_notes(argparse.Namespace(**vars(options) | {"data": eval_set}), model)
         if held.classes != data.classes:

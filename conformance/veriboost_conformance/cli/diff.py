@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("first", metavar="MODEL", help=shared.MODEL_HELP)
     parser.add_argument("second", metavar="MODEL", help="the model to compare it with")
     shared.add_training_options(parser, needs_data=False)
+    shared.add_earlier_option(parser)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -33,8 +34,8 @@ def run(options: argparse.Namespace) -> int:
         both = with_features_of_both(first, second)
         data, notes = load_with_notes(options, both, needs_labels=False)
         training = {"X": data.features, "y": data.labels, "params": params, **data.extras}
-        training["dialect"] = options.dialect
-    elif params is not None or options.dialect is not None:
+        training |= {"dialect": options.dialect, "xgb_model": options.xgb_model}
+    elif params is not None or options.dialect or options.xgb_model:
         raise InputError("Parameters serve to explain a difference, which needs DATA too.")
     with progress_bar("Comparing") as advance:
         report = compare(first, second, progress=advance, **training)

@@ -18,6 +18,7 @@ _INPUT_ROLES = {
     "onnx": "ONNX file",
     "answers": "answers",
     "eval_set": "held-out data",
+    "xgb_model": "earlier model",
     "params": "parameters",
     "implementation": "implementation",
     "expected_failures": "expected failures",
@@ -31,6 +32,11 @@ def add_training_options(parser: argparse.ArgumentParser, *, needs_data: bool) -
     _add_param_options(parser)
     add_report_options(parser)
     add_html_option(parser)
+
+
+def add_earlier_option(parser: "argparse._ActionsContainer") -> None:
+    meaning = "the earlier model that training updated, or went on from"
+    parser.add_argument("--xgb-model", metavar="FILE", type=Path, help=meaning)
 
 
 def add_html_option(parser: argparse.ArgumentParser) -> None:

@@ -78,7 +78,7 @@ def _prepared(options: argparse.Namespace) -> "PortCheck":
     from .datafiles.loading import load_with_notes
 
     shared.require_data_for_columns(options)
-    model, features = read_model(Path(options.model), vector_leaves=True), None
+    model, features = read_model(Path(options.model)), None
     notes: list[str] = []
     if options.data is not None:
         data, notes = load_with_notes(options, model, needs_labels=False)

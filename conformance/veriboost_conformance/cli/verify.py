@@ -66,6 +66,8 @@ def _training_params(options: argparse.Namespace) -> dict[str, Any]:
     params = {k: v for k, v in params.items() if v is not None and k not in _OF_ESTIMATORS}
     if "early_stopping_rounds" in params:
         raise InputError("verify trains a fixed number of rounds: leave out early_stopping_rounds.")
+    if params.get("process_type") == "update":
+        raise InputError("verify trains new models: check an update with audit and --xgb-model.")
     if str(params.pop("missing", "nan")).lower() != "nan":
         raise InputError("verify takes no marker for missing values: leave those cells empty.")
     return params

@@ -1,12 +1,11 @@
 """One of two models, with its audit."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 
 from ..auditing.checks import Progress, check_any_build
-from ..auditing.derivation import TreeStatistics, replay
+from ..auditing.derivation import TreeStatistics, statistics_of
 from ..auditing.diagnosis.column_order import column_order
 from ..auditing.inputs import AuditInputs
 from ..auditing.verdict import investigate
@@ -37,7 +36,7 @@ class Side:
         return dialect != self.given.dialect or dialect.samples_rows_by_thread
 
     def statistics(self, tree: int) -> TreeStatistics:
-        return next(islice(replay(self.inputs), tree, None))
+        return statistics_of(self.inputs, tree)
 
     @property
     def note(self) -> str:

@@ -184,7 +184,7 @@ def _why_a_leaf(details: NodeDetails) -> str:
     if inputs.has_unknown_columns:
         return "That is unknown, as the columns that it could be split on are."
     best, error = stats.rival_gains.at(node)
-    if inputs.dialect.gain_floor < best - error < inputs.params.real("gamma"):
+    if inputs.dialect.gain_floor < best - error < inputs.gamma:
         pruned = " It was split, and then pruned." if inputs.method == "exact" else ""
         return (
             f"Its best split gains {figure(best)}, which is not above gamma "

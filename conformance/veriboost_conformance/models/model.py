@@ -1,7 +1,7 @@
 """Trees and models as the harness sees them, whichever library made them."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from veriboost.probe import cached_property
 from ..errors import InputError
 
 LEAF = -1
+BIAS_KEYS = ("ti+", "tj-")  # by position: the biases of a pair's better and of its worse row
 MOST_CATEGORIES = 2**24  # codes travel as float32
 
 
@@ -31,7 +32,9 @@ class Tree:
     cover: np.ndarray
     weight: np.ndarray | None = None  # a split node's weight before the learning rate
     counts: np.ndarray | None = None  # of rows, where they are stored beside the covers
-    vectors: np.ndarray | None = None  # (nodes, outputs): in place of `value`, at vector leaves
+    # With vector leaves, these two take the place of `value` and `weight`. See `components`.
+    vectors: np.ndarray | None = None  # by node and output
+    weight_vectors: np.ndarray | None = None  # which are shorter if the gradients were projected
     categories: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # codes sent right
     output: int = 0
     scale: float = 1.0  # DART's weight for this tree
@@ -105,6 +108,24 @@ class Tree:
         """The ids of the leaves, from left to right."""
         return self.post_order[self.left[self.post_order] == LEAF]
 
+    @property
+    def components(self) -> list["Tree"]:
+        """A scalar tree for each output that this one adds to: itself, without vector leaves."""
+        return [self] if self.vectors is None else self._components
+
+    @cached_property
+    def _components(self) -> list["Tree"]:
+        values, weights = self.vectors, self.weight_vectors
+        assert values is not None and weights is not None
+        own = weights.T if weights.shape == values.shape else [None] * values.shape[1]
+        pairs = enumerate(zip(values.T, own, strict=True))
+        return [self.scalar(output, value, weight) for output, (value, weight) in pairs]
+
+    def scalar(self, output: int, value: np.ndarray, weight: np.ndarray | None) -> "Tree":
+        """Return the same splits, with one number in place of each vector."""
+        vectors: dict[str, Any] = {"vectors": None, "weight_vectors": None}
+        return replace(self, output=output, value=value, weight=weight, **vectors)
+
     def is_leaf(self, node: int) -> bool:
         return self.left[node] == LEAF
 
@@ -152,6 +173,7 @@ class Model:
     estimator_params: Mapping[str, Any] = field(default_factory=dict)  # a live one's get_params()
     steps: Any = None  # a Pipeline of the fitted steps that turn raw data into the features
     classes: tuple = ()  # an estimator's labels, unless they are 0, 1, 2, ...
+    position_biases: tuple[np.ndarray, ...] = ()  # by BIAS_KEYS, of an unbiased ranking
     rates: tuple[float, ...] = ()  # LightGBM's learning rate for each tree
     cuts: list[np.ndarray] | None = None  # scikit-learn's, by feature
 
@@ -169,6 +191,17 @@ class Model:
         return self.n_rounds if self.best_iteration is None else self.best_iteration + 1
 
     @property
+    def scales(self) -> np.ndarray:
+        """DART's weight for each tree."""
+        return np.array([tree.scale for tree in self.trees], np.float32)
+
+    @property
+    def has_reduced_gradients(self) -> bool:
+        """Whether the last tree's splits were chosen by fewer gradients than it has outputs."""
+        weights = self.trees[-1].weight_vectors if self.trees else None
+        return weights is not None and weights.shape[1] < self.n_outputs
+
+    @property
     def was_trained_here(self) -> bool:
         """Whether this is a live booster that was trained. One that was loaded has no metric."""
         return bool(self.config and self.config.get("learner", {}).get("metrics"))
@@ -176,9 +209,8 @@ class Model:
     @cached_property
     def has_shrunk_weights(self) -> bool:
         """Whether each leaf's stored weight is its value, as hist and approx wrote it up to 3.4."""
-        pairs = (
-            (t.weight[t.leaves], t.value[t.leaves]) for t in self.trees if t.weight is not None
-        )
+        trees = (tree.components[0] for tree in self.trees)
+        pairs = ((t.weight[t.leaves], t.value[t.leaves]) for t in trees if t.weight is not None)
         return 2 * sum(np.array_equal(*pair) and pair[1].any() for pair in pairs) > len(self.trees)
 
     @cached_property

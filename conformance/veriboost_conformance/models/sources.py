@@ -20,21 +20,13 @@ _ESCAPED_KEY = re.compile(rb'\\u00[4-7][0-9a-fA-F][\w\\]{0,200}"\s*:')
 _TOO_LARGE = f"it is larger than {MAX_FILE_BYTES >> 30} GiB"
 
 
-def read_model(source: Any, vector_leaves: bool = False) -> Model:
+def read_model(source: Any) -> Model:
     """Read a path, a saved model's bytes, text or parsed JSON, or a model in memory.
 
     In memory, anything with xgboost's methods will do, and so will a reference model,
     LightGBM's Booster and estimators, and scikit-learn's HistGradientBoosting estimators.
-    A model with vector leaves is refused, unless the caller says that it can use them.
     A fitted search stands for its best estimator, and a Pipeline for its last step.
     """
-    model = _from_source(source)
-    if not vector_leaves and any(tree.vectors is not None for tree in model.trees):
-        raise InputError("The model has vector leaves, which only `veriboost port` supports.")
-    return model
-
-
-def _from_source(source: Any) -> Model:
     if isinstance(source, Model):
         return source
     if hasattr(source, "refit") and hasattr(source, "cv"):
@@ -79,13 +71,13 @@ def _from_search(search: Any) -> Model:
         raise InputError(f"This {type(search).__name__} keeps no model, as its refit is False.")
     if not hasattr(search, "best_estimator_"):
         raise _not_fitted(search)
-    return _from_source(search.best_estimator_)
+    return read_model(search.best_estimator_)
 
 
 def _from_pipeline(pipeline: Any) -> Model:
     from sklearn.pipeline import make_pipeline
 
-    model = _from_source(pipeline[-1])
+    model = read_model(pipeline[-1])
     steps = [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
     for step in steps:
         if hasattr(step, "fit_resample"):
@@ -102,7 +94,7 @@ def _from_estimator(estimator: Any) -> Model:
         booster = getattr(estimator, "get_booster", lambda: estimator.booster_)()
     except (ValueError, AttributeError):  # NotFittedError is both
         raise _not_fitted(estimator) from None
-    model = replace(_from_source(booster), classes=_classes(estimator))
+    model = replace(read_model(booster), classes=_classes(estimator))
     if model.library == "LightGBM":  # its booster only ever saw the rows' weights
         class_weight = {"class_weight": estimator.class_weight}
         return replace(model, stored_params={**model.stored_params, **class_weight})

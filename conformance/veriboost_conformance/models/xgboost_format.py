@@ -15,7 +15,7 @@ from veriboost.probe import MAX_OUTPUTS
 
 from ..errors import InputError
 from .fields import Fields
-from .model import LEAF, MOST_CATEGORIES, Model, Tree
+from .model import BIAS_KEYS, LEAF, MOST_CATEGORIES, Model, Tree
 from .xgboost_loader import load_fault
 
 _CATEGORY_TYPES = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"], start=9))
@@ -59,6 +59,10 @@ def read_document(document: Any, any_node_ids: bool = False) -> Model:
     has_vectors = any(tree.vectors is not None for tree in trees)
     stopped_early = "best_iteration" in attributes
     stored = {**_objective_params(objective), "num_parallel_tree": n_parallel}
+    if trees and trees[-1].vectors is not None:
+        stored["multi_strategy"] = "multi_output_tree"
+    if learner.child("gradient_booster").text("name") == "dart":
+        stored["booster"] = "dart"
     if version >= (3, 5):  # Poisson no longer has it, and a file keeps it only for older readers
         stored.pop("max_delta_step", None)
     return Model(
@@ -78,8 +82,9 @@ def read_document(document: Any, any_node_ids: bool = False) -> Model:
         categorical=frozenset(categorical),
         category_names=_category_names(forest.child("cats", {})),
         stored_params=stored,
+        position_biases=tuple(objective.reals(key) for key in BIAS_KEYS if key in objective),
         declared_missing=_missing_marker(attributes),
-        load_fault=None if has_vectors else load_fault(top, forest, version),
+        load_fault=None if has_vectors and version < (3, 2) else load_fault(top, forest, version),
     )
 
 
@@ -150,9 +155,10 @@ def _tree(fields: Fields, output: int, scale: float, n_outputs: int) -> Tree:
     if size == 0:
         raise InputError(f"{fields.place} has no nodes")
     conditions = fields.reals("split_conditions", size)
+    vectors, weights = _vectors(fields, size, width) if width > 1 else (None, None)
 
-    def statistic(key: str) -> np.ndarray:  # releases differ in which they give a vector tree
-        return fields.reals(key, size) if width <= 1 else np.full(size, np.nan)
+    def statistic(key: str) -> np.ndarray:  # before 3.2 a vector tree has none
+        return fields.reals(key, size) if width <= 1 or key in fields else np.full(size, np.nan)
 
     return Tree(
         left=fields.integers("left_children", size),
@@ -160,28 +166,36 @@ def _tree(fields: Fields, output: int, scale: float, n_outputs: int) -> Tree:
         feature=fields.integers("split_indices", size),
         threshold=conditions,
         default_left=fields.flags("default_left", size),
-        value=conditions.copy(),
+        value=conditions.copy() if vectors is None else vectors[:, 0],
         gain=statistic("loss_changes"),
         cover=statistic("sum_hessian"),
-        weight=statistic("base_weights"),
-        vectors=_vector_leaves(fields, size, width) if width > 1 else None,
+        weight=statistic("base_weights") if vectors is None else None,
+        vectors=vectors,
+        weight_vectors=weights,
         categories=_category_sets(fields, size),
         output=output,
         scale=scale,
     )
 
 
-def _vector_leaves(fields: Fields, size: int, width: int) -> np.ndarray:
-    """From 3.2, a leaf's right child is its row in `leaf_weights`."""
-    values = fields.reals("base_weights", size * width).reshape(size, width)
-    if "leaf_weights" in fields:
-        is_leaf = fields.integers("left_children") == LEAF
-        table = fields.reals("leaf_weights", int(is_leaf.sum()) * width).reshape(-1, width)
-        rows = fields.integers("right_children")[is_leaf]
-        if ((rows < 0) | (rows >= len(table))).any():
-            raise fields.fault("right_children", "names a row that 'leaf_weights' lacks")
-        values[is_leaf] = table[rows]
-    return values
+def _vectors(fields: Fields, size: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the leaves' values and the nodes' weights, each by node and output.
+
+    From 3.2, a leaf's right child is its row in `leaf_weights`.
+    """
+    if "leaf_weights" not in fields:
+        weights = fields.reals("base_weights", size * width).reshape(size, width)
+        return weights, weights
+    weights = fields.reals("base_weights")
+    if len(weights) not in range(size, size * width + 1, size):
+        raise fields.fault("base_weights", f"does not have 1 to {width} entries for each node")
+    is_leaf, values = fields.integers("left_children", size) == LEAF, np.zeros((size, width))
+    table = fields.reals("leaf_weights", int(is_leaf.sum()) * width).reshape(-1, width)
+    rows = fields.integers("right_children", size)[is_leaf]
+    if ((rows < 0) | (rows >= len(table))).any():
+        raise fields.fault("right_children", "names a row that 'leaf_weights' lacks")
+    values[is_leaf] = table[rows]
+    return values, weights.reshape(size, -1)
 
 
 def _depth_of_all_nodes(fields: Fields, size: int) -> int:

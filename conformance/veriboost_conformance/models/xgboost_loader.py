@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError
 from .fields import Fields
+from .model import BIAS_KEYS
 
 _DELETED = 2**32 - 1
 _WHOLE = ("left_children", "right_children", "parents", "split_indices")
@@ -64,6 +65,7 @@ def _check_learner(learner: Fields, version: tuple[int, ...]) -> None:
             raise block.fault("num_class", "is not the model's")
     if objective.text("name") == "count:poisson" and version < (3, 5):
         objective.child("poisson_regression_param")
+    _check_types(objective, float, *objective.content.keys() & BIAS_KEYS)
     for key in objective.content:
         if str(key).endswith("_param"):
             _check_parameters(objective.child(key))
@@ -96,7 +98,7 @@ def _check_tree(tree: Fields) -> None:
         sizes.count(key)
     if type(tree.get("id")) is not int:
         raise tree.fault("id", "is not a whole number")
-    _check_types(tree, float, *_REAL)
+    _check_types(tree, float, *_REAL, *["leaf_weights"] * (sizes.count("size_leaf_vector") > 1))
     _check_types(tree, int, *_WHOLE, *("split_type", *_CATEGORY_SETS) * ("split_type" in tree))
     size = sizes.count("num_nodes")
     parents, left = tree.integers("parents", size), tree.integers("left_children")

@@ -59,7 +59,7 @@ def prepare(
     source: Any, output: str, rounds: int | None, X: Any = None, missing: float | None = None
 ) -> PortCheck:
     """Read the arguments of `check_port`, and build the rows."""
-    model = read_model(source, vector_leaves=True)
+    model = read_model(source)
     if model.steps is not None:
         raise InputError("A port is held to the trees alone: give the pipeline's last step.")
     if missing is not None:

@@ -5,14 +5,15 @@ user's claim, so a model conforms if all its trees follow one build. A build is 
 this is the one place that tries others.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from ...dialects import RELEASES, Dialect
 from ...platforms import HOST, MACOS, PLATFORMS, Platform
 from ...report import Finding
-from ..derivation import Diverged, replay
+from ..derivation import Diverged, statistics_of
+from ..derivation.refusals import refusal
 from ..derivation.thread_count import fitting_threads
 from ..inputs import AuditInputs
 from ..objectives import objective_of
@@ -30,8 +31,9 @@ def check_any_build(
     best = _check_any_platform(inputs, progress, to_first_failure)
     for release in other_releases(inputs) if best.findings else ():
         other = best.inputs.with_release(release)
-        fails_at_once = best.reach[0] == 0 or best.findings[0].tree is None
-        if fails_at_once or _does_better_there(other, best):
+        in_a_later_tree = inputs.first_tree < best.reach[0] < math.inf
+        is_worth_trying = not in_a_later_tree or best.findings[0].tree is None
+        if not refusal(other) and (is_worth_trying or _does_better_there(other, best)):
             check = _check_any_platform if release.name == str(release) else check_model
             attempt = check(other, progress, to_first_failure=True)
             if not attempt.findings:
@@ -53,14 +55,17 @@ def other_releases(inputs: AuditInputs) -> list[Dialect]:
     """
     model = inputs.model
     stamp = model.version[:2]
-    is_new = stamp >= (3, 5) and inputs.method != "exact" and not model.has_shrunk_weights
+    shows_release = inputs.method != "exact" and not inputs.earlier
+    is_new = stamp >= (3, 5) and shows_release and not model.has_shrunk_weights
     if is_new or not inputs.release_is_open:
         return []
     estimated = not model.intercept_was_given
+    is_replayed_from_3_2 = inputs.has_vector_leaves or inputs.samples_by_gradient
+    oldest = (3, 2) if is_replayed_from_3_2 else ()
     return [
         replace(each, certain=True, older_intercepts=each.older_intercepts and estimated)
         for each in RELEASES[::-1]
-        if each.release <= stamp and each.release != inputs.dialect.release
+        if oldest <= each.release <= stamp and each.release != inputs.dialect.release
     ]
 
 
@@ -87,7 +92,7 @@ def _does_better_there(inputs: AuditInputs, failed: CheckResults) -> bool:
     if is_wider and failed.contradicts_itself:
         return False
     try:
-        stats = next(islice(replay(inputs), int(failed.reach[0]), None))
+        stats = statistics_of(inputs, int(failed.reach[0]))
     except Diverged:
         return False
     before, after = failed.first_findings, tree_findings(stats)
@@ -118,9 +123,11 @@ def _builds_for(inputs: AuditInputs, platform: Platform) -> list[Dialect]:
     """Return a platform's builds. Where a function of theirs is unknown, bounds come last."""
     usual = inputs.dialect.on(platform)
     builds = [usual, replace(usual, by_other_compiler=True)]
-    if usual.samples_rows_by_thread and inputs.samples_rows_by_range:
+    if inputs.samples_rows_by_thread(usual):
         threads = fitting_threads(replace(inputs, dialect=usual))
-        builds[:1] = [replace(usual, threads=threads)] if threads else []
+        others = [build for build in builds if not inputs.samples_rows_by_thread(build)]
+        threaded = [replace(b, threads=threads) for b in builds if threads and b not in others]
+        builds = threaded + others
     if objective_of(inputs).calls_unknown_function and platform not in (HOST, MACOS):
         builds += [replace(build, unknown_c_library=True) for build in builds]
     return builds
@@ -129,11 +136,12 @@ def _builds_for(inputs: AuditInputs, platform: Platform) -> list[Dialect]:
 def _what_matters(inputs: AuditInputs, build: Dialect) -> tuple:
     """Return those of a build's rules that this training uses."""
     platform, has_cuts = build.platform, inputs.method != "exact"
-    draws = inputs.samples_columns or samples_pairs(inputs)
+    picks = inputs.samples_columns or (inputs.has_dropout and inputs.params["one_drop"])
+    draws = picks or samples_pairs(inputs) or inputs.projects
     sorts = has_cuts and inputs.data.weights is not None
     return (
         (draws or sorts or (has_cuts and build.name == "3.2")) and (platform.cpp_library,),
-        inputs.samples_columns and build.divides_draws,
+        picks and build.divides_draws,
         objective_of(inputs).calls_c_library and (platform.c_library, build.unknown_c_library),
-        inputs.samples_rows_by_range and build.samples_rows_by_thread and build.threads,
+        inputs.samples_rows_by_thread(build) and build.threads,
     )

@@ -36,7 +36,7 @@ def only_the_midpoint_is_wrong(stats: TreeStatistics, finding: Finding) -> bool:
     node = finding.node
     if node is None or finding.check not in _BY_ROWS:
         return False
-    if stats.inputs.method != "exact" or not midpoint_failed(stats, node):
+    if stats.inputs.method != "exact" or stats.inputs.updates or not midpoint_failed(stats, node):
         return False
     splits = stats.candidates(node, stats.tree.feature[node])
     return any(_is_stored(stats, node, s) and _would_pass(stats, node, s) for s in splits)
@@ -64,7 +64,8 @@ def _would_pass(stats: TreeStatistics, node: int, split: Candidate) -> bool:
 
 def unbounded_leaves(stats: TreeStatistics) -> list[Obstacle]:
     """Return the kind of each leaf so light that the allowance for summation admits any value."""
-    leaves = stats.tree.leaves[~np.isfinite(stats.weights.bound[stats.tree.leaves])].tolist()
+    bounds = np.max([part.weights.bound for part in stats.leaf_parts + stats.split_parts], axis=0)
+    leaves = stats.tree.leaves[~np.isfinite(bounds[stats.tree.leaves])].tolist()
     kinds = dict.fromkeys(_true_leaves(stats) if leaves else (), Obstacle.LIGHT_LEAF)
     kinds |= {leaf: Obstacle.EMPTY_LEAF for leaf in leaves if not stats.counts[leaf]}
     return [kinds.get(leaf, Obstacle.UNBOUNDED_LEAF) for leaf in leaves]
@@ -79,5 +80,6 @@ def _true_leaves(stats: TreeStatistics) -> set[int]:
     above = tree.splits[~np.isfinite(stats.gains.bound[tree.splits])]
     if not (np.minimum(strict.gains.most, tree.gain)[above] >= winning_gains(stats, above)).all():
         return set()
-    checkable = tree.leaves[((strict.counts > 0) & np.isfinite(strict.weights.bound))[tree.leaves]]
+    bounds = np.max([part.weights.bound for part in strict.leaf_parts], axis=0)
+    checkable = tree.leaves[((strict.counts > 0) & np.isfinite(bounds))[tree.leaves]]
     return set(checkable.tolist()) - {finding.node for finding in number_findings(strict)}

@@ -9,12 +9,16 @@ import numpy as np
 
 from ...report import Finding, Obstacle
 from ..derivation import Diverged, TreeStatistics, replay
+from ..derivation.statistics import Round
+from ..derivation.updating import UpdatedStatistics
 from ..inputs import AuditInputs
 from ..relatives.replay import replay_relative
 from ..relatives.statistics import RelativeStatistics
 from ..rounded import PARSING, UNIT
 from ..threads import map_ahead
 from . import relatives
+from .earlier import update_findings
+from .end_state import end_findings
 from .excuses import only_the_midpoint_is_wrong, unbounded_leaves
 from .numbers import intercept_findings, number_findings
 from .splits import split_findings
@@ -46,9 +50,9 @@ class CheckResults:
 
     @property
     def first_findings(self) -> list[Finding]:
-        """The findings in the first tree that has any."""
+        """The findings at the nodes of the first tree that has any."""
         index = self.first_failure.index if self.first_failure else -1
-        return [finding for finding in self.findings if finding.tree == index]
+        return [f for f in self.findings if f.tree == index and f.node is not None]
 
     @property
     def first_checks(self) -> set[str]:
@@ -74,7 +78,7 @@ class CheckResults:
         No platform's rounding could explain that.
         """
         tree = self.first_failure.tree if self.first_failure else None
-        if tree is None or tree.weight is None:
+        if tree is None or tree.weight is None or self.inputs.updates:
             return False
         nodes = [f.node for f in self.first_findings if f.check in ("leaf", "weight")]
         leaves = np.intersect1d(np.array(nodes, int), tree.leaves)
@@ -86,8 +90,13 @@ class CheckResults:
         self.gaps.append(reason)
         self.obstacles.add(Obstacle.OTHER)
 
+    def add_end(self, last: Round) -> None:
+        if findings := list(islice(end_findings(self.inputs, last), MOST_FINDINGS)):
+            self.findings += findings
+            self.obstacles.add(Obstacle.OTHER)
+
     def add_tree(self, stats: TreeStatistics, findings: list[Finding]) -> None:
-        values, bounds = (part[stats.tree.leaves] for part in stats.values)
+        values, bounds = np.hstack([np.take(p.values, stats.tree.leaves, 1) for p in stats.leaf_parts])
         self.findings += findings
         self.trees += 1
         self.nodes += len(stats.tree.nodes)
@@ -105,7 +114,7 @@ class CheckResults:
 def check_model(
     inputs: AuditInputs, progress: Progress | None = None, to_first_failure: bool = False
 ) -> CheckResults:
-    """Check the model as a whole, then its intercept, and then each tree."""
+    """Check the model as a whole, then its intercept, each tree, and the state it ends in."""
     if findings := list(model_findings(inputs)):
         return CheckResults(inputs, findings, obstacles={Obstacle.OTHER})
     findings += (relatives.intercept_findings if inputs.relative else intercept_findings)(inputs)
@@ -116,9 +125,11 @@ def check_model(
             results.add_tree(stats, own)
             unbounded += unbounded_leaves(stats)
             if progress:
-                progress(results.trees, len(inputs.model.trees))
+                progress(results.trees, len(inputs.model.trees) - inputs.first_tree)
             if len(results.findings) >= MOST_FINDINGS or (own and to_first_failure):
                 break
+            if stats.index == len(inputs.model.trees) - 1 and stats.grown_from.round:
+                results.add_end(stats.grown_from.round)
     except Diverged as reason:
         results.add_gap(str(reason))
     reasons = Counter(_NO_ROWS if kind is Obstacle.EMPTY_LEAF else _TOO_LIGHT for kind in unbounded)
@@ -143,7 +154,10 @@ def tree_findings(stats: TreeStatistics, most: int | None = None) -> list[Findin
     `most` limits the findings on numbers, and those on splits.
     """
     with np.errstate(invalid="ignore"):
-        kinds = number_findings(stats), split_findings(stats)
+        if isinstance(stats, UpdatedStatistics):
+            kinds = update_findings(stats), number_findings(stats)
+        else:
+            kinds = number_findings(stats), split_findings(stats)
         findings = [finding for kind in kinds for finding in islice(kind, most)]
         if isinstance(stats, RelativeStatistics):
             findings += relatives.tree_findings(stats)

@@ -1,6 +1,7 @@
 """The checks that each stored number follows from the rows: those of nodes, and the intercept."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -36,25 +37,43 @@ def number_findings(stats: TreeStatistics) -> Iterator[Finding]:
     """Yield a finding for each cover, gain, leaf value and weight that the data does not give."""
     tree = stats.tree
     yield from _misrouted(stats)
-    checked = {"cover": tree.nodes, "gain": tree.splits}
-    if not _is_light_and_zero(stats):
-        checked["leaf"] = tree.leaves
-        if tree.weight is not None and not stats.inputs.dialect.foreign:
+    yield from _mismatches(stats, "cover", tree.nodes[~covers_agree(stats)[tree.nodes]])
+    yield from _mismatches(stats, "gain", _failing(stats, "gain", tree.splits))
+    if _is_light_and_zero(stats):
+        return
+    for part in stats.leaf_parts:
+        yield from _mismatches(part, "leaf", _failing(part, "leaf", tree.leaves))
+    for part in () if stats.inputs.dialect.foreign else stats.split_parts:
+        if (weights := part.tree.weight) is not None:
             # At a leaf xgboost stores it before or after eta, by release and method.
-            after_eta = (tree.weight == tree.value) | agrees(tree.weight, *stats.values)
-            checked["weight"] = np.append(tree.splits, tree.leaves[~after_eta[tree.leaves]])
-    for check, nodes in checked.items():
-        stored, derived = tree.stored(check), stats.derived(check)
-        subject = "the leaf value" if check == "leaf" else f"the {check}"
-        follows = covers_agree(stats) if check == "cover" else agrees(stored, *derived)
-        for node in nodes[~follows[nodes]].tolist():
-            yield _mismatch(check, subject, (stats.index, node), stored[node], derived.at(node))
+            after_eta = (weights == part.tree.value) | agrees(weights, *part.values)
+            after_eta &= not (stats.inputs.updates or stats.inputs.projects)
+            nodes = np.append(tree.splits, tree.leaves[~after_eta[tree.leaves]])
+            yield from _mismatches(part, "weight", _failing(part, "weight", nodes))
+
+
+def _failing(stats: TreeStatistics, check: str, nodes: np.ndarray) -> np.ndarray:
+    return nodes[~agrees(stats.tree.stored(check), *stats.derived(check))[nodes]]
+
+
+def _mismatches(stats: TreeStatistics, check: str, nodes: np.ndarray) -> Iterator[Finding]:
+    subject = "the leaf value" if check == "leaf" else f"the {check}"
+    if stats.inputs.has_vector_leaves and check in ("leaf", "weight"):
+        kind = "mixture" if check == "weight" and stats.inputs.projects else "output"
+        subject += f" of {kind} {stats.tree.output}"
+    for node in nodes.tolist():
+        stored, (value, allowed) = stats.tree.stored(check)[node], stats.derived(check).at(node)
+        finding = _mismatch(check, subject, (stats.index, node), stored, (value, allowed))
+        if stats.inputs.updates and not allowed:
+            message = f"{subject} is {number(stored)}, but must stay {number(value)} as in xgb_model"
+            finding = replace(finding, message=message)
+        yield finding
 
 
 def _is_light_and_zero(stats: TreeStatistics) -> bool:
     """Say whether this is a lone root under min_child_weight, which some releases set to 0."""
     tree, dialect = stats.tree, stats.inputs.dialect
-    if len(tree.nodes) > 1 or tree.value[0] != 0:
+    if len(tree.nodes) > 1 or tree.value[0] != 0 or stats.inputs.updates or tree.vectors is not None:
         return False
     light = stats.covers.least[0] < stats.rules.min_child_weight
     return light and (dialect.zeroes_light_nodes or dialect.foreign)
@@ -84,6 +103,11 @@ def estimated_intercept(inputs: AuditInputs) -> Rounded:
 
 def intercept_findings(inputs: AuditInputs) -> Iterator[Finding]:
     stored, stated = inputs.model.intercept, inputs.params["base_score"]
+    if stated is None and inputs.earlier:
+        if not agrees(stored, kept := inputs.earlier.intercept, _ulp(kept)).all():
+            message = f"the intercept is {listed(stored)}, but {listed(kept)} in xgb_model"
+            yield Finding("intercept", message, None, None, stored.tolist(), kept.tolist())
+        return
     if stated is None and inputs.params["boost_from_average"] is False:
         stated = (0.5,)
     if stated is not None:

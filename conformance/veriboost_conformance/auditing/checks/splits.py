@@ -8,7 +8,7 @@ import numpy as np
 from ...report import Finding
 from ..derivation import TreeStatistics
 from ..derivation.allowed_features import SPLITS_PER_STEP
-from ..derivation.computed_gains import computed_gains
+from ..derivation.computed_gains import can_be_followed, computed_gains
 from ..derivation.split_kernels import AGAINST_CONSTRAINT, TOO_LIGHT
 from .ties import tie_findings
 
@@ -26,14 +26,15 @@ def split_findings(stats: TreeStatistics) -> Iterator[Finding]:
 
 def _least_computed(stats: TreeStatistics, nodes: np.ndarray) -> np.ndarray:
     """Return the least that training itself found for the best rival of each node, or NaN."""
-    left = np.column_stack([stats.rivals.g_left[nodes], stats.rivals.h_left[nodes]])
-    return computed_gains(stats, nodes, left)[0]
+    if not can_be_followed(stats):
+        return np.full(len(nodes), np.nan)
+    return computed_gains(stats, nodes, stats.search.rival_sums[nodes])[0]
 
 
 def _required_gains(stats: TreeStatistics, nodes: np.ndarray) -> np.ndarray:
     inputs, tree = stats.inputs, stats.tree
     floor = 0.0 if inputs.dialect.foreign else inputs.dialect.gain_floor
-    needed = np.full(len(nodes), max(inputs.params.real("gamma"), floor))
+    needed = np.full(len(nodes), max(inputs.gamma, floor))
     if inputs.method == "exact":  # it prunes from below, so a weak split may carry a strong one
         carries = np.isin(tree.children[nodes], tree.splits).any(axis=1)
         needed[carries] = floor
@@ -53,9 +54,10 @@ def _illegal(stats: TreeStatistics) -> Iterator[Finding]:
         message = f"{inputs.model.feature_label(tree.feature[node])} is not in the column sample"
         yield Finding("column", message, index, node, tree.feature[node].item())
     for node in nodes[status[nodes] == TOO_LIGHT].tolist():
-        cover = stats.covers.value[tree.children[node]].min()
+        cover = stats.covers.value[tree.children[node]].min() / len(stats.split_parts)
         least = inputs.params["min_child_weight"]
-        message = f"a child has cover {cover:.7g}, but min_child_weight is {least}"
+        each = " for each output" * inputs.has_vector_leaves
+        message = f"a child has cover {cover:.7g}{each}, but min_child_weight is {least}"
         yield Finding("min_child_weight", message, index, node, cover, least)
     for node in nodes[status[nodes] == AGAINST_CONSTRAINT].tolist():
         yield Finding("monotone", "the children's weights go against the constraint", index, node)
@@ -64,7 +66,7 @@ def _illegal(stats: TreeStatistics) -> Iterator[Finding]:
         gain = stats.gains.value[nodes[place]]
         message = f"the split gains {gain:.7g}, but needs {needed[place]:.7g}"
         yield Finding("gamma", message, index, int(nodes[place]), gain, needed[place])
-    if not any(stats.grown_from.summation_errors):  # otherwise rounding can fill an empty side
+    if stats.sums_are_exact:  # otherwise rounding can fill an empty side
         lighter = stats.counts[tree.children[nodes]].min(axis=1)
         for node in nodes[(lighter == 0) & (stats.counts[nodes] > 0)].tolist():
             yield Finding("empty", "the split sends every row the same way", index, node)
@@ -123,7 +125,7 @@ def _beaten(stats: TreeStatistics) -> Iterator[Finding]:
     beaten = stats.rival_gains.least > stats.gains.most
     close = tree.splits[(best.gain > stats.gains.value)[tree.splits]]
     if len(close):
-        stored = computed_gains(stats, close, stats.sums[tree.left[close], :2])[1]
+        stored = computed_gains(stats, close, stats.sums_by_part[tree.left[close], :, :2])[1]
         beaten[close] |= _least_computed(stats, close) > stored
     for node in tree.splits[beaten[tree.splits]].tolist():
         gain, better = stats.gains.value[node], best.gain[node]
@@ -144,11 +146,11 @@ def _beaten(stats: TreeStatistics) -> Iterator[Finding]:
 def _unsplit(stats: TreeStatistics) -> Iterator[Finding]:
     """Yield the leaves that should have been split."""
     inputs, tree, least = stats.inputs, stats.tree, stats.rival_gains.least
-    needed = max(inputs.dialect.gain_floor, inputs.params.real("gamma"))
+    needed = max(inputs.dialect.gain_floor, inputs.gamma)
     close = tree.leaves[(stats.rival_gains.most >= needed)[tree.leaves]]
     if len(close):
         least[close] = np.fmax(least[close], _least_computed(stats, close))
-    worthwhile = (least > inputs.dialect.gain_floor) & (least >= inputs.params.real("gamma"))
+    worthwhile = (least > inputs.dialect.gain_floor) & (least >= inputs.gamma)
     if inputs.method != "exact":  # a winner with a weightless child is dropped, with no runner-up
         worthwhile &= ~(stats.rivals.weightless >= least)
     leaves, check, remark = tree.leaves[worthwhile[tree.leaves]].tolist(), "unsplit", ""
@@ -174,7 +176,7 @@ def _may_have_stopped_early(stats: TreeStatistics) -> bool:
         return False
     if inputs.params["grow_policy"] != "depthwise" or len(tree.levels[-1]) % (2 * SPLITS_PER_STEP):
         return False
-    best, gamma = stats.rival_gains, inputs.params.real("gamma")
+    best, gamma = stats.rival_gains, inputs.gamma
     short = (best.most > dialect.gain_floor) & (best.least < gamma)
     return bool(short[np.intersect1d(tree.levels[-2], tree.leaves)].any())
 

@@ -1,14 +1,17 @@
 """The checks that need no data: the limits and constraints that a tree alone can prove."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from ...models.model import Tree, number
 from ...report import Finding
 from ..derivation.allowed_features import interacting_columns
+from ..derivation.refusals import refusal
 from ..derivation.sampling import sample_size
 from ..inputs import AuditInputs
+from .earlier import earlier_findings
 
 
 def model_findings(inputs: AuditInputs) -> Iterator[Finding]:
@@ -17,20 +20,38 @@ def model_findings(inputs: AuditInputs) -> Iterator[Finding]:
     stated: list[tuple[str, object]] = [("objective", model.objective)]
     if params["num_class"] and model.objective.startswith("multi:"):
         stated.append(("num_class", model.n_outputs))
+    if reason := refusal(inputs):  # of parameters that are only being tried
+        yield Finding("parameter", reason)
     for name, stored in stated:
         if params[name] != stored:
             message = f"{name} is {stored} in the model, but {params[name]} in the parameters"
             yield Finding("parameter", message, None, None, stored, params[name])
-    parallel = params["num_parallel_tree"]
-    per_round = model.n_outputs * parallel
-    outputs = [index % per_round // parallel for index in range(len(model.trees))]
-    whole_rounds = (np.diff(model.round_starts) == per_round).all()
-    if not whole_rounds or outputs != [tree.output for tree in model.trees]:
+    parallel, trees = params["num_parallel_tree"], model.trees[inputs.first_tree :]
+    per_round = parallel * (1 if inputs.has_vector_leaves else model.n_outputs)
+    outputs = [index % per_round // parallel for index in range(len(trees))]
+    whole_rounds = (np.diff(model.round_starts[inputs.first_round :]) == per_round).all()
+    if faults := [*islice(_vector_findings(inputs), 1)]:
+        yield from faults
+    elif not whole_rounds or outputs != [tree.output for tree in trees]:
         yield Finding("rounds", f"a round does not hold {parallel} tree(s) for each output in turn")
+    yield from earlier_findings(inputs)
+
+
+def _vector_findings(inputs: AuditInputs) -> Iterator[Finding]:
+    strategy, wanted = inputs.params["multi_strategy"], inputs.n_split_outputs
+    for index, tree in enumerate(inputs.model.trees[inputs.first_tree :], inputs.first_tree):
+        if (tree.vectors is not None) != inputs.has_vector_leaves:
+            kind = "scalar" if tree.vectors is None else "vector"
+            yield Finding("parameter", f"tree {index} has {kind} leaves under {strategy}")
+        elif tree.weight_vectors is not None and (width := tree.weight_vectors.shape[1]) != wanted:
+            message = f"tree {index} chose its splits by {width} gradients a row, and not {wanted}"
+            yield Finding("parameter", message, None, None, width, wanted)
 
 
 def structure_findings(inputs: AuditInputs, index: int) -> Iterator[Finding]:
-    """Hold one tree to the limits on its size and to the constraints."""
+    """Hold one tree to the limits on its size and to the constraints, if training grew it."""
+    if inputs.updates or index < inputs.first_tree:
+        return
     tree = inputs.model.trees[index]
     for node in tree.splits[tree.depths[tree.splits] == inputs.max_depth][:1].tolist():
         depth = len(tree.levels) - 1
@@ -42,7 +63,8 @@ def structure_findings(inputs: AuditInputs, index: int) -> Iterator[Finding]:
     if inputs.params["interaction_constraints"] is not None:
         yield from _interaction_findings(inputs, index, tree)
     if inputs.params["monotone_constraints"]:
-        yield from _monotone_findings(inputs, index, tree)
+        for component in tree.components:
+            yield from _monotone_findings(inputs, index, component)
     if inputs.has_unknown_columns:
         yield from _column_count_findings(inputs, index, tree)
 

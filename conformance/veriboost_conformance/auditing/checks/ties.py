@@ -44,11 +44,10 @@ def _preempted(stats: TreeStatistics) -> tuple[np.ndarray, int]:
     nodes = nodes[stats.rival_gains.least[nodes] <= stats.gains.most[nodes]]  # or it is beaten
     if not len(nodes):
         return nodes, 0
-    theirs = np.column_stack([earlier.g_left[nodes], earlier.h_left[nodes]])
-    least, most = computed_gains(stats, nodes, theirs)
-    own_least, own_most = computed_gains(stats, nodes, stats.sums[tree.left[nodes], :2])
+    least, most = computed_gains(stats, nodes, stats.search.earlier_sums[nodes])
+    own_least, own_most = computed_gains(stats, nodes, stats.sums_by_part[tree.left[nodes], :, :2])
     # The same exact sums give the same gain, however a release rounds it.
-    is_same = (earlier.has_same_sums[nodes] > 0) & (not any(stats.grown_from.summation_errors))
+    is_same = (earlier.has_same_sums[nodes] > 0) & stats.sums_are_exact
     is_preempted = is_same | (least >= own_most)
     return nodes[is_preempted], int(np.count_nonzero(~is_preempted & ~(most < own_least)))
 

@@ -4,7 +4,7 @@
 model: `checks` does that, by holding the stored numbers to these.
 """
 
-from .replay import Diverged, replay
+from .replay import Diverged, replay, statistics_of
 from .statistics import Candidate, Derived, TreeStatistics
 
-__all__ = ["Candidate", "Derived", "Diverged", "TreeStatistics", "replay"]
+__all__ = ["Candidate", "Derived", "Diverged", "TreeStatistics", "replay", "statistics_of"]

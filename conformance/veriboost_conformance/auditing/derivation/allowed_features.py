@@ -4,19 +4,17 @@ import numpy as np
 
 from ...models.model import LEAF, Tree
 from ..inputs import AuditInputs
-from .row_kernels import H
-from .rows import RowPartition
 from .sampling import Sampler
 
 SPLITS_PER_STEP = 256  # the most that xgboost makes in one step of depthwise growth
 
 
-def sampled_columns(partition: RowPartition, sampler: Sampler) -> np.ndarray:
+def sampled_columns(tree: Tree, covers: np.ndarray, sampler: Sampler) -> np.ndarray:
     """Return, by node and feature, the column samples. This spends the tree's draws."""
-    inputs, params, tree = sampler.inputs, sampler.inputs.params, partition.tree
+    inputs, params = sampler.inputs, sampler.inputs.params
     sampled = np.zeros((len(tree.left), inputs.model.n_features), bool)
     if not inputs.samples_columns:
-        sampled[:] = True
+        sampled[:] = not inputs.updates  # which searches nothing
     elif not inputs.knows_samples:
         for nodes in _sample_sharers(inputs, tree):
             splits = nodes[tree.left[nodes] != LEAF]
@@ -24,7 +22,7 @@ def sampled_columns(partition: RowPartition, sampler: Sampler) -> np.ndarray:
     elif params["colsample_bylevel"] == params["colsample_bynode"] == 1:
         sampled[:, sampler.node_columns(0)] = True
     else:
-        for node in _evaluated_nodes(inputs, tree, partition.totals[0][:, H]):
+        for node in _evaluated_nodes(inputs, tree, covers):
             sampled[node, sampler.node_columns(tree.depths[node])] = True
     return sampled
 
@@ -47,7 +45,8 @@ def _evaluated_nodes(inputs: AuditInputs, tree: Tree, covers: np.ndarray) -> lis
     splits = splits[tree.depths[splits] + 1 < inputs.max_depth]
     pairs = tree.children[splits]
     if inputs.dialect.skips_light_siblings and inputs.method != "exact":
-        pairs = pairs[covers[pairs].max(axis=1) >= 2 * inputs.params.real("min_child_weight")]
+        least = 2 * inputs.params.real("min_child_weight") * inputs.n_split_outputs
+        pairs = pairs[covers[pairs].max(axis=1) >= least]
     return [0, *pairs.ravel().tolist()]
 
 

@@ -78,10 +78,10 @@ class Binning:
             return self._lasting
         inputs, weights = self.inputs, _sketch_weights(self.inputs)
         lasts = inputs.method != "approx"
-        if inputs.method == "exact":
+        if inputs.method == "exact" or inputs.updates:
             cuts = Cuts([EVERY_GAP] * inputs.model.n_features)
         elif not inputs.knows_cuts:
-            cuts = self._from_thresholds(inputs.model.trees if lasts else [tree])
+            cuts = self._from_thresholds(inputs.model.trees[inputs.first_tree :] if lasts else [tree])
             cuts = replace(cuts, fair_edges=self._fair_edges(weights, None if lasts else hessians))
         elif inputs.method == "hist":
             cuts = self._shared_sketch(weights)
@@ -176,7 +176,7 @@ def _sketch_weights(inputs: AuditInputs) -> np.ndarray | None:
 
 def coarse_features(inputs: AuditInputs) -> list[int]:
     """Return the numeric features that have more values than bins."""
-    if inputs.method == "exact":
+    if inputs.method == "exact" or inputs.updates:
         return []
     too_many = inputs.params["max_bin"] + 1
     lowest = inputs.data.allreduce(

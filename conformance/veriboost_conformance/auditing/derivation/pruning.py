@@ -42,7 +42,7 @@ def regrow(stats: TreeStatistics, sampler: Sampler) -> None:
 
 def _may_grow(stats: TreeStatistics, node: int, deepest: float) -> bool:
     """Say whether a node's best split would have been made, and then pruned if nothing held it."""
-    floor, gamma = stats.inputs.dialect.gain_floor, stats.inputs.params.real("gamma")
+    floor, gamma = stats.inputs.dialect.gain_floor, stats.inputs.gamma
     return floor < _least_gain(stats, node) < gamma and stats.tree.depths[node] < deepest
 
 
@@ -80,7 +80,7 @@ def _grow_best_splits(stats: TreeStatistics, sampler: Sampler, deepest: float) -
         splits = best.feature[growing], thresholds[growing], best.missing_left[growing]
         stats = _grown(stats, growing, splits, sampler)
         for node, leaf in origins.items():
-            if _least_gain(stats, node) >= stats.inputs.params.real("gamma"):
+            if _least_gain(stats, node) >= stats.inputs.gamma:
                 found.gains_below.setdefault(leaf, stats.rivals.gain[node])
 
 
@@ -90,7 +90,7 @@ def _reaches_gamma_past_ties(
     """Say whether a gain that reaches gamma lies at or below a node, however ties are broken."""
     least = _least_gain(stats, node)
     if not _may_grow(stats, node, deepest):
-        return least >= stats.inputs.params.real("gamma")
+        return least >= stats.inputs.gamma
     children = range(len(stats.tree.left), len(stats.tree.left) + 2)
     for feature in np.flatnonzero(stats.allowed[node]).tolist():
         for split in stats.candidates(node, feature):

@@ -1,21 +1,28 @@
 """Follow a model's training with its own trees: margins, gradients, samples, then each tree."""
 
 from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
 
 import numpy as np
 
+from ...models import Tree
 from ..inputs import AuditInputs, Data
 from ..objectives import loss_info, objective_of
-from ..objectives.ranking import samples_pairs
-from ..rounded import TINY, UNIT, Rounded, bound, given, size
+from ..objectives.base import LossInfo
+from ..rounded import bound
 from .allowed_features import sampled_columns
 from .cuts import Binning
+from .gradient_sampling import GradientSample
+from .margins import Margins
+from .projection import projected
 from .pruning import regrow
-from .row_kernels import G_ERROR, H_ERROR, G, H, leaf_values
-from .rows import route
+from .row_kernels import G_ERROR, H_ERROR, G, H
 from .sampling import Sampler
-from .statistics import GrowthInputs, TreeStatistics
+from .statistics import GrowthInputs, Round, TreeStatistics
+from .updating import UpdatedStatistics
+from .vectors import VectorStatistics
 
 
 class Diverged(Exception):
@@ -28,54 +35,114 @@ def require_finite(terms: np.ndarray, data: Data, index: int) -> None:
 
 
 def replay(inputs: AuditInputs, keeps_all_rows: bool = False) -> Iterator[TreeStatistics]:
-    """Yield the statistics of each tree of an xgboost model in turn.
+    """Yield the statistics of each tree of an xgboost model in turn, from `first_tree` on.
 
     With `keeps_all_rows`, each sample of rows is drawn but not applied.
     """
-    model, params, objective = inputs.model, inputs.params, objective_of(inputs)
-    unsure = not inputs.dialect.certain or any(map(params.may_have_drifted, objective.parameters))
-    rounds_otherwise = inputs.dialect.unknown_c_library and objective.calls_c_library
-    info = loss_info(inputs, bounded=(unsure and objective.has_bound) or rounds_otherwise)
-    sampler, binning = Sampler(inputs), Binning(inputs)
-    margins = starting_margins(inputs, info.bounded)
-    for round_index, (first, end) in enumerate(pairwise(model.round_starts)):
-        sampler.start_round(round_index)
-        if samples_pairs(inputs):
-            info.pair_seed = sampler.pair_seed(round_index)
+    return _Replay(inputs, keeps_all_rows).trees()
+
+
+def statistics_of(inputs: AuditInputs, index: int) -> TreeStatistics:
+    """Replay training as far as one tree."""
+    return next(islice(replay(inputs), index - inputs.first_tree, None))
+
+
+class _Replay:
+    """The state that a training carries from tree to tree."""
+
+    def __init__(self, inputs: AuditInputs, keeps_all_rows: bool) -> None:
+        self.inputs, self.keeps_all_rows, self.info = inputs, keeps_all_rows, _loss_info(inputs)
+        self.sampler, self.binning = Sampler(inputs), Binning(inputs)
+        self.margins = Margins(inputs, self.info.bounded)
+
+    def trees(self) -> Iterator[TreeStatistics]:
+        inputs, model = self.inputs, self.inputs.model
+        scales = (inputs.earlier or model).scales
+        for count, tree in enumerate(model.trees[: inputs.first_tree], start=1):
+            self.margins.append(tree)
+            self.margins.under(scales[:count])  # which lets go of the tree's leaves
+        for round_index in range(inputs.first_round, model.n_rounds):
+            first, end = model.round_starts[round_index : round_index + 2]
+            state, gradients = self._start_round(round_index)
+            for index, tree in enumerate(model.trees[first:end], start=first):
+                # The parallel trees of approx share one sample and one sketch.
+                is_first = (index - first) % inputs.params["num_parallel_tree"] == 0
+                if is_first or inputs.method != "approx":
+                    grown_from = self._growth_inputs(index, tree, gradients, state)
+                stats = self._statistics(index, tree, grown_from)
+                yield stats
+                self.margins.append(tree, None if self._repredicts else stats.partition.leaves)
+
+    def _start_round(self, index: int) -> tuple[Round, tuple[np.ndarray, ...]]:
+        """Return the round's state, and its g, h and their errors, each by row and output."""
+        draws, info = self.sampler.start_round(index), self.info
+        info.pair_seed = draws.pair_seed
+        if index in (self.inputs.params["resumed_at"] or ()):
+            info.position_biases = None
         with np.errstate(all="ignore"):
-            g, h = objective.gradients(margins, info)
-            parts = np.broadcast_arrays(g.value, h.value, bound(g), bound(h))
-        for index, tree in enumerate(model.trees[first:end], start=first):
-            # The parallel trees of approx share one sample and one sketch.
-            if inputs.method != "approx" or (index - first) % params["num_parallel_tree"] == 0:
-                with np.errstate(over="ignore"):
-                    terms = np.stack([p[:, tree.output] for p in parts], dtype=np.float32).T
-                require_finite(terms, inputs.data, index)
-                if params["order_free"]:
-                    _quantize(terms, inputs.data, info.bounded)
-                kept = sampler.start_tree(terms[:, H]) | keeps_all_rows
-                terms[~kept] = 0
-                cuts = binning.cuts_for(tree, np.ascontiguousarray(terms[:, H]))
-                grown_from = GrowthInputs(inputs, terms, kept, cuts, row_seed=sampler.row_seed)
-            partition = grown_from.partition_rows(tree)
-            stats = TreeStatistics(
-                index, grown_from, partition, sampled_columns(partition, sampler)
-            )
-            regrow(stats, sampler)
-            yield stats
-            _add_tree(margins, stats)
+            g, h = info.objective.gradients(self.margins.under(draws.scales.during), info)
+            gradients = np.broadcast_arrays(g.value, h.value, bound(g), bound(h))
+        return Round(draws.scales, draws.basis, info.position_biases), gradients
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def _growth_inputs(
+        self, index: int, tree: Tree, gradients: tuple[np.ndarray, ...], state: Round
+    ) -> GrowthInputs:
+        inputs = self.inputs
+        for_leaves = [self._terms(index, gradients, own.output) for own in tree.components]
+        for_splits = for_leaves if state.basis is None else projected(for_leaves, state.basis)
+        kept = self._sample_rows(for_splits, [] if state.basis is None else for_leaves)
+        terms = reduce(np.add, for_splits)
+        cuts = self.binning.cuts_for(tree, np.ascontiguousarray(terms[:, H]))
+        grown_from = GrowthInputs(inputs, terms, kept, cuts, row_seed=self.sampler.row_seed)
+        return replace(grown_from, round=state, split_terms=for_splits, leaf_terms=for_leaves)
+
+    def _terms(self, index: int, gradients: tuple[np.ndarray, ...], output: int) -> np.ndarray:
+        terms = np.stack([part[:, output] for part in gradients], dtype=np.float32).T
+        require_finite(terms, self.inputs.data, index)
+        if self.inputs.params["order_free"]:
+            _quantize(terms, self.inputs.data, self.info.bounded)
+        return terms
+
+    def _sample_rows(self, for_splits: list[np.ndarray], others: list[np.ndarray]) -> np.ndarray:
+        """Draw a tree's rows, apply that to all these terms in place, and return the rows kept."""
+        inputs, sampler = self.inputs, self.sampler
+        kept = sampler.start_tree(for_splits[0][:, H]) | self.keeps_all_rows
+        if inputs.samples_by_gradient and not self.keeps_all_rows:
+            sample = GradientSample(inputs, for_splits)
+            factors = sample.factors(sampler.row_seed, inputs.dialect.threads)
+            kept = factors > 0
+            for terms in for_splits + others:
+                terms *= factors[:, None]
+        for terms in for_splits + others:
+            terms[~kept] = 0
+        return kept
+
+    def _statistics(self, index: int, tree: Tree, grown_from: GrowthInputs) -> TreeStatistics:
+        kind = TreeStatistics if tree.vectors is None else VectorStatistics
+        kind = UpdatedStatistics if self.inputs.updates else kind
+        stats = kind(index, grown_from, grown_from.partition_rows(tree), np.empty(0))
+        stats.sampled = sampled_columns(tree, stats.sums[:, H], self.sampler)
+        regrow(stats, self.sampler)
+        return stats
+
+    @property
+    def _repredicts(self) -> bool:
+        """Whether the margins follow the rows' values, rather than their bins."""
+        inputs, dialect = self.inputs, self.inputs.dialect
+        in_forest = dialect.repredicts_forests and inputs.params["num_parallel_tree"] > 1
+        has_margin = dialect.repredicts_with_base_margin and inputs.data.base_margin is not None
+        is_dart = dialect.has_dart_booster and inputs.params["booster"] == "dart"
+        has_weights = inputs.earlier is not None and (inputs.earlier.scales != 1).any()
+        return bool(in_forest or has_margin or is_dart or inputs.has_dropout or has_weights)
 
 
-def starting_margins(inputs: AuditInputs, bounded: bool) -> Rounded:
-    """Return each row's margins before the first tree."""
-    if inputs.data.base_margin is not None:
-        return given(inputs.data.base_margin, bounded)
-    stored, rows = inputs.model.intercept[None], (len(inputs.data), 1)
-    error = UNIT * size(stored) * inputs.dialect.foreign if bounded else None
-    with np.errstate(all="ignore"):
-        intercept = Rounded(stored.astype(np.float32), error)
-        start = objective_of(inputs).link.to_margin(intercept, inputs.dialect)
-    return Rounded(np.tile(start.value, rows), np.tile(bound(start), rows) if bounded else None)
+def _loss_info(inputs: AuditInputs) -> LossInfo:
+    """Bound the gradients where their bits cannot be replayed."""
+    objective, dialect = objective_of(inputs), inputs.dialect
+    unsure = not dialect.certain or any(map(inputs.params.may_have_drifted, objective.parameters))
+    rounds_otherwise = dialect.unknown_c_library and objective.calls_c_library
+    return loss_info(inputs, bounded=(unsure and objective.has_bound) or rounds_otherwise)
 
 
 def _quantize(terms: np.ndarray, data: Data, bounded: bool) -> None:
@@ -87,20 +154,3 @@ def _quantize(terms: np.ndarray, data: Data, bounded: bool) -> None:
     terms[:, [G, H]] = counts * steps
     if bounded:  # we moved a term by up to a step, and training by one up to twice as long
         terms[:, [G_ERROR, H_ERROR]] += 3 * steps
-
-
-def _add_tree(margins: Rounded, stats: TreeStatistics) -> None:
-    """Add a tree's leaves to the margins, in place and in float32."""
-    inputs, tree, leaves = stats.inputs, stats.tree, stats.partition.leaves
-    dialect, data = inputs.dialect, inputs.data
-    in_forest = dialect.repredicts_forests and inputs.params["num_parallel_tree"] > 1
-    if in_forest or (dialect.repredicts_with_base_margin and data.base_margin is not None):
-        leaves = route(inputs.model, tree, data.features, tree.threshold)
-    with np.errstate(all="ignore"):
-        steps = leaf_values(tree.value.astype(np.float32), leaves)
-        margins.value[:, tree.output] += steps
-    if margins.error is not None and dialect.foreign:
-        # Every xgboost makes these same additions. Another library may have rounded the leaf
-        # only to store it, and both it and we round the sum.
-        rounded = size(steps) + 2 * size(margins.value[:, tree.output])
-        margins.error[:, tree.output] += UNIT * rounded + TINY

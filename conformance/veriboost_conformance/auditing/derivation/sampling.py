@@ -1,66 +1,18 @@
-"""Replay xgboost's row and column samples from the seed."""
+"""Replay xgboost's draws from the seed: dropped trees, and samples of rows and of columns."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from ...dialects import Dialect
-from ...platforms import LLVM, MICROSOFT
+from ...models import Model
 from ..compiling import compiled
 from ..inputs import AuditInputs, Data
+from ..objectives.ranking import samples_pairs
 from ..rounded import Rounded, log
-
-WORD = 2**32
-
-
-class MersenneTwister:
-    """The 32-bit Mersenne Twister, drawn from as a build's C++ library does."""
-
-    def __init__(self, seed: int, dialect: Dialect) -> None:
-        self._state = np.random.RandomState(seed % WORD)
-        self._library, self._divides = dialect.platform.cpp_library, dialect.divides_draws
-
-    def words(self, count: int) -> np.ndarray:
-        return self._state.randint(0, WORD, count, dtype=np.uint32)
-
-    def word(self) -> int:
-        return int(self._state.randint(0, WORD, dtype=np.uint32))
-
-    def below(self, limit: int) -> int:
-        """Draw a whole number from 0 up to `limit`."""
-        if self._library == LLVM:
-            while (low_bits := self.word() % 2 ** (limit - 1).bit_length()) >= limit:
-                pass
-            return low_bits
-        if self._library == MICROSOFT:
-            while (word := self.word()) >= WORD - WORD % limit:
-                pass
-            return word % limit
-        if self._divides:
-            while (quotient := self.word() // ((WORD - 1) // limit)) >= limit:
-                pass
-            return quotient
-        while (product := self.word() * limit) % WORD < WORD % limit:
-            pass
-        return product // WORD
-
-    def shuffled(self, items: np.ndarray) -> np.ndarray:
-        """Shuffle as `std::shuffle` does."""
-        result = items.tolist()
-        for i, j in self._swaps(len(items)):
-            result[i], result[j] = result[j], result[i]
-        return np.array(result)
-
-    def _swaps(self, count: int) -> list[tuple[int, int]]:
-        """LLVM's looks ahead and the others back. GNU's takes two from a draw for a short list."""
-        if self._library == LLVM:
-            return [(i, i + self.below(count - i)) for i in range(count - 1)]
-        is_single = self._library == MICROSOFT or count * count >= WORD
-        paired_from = count if is_single else 2 - count % 2
-        partners = [self.below(i + 1) for i in range(1, paired_from)]
-        for i in range(paired_from, count, 2):
-            partners += divmod(self.below((i + 1) * (i + 2)), i + 2)
-        return list(enumerate(partners, start=1))
+from .dropout import Scales, draw_scales
+from .projection import draw_basis
+from .twister import WORD, MersenneTwister
 
 
 @compiled()
@@ -106,6 +58,21 @@ def sample_size(count: int, rate: float) -> int:
     return max(1, int(np.float32(rate) * np.float32(count)))
 
 
+def saved_generator(earlier: Model | None) -> tuple[int, ...]:
+    """Return the state in which a live booster of 3.4 or later has left its generator, if any."""
+    settings = (earlier and earlier.config or {}).get("learner", {}).get("generic_param", {})
+    words = settings.get("rng_state", "").split()
+    return tuple(map(int, words)) if len(words) == 625 and all(map(str.isdecimal, words)) else ()
+
+
+class RoundDraws(NamedTuple):
+    """What a round draws before its first tree."""
+
+    scales: Scales
+    pair_seed: int  # for a ranking that samples its pairs
+    basis: np.ndarray | None  # of a projection
+
+
 class Sampler:
     """The source of a training's samples, which must be asked for in the order of its draws."""
 
@@ -116,28 +83,47 @@ class Sampler:
         self._lasting: MersenneTwister | None = None
         self._tree_columns = np.arange(inputs.model.n_features)
         self._level_columns: dict[int, np.ndarray] = {}
+        self._scales = (inputs.earlier or inputs.model).scales[: inputs.first_tree]
+        if (state := saved_generator(inputs.earlier)) and self._keeps_its_seed():
+            self.master.restore(state)
 
-    def start_round(self, index: int) -> None:
-        if index in (self.inputs.params["resumed_at"] or ()):  # a file holds no generator
-            self.master, self._lasting = self._generator(self.inputs.params["seed"]), None
-        if self.inputs.params["seed_per_iteration"]:
-            self.master = self._generator(127 * self.inputs.params["seed"] + index)
+    def _keeps_its_seed(self) -> bool:
+        config = self.inputs.earlier and self.inputs.earlier.config or {}
+        return config["learner"]["generic_param"].get("seed") == str(self.inputs.params["seed"])
 
-    def pair_seed(self, round_index: int) -> int:
-        """Draw the seed of a round's random pairs, for a ranking."""
+    def start_round(self, index: int) -> RoundDraws:
+        inputs, params = self.inputs, self.inputs.params
+        if index in (params["resumed_at"] or ()):  # a file holds no generator
+            self.master, self._lasting = self._generator(params["seed"]), None
+        if params["seed_per_iteration"]:
+            self.master = self._generator(127 * params["seed"] + index)
+        first, end = inputs.model.round_starts[index : index + 2]
+        scales = draw_scales(inputs, self._scales, end - first, self.master)
+        self._scales = scales.after
+        pair_seed, basis = self._pair_seed(index) if samples_pairs(inputs) else 0, None
+        if inputs.projects:
+            generator = self._generator(self.master.word())
+            basis = draw_basis(generator, inputs.n_split_outputs, inputs.model.n_outputs)
+        return RoundDraws(scales, pair_seed, basis)
+
+    def _pair_seed(self, round_index: int) -> int:
         inputs, dialect = self.inputs, self.inputs.dialect
         if dialect.seeds_pairs_by_round:
             return (round_index + 1) * (len(inputs.data.query_starts) - 1)
-        estimated = not (inputs.model.intercept_was_given or dialect.fits_intercepts_to_losses)
+        is_given = inputs.model.intercept_was_given or inputs.earlier
+        estimated = not (is_given or dialect.fits_intercepts_to_losses)
         if round_index == 0 and estimated and not inputs.params["seed_per_iteration"]:
             self.master.word()  # spent on the pairs for the intercept
         return self.master.word()
 
     def start_tree(self, hessians: np.ndarray) -> np.ndarray:
-        """Draw the tree's rows and columns. Return which rows are kept."""
+        """Draw the tree's rows and columns. Return which rows are kept.
+
+        Gradient-based sampling keeps them all so far: it goes on from `row_seed`.
+        """
         inputs, method = self.inputs, self.inputs.method
         # exact leaves out rows of negative hessian, and spends no draw on them.
-        kept = hessians >= 0 if method == "exact" else np.ones(len(hessians), bool)
+        kept = hessians >= 0 if method == "exact" and not inputs.updates else np.ones(len(hessians), bool)
         if not (inputs.knows_samples and (inputs.samples_rows or inputs.samples_columns)):
             return kept
         seeds_late = method == "exact" and not inputs.dialect.exact_seeds_columns_first
@@ -174,9 +160,10 @@ class Sampler:
         data, dialect = self.inputs.data, self.inputs.dialect
         rate = self.inputs.params.real("subsample")
         if not self.inputs.samples_rows_by_range:
-            words = self.master.words(2 * count).astype(np.float64)
-            return (words[::2] + words[1::2] * WORD) / WORD**2 < rate
+            return self.master.fractions(count) < rate
         seed = self.row_seed = max(self.master.word(), 1)
+        if self.inputs.samples_by_gradient:
+            return np.ones(count, bool)
         if dialect.samples_rows_by_thread:
             return coin_flips_by_thread(data, rate, seed, dialect.threads)
         starts = [(n, seed * pow(16807, row, 2**63) % 2**63) for n, row in data.runs]

@@ -35,11 +35,12 @@ def _merge_children(histograms: tuple, node: int, left: int, right: int) -> None
 
 
 @kernel
-def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: bool) -> None:
+def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: bool) -> int:
     """Keep a node's best rival: the legal one whose gain has the highest lower bound.
 
-    Writes `best`.
+    Return its row if it is one of these, or else -1. Writes `best`.
     """
+    taken = -1
     for row in range(len(table)):
         if table[row, splits.STATUS] < splits.DOUBTFUL:
             continue
@@ -54,20 +55,41 @@ def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: boo
             most = best[splits.GAIN] + best[splits.ERROR]
             for column in range(splits.FEATURE):
                 best[column] = table[row, column]
-            best[splits.FEATURE] = feature
+            best[splits.FEATURE], taken = feature, row
         best[splits.RUNNER_UP] = max(best[splits.RUNNER_UP], most)
+    return taken
+
+
+@kernel
+def _keep_left_sums(kept: np.ndarray, tables: np.ndarray, row: int) -> None:
+    """Copy each output's G and H on the left of a candidate, if there is one. Writes `kept`."""
+    for output in range(len(tables) if row >= 0 else 0):
+        kept[output, 0] = tables[output, row, splits.G_LEFT]
+        kept[output, 1] = tables[output, row, splits.H_LEFT]
+
+
+@kernel
+def _has_sums(tables: np.ndarray, row: int, sums: np.ndarray) -> bool:
+    """Say whether a candidate has these G and H on its left, for every output."""
+    for output in range(len(tables)):
+        left = tables[output, row, splits.G_LEFT], tables[output, row, splits.H_LEFT]
+        if left != (sums[output, 0], sums[output, 1]):
+            return False
+    return True
 
 
 @kernel
 def _keep_earlier(
-    kept: np.ndarray, table: np.ndarray, feature: Feature, stored: np.ndarray, rules: Rules
-) -> None:
+    kept: np.ndarray, listed: tuple, feature: Feature, split: tuple, rules: Rules
+) -> int:
     """Keep the strongest legal candidate that xgboost meets before the stored split.
 
-    `stored` has that split's feature, its turn, and G and H of each side. Writes `kept`.
+    `listed` has the tables and their length. `split` has the stored split's feature and turn, and
+    then the sums of each side. Return the candidate's row, or -1. Writes `kept`.
     """
-    one_hot = feature.n_codes < rules.max_cat_to_onehot
-    for row in range(len(table) if feature.column <= stored[0] else 0):
+    (tables, count), (stored, one_side, other_side) = listed, split
+    table, taken, one_hot = tables[0], -1, feature.n_codes < rules.max_cat_to_onehot
+    for row in range(count if feature.column <= stored[0] else 0):
         below, above, goes_left = table[row, BELOW], table[row, ABOVE], table[row, MISSING_LEFT] > 0
         if feature.n_codes:
             turn = category_turn(below, above, goes_left, one_hot)
@@ -78,22 +100,24 @@ def _keep_earlier(
         is_earlier = feature.column < stored[0] or turn < (stored[1], stored[2])
         if not is_earlier or table[row, splits.STATUS] != splits.LEGAL or kept[SAME_SUMS]:
             continue
-        left = table[row, splits.G_LEFT], table[row, splits.H_LEFT]
-        is_same = left == (stored[3], stored[4]) or left == (stored[5], stored[6])
+        is_same = table[row, splits.G_LEFT] in (one_side[0, 0], other_side[0, 0]) and (
+            _has_sums(tables, row, one_side) or _has_sums(tables, row, other_side)
+        )
         if is_same or table[row, splits.GAIN] > kept[splits.GAIN]:
             for column in range(splits.FEATURE):
                 kept[column] = table[row, column]
-            kept[splits.FEATURE], kept[SAME_SUMS] = feature.column, is_same
+            kept[splits.FEATURE], kept[SAME_SUMS], taken = feature.column, is_same, row
+    return taken
 
 
 @kernel
-def _is_other_set(groups: np.ndarray, codes: np.ndarray, n_codes: int, rules: Rules) -> bool:
+def _is_other_set(codes: np.ndarray, order: np.ndarray, sure: np.ndarray, rules: Rules) -> bool:
     """Say whether these rising codes are surely no set that the search sends right."""
+    n_codes = len(order)
     if not 0 < len(codes) < n_codes + (n_codes == 1) or codes[-1] >= n_codes:
         return True
     if n_codes < rules.max_cat_to_onehot:
         return len(codes) > 1
-    order, _, sure = splits.category_order(groups, n_codes, rules)
     is_stored = np.zeros(n_codes, np.bool_)
     for code in codes:
         is_stored[code] = True
@@ -117,41 +141,51 @@ def search_feature(
 
     It goes up the tree, adding two children's histograms to get their parent's. With `fair_edges`,
     those have a group for each value, and only what any fair cuts would offer competes.
-    Writes `histograms`, and in `found` the tables of `Rivals` and `Earlier`.
+    The groups are by output, and so are each node's sums and limits.
+    Writes `histograms`, and in `found` the tables of `Rivals` and `Earlier` and their left sums.
     Reference: `method.splits.best_split`.
     """
-    (best, earlier), (groups, starts, ends) = found, histograms
+    (best, earlier, best_sums, earlier_sums), (groups, starts, ends) = found, histograms
     children, post_order, (thresholds, turns, set_bounds, codes) = stored
     searched, sums, limits, needs_runner_up = nodes
-    table = np.empty((2 * max(len(groups), feature.n_codes), splits.FEATURE))
+    tables = np.empty((len(groups), 2 * max(groups.shape[1], feature.n_codes), splits.FEATURE))
+    table, ordering = tables[0], (np.empty(0, np.int64), np.empty(0, np.bool_))
     for node in post_order:
         left, right = children[node]
-        if left >= 0:
-            _merge_children(histograms, node, left, right)
+        for output in range(len(groups) if left >= 0 else 0):
+            _merge_children((groups[output], starts, ends), node, left, right)
         if not searched[node]:
             continue
-        own = groups[starts[node] : ends[node]]
-        total, bounds = sums_at(sums, node), limits_at(limits, node)
+        span = starts[node], ends[node]
+        if feature.n_codes:
+            ordering = splits.category_order(groups, span, sums[node], feature.n_codes, rules)
         lists_all = needs_runner_up or fair_edges is not None
         bar = -np.inf if lists_all else best[node, splits.GAIN] - best[node, splits.ERROR]
-        count = splits.list_candidates(table, own, feature, (total, bounds), rules, bar)
+        about = span, sums[node], limits[node], ordering
+        count = splits.list_joint_candidates(tables, groups, feature, about, rules, bar)
         if fair_edges is not None:
-            _keep_fair_cuts(best[node], table[:count], fair_edges, feature.column)
+            taken = _keep_fair_cuts(best[node], table[:count], fair_edges, feature.column)
+            _keep_left_sums(best_sums[node], tables, taken)
             continue
         is_stored = left >= 0 and turns[node, 0] == feature.column
-        _keep_best(best[node], table[:count], feature.column, is_stored)
+        taken = _keep_best(best[node], table[:count], feature.column, is_stored)
+        _keep_left_sums(best_sums[node], tables, taken)
         if left >= 0:
-            _keep_earlier(earlier[node], table[:count], feature, turns[node], rules)
-        elif rules.min_child_weight == 0:
+            split = turns[node], sums[left], sums[right]
+            taken = _keep_earlier(earlier[node], (tables, count), feature, split, rules)
+            _keep_left_sums(earlier_sums[node], tables, taken)
+        elif rules.min_child_weight == 0 and len(groups) == 1:
+            total, bounds = sums_at(sums[node], 0), limits_at(limits[node], 0)
             gain = splits.weightless_child_gain(table[:count], total, bounds, rules)
             best[node, splits.WEIGHTLESS] = max(best[node, splits.WEIGHTLESS], gain)
         if is_stored and feature.n_codes and set_bounds[node, 0] >= 0:
             members = codes[set_bounds[node, 0] : set_bounds[node, 1]]
-            earlier[node, OTHER_SET] = _is_other_set(own, members, feature.n_codes, rules)
+            earlier[node, OTHER_SET] = _is_other_set(members, *ordering, rules)
         elif is_stored:
-            place = np.sum(own[:, KEY] < thresholds[node])
-            best[node, splits.STORED_BELOW] = own[place - 1, KEY] if place else -np.inf
-            best[node, splits.STORED_ABOVE] = own[place, KEY] if place < len(own) else np.inf
+            keys = groups[0, span[0] : span[1], KEY]
+            place = np.sum(keys < thresholds[node])
+            best[node, splits.STORED_BELOW] = keys[place - 1] if place else -np.inf
+            best[node, splits.STORED_ABOVE] = keys[place] if place < len(keys) else np.inf
 
 
 @kernel
@@ -184,15 +218,17 @@ def _is_above(table: np.ndarray, row: int, other: int) -> bool:
 
 
 @kernel
-def _keep_fair_cuts(best: np.ndarray, table: np.ndarray, edges: np.ndarray, feature: int) -> None:
+def _keep_fair_cuts(best: np.ndarray, table: np.ndarray, edges: np.ndarray, feature: int) -> int:
     """Keep the best rival that a node's candidates offer wherever a feature's unknown cuts lie.
 
     Between any two neighbouring `edges` there is a cut, so the weakest split there is a rival.
-    Writes `best`.
+    Return its row, or -1. Writes `best`.
     """
+    taken = -1
     for edge in range(len(edges) - 1):
         row = _weakest_split(table, edges[edge], edges[edge + 1])
         if row >= 0:
             rival = table[row : row + 1].copy()
             rival[0, BELOW] = rival[0, ABOVE]  # which is then taken for a cut
-            _keep_best(best, rival, feature, False)
+            taken = row if _keep_best(best, rival, feature, False) >= 0 else taken
+    return taken

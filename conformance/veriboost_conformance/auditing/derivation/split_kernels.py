@@ -78,6 +78,9 @@ class Rules(NamedTuple):
     max_cat_threshold: float
     zeroes_light_nodes: float
     sorts_categories_by_ratio: float
+    least_hessian: float = 0.0  # below which a node has no weight and no score
+    has_linear_scores: float = 0.0  # -w·G, which is the true score only if w is not clipped
+    pools: float = 0.0  # weights that go against a constraint are made equal, and bar no split
 
 
 @kernel
@@ -103,6 +106,24 @@ def _weight_and_score(sums: Sums, limits: Limits, rules: Rules) -> Sums:
     """Return a node's weight w, its error, its score S and the error of that.
 
     The error of w leaves out its own rounding.
+    """
+    found = _newton_step(sums, limits, rules)
+    if rules.has_linear_scores:
+        shrunk = max(abs(sums[G]) - rules.reg_alpha, 0.0)
+        found = found[0], found[1], abs(found[0]) * shrunk, found[3] + found[1] * shrunk
+    if rules.least_hessian:
+        excess, h_error = sums[H] - rules.least_hessian, abs(sums[H_ERROR]) + rules.h_slack
+        if excess < -h_error:
+            return 0.0, 0.0, 0.0, 0.0
+        if excess < h_error:
+            return found[0], found[1] + abs(found[0]), found[2], found[3] + abs(found[2])
+    return found
+
+
+@kernel
+def _newton_step(sums: Sums, limits: Limits, rules: Rules) -> Sums:
+    """Return what `_weight_and_score` does, however light the node is.
+
     Reference: `method.objective.leaf_weight` and `method.objective.leaf_score`.
     """
     g, h = sums[G], sums[H]
@@ -136,6 +157,33 @@ def _weight_and_score(sums: Sums, limits: Limits, rules: Rules) -> Sums:
 
 
 @kernel
+def _children(left: Sums, right: Sums, direction: int, limits: Limits, rules: Rules) -> tuple:
+    """Return `_weight_and_score` of both sides of a split, and its status under a constraint."""
+    a, b = _weight_and_score(left, limits, rules), _weight_and_score(right, limits, rules)
+    if not direction:
+        return a, b, LEGAL
+    rise = direction * (b[0] - a[0])
+    doubt = a[1] + b[1] + 2 * UNIT * (abs(a[0]) + abs(b[0])) + TINY
+    if not rules.pools or rise >= doubt:
+        return a, b, AGAINST_CONSTRAINT if rise < -doubt else DOUBTFUL if rise < doubt else LEGAL
+    # Both pay their penalties on one weight, which is that of their mean.
+    mean = _plus((0.0, 0.0, 0.0, 0.0), _plus(left, right, 1.0), 0.5)
+    w, error = _weight_and_score(mean, limits, rules)[:2]
+    pooled = w, w, error + (UNIT + PARSING) * abs(w) + (0.0 if rise < -doubt else 2 * doubt)
+    return _weight_and_score(left, pooled, rules), _weight_and_score(right, pooled, rules), LEGAL
+
+
+@kernel
+def weighed_status(h: float, h_error: float, status: int, rules: Rules) -> int:
+    """Return a split's status, once one of its sides is held to min_child_weight."""
+    if h + h_error < rules.min_child_weight:
+        return TOO_LIGHT
+    if h - h_error < rules.min_child_weight or h <= h_error:
+        return min(status, DOUBTFUL)
+    return status
+
+
+@kernel
 def _evaluate(
     left: Sums, right: Sums, parent: Sums, direction: int, limits: Limits, rules: Rules
 ) -> tuple[float, float, int]:
@@ -143,18 +191,9 @@ def _evaluate(
 
     Reference: `method.objective.split_gain`.
     """
-    a, b = _weight_and_score(left, limits, rules), _weight_and_score(right, limits, rules)
-    status = LEGAL
-    if direction:
-        rise = direction * (b[0] - a[0])
-        doubt = a[1] + b[1] + 2 * UNIT * (abs(a[0]) + abs(b[0])) + TINY
-        status = AGAINST_CONSTRAINT if rise < -doubt else DOUBTFUL if rise < doubt else LEGAL
+    a, b, status = _children(left, right, direction, limits, rules)
     for side in (left, right):
-        h_error = abs(side[H_ERROR]) + rules.h_slack
-        if side[H] + h_error < rules.min_child_weight:
-            status = TOO_LIGHT
-        elif side[H] - h_error < rules.min_child_weight or side[H] <= h_error:
-            status = min(status, DOUBTFUL)
+        status = weighed_status(side[H], abs(side[H_ERROR]) + rules.h_slack, status, rules)
     return a[2] + b[2] - parent[2], a[3] + b[3] + parent[3], status
 
 
@@ -196,7 +235,7 @@ def stored_nodes(
         splits[node] = gain, error, float(status)
         limits[left] = limits[right] = own
         if directions[node]:
-            a, b = _weight_and_score(sides[0], own, rules), _weight_and_score(sides[1], own, rules)
+            a, b, _ = _children(sides[0], sides[1], directions[node], own, rules)
             lower, upper = (left, right) if directions[node] > 0 else (right, left)
             limits[lower, 1] = limits[upper, 0] = (a[0] + b[0]) / 2
             middle_error = (a[1] + b[1]) / 2 + (2 * UNIT + PARSING) * (abs(a[0]) + abs(b[0])) + TINY
@@ -205,37 +244,45 @@ def stored_nodes(
 
 
 @kernel
-def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
-    """Return a node's category codes in the order of the search, and their sums.
+def _category_key(sums: Sums, rules: Rules) -> tuple[np.float32, float]:
+    """Return the weight by which a category is sorted, and its error."""
+    if rules.sorts_categories_by_ratio:
+        slacks = rules.g_slack, rules.h_slack
+        plain = Rules(0.0, 0.0, 0.0, 0.0, np.inf, *slacks, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+        key, error = _newton_step(sums, (-np.inf, np.inf, 0.0), plain)[:2]
+    else:
+        key, error = _newton_step(sums, (-rules.max_step, rules.max_step, 0.0), rules)[:2]
+    if rules.zeroes_light_nodes:
+        margin, h_error = sums[H] - rules.min_child_weight, sums[H_ERROR] + rules.h_slack
+        if margin < -h_error:
+            key = error = 0.0
+        elif margin < h_error:
+            error += abs(key)
+    return np.float32(key), error + 2 * UNIT * abs(key) if error else 0.0
 
-    The third result says after which places the order is beyond doubt.
+
+@kernel
+def category_order(groups: np.ndarray, span: tuple, totals: np.ndarray, n_codes: int, rules: Rules) -> tuple:
+    """Return a node's category codes in the order of the search, and after which it is certain.
+
+    `groups` and `totals` are by output, and `span` delimits the node's groups. With several
+    outputs, the codes are sorted by how far their weights point the same way as the node's.
     """
-    sums, keys, errors = np.zeros((n_codes, KEY)), np.zeros(n_codes, np.float32), np.zeros(n_codes)
-    for group in range(len(groups)):
-        if groups[group, KEY] == MISSING:
-            continue
-        code = int(groups[group, KEY])
-        own = sums_at(groups, group)
-        for part in range(KEY):
-            sums[code, part] = groups[group, part]
-        if n_codes < rules.max_cat_to_onehot:
-            continue
-        if rules.sorts_categories_by_ratio:
-            slacks = rules.g_slack, rules.h_slack
-            plain = Rules(0.0, 0.0, 0.0, 0.0, np.inf, *slacks, 0.0, 0.0, 0.0, 0.0)
-            key, error = _weight_and_score(own, (-np.inf, np.inf, 0.0), plain)[:2]
-        else:
-            key, error = _weight_and_score(own, (-rules.max_step, rules.max_step, 0.0), rules)[:2]
-        if rules.zeroes_light_nodes:
-            margin, h_error = own[H] - rules.min_child_weight, own[H_ERROR] + rules.h_slack
-            if margin < -h_error:
-                key = error = 0.0
-            elif margin < h_error:
-                error += abs(key)
-        keys[code], errors[code] = key, error + 2 * UNIT * abs(key) if error else 0.0
     sure = np.ones(n_codes, np.bool_)
-    if n_codes < rules.max_cat_to_onehot:
-        return np.arange(n_codes), sums, sure
+    if n_codes < max(rules.max_cat_to_onehot, 1):
+        return np.arange(n_codes), sure
+    keys, errors = np.zeros(n_codes), np.zeros(n_codes)
+    for output in range(len(groups)):
+        own, (factor, spread) = groups[output], (np.float32(1), 0.0)
+        if len(groups) > 1:
+            factor, spread = _category_key(sums_at(totals, output), rules)
+        for group in range(span[0], span[1]):
+            if own[group, KEY] != MISSING:
+                code, (key, error) = int(own[group, KEY]), _category_key(sums_at(own, group), rules)
+                keys[code] += factor * key
+                if error or spread:
+                    rounding = 2 * UNIT * abs(factor * key) * (len(groups) > 1)
+                    errors[code] += abs(factor) * error + spread * (abs(key) + error) + rounding
     order = np.argsort(keys, kind="mergesort")
     highest, lowest_after = -np.inf, np.full(n_codes + 1, np.inf)
     for place in range(n_codes - 1, -1, -1):
@@ -245,7 +292,7 @@ def category_order(groups: np.ndarray, n_codes: int, rules: Rules) -> tuple:
     for place in range(n_codes):
         highest = max(highest, keys[order[place]] + errors[order[place]])
         sure[place] = highest <= lowest_after[place + 1]
-    return order, sums[order], sure
+    return order, sure
 
 
 @kernel
@@ -286,12 +333,13 @@ def list_candidates(
 ) -> int:
     """List the splits of one node on one feature, and return how many there are.
 
-    `node` has its sums and its limits. A numeric split may be left out if it gains less than `bar`.
+    `node` has its sums, its limits and its `category_order`.
+    A numeric split may be left out if it gains less than `bar`.
     With any bar, so may a one-hot split that repeats the sums of the one met just before it.
     Writes `table`, which needs two rows for each group or code.
     Reference: `method.splits.candidates`.
     """
-    (total, limits), n_codes = node, feature.n_codes
+    (total, limits, (order, sure)), n_codes = node, feature.n_codes
     parent = _weight_and_score(total, limits, rules)
     context, scores = (total, parent, feature.direction, limits), bar + parent[2]
     has_missing = len(groups) > 0 and groups[-1, KEY] == MISSING
@@ -313,12 +361,16 @@ def list_candidates(
             if either_way and not _falls_short(left, total, scores, rules.reg_lambda):
                 count = _record(table, count, left, (low, high, 1.0), context, rules)
         return count
-    _, sums, sure = category_order(groups, n_codes, rules)
+    sums = np.zeros((n_codes, KEY))
+    for group in range(len(groups) - has_missing):
+        for part in range(KEY):
+            sums[int(groups[group, KEY]), part] = groups[group, part]
     one_hot = n_codes < rules.max_cat_to_onehot
     # Many neighbours have the same sums, as the node has no rows of some codes or none missing.
     latest, judged = total, _judge(total, context, rules)
     for place in range(n_codes if one_hot else n_codes - 1):
-        below = sums_at(sums, place) if one_hot else _plus(below, sums_at(sums, place), 1.0)
+        own = sums_at(sums, order[place])
+        below = own if one_hot else _plus(below, own, 1.0)
         for missing_left in (1.0, 0.0):
             # One pass moves codes to the right and the other to the left, each up to a limit.
             moved = place + 1 if missing_left else n_codes - place - 1
@@ -333,6 +385,40 @@ def list_candidates(
                 if not sure[place]:
                     table[count - 1, STATUS], table[count - 1, ERROR] = DOUBTFUL, np.inf
     return count
+
+
+@kernel
+def list_joint_candidates(
+    tables: np.ndarray, groups: np.ndarray, feature: Feature, node: tuple, rules: Rules, bar: float
+) -> int:
+    """Do `list_candidates` for each output, and leave the gains of them all in the first table.
+
+    `node` has the span of its groups, and then its sums and limits by output. Writes `tables`.
+    """
+    (start, end), totals, limits, ordering = node
+    count, bar = 0, bar if len(tables) == 1 else -np.inf  # so that all the lists are alike
+    for output in range(len(tables)):
+        own = sums_at(totals, output), limits_at(limits, output), ordering
+        count = list_candidates(tables[output], groups[output][start:end], feature, own, rules, bar)
+    if len(tables) > 1:
+        join_outputs(tables, count, totals, rules)
+    return count
+
+
+@kernel
+def join_outputs(tables: np.ndarray, count: int, totals: np.ndarray, rules: Rules) -> None:
+    """Add up the gains of one node's splits, and judge each by its sides' mean H. Writes `tables`."""
+    n_outputs = len(tables)
+    h_error = totals[:, H_ERROR].mean() + rules.h_slack
+    for row in range(count):
+        gain = error = left = right = 0.0
+        for output in range(n_outputs):
+            gain, error = gain + tables[output, row, GAIN], error + tables[output, row, ERROR]
+            left += tables[output, row, H_LEFT]
+            right += totals[output, H] - tables[output, row, H_LEFT]
+        status = weighed_status(left / n_outputs, h_error, LEGAL if error < np.inf else DOUBTFUL, rules)
+        status = weighed_status(right / n_outputs, h_error, status, rules)
+        tables[0, row, GAIN], tables[0, row, ERROR], tables[0, row, STATUS] = gain, error, status
 
 
 @kernel

@@ -1,5 +1,6 @@
 """The statistics that the data gives for the nodes of one tree, each with its rounding bound."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from . import search_kernels, search_order
 from . import split_kernels as kernels
 from .allowed_features import interacting_columns
 from .cuts import EVERY_GAP, Cuts
-from .row_kernels import H_ERROR, UNSAMPLED, H
+from .dropout import Scales
+from .row_kernels import H_ERROR, UNSAMPLED, H, Histograms
 from .rows import RowPartition, category_sets, route
 from .search_order import Earlier
 from .split_kernels import Feature, Rivals, Rules
@@ -37,6 +39,14 @@ class Derived(NamedTuple):
         return float(self.value[node]), float(self.bound[node])
 
 
+class Round(NamedTuple):
+    """A round's state beside its trees. A model stores the last round's weights and biases."""
+
+    scales: Scales
+    basis: np.ndarray | None  # of a projection
+    position_biases: np.ndarray | None  # `ti+` and `tj-`; the last of each holds for all later ones
+
+
 @dataclass(frozen=True, eq=False)
 class GrowthInputs:
     """What a tree was grown from: its gradients, its sample of rows and its cuts."""
@@ -47,6 +57,10 @@ class GrowthInputs:
     cuts: Cuts
     held_to_exact_sums: bool = False  # make no allowance for the order of additions
     row_seed: int = 0  # from which `kept` was drawn
+    round: Round | None = None  # of an xgboost model
+    # The terms by output. With vector leaves, `terms` is only the sum of those for the splits.
+    split_terms: list[np.ndarray] = field(default_factory=list)
+    leaf_terms: list[np.ndarray] = field(default_factory=list)  # the same, without a projection
 
     @cached_property
     def summation_errors(self) -> tuple[float, float]:
@@ -106,6 +120,15 @@ class PrunedSplits:
     failed_midpoints: set[int] = field(default_factory=set)  # which may have misled xgboost
 
 
+class Search(NamedTuple):
+    """What the search of a tree found. The sums are G and H left of a split, by node and output."""
+
+    rivals: Rivals
+    earlier: Earlier
+    rival_sums: np.ndarray
+    earlier_sums: np.ndarray
+
+
 @dataclass(eq=False)
 class TreeStatistics:
     """What the data says about each node of one tree.
@@ -121,6 +144,28 @@ class TreeStatistics:
 
     def __post_init__(self) -> None:
         self.inputs, self.tree = self.grown_from.inputs, self.partition.tree
+
+    @property
+    def split_parts(self) -> list["TreeStatistics"]:
+        """The statistics of each gradient that the splits go by. A scalar tree has one."""
+        return [self]
+
+    @property
+    def leaf_parts(self) -> list["TreeStatistics"]:
+        """The statistics of each output that the leaves add to."""
+        return [self]
+
+    @cached_property
+    def sums_by_part(self) -> np.ndarray:
+        return np.stack([part.sums for part in self.split_parts], axis=1)
+
+    @property
+    def sums_are_exact(self) -> bool:
+        return not any(any(part.grown_from.summation_errors) for part in self.split_parts)
+
+    @cached_property
+    def _limits_by_part(self) -> np.ndarray:
+        return np.stack([part.limits for part in self.split_parts], axis=1)
 
     @property
     def sums(self) -> np.ndarray:
@@ -209,37 +254,39 @@ class TreeStatistics:
     @property
     def rivals(self) -> Rivals:
         """Each node's best legal split, which the stored one must match."""
-        return self._found[0]
+        return self.search.rivals
 
     @property
     def earlier(self) -> Earlier:
-        return self._found[1]
+        return self.search.earlier
 
     @cached_property
-    def _found(self) -> tuple[Rivals, Earlier]:
+    def search(self) -> Search:
         tree, cuts, rules = self.tree, self.grown_from.cuts, self.rules
         best, searched = kernels.no_rivals(len(tree.left)), np.ascontiguousarray(self.allowed.T)
         earlier = np.zeros((len(best), len(Earlier._fields)))
         earlier[:, kernels.GAIN] = -np.inf
+        found = best, earlier, *np.zeros((2, len(best), len(self.split_parts), 2))
         splits = tree.threshold, self._stored_turns(), *category_sets(tree)
         stored = tree.children, tree.post_order, splits
         features = set(np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist())
-        for index, histograms in self.partition.all_histograms(
-            features, cuts.tables(self.partition.data)
-        ):
-            nodes = searched[index], self.sums, self.limits, self.inputs.prunes_afterwards
-            about = (best, earlier), self.grown_from.feature(index), stored, nodes, rules
-            search_kernels.search_feature(histograms, None, *about)
+        partitions = [part.partition for part in self.split_parts]
+        tables = cuts.tables(self.partition.data) if features else []
+        for by_part in zip(*(own.all_histograms(features, tables) for own in partitions), strict=True):
+            (index, *_), histograms = zip(*by_part, strict=True)
+            sums = self.sums_by_part, self._limits_by_part
+            nodes = searched[index], *sums, self.inputs.prunes_afterwards
+            about = found, self.grown_from.feature(index), stored, nodes, rules
+            search_kernels.search_feature(_stacked(histograms), None, *about)
             if index in cuts.fair_edges:
-                by_value = self.partition.histograms(index, EVERY_GAP)
+                by_value = _stacked([own.histograms(index, EVERY_GAP) for own in partitions])
                 search_kernels.search_feature(by_value, cuts.fair_edges[index], *about)
-        return Rivals(*best.T), Earlier(*earlier.T)
+        return Search(Rivals(*best.T), Earlier(*earlier.T), *found[2:])
 
     def _stored_turns(self) -> np.ndarray:
-        """Return each split's feature, its turn in xgboost's search, and G and H of its sides."""
-        tree, turns = self.tree, np.zeros((len(self.tree.left), 7))
+        """Return each split's feature, and its turn in xgboost's search."""
+        tree, turns = self.tree, np.zeros((len(self.tree.left), 3))
         turns[:, 0] = tree.feature
-        turns[tree.splits, 3:] = self.sums[tree.children[tree.splits], :2].reshape(-1, 4)
         for node in tree.splits.tolist() if self.inputs.ties_are_known else ():
             feature, goes_left = tree.feature[node], bool(tree.default_left[node])
             if codes := tree.categories.get(node):
@@ -248,7 +295,7 @@ class TreeStatistics:
             else:
                 cuts = self.grown_from.cuts.of_feature[feature]
                 turn = search_order.stored_numeric_turn(tree.threshold[node], goes_left, cuts)
-            turns[node, 1:3] = turn
+            turns[node, 1:] = turn
         return turns
 
     @cached_property
@@ -272,12 +319,15 @@ class TreeStatistics:
 
     def candidates(self, node: int, feature: int) -> list[Candidate]:
         """List every split of one node on one feature, legal or not, in the order of the keys."""
-        about, groups = self.grown_from.feature(feature), self._histogram(node, feature)
-        table = np.empty((2 * max(len(groups), about.n_codes), kernels.FEATURE))
-        own = tuple(self.sums[node]), tuple(self.limits[node])
-        count = kernels.list_candidates(table, groups, about, own, self.rules, -np.inf)
-        if about.n_codes:
-            order = kernels.category_order(groups, about.n_codes, self.rules)[0].tolist()
+        about, totals = self.grown_from.feature(feature), self.sums_by_part[node]
+        groups = np.stack([part._histogram(node, feature) for part in self.split_parts])
+        span, size = (0, groups.shape[1]), 2 * max(groups.shape[1], about.n_codes)
+        ordering = kernels.category_order(groups, span, totals, about.n_codes, self.rules)
+        tables, order = np.empty((len(groups), size, kernels.FEATURE)), ordering[0].tolist()
+        own = span, totals, self._limits_by_part[node], ordering
+        count = kernels.list_joint_candidates(tables, groups, about, own, self.rules, -np.inf)
+        table = tables[0, :count]
+        table[:, kernels.G_LEFT :] = sum(tables[:, :count, kernels.G_LEFT :])
 
         def test(below: float, above: float) -> float | tuple[int, ...]:
             if about.n_codes:
@@ -286,7 +336,7 @@ class TreeStatistics:
 
         return [
             Candidate(feature, test(below, above), bool(left), gain, error, int(status), (g, h))
-            for gain, error, status, below, above, left, g, h in table[:count].tolist()
+            for gain, error, status, below, above, left, g, h in table.tolist()
         ]
 
     def _histogram(self, node: int, feature: int) -> np.ndarray:
@@ -298,3 +348,9 @@ class TreeStatistics:
         groups, starts, ends = alone.histograms(feature, self.grown_from.cuts.of_feature[feature])
         leaf = (ends - starts).argmax()
         return groups[starts[leaf] : ends[leaf]]
+
+
+def _stacked(histograms: Sequence[Histograms]) -> Histograms:
+    """Put the groups of several outputs, which all have the same rows, one after another."""
+    (first, starts, ends), *others = histograms
+    return np.stack([own[0] for own in histograms]) if others else first[None], starts, ends

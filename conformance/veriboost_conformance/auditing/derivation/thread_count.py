@@ -1,12 +1,15 @@
-"""Find the number of threads on which Windows drew a model's row samples."""
+"""Find the number of threads on which a model's row samples were drawn, where they depend on it."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from ..compiling import compiled
 from ..inputs import AuditInputs
 from ..rounded import UNIT
+from .gradient_sampling import GradientSample
 from .replay import Diverged, replay
 from .row_kernels import G, H
 from .sampling import coin_flips_by_thread
@@ -21,11 +24,11 @@ def fitting_threads(inputs: AuditInputs) -> int | None:
     This only proposes: the checks decide. Several numbers can give one tree the same sample.
     """
     viable = np.arange(1, min(inputs.data.n_rows_in_all, MOST_THREADS) + 1)
-    found, rate = None, inputs.params.real("subsample")
+    found = None
     with suppress(Diverged):
         for stats in replay(inputs, keeps_all_rows=True):
-            draw = inputs.data, rate, stats.grown_from.row_seed
-            fits = np.array([_fit(stats, coin_flips_by_thread(*draw, n)) for n in viable.tolist()])
+            sample = _sampler_by_threads(stats)
+            fits = np.array([_fit(stats, sample(n)) for n in viable.tolist()])
             if fits.max() <= 1 / 2:
                 break
             viable = viable[fits == fits.max()]
@@ -33,6 +36,15 @@ def fitting_threads(inputs: AuditInputs) -> int | None:
             if len(viable) == 1:
                 break
     return found
+
+
+def _sampler_by_threads(stats: TreeStatistics) -> Callable[[int], np.ndarray]:
+    """Return the function that gives each row's share in a tree's sums, on so many threads."""
+    inputs, grown_from = stats.inputs, stats.grown_from
+    if inputs.samples_by_gradient:
+        return partial(GradientSample(inputs, grown_from.split_terms).factors, grown_from.row_seed)
+    rate = inputs.params.real("subsample")
+    return partial(coin_flips_by_thread, inputs.data, rate, grown_from.row_seed)
 
 
 @np.errstate(all="ignore")

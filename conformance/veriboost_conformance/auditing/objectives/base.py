@@ -70,6 +70,7 @@ class LossInfo:
         self.y = given(self.data.labels, bounded)  # (rows, targets)
         self.u = given(weights[:, None], bounded)
         self.pair_seed = 0  # this round's, for a ranking that samples its pairs
+        self.position_biases: np.ndarray | None = None  # an unbiased ranking renews them each round
 
     def parameter(self, name: str) -> Rounded:
         params = self.inputs.params

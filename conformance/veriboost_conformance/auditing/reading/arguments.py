@@ -8,6 +8,7 @@ from ...dialects import DIALECTS, FOREIGN, Dialect, nearest_dialect
 from ...errors import InputError
 from ...models import Model, read_model
 from ...platforms import HOST, HOST_IS_MEASURED, LINUX, PLATFORMS
+from ..derivation.refusals import refusal
 from ..inputs import AuditInputs, Data, Parameters
 from .data import read_data, read_held_out
 from .parameters import gather_parameters
@@ -27,6 +28,7 @@ def read_inputs(
     dialect: str | None = None,
     resumed_at: Any = None,
     eval_set: Any = None,
+    xgb_model: Any = None,
     may_be_restamped: bool = True,
     read: Callable[..., Data] = read_data,
     **arrays: Any,
@@ -41,6 +43,8 @@ def read_inputs(
     if model.library != "xgboost":
         if resumed_at is not None or eval_set is not None:
             raise InputError(f"resumed_at and eval_set cannot be checked for {model.library}.")
+        if xgb_model is not None:
+            raise InputError(f"xgb_model cannot be checked for {model.library}.")
         if dialect not in (None, "foreign"):
             raise InputError(
                 f"The dialect {dialect} is xgboost's, and this is a {model.library} model."
@@ -56,19 +60,39 @@ def read_inputs(
     arrays["missing"] = next((marker for marker in markers if marker is not None), None)
     if arrays["missing"] is not None:  # so the file's own word can excuse nothing
         model = replace(model, declared_missing=None)
-    parameters = gather_parameters(model, params, chosen, resumed_at)
+    earlier = None if xgb_model is None else read_earlier(xgb_model, model)
+    parameters = gather_parameters(model, params, chosen, resumed_at, earlier)
     chosen = _first_build(chosen, parameters)
     data, known = read(model, X, y, **arrays), not chosen.foreign
     held_out = None if eval_set is None else read_held_out(model, eval_set, arrays["missing"])
     inputs = AuditInputs(model, data, parameters, chosen, known, known, held_out=held_out)
+    inputs = replace(inputs, earlier=earlier)
     is_open = chosen.certain and not (requested or model.declared_dialect or model.was_trained_here)
-    return _with_open_release(inputs) if is_open and may_be_restamped else inputs
+    inputs = _with_open_release(inputs) if is_open and may_be_restamped else inputs
+    if data.has_labels and (reason := refusal(inputs)):
+        raise InputError(reason)
+    return inputs
+
+
+def read_earlier(source: Any, model: Model) -> Model:
+    """Read `xgb_model`, which must take the same table as the model and predict as many numbers."""
+    try:
+        earlier = read_model(source)
+    except InputError as error:
+        raise InputError(f"In xgb_model: {error}") from None
+    if earlier.library != "xgboost":
+        raise InputError(f"xgb_model is a {earlier.library} model, which xgboost cannot go on from.")
+    for noun in ("features", "outputs"):
+        theirs, own = (getattr(each, f"n_{noun}") for each in (earlier, model))
+        if theirs != own:
+            raise InputError(f"xgb_model has {theirs} {noun}, but the model has {own}.")
+    return earlier
 
 
 def _with_open_release(inputs: AuditInputs) -> AuditInputs:
     """Leave the release to the checks. They start from 3.4 if the leaves show one before 3.5."""
     inputs = replace(inputs, release_is_open=True)
-    is_older = inputs.model.has_shrunk_weights and inputs.step != 1
+    is_older = inputs.model.has_shrunk_weights and inputs.step != 1 and not inputs.earlier
     if is_older and inputs.dialect.release > (3, 4):
         return inputs.with_release(DIALECTS["3.4"])
     return inputs

@@ -17,20 +17,32 @@ from ..parameter_table import ALIASES, TREE_PARAMETERS, WITHOUT_EFFECT
 
 # Every parameter that the audit knows.
 PARAMETERS = {name: spec for own in OBJECTIVES.values() for name, spec in own.parameters.items()}
-PARAMETERS |= TREE_PARAMETERS | table.UNAUDITABLE_PARAMETERS | table.TRAINING_PARAMETERS
+PARAMETERS |= TREE_PARAMETERS | table.RARE_PARAMETERS
+PARAMETERS |= table.UNAUDITABLE_PARAMETERS | table.TRAINING_PARAMETERS
 
 CONFIG_DEPTH = 5  # the levels of a save_config() that are read
 IN_THE_FILE = ("objective", "num_parallel_tree", "max_delta_step")
 BESIDE_THE_BOOSTER = ("feature_weights", "eval_metric", "early_stopping_rounds", "callbacks")
+BESIDE_THE_BOOSTER += ("process_type", "updater")  # which it forgets once it is trained
+IN_FLOAT64 = ("lambdarank_bias_norm",)
 # Each fit adds rounds to any that there were, and the file names its own objective and booster.
 NOT_FROM_ESTIMATORS = {"num_boost_round", "objective", "booster"}
 
 
 def gather_parameters(
-    model: Model, given: Mapping | None, dialect: Dialect, resumed_at: Any = None
+    model: Model,
+    given: Mapping | None,
+    dialect: Dialect,
+    resumed_at: Any = None,
+    earlier: Model | None = None,
 ) -> Parameters:
-    """Layer the sources: defaults, a live booster, the model's file, and last the user."""
+    """Layer the sources: defaults, a live booster, the model's file, and last the user.
+
+    Training that goes on from a live `earlier` booster inherits its parameters.
+    """
     booster, stated = _from_memory(model)
+    if earlier and earlier.config and not stated:
+        booster = read_config(earlier.config)[0] | booster
     layers = {
         "default": {name: spec[0] for name, spec in PARAMETERS.items()}
         | dialect.defaults(model.objective),
@@ -86,7 +98,7 @@ def _metric_in(config: Mapping) -> dict[str, Any]:
 def stored_parameters(model: Model) -> dict[str, Any]:
     """Return the few parameters that xgboost itself reads from a model file."""
     own = OBJECTIVES[model.objective].parameters if model.objective in OBJECTIVES else {}
-    names = {*own, "num_parallel_tree", "lambdarank_unbiased"}
+    names = {*own, "num_parallel_tree", "booster", "multi_strategy"}
     stored = {name: value for name, value in model.stored_params.items() if name in names}
     return _shortest(_read_all({**stored, "objective": model.objective}))
 
@@ -132,6 +144,7 @@ def read_config(config: Mapping) -> tuple[dict[str, Any], bool]:
         found.pop("base_score", None)
     if not learner["gradient_booster"].get("specified_updater"):
         found.pop("updater", None)
+    found.pop("process_type", None)  # which is saved as "default", whatever it was
     values = _read_all({name: value for name, value in found.items() if name in PARAMETERS})
     values = _shortest(values)
     if learner.get("metrics"):
@@ -143,7 +156,8 @@ def read_config(config: Mapping) -> tuple[dict[str, Any], bool]:
 
 def _shortest(values: dict[str, Any]) -> dict[str, Any]:
     """Drop the digits with which xgboost prints the float32 nearest to 0.3 as 0.300000012."""
-    return {k: float(str(np.float32(v))) if isinstance(v, float) else v for k, v in values.items()}
+    narrow = (k for k, v in values.items() if isinstance(v, float) and k not in IN_FLOAT64)
+    return values | {name: float(str(np.float32(values[name]))) for name in narrow}
 
 
 def _texts(section: Mapping, depth: int) -> dict[str, str]:
@@ -172,7 +186,10 @@ def _resolved(parameters: Parameters, model: Model) -> dict[str, Any]:
     groups = parameters["interaction_constraints"]
     if groups is not None:
         groups = tuple(tuple(_feature(model, member) for member in group) for group in groups)
+    is_configured = parameters.entries["updater"].source in ("booster", "config")
+    updates = is_configured and set(str(parameters["updater"]).split(",")) <= table.UPDATERS
     return {
+        "process_type": "update" if updates else parameters["process_type"],
         "tree_method": method,
         "monotone_constraints": directions,
         "interaction_constraints": groups,

@@ -41,7 +41,7 @@ def replay_relative(inputs: AuditInputs) -> Iterator[RelativeStatistics]:
         for index, tree in enumerate(model.trees[first:end], start=first):
             grown_from = GrowthInputs(inputs, terms[tree.output], every_row, cuts)
             partition = grown_from.partition_rows(tree)
-            sampled = sampled_columns(partition, sampler)
+            sampled = sampled_columns(tree, tree.cover, sampler)
             # A first tree that finds no split holds the intercept, whatever boost_from_average is.
             holds = settings.is_lightgbm and not len(tree.splits)
             held = intercept[tree.output] - model.intercept[tree.output] if holds else 0.0

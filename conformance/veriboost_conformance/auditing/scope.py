@@ -12,7 +12,13 @@ from .checks import CheckResults
 from .derivation.cuts import coarse_features
 from .inputs import AuditInputs
 from .objectives import OBJECTIVES, objective_of
-from .parameter_table import RARE_PARAMETERS, TRAINING_PARAMETERS, TREE_PARAMETERS, UNAUDITABLE_PARAMETERS, UPDATERS
+from .parameter_table import (
+    RARE_PARAMETERS,
+    TRAINING_PARAMETERS,
+    TREE_PARAMETERS,
+    UNAUDITABLE_PARAMETERS,
+    UPDATERS,
+)
 from .reading.features import BY_POSITION, CODES_GIVEN
 
 
@@ -36,7 +42,11 @@ def unsupported(inputs: AuditInputs) -> list[str]:
     if on_dask and objective and objective.needs_all_rows:
         reasons.append(f"the gradients of {model.objective} need all the rows in one process")
     draws_like_exact = method == "approx" and inputs.dialect.approx_like_exact
-    if on_dask and not inputs.updates and (method == "exact" or (draws_like_exact and inputs.samples_rows)):
+    if (
+        on_dask
+        and not inputs.updates
+        and (method == "exact" or (draws_like_exact and inputs.samples_rows))
+    ):
         reasons.append(f"tree_method {method} needs all the rows in one process")
     if not model.trees:
         reasons.append("the model has no trees")
@@ -152,7 +162,9 @@ def not_checked(results: CheckResults) -> list[str]:
     if (reached := inputs.first_tree + results.trees) < len(inputs.model.trees) and not found:
         found.append(f"The trees from {reached} on: the audit stopped at its findings.")
     if inputs.has_vector_leaves and inputs.directions.any():
-        found.append("Rivals that gain more only within rounding: constrained vectors may be pooled.")
+        found.append(
+            "Rivals that gain more only within rounding: constrained vectors may be pooled."
+        )
     if inputs.earlier:
         found.append("What was taken over from xgb_model: audit that model on its own data.")
     if BY_POSITION in inputs.data.notes:

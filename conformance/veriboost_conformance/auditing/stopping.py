@@ -15,9 +15,9 @@ import numpy as np
 from ..errors import InputError
 from ..models.model import number
 from ..report import Cause, Finding
-from .derivation import replay
 from .derivation.cuts import Binning
 from .derivation.margins import Margins
+from .derivation.replay import replay
 from .derivation.rows import route
 from .inputs import AuditInputs, Data
 from .objectives import objective_of
@@ -90,7 +90,10 @@ def _excuse(inputs: AuditInputs, held_out: Data, findings: list[Finding]) -> Cau
 
 def _findings(inputs: AuditInputs, metric: str, scores: np.ndarray) -> Iterator[Finding]:
     model, patience = inputs.model, inputs.params["early_stopping_rounds"]
-    claimed, start = model.best_iteration, max((inputs.first_round, *(inputs.params["resumed_at"] or ())))
+    claimed, start = (
+        model.best_iteration,
+        max((inputs.first_round, *(inputs.params["resumed_at"] or ()))),
+    )
     assert claimed is not None
     if not start <= claimed < len(scores):
         message = f"best_iteration is {claimed}, which is no round of the last training"
@@ -176,7 +179,9 @@ def _margins(inputs: AuditInputs, held_out: Data, by_bins: bool) -> Iterator[np.
     model, margins = inputs.model, Margins(replace(inputs, data=held_out), bounded=False)
     cuts = Binning(inputs).cuts_for(model.trees[0], np.empty(0)) if by_bins else None
     # With dropout, a round was scored under the weights that the trees had then.
-    rounds = ((s.index + 1, s.grown_from.round) for s in replay(inputs)) if inputs.has_dropout else ()
+    rounds = (
+        ((s.index + 1, s.grown_from.round) for s in replay(inputs)) if inputs.has_dropout else ()
+    )
     scales = {end: state.scales.after for end, state in rounds if state}
     for first, end in pairwise(model.round_starts):
         for tree in model.trees[first:end]:

@@ -75,7 +75,10 @@ def _unloadable(report: Report, fault: str) -> Report:
 def _rounds_finding(inputs: AuditInputs) -> Finding | None:
     model, stated = inputs.model, inputs.params["num_boost_round"]
     # A random forest's n_estimators counts the trees of its one round.
-    if stated is None or (model.n_rounds - inputs.first_round, inputs.params["num_parallel_tree"]) == (1, stated):
+    if stated is None or (
+        model.n_rounds - inputs.first_round,
+        inputs.params["num_parallel_tree"],
+    ) == (1, stated):
         return None
     stated += inputs.first_round
     for verb, rounds in (("has", model.n_rounds), ("predicts with", model.n_rounds_used)):

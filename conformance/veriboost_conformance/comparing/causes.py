@@ -25,7 +25,8 @@ def cause_from_audits(
     models = first.model, second.model
     if (difference := first_difference(*models)[0]) is None:
         return _of_intercepts(first, second.model, findings), []
-    a, b = _audits(first.up_to_tree(difference.tree), second.up_to_tree(difference.tree), progress)
+    last = max(difference.tree, first.first_tree, second.first_tree)  # so each has a tree to audit
+    a, b = _audits(first.up_to_tree(last), second.up_to_tree(last), progress)
     cause = _cause(a, b, difference)
     # A harmless difference may hide a later one, and a few trees may suit a wrong build by luck.
     if cause and (cause.name in _HARMLESS or a.has_inferred_build or b.has_inferred_build):
@@ -58,6 +59,8 @@ def _cause(a: Side, b: Side, difference: NodeDifference | None) -> Cause | None:
     """Name all that is shown to matter. The first gives the cause its name and its next step."""
     if not (a.fitting and b.fitting):
         return _with_failing(a, b)
+    if difference and difference.tree < max(a.inputs.first_tree, b.inputs.first_tree):
+        return None
     data = trainings.other_data(a, b)
     if data and data.name == "columns":  # an order is only known in part, so two cannot be compared
         return data if a.saw_given_features or b.saw_given_features else None

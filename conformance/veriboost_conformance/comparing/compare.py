@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..models import Model, read_model
 from ..report import Verdict
-from .differences import describe, first_difference, model_differences, one_sided_names
+from .differences import (
+    bias_differences,
+    describe,
+    first_difference,
+    model_differences,
+    one_sided_names,
+)
 from .evident import evident_cause, without_audit
 from .predictions import prediction_change
 from .results import Comparison
@@ -30,7 +36,8 @@ def compare(
 
     Features are matched by name. Given any rows `X`, the report says how far their predictions
     move. Given the training data, as `audit` takes it, it also searches for the cause. The keywords
-    are the audit's: `sample_weight`, `base_margin`, `qid`, `label_bounds`, `missing` and `dialect`.
+    are the audit's: `sample_weight`, `base_margin`, `qid`, `label_bounds`, `missing`, `dialect` and
+    `xgb_model`.
     """
     a, b = read_model(model_a), read_model(model_b)
     report = _of_models(a, b)
@@ -62,6 +69,7 @@ def compare(
 def _of_models(a: Model, b: Model) -> Comparison:
     difference, compared = first_difference(a, b)
     findings = [*model_differences(a, b), *([describe(difference, a, b)] if difference else [])]
+    findings = findings or [*bias_differences(a, b)]  # which follow from the trees
     has_steps = a.steps is not None or b.steps is not None
     steps = ["The steps before the trees, in a pipeline."] * has_steps
     return Comparison(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..models.model import LEAF, Model, Tree, number
+from ..models.model import BIAS_KEYS, LEAF, Model, Tree, number
 from ..report import Finding
 from .names import in_terms_of
 
@@ -15,6 +15,7 @@ NUMBERS = ("cover", "gain", "leaf")  # the fields that rounding can change
 # The fields that a message quotes by value. For the others it describes the whole node.
 _SUBJECTS = {"cover": "cover", "gain": "gain", "leaf": "leaf value"}
 _SUBJECTS |= {"output": "tree's output", "scale": "tree's DART weight"}
+_SUBJECTS |= {"width": "number of values in a leaf"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,20 @@ def model_differences(a: Model, b: Model) -> Iterator[Finding]:
             yield Finding(check, _contrast(subject, first, second), None, None, first, second)
 
 
+def bias_differences(a: Model, b: Model) -> Iterator[Finding]:
+    """Yield the first position bias that differs, if both models have them."""
+    for key, one, other in zip(BIAS_KEYS, a.position_biases, b.position_biases, strict=False):
+        if len(one) != len(other):
+            subject, values = f"the number of biases {key}", (len(one), len(other))
+        elif len(places := np.flatnonzero(_unequal(one, other))):
+            subject = f"the bias {key} of position {places[0]}"
+            values = one[places[0]].item(), other[places[0]].item()
+        else:
+            continue
+        yield Finding("position_bias", _contrast(subject, *values), None, None, *values)
+        return
+
+
 def _round_facts(a: Model, b: Model) -> list[tuple[str, str, int, int]]:
     """Return where the rounds differ, as the same trees then predict otherwise."""
     for index, starts in enumerate(zip(a.round_starts, b.round_starts, strict=False)):
@@ -81,7 +96,10 @@ def one_sided_names(a: Model, b: Model) -> Iterator[str]:
 def first_difference(
     a: Model, b: Model, *, ignored: Collection[str] = ()
 ) -> tuple[NodeDifference | None, list[int]]:
-    """Walk two models' trees level by level. Also return the nodes compared in each tree."""
+    """Walk two models' trees level by level. Also return the nodes compared in each tree.
+
+    DART's weights come last, since every later round has a part in them.
+    """
     compared: list[int] = []
     for index, (one, other) in enumerate(zip(a.trees, in_terms_of(b, a).trees, strict=False)):
         # Until they differ, the trees have one shape, so their nodes pair up.
@@ -93,22 +111,32 @@ def first_difference(
             nodes = int(one.nodes[at]), int(other.nodes[at])
             return NodeDifference(index, *nodes, field), [*compared, at + 1]
         compared.append(count)
+    for index in np.flatnonzero(_unequal(*(m.scales[: len(compared)] for m in (a, b))))[
+        :1
+    ].tolist():
+        return NodeDifference(index, 0, 0, "scale"), compared
     return None, compared
 
 
 def describe(difference: NodeDifference, a: Model, b: Model) -> Finding:
     """Return a difference as a finding, with the two models' values."""
-    index, field = difference.tree, difference.field
+    index, field, remark = difference.tree, difference.field, ""
     sides = (a, a.trees[index], difference.node_a), (b, b.trees[index], difference.node_b)
     nodes = [model.describe_node(tree, node) for model, tree, node in sides]
     if field in ("shape", "categories"):
         values: list[Any] = nodes
     elif field in ("output", "scale"):
         values = [getattr(tree, field) for _, tree, _ in sides]
+    elif field == "width":
+        values = [len(tree.components) for _, tree, _ in sides]
+    elif field == "leaf" and a.trees[index].vectors is not None:
+        vectors = [tree.values[node] for _, tree, node in sides]
+        output = int(_unequal(*vectors).argmax())
+        values, remark = [vector[output].item() for vector in vectors], f" of output {output}"
     else:
         values = [tree.stored(field)[node].item() for _, tree, node in sides]
     if field in _SUBJECTS:
-        message = _contrast(f"the {_SUBJECTS[field]}", *values)
+        message = _contrast(f"the {_SUBJECTS[field]}{remark}", *values)
     else:
         message = _contrast("the node" if field == "shape" else "the split", *nodes)
     return Finding(field, message, index, difference.node_a, *values)
@@ -116,7 +144,7 @@ def describe(difference: NodeDifference, a: Model, b: Model) -> Finding:
 
 def _unequal_fields(a: Tree, i: np.ndarray, b: Tree, j: np.ndarray) -> dict[str, np.ndarray]:
     """For paired nodes, which differ in each field, the most telling field first."""
-    split = a.left[i] != LEAF
+    split, same_width = a.left[i] != LEAF, len(a.components) == len(b.components)
     numeric, other_sets = split, np.zeros_like(split)
     if a.categories or b.categories:
         sets = [(a.categories.get(m), b.categories.get(n)) for m, n in zip(i, j, strict=True)]
@@ -124,7 +152,7 @@ def _unequal_fields(a: Tree, i: np.ndarray, b: Tree, j: np.ndarray) -> dict[str,
         other_sets = np.array([first != second for first, second in sets])
     return {
         "output": np.full(len(i), a.output != b.output),
-        "scale": np.full(len(i), a.scale != b.scale),
+        "width": np.full(len(i), not same_width),
         "shape": split != (b.left[j] != LEAF),
         "feature": split & (a.feature[i] != b.feature[j]),
         "categories": other_sets,
@@ -132,7 +160,7 @@ def _unequal_fields(a: Tree, i: np.ndarray, b: Tree, j: np.ndarray) -> dict[str,
         "default_left": split & (a.default_left[i] != b.default_left[j]),
         "cover": _unequal(a.cover[i], b.cover[j]),
         "gain": split & _unequal(a.gain[i], b.gain[j]),
-        "leaf": ~split & _unequal(a.value[i], b.value[j]),
+        "leaf": ~split & _unequal(a.values[i], b.values[j]).any(axis=1) if same_width else split,
     }
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from ..models.model import Model
 from ..report import Cause, Finding
-from .differences import first_difference
+from .differences import NUMBERS, first_difference
 from .names import columns_in_words, share_names
 
 DECIDE = (
@@ -26,6 +28,13 @@ def followed_by(cause: Cause, *sentences: object) -> Cause:
 def evident_cause(a: Model, b: Model, findings: list[Finding]) -> Cause | None:
     """Return the cause if it does not lie in how the trees were grown."""
     checks = {finding.check for finding in findings}
+    if checks == {"position_bias"}:
+        message = "The trees are identical. Only the position biases differ, which predict nothing."
+        return Cause("position_bias", message, "None is needed to rely on the predictions.")
+    if "width" in checks:
+        return real("only one of the models has vector leaves")
+    if "scale" in checks and checks <= {"scale", *_OF_ROUNDS}:
+        return other_rounds(findings) or real("the same trees have other DART weights")
     same_trees = "intercept" not in checks and all(finding.tree is None for finding in findings)
     # Where training stopped follows from the trees, so they explain more.
     matched = {"intercept", *_OF_ROUNDS, *(["categories"] * same_trees)}
@@ -63,11 +72,20 @@ def without_audit(a: Model, b: Model, obstacle: str, next_step: str = "") -> Cau
     """Return the most that can be said where no audit shows the cause."""
     if _same_but_for_order(a, b):
         return other_order("The trees are identical, but take the columns in another order.")
-    leads = [obstacle, columns_in_words(a, b)]
+    leads = [obstacle, columns_in_words(a, b), _as_after_an_update(a, b)]
     if a.version and b.version and a.version[:2] != b.version[:2]:
         one, other = (release_name(model.version) for model in (a, b))
         leads.append(f"They were saved by xgboost {one} and {other}, which may train differently.")
     return Cause("unknown", " ".join(filter(None, leads)), next_step)
+
+
+def _as_after_an_update(a: Model, b: Model) -> str | None:
+    """Say so if the models have the same splits, though their first roots saw other rows."""
+    if not a.trees or not b.trees or first_difference(a, b, ignored=NUMBERS)[0]:
+        return None
+    if np.isclose(a.trees[0].cover[0], b.trees[0].cover[0]) or not len(a.trees[0].splits):
+        return None
+    return "They have the same splits with other covers, as a model and its refreshed copy do."
 
 
 def release_name(version: tuple[int, ...]) -> str:

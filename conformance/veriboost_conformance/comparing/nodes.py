@@ -1,6 +1,9 @@
 """How two nodes come to differ, where each follows from the same data."""
 
+import numpy as np
+
 from ..auditing.derivation import TreeStatistics
+from ..auditing.derivation.statistics import Round
 from ..report import Cause
 from .differences import NUMBERS, NodeDifference
 from .names import counterpart
@@ -11,6 +14,11 @@ _SAMPLE_STEP = "To get one model, train with the same seed and the rows in the s
 _CUTS_STEP = "To get one model, train with the same tree_method and max_bin, on one order of rows."
 OTHER_ROWS = Cause(
     "sample", "Another sample: the two trees were fitted to other rows.", _SAMPLE_STEP
+)
+OTHER_DROPS = Cause(
+    "sample",
+    "Another sample: the two trainings dropped or weighed their trees otherwise.",
+    _SAMPLE_STEP,
 )
 ROUNDING = Cause(
     "rounding",
@@ -31,8 +39,12 @@ def freedom_used(first: Side, second: Side, difference: NodeDifference | None) -
     """Return the sample, cut or tie by which two nodes differ. For numbers, rounding is left."""
     if difference is None:
         return ROUNDING
+    if difference.field == "scale":
+        return OTHER_DROPS
     a = _Node(first.name, first.statistics(difference.tree), difference.node_a)
     b = _Node(second.name, second.statistics(difference.tree), difference.node_b)
+    if cause := _other_draws(a.stats.grown_from.round, b.stats.grown_from.round):
+        return cause
     if (a.stats.grown_from.kept != b.stats.grown_from.kept).any():
         return OTHER_ROWS
     if difference.field in NUMBERS:
@@ -44,6 +56,21 @@ def freedom_used(first: Side, second: Side, difference: NodeDifference | None) -
         return cause
     gain = a.stats.gains.value[a.id]
     return tie(difference, f"each split gains {gain:.7g}, within rounding") if tied else None
+
+
+def _other_draws(a: Round | None, b: Round | None) -> Cause | None:
+    if a and b and not np.array_equal(a.scales.during, b.scales.during):
+        return OTHER_DROPS
+    if (
+        a
+        and b
+        and a.basis is not None
+        and b.basis is not None
+        and not np.array_equal(a.basis, b.basis)
+    ):
+        message = "Another sample: the two trees were grown on other projections of the gradients."
+        return Cause("sample", message, _SAMPLE_STEP)
+    return None
 
 
 def tie(difference: NodeDifference, clause: str) -> Cause:

@@ -33,7 +33,8 @@ class Side:
     def has_inferred_build(self) -> bool:
         """Whether its release, its platform or its threads were worked out from its trees."""
         dialect = self.inputs.dialect
-        return dialect != self.given.dialect or dialect.samples_rows_by_thread
+        by_thread = dialect.samples_rows_by_thread or self.inputs.samples_rows_by_thread()
+        return dialect != self.given.dialect or by_thread
 
     def statistics(self, tree: int) -> TreeStatistics:
         return statistics_of(self.inputs, tree)

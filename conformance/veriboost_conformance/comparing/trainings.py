@@ -74,7 +74,8 @@ def _zeros(sparse: Side, dense: Side) -> Cause:
 
 def other_parameters(a: AuditInputs, b: AuditInputs) -> str:
     """List the parameters that differ and matter, unless each is its release's default."""
-    names = [p.name for p in scope.parameters_used(a) if a.params[p.name] != b.params[p.name]]
+    used = dict.fromkeys(p.name for own in (a, b) for p in scope.parameters_used(own))
+    names = [name for name in used if a.params[name] != b.params[name]]
     skipped = {*changed_defaults(a, b), *(_BY_POSITION * bool(columns_in_words(a.model, b.model)))}
     found = [name for name in names if name not in skipped and matters(taking(name), a, b)]
     return ", ".join(
@@ -93,7 +94,10 @@ def taking(*names: str) -> Swap:
 
 def matters(swap: Swap, a: AuditInputs, b: AuditInputs) -> bool:
     swapped = swap(a, b), swap(b, a)
-    return any(check_model(inputs, to_first_failure=True).findings for inputs in swapped)
+    return any(
+        scope.unsupported(inputs) or check_model(inputs, to_first_failure=True).findings
+        for inputs in swapped
+    )
 
 
 def changed_defaults(a: AuditInputs, b: AuditInputs) -> list[str]:

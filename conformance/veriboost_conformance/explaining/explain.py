@@ -10,6 +10,7 @@ import numpy as np
 
 from ..auditing import scope
 from ..auditing.checks import check_any_build
+from ..auditing.checks.end_state import end_findings
 from ..auditing.checks.model import replay_any, tree_findings
 from ..auditing.checks.numbers import number_findings
 from ..auditing.checks.structure import model_findings
@@ -24,10 +25,17 @@ from .node import NodeDetails, stored_numbers
 from .paths import RowPath
 from .results import NodeExplanation, Number, RowExplanation, Step
 
+_OTHER_NODES = "Every other node: the intercept and earlier trees were taken as they are."
+_SCALE = "The tree's DART weight, which the later rounds decide."
 _NEW_ROW = Cause(
     "unlabelled",
     "The data has no labels, so the row was followed through the trees and nothing was checked.",
     "None is needed to read the prediction. To check the model, audit it on its training data.",
+)
+_TAKEN_OVER = Cause(
+    "unchecked",
+    "The tree was taken over from xgb_model, so this data does not give its numbers.",
+    "Explain it with the data and the parameters of that model.",
 )
 
 
@@ -45,8 +53,9 @@ def explain(
     """Derive the numbers of one `node` (by default the root) of a `tree`, or follow one `row`.
 
     Everything is numbered from 0. The other arguments are the audit's, with the keywords
-    `sample_weight`, `base_margin`, `qid`, `label_bounds`, `missing` and `dialect`. Print the result
-    to read the derivation. It is a report whose verdict covers that node, or that row's leaves.
+    `sample_weight`, `base_margin`, `qid`, `label_bounds`, `missing`, `dialect` and `xgb_model`.
+    Print the result to read the derivation. It is a report whose verdict covers that node, or that
+    row's leaves and their trees' weights.
     New rows come without `y`. Their way is shown and nothing is checked, which is "inconclusive".
     """
     if (tree is None) == (row is None) or (tree is None and node is not None):
@@ -91,7 +100,7 @@ def _with_its_build(inputs: AuditInputs, last_tree: int) -> AuditInputs:
 
 
 def _replayed_details(inputs: AuditInputs, tree: int, node: int) -> NodeDetails | None:
-    for stats in _replayed(inputs):
+    for stats in _replayed(inputs) if tree >= inputs.first_tree else ():
         if stats.index == tree:
             findings = [f for f in tree_findings(stats) if f.node == node]
             return NodeDetails(stats, node, findings)
@@ -112,6 +121,8 @@ def _explain_node(
     sections.append(node_text.comparison(facts["numbers"]))
     findings = details.findings if details else []
     fields = _report_fields(inputs, findings, list(facts["numbers"].values()))
+    if tree < inputs.first_tree and fields["verdict"] is Verdict.INCONCLUSIVE:
+        fields["cause"] = _TAKEN_OVER
     if fields["verdict"] is Verdict.CONFORMS and inputs.has_unknown_columns:
         message = "The numbers follow, but the column samples, and so the rivals, are unknown."
         fields |= {"verdict": Verdict.INCONCLUSIVE, "cause": Cause("unchecked", message)}
@@ -120,7 +131,7 @@ def _explain_node(
         **facts,
         trees=1,
         nodes=1,
-        not_checked=["Every other node: the intercept and earlier trees were taken as they are."],
+        not_checked=[_OTHER_NODES, *[_SCALE] * (inputs.model.trees[tree].scale != 1)],
         tree=tree,
         node=node,
         _sections=sections,
@@ -131,30 +142,27 @@ def _explain_node(
 def _explain_row(inputs: AuditInputs, row: Any) -> RowExplanation:
     path = RowPath(inputs, _checked_index(row, "row", len(inputs.data), "the data"))
     trees = inputs.model.trees
-    leaves = [Number(float(t.value[leaf])) for t, leaf in zip(trees, path.leaves, strict=True)]
-    findings: list[Finding] = []
-    for stats in _replayed(inputs):
-        index, leaf = stats.index, path.leaves[stats.index]
-        leaves[index] = Number(leaves[index].stored, *stats.values.at(leaf))
-        findings += [f for f in number_findings(stats) if f.node == leaf]
+    leaves, findings = _leaves_of_row(inputs, path)
     if findings and (own := _with_its_build(inputs, len(trees) - 1)).dialect != inputs.dialect:
         return _explain_row(own, row)
     margins = path.margins
     steps = [
-        Step(index, path.leaves[index], leaf, float(margins[index + 1, trees[index].output]))
-        for index, leaf in enumerate(leaves)
+        Step(i, path.leaves[i], leaf, float(margins[i + 1, output]), output, trees[i].scale)
+        for (i, output), leaf in leaves.items()
     ]
     prediction = path.predicted(len(trees))
     unchecked = ["The intercept, the choice of splits, and the leaves that this row misses."]
     if inputs.data.has_labels:
-        fields = _report_fields(inputs, findings, leaves)
+        own_leaves = [step.leaf for step in steps if step.tree >= inputs.first_tree]
+        fields = _report_fields(inputs, findings, own_leaves)
+        unchecked += ["The trees that were taken over from xgb_model."] * bool(inputs.first_tree)
     else:
         fields = {"verdict": Verdict.INCONCLUSIVE, "cause": _NEW_ROW, "notes": inputs.data.notes}
         unchecked = ["Whether any number of the model follows from its training data."]
     return RowExplanation(
         **fields,
-        trees=len(steps),
-        nodes=len(steps),
+        trees=len(trees),
+        nodes=len(trees),
         not_checked=unchecked,
         row=path.row,
         start=margins[0].tolist(),
@@ -163,6 +171,27 @@ def _explain_row(inputs: AuditInputs, row: Any) -> RowExplanation:
         prediction=prediction,
         _sections=row_text.sections(path, steps, prediction),
     )
+
+
+def _leaves_of_row(
+    inputs: AuditInputs, path: RowPath
+) -> tuple[dict[tuple[int, int], Number], list[Finding]]:
+    """Return what a row's leaves add, by tree and output, and what of that does not follow."""
+    trees, findings = inputs.model.trees, []
+    leaves = {
+        (index, own.output): Number(float(own.value[path.leaves[index]]))
+        for index, tree in enumerate(trees)
+        for own in tree.components
+    }
+    for stats in _replayed(inputs):
+        leaf = path.leaves[stats.index]
+        for part in stats.leaf_parts:
+            place = stats.index, part.tree.output
+            leaves[place] = Number(leaves[place].stored, *part.values.at(leaf))
+        findings += [f for f in number_findings(stats) if f.node == leaf]
+        if stats.index == len(trees) - 1 and (last := stats.grown_from.round):
+            findings += [f for f in end_findings(inputs, last) if f.check == "tree_weight"]
+    return leaves, findings
 
 
 def _replayed(inputs: AuditInputs) -> Iterator[TreeStatistics]:

@@ -26,8 +26,14 @@ def _curvature(details: NodeDetails, node: int) -> str:
 
 
 def _free_weight(details: NodeDetails, node: int) -> float:
+    h, rules = details.sums(node)[1], details.stats.rules
+    return 0.0 if _is_light(details, node) else -_shrunk(details, node) / (h + rules.reg_lambda)
+
+
+def _is_light(details: NodeDetails, node: int) -> bool:
+    """Say whether H is too small for a node to have a weight or a score."""
     h = details.sums(node)[1]
-    return -_shrunk(details, node) / (h + details.stats.rules.reg_lambda) if h > 0 else 0.0
+    return h <= 0 or h < details.stats.rules.least_hessian
 
 
 def _is_clipped(details: NodeDetails, node: int) -> bool:
@@ -35,7 +41,7 @@ def _is_clipped(details: NodeDetails, node: int) -> bool:
     return not low <= _free_weight(details, node) <= high
 
 
-def weight(details: NodeDetails) -> list[Block]:
+def weight(details: NodeDetails, with_leaf: bool = True) -> list[Block]:
     """Write out the node's weight and, at a leaf, its value."""
     node, stats = details.node, details.stats
     (g, h), alpha = details.sums(node), stats.rules.reg_alpha
@@ -44,6 +50,8 @@ def weight(details: NodeDetails) -> list[Block]:
         return [f"{stats.inputs.model.library} works out no weight for this root."]
     if h <= 0:
         blocks.append("H is not above 0, so the loss has no minimum to go to, and w = 0.")
+    elif _is_light(details, node):
+        blocks.append("H is below min_child_weight, so this release sets w = 0.")
     else:
         shrunk = _shrunk(details, node)
         if alpha:
@@ -58,7 +66,7 @@ def weight(details: NodeDetails) -> list[Block]:
         low, high, _ = stats.limits[node]
         rule = "max_delta_step" if low == -high else "A monotone constraint above this node"
         blocks.append(f"{rule} keeps it from {figure(low)} to {figure(high)}, so w = {w}.")
-    if stats.tree.is_leaf(node):
+    if stats.tree.is_leaf(node) and with_leaf:
         shared = stats.inputs.params["num_parallel_tree"] > 1
         formula = "eta / num_parallel_tree * w" if shared else "eta * w"
         filled = f"{number(stats.inputs.step)} * {_operand(stats.weights.value[node])}"
@@ -78,7 +86,8 @@ def gain(details: NodeDetails) -> list[Block]:
     blocks: list[Block] = [Table(["", "node", "rows", "G", "H"], rows, numeric={1, 2, 3, 4})]
     omits_l1 = rules.score_alpha != rules.reg_alpha
     if omits_l1:
-        blocks.append("This release leaves alpha out of a score once weights may be clipped.")
+        slip = "takes -alpha / 2 for alpha in" if rules.score_alpha else "leaves alpha out of"
+        blocks.append(f"This release {slip} a score once weights may be clipped.")
     weighed = omits_l1 or any(_is_clipped(details, own) for own in sides.values())
     write = _score_of_weight if weighed else _score_of_sums
     equations = [write(details, own, f"S({name})") for name, own in sides.items()]
@@ -89,7 +98,7 @@ def gain(details: NodeDetails) -> list[Block]:
 
 
 def _score_of_sums(details: NodeDetails, node: int, name: str) -> Equation:
-    if details.sums(node)[1] <= 0 or details.is_weightless(node):
+    if _is_light(details, node) or details.is_weightless(node):
         return Equation(name, ["0"])
     shrunk = _shrunk(details, node)
     formula = f"{'T(G)' if details.stats.rules.reg_alpha else 'G'}^2 / (H + lambda)"
@@ -100,7 +109,7 @@ def _score_of_sums(details: NodeDetails, node: int, name: str) -> Equation:
 def _score_of_weight(details: NodeDetails, node: int, name: str) -> Equation:
     """Write a score in its general form, which also holds for a weight that was clipped."""
     (g, h), rules = details.sums(node), details.stats.rules
-    if h <= 0:
+    if _is_light(details, node):
         return Equation(name, ["0"])
     w = details.stats.weights.value[node]
     formula = "2 * G * w + (H + lambda) * w^2"

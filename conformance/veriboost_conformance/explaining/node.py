@@ -25,8 +25,14 @@ _BROKEN_RULES = {
 
 def stored_numbers(tree: Tree, node: int) -> dict[str, Number]:
     """Return a node's cover and its leaf value or gain, with nothing derived beside them."""
-    names = "cover", "leaf" if tree.is_leaf(node) else "gain"
-    return {name: Number(float(tree.stored(name)[node])) for name in names}
+    found = {"cover": tree.cover} | ({} if tree.is_leaf(node) else {"gain": tree.gain})
+    for own in tree.components if tree.is_leaf(node) else ():
+        found[_name("leaf", tree, own)] = own.value
+    return {name: Number(float(values[node])) for name, values in found.items()}
+
+
+def _name(kind: str, tree: Tree, component: Tree) -> str:
+    return kind if tree.vectors is None else f"{kind} {component.output}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,16 +58,23 @@ class NodeDetails:
     def numbers(self) -> dict[str, Number]:
         """The node's stored numbers, each beside the derived one."""
         stats, node, tree = self.stats, self.node, self.stats.tree
-        stored = stored_numbers(tree, node)
-        if self.chosen and tree.weight is not None and not stats.inputs.dialect.foreign:
-            stored["weight"] = Number(float(tree.weight[node]))
-        return {name: Number(n.stored, *stats.derived(name).at(node)) for name, n in stored.items()}
+        found = [("cover", stats), *[("gain", stats)] * bool(self.chosen)]
+        if not self.chosen:
+            found += [("leaf", part) for part in stats.leaf_parts]
+        elif not stats.inputs.dialect.foreign:
+            found += [("weight", p) for p in stats.split_parts if p.tree.weight is not None]
+        return {
+            kind if own is stats else _name(kind, tree, own.tree): Number(
+                float(own.tree.stored(kind)[node]), *own.derived(kind).at(node)
+            )
+            for kind, own in found
+        }
 
     @cached_property
     def candidates(self) -> list[list[Candidate]]:
         """By feature, every split of this node."""
-        features = range(self.stats.inputs.model.n_features)
-        return [self.stats.candidates(self.node, feature) for feature in features]
+        stats, features = self.stats, range(self.stats.inputs.model.n_features)
+        return [[] if stats.inputs.updates else stats.candidates(self.node, f) for f in features]
 
     @cached_property
     def chosen(self) -> Candidate | None:

@@ -5,16 +5,18 @@ from itertools import pairwise
 import numpy as np
 
 from ..auditing.derivation import Candidate
+from ..auditing.derivation.updating import UpdatedStatistics
 from ..auditing.objectives import OBJECTIVES
+from ..auditing.objectives.ranking import is_unbiased
 from ..document import Block, Section, Table, counted
-from ..models.model import Model, number
-from . import formulas
+from ..models.model import Model, listed, number
+from . import formulas, update_text, vector_text
 from .formulas import figure
 from .node import NodeDetails
 from .paths import RowPath
 from .results import Number
 
-ROWS_LISTED = 5
+ROWS_LISTED, TREES_LISTED = 5, 10
 _OUTCOMES = {
     "chosen": "chosen",
     "legal": "legal",
@@ -32,11 +34,13 @@ def place(model: Model, index: int, node: int) -> Section:
     """Say what a node is, and how a row gets there."""
     tree = model.trees[index]
     round_index = int(np.searchsorted(model.round_starts, index, "right")) - 1
-    output = f", for output {tree.output}" if model.n_outputs > 1 else ""
+    output = f", for output {tree.output}" if len(tree.components) < model.n_outputs else ""
     text = (
         f"This node is {model.describe_node(tree, node)}, at depth {tree.depths[node]} of a tree "
         f"of round {round_index}{output}."
     )
+    if tree.scale != 1:
+        text += f" The tree's leaves are multiplied by its DART weight, {number(tree.scale)}."
     return Section(f"Tree {index}, node {node}", [text, *way_to(model, index, node)])
 
 
@@ -53,13 +57,21 @@ def way_to(model: Model, index: int, node: int) -> list[Block]:
 
 def derivation(details: NodeDetails) -> list[Section]:
     """Work a node out, from its rows to its weight and to the choice of its split."""
-    sections = [Section("Rows", _rows(details)), Section("Weight", formulas.weight(details))]
+    rows, writer = (
+        Section("Rows", _rows(details)),
+        formulas if details.stats.tree.vectors is None else vector_text,
+    )
+    if isinstance(details.stats, UpdatedStatistics):
+        return update_text.sections(details, details.stats, rows)
+    sections = [rows, Section("Weight", writer.weight(details))]
     if details.chosen is None:
         return [*sections, Section("Why it is a leaf", [_why_a_leaf(details), *_ranking(details)])]
     convention = (
         "This is twice the paper's gain, with no eta in it. gamma "
         f"({details.stats.inputs.params['gamma']}) is compared with it, and not subtracted."
     )
+    if details.stats.inputs.projects:
+        convention += f" The projection lowers gamma to {number(details.stats.inputs.gamma)}."
     listing = (
         f"This node has {counted(sum(map(len, details.candidates)), 'candidate split')}. Listed "
         "are the best other split on each of the strongest features, and barred splits that would "
@@ -67,7 +79,7 @@ def derivation(details: NodeDetails) -> list[Section]:
     )
     return [
         *sections,
-        Section("Gain", [*formulas.gain(details), convention]),
+        Section("Gain", [*writer.gain(details), convention]),
         Section("Rivals", [listing, *_ranking(details)]),
         Section("Missing values", [_missing_values(details, details.chosen)]),
     ]
@@ -101,21 +113,41 @@ def _rows(details: NodeDetails) -> list[Block]:
     return [
         f"It holds {len(details.rows):,} of the {pool}. At the margin that the earlier rounds give "
         f"it, each has {derivatives}{', times its weight' if weighed else ''}. "
+        f"{_changes_to_gradients(details)}"
         f"These add up to G = {figure(g)} and H = {figure(h)}. The cover is {cover}.",
         *([_first_rows(details)] if len(details.rows) else []),
     ]
 
 
+def _changes_to_gradients(details: NodeDetails) -> str:
+    """Return the sentences on what else shapes the rows' g and h, each with a space after it."""
+    inputs, state, found = details.stats.inputs, details.stats.grown_from.round, []
+    if state and len(dropped := np.flatnonzero(state.scales.during == 0)):
+        some = ", ".join(map(str, dropped[:TREES_LISTED])) + ", ..." * (len(dropped) > TREES_LISTED)
+        found.append(f"This round drops {counted(len(dropped), 'tree')} from the margins: {some}.")
+    if is_unbiased(inputs):
+        found.append("Each pair's share is divided by the biases of its two positions.")
+    if inputs.projects:
+        mixtures = counted(inputs.n_split_outputs, "random mixture")
+        found.append(f"The splits go by {mixtures} of the outputs' g and h.")
+    if inputs.samples_by_gradient:
+        found.append("A row's g and h are divided by its chance of being drawn.")
+    if inputs.has_vector_leaves:
+        found.append("Here they are summed over all of a row's gradients.")
+    return "".join(f"{sentence} " for sentence in found)
+
+
 def _first_rows(details: NodeDetails) -> Table:
     stats, inputs = details.stats, details.stats.inputs
     first_tree = max(start for start in inputs.model.round_starts if start <= stats.index)
-    output, rows = stats.tree.output, []
+    outputs, rows = [own.output for own in stats.tree.components], []
+    scales = stats.grown_from.round.scales.during if stats.grown_from.round else None
     for row in details.rows[:ROWS_LISTED].tolist():
         labels = inputs.data.labels[row]
-        own = labels[[output]] if len(labels) == inputs.model.n_outputs else labels
-        margin = RowPath(inputs, row).margins[first_tree, output]
-        numbers = map(number, [margin, *stats.grown_from.terms[row, :2]])
-        rows.append([str(row), " to ".join(map(figure, own)), *numbers])
+        own = labels[outputs] if len(labels) == inputs.model.n_outputs else labels
+        label = (" to " if len(outputs) == 1 else ", ").join(map(figure, own))
+        margins = listed(RowPath(inputs, row, scales).margins[first_tree, outputs])
+        rows.append([str(row), label, margins, *map(number, stats.grown_from.terms[row, :2])])
     if len(details.rows) > ROWS_LISTED:
         rows.append(["..."] * 5)
     return Table(["row", "label", "margin", "g", "h"], rows, numeric=range(5))
@@ -138,7 +170,10 @@ def _why(details: NodeDetails, candidate: Candidate, outcome: str) -> str:
     if outcome == "min_child_weight":
         left = candidate.left_sums[1]
         lighter = min(left, details.sums(details.node)[1] - left)
-        return f"a child's H of {lighter:.4g} is below min_child_weight"
+        count = len(details.stats.split_parts)
+        return (
+            f"a child's {'mean ' * (count > 1)}H of {lighter / count:.4g} is below min_child_weight"
+        )
     if outcome == "colsample" and not details.stats.inputs.knows_samples:
         return "may not have been in the column sample"
     return _OUTCOMES[outcome]

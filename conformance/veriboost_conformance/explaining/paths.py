@@ -16,6 +16,7 @@ class RowPath:
 
     inputs: AuditInputs
     row: int
+    scales: np.ndarray | None = None  # for the first trees, in place of the stored weights
 
     @cached_property
     def leaves(self) -> list[int]:
@@ -29,8 +30,9 @@ class RowPath:
         steps = np.zeros((len(model.trees) + 1, len(start)), start.dtype)
         steps[0] = start
         with np.errstate(all="ignore"):
-            for index, (tree, leaf) in enumerate(zip(model.trees, self.leaves, strict=True)):
-                steps[index + 1, tree.output] = tree.value[leaf] * tree.scale
+            for index, scale in enumerate(model.scales if self.scales is None else self.scales):
+                for own in model.trees[index].components:
+                    steps[index + 1, own.output] = own.value[self.leaves[index]] * float(scale)
             return np.cumsum(steps, axis=0)
 
     def predicted(self, n_trees: int) -> list[float]:

@@ -35,12 +35,17 @@ class Split:
 
 @dataclass(frozen=True)
 class Step:
-    """The leaf that a row reaches in one tree, and the margin of that tree's output after it."""
+    """The leaf that a row reaches in one tree, and the margin of one output after it.
+
+    A vector leaf makes a step for each output. The `leaf` is multiplied by `scale`, DART's weight.
+    """
 
     tree: int
     node: int
     leaf: Number
     margin: float
+    output: int = 0
+    scale: float = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +70,8 @@ class NodeExplanation(Explanation):
     """The explanation of one node.
 
     `numbers` has "cover", and "gain" and "weight" or "leaf", if the model stores them. What cannot
-    be derived is None, and the verdict is then no pass.
+    be derived is None, and the verdict is then no pass. With vector leaves there are "leaf 0",
+    "leaf 1" and so on, or "weight 0" and so on, and the two sums cover all the outputs.
     """
 
     tree: int

@@ -46,9 +46,12 @@ def _trees(path: RowPath, steps: list[Step]) -> list[Block]:
     rows = [[str(s.tree), str(s.node), *beside(s.leaf), number(s.margin)] for s in steps]
     if not path.inputs.data.has_labels:  # nothing was derived
         header, *rows = ([*row[:3], row[-1]] for row in (header, *rows))
+    if scaled:
+        header.insert(-1, "weight")
+        rows = [[*row[:-1], number(s.scale), row[-1]] for row, s in zip(rows, steps, strict=True)]
     if model.n_outputs > 1:
         header.append("of output")
-        rows = [[*row, str(tree.output)] for row, tree in zip(rows, model.trees, strict=True)]
+        rows = [[*row, str(step.output)] for row, step in zip(rows, steps, strict=True)]
     return [
         f"It starts from {origin}: {listed(path.margins[0])}. "
         f"Each tree adds the value of the leaf that the row reaches{scaled}.",
@@ -59,8 +62,10 @@ def _trees(path: RowPath, steps: list[Step]) -> list[Block]:
 def _largest_steps(path: RowPath, steps: list[Step]) -> Section:
     model = path.inputs.model
     blocks: list[Block] = []
-    for step in sorted(steps, key=lambda step: -abs(step.leaf.stored))[:PATHS_LISTED]:
-        blocks.append(f"Tree {step.tree} gives {number(step.leaf.stored)}, from node {step.node}.")
+    for step in sorted(steps, key=lambda step: -abs(step.leaf.stored * step.scale))[:PATHS_LISTED]:
+        amount = number(step.leaf.stored) + f" times {number(step.scale)}" * (step.scale != 1)
+        amount += f" to output {step.output}" * (model.trees[step.tree].vectors is not None)
+        blocks.append(f"Tree {step.tree} gives {amount}, from node {step.node}.")
         blocks += way_to(model, step.tree, step.node)
     return Section("The largest steps", blocks)
 

@@ -79,7 +79,7 @@ def explanation_page(
     if isinstance(report, NodeExplanation):
         subject, drawn = f"Tree {report.tree}, node {report.node}", [(report.tree, report.node)]
     else:
-        steps = sorted(report.steps, key=lambda step: -abs(step.leaf.stored))
+        steps = sorted(report.steps, key=lambda step: -abs(step.leaf.stored * step.scale))
         subject, drawn = f"Row {report.row}", faulty or [(step.tree, step.node) for step in steps]
         remarks.append(f"Prediction, from every tree: {listed(report.prediction)}.")
     parts = [*page.findings(report), *map(section, report._sections), *gain_plot(details)]

@@ -24,6 +24,8 @@ def tree_figure(
     width = COLUMN * min(len(tree.levels) - tree.depths[top], LEVELS)
     title = f"Tree {index}{whose}"
     remarks = [f"{title}, with node {focus} outlined. The upper branch is the left one."]
+    if tree.scale != 1:
+        remarks.append(f"Its leaves are multiplied by the DART weight {tree.scale:.7g}.")
     if faulty:
         remarks.append("A node with a finding is red and has a cross.")
     if top:
@@ -48,8 +50,7 @@ class _Canvas:
         """Draw a node and all below it, and return the height of its middle."""
         tree, x = self.tree, 2 + level * COLUMN
         if tree.is_leaf(node):
-            values = [tree.value[node]] if tree.vectors is None else tree.vectors[node]
-            lines = [", ".join(f"{value:.6g}" for value in values)]
+            lines = [", ".join(f"{value:.6g}" for value in tree.values[node])]
         else:
             lines = [self.model.feature_label(tree.feature[node]), self._test(node)]
         if tree.is_leaf(node) or level == LEVELS - 1:

@@ -109,6 +109,11 @@ class Tree:
         return self.post_order[self.left[self.post_order] == LEAF]
 
     @property
+    def values(self) -> np.ndarray:
+        """What each leaf adds, by node and component."""
+        return self.value[:, None] if self.vectors is None else self.vectors
+
+    @property
     def components(self) -> list["Tree"]:
         """A scalar tree for each output that this one adds to: itself, without vector leaves."""
         return [self] if self.vectors is None else self._components

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..auditing.compiling import compiled
-from ..models.model import LEAF, Model, Tree
+from ..models.model import LEAF, Model
 
 _ROWS_IN_CACHE = 1024
 
@@ -48,7 +48,7 @@ def forest_of(model: Model) -> Forest:
     counts = np.zeros(len(left) + 1, np.int64)
     codes: list[int] = []
     for root, width, tree in zip(roots, widths, trees, strict=True):
-        values[root + tree.leaves, :width] = _leaf_values(tree)[tree.leaves]
+        values[root + tree.leaves, :width] = tree.values[tree.leaves]
         for node, listed in sorted(tree.categories.items()):
             threshold[root + node], counts[root + node + 1] = np.nan, len(listed)
             codes += listed
@@ -66,10 +66,6 @@ def forest_of(model: Model) -> Forest:
         code_starts=counts.cumsum(),
         codes=np.array(codes, np.float32),
     )
-
-
-def _leaf_values(tree: Tree) -> np.ndarray:
-    return tree.value[:, None] if tree.vectors is None else tree.vectors
 
 
 @compiled(_nrt=False, forceinline=True)

@@ -19,7 +19,9 @@ def earlier_findings(inputs: AuditInputs) -> Iterator[Finding]:
     shared = min(model.n_rounds, earlier.n_rounds) + 1
     has_more = model.n_rounds > earlier.n_rounds
     if has_more == inputs.updates:
-        rule = "an update adds none" if inputs.updates else "training that goes on from it adds some"
+        rule = (
+            "an update adds none" if inputs.updates else "training that goes on from it adds some"
+        )
         message = f"the model has {counted(model.n_rounds, 'round')} and xgb_model "
         message += f"{earlier.n_rounds:,}, but {rule}"
         yield Finding("rounds", message, None, None, model.n_rounds, earlier.n_rounds)
@@ -42,10 +44,9 @@ def _name_findings(model: Model, earlier: Model) -> Iterator[Finding]:
 
 def _are_the_same(a: Tree, b: Tree) -> bool:
     def contents(tree: Tree) -> list:
-        values = tree.value if tree.vectors is None else tree.vectors
         weights = tree.stored("weight" if tree.vectors is None else "weight_vectors")
         of_nodes = (array[tree.nodes] for array in (tree.left < 0, tree.cover, weights))
-        return [*of_nodes, tree.gain[tree.splits], values[tree.leaves], tree.output]
+        return [*of_nodes, tree.gain[tree.splits], tree.values[tree.leaves], tree.output]
 
     pairs = zip(contents(a), contents(b), strict=True)
     if not all(np.array_equal(*pair, equal_nan=True) for pair in pairs):

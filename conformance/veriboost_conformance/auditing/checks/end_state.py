@@ -11,8 +11,6 @@ from ..inputs import AuditInputs
 from ..objectives.ranking import n_biased_positions
 from ..rounded import TINY, UNIT
 
-END_CHECKS = {"tree_weight", "position_bias"}
-
 
 def end_findings(inputs: AuditInputs, last: Round) -> Iterator[Finding]:
     """Hold a model to the state that its last round left."""
@@ -39,7 +37,9 @@ def _bias_findings(inputs: AuditInputs, biases: np.ndarray | None) -> Iterator[F
         yield Finding("position_bias", message, None, None, lengths, count)
     elif biases is not None:
         padded = np.pad(biases, [(0, 0), (0, count - biases.shape[1])], "edge")
-        for key, stored, derived in zip(BIAS_KEYS, inputs.model.position_biases, padded, strict=True):
+        for key, stored, derived in zip(
+            BIAS_KEYS, inputs.model.position_biases, padded, strict=True
+        ):
             with np.errstate(over="ignore"):
                 follows = np.isclose(stored, derived.astype("f4"), 2 * UNIT, TINY, equal_nan=True)
             for position in np.flatnonzero(~follows).tolist():

@@ -62,7 +62,8 @@ class CheckResults:
     @property
     def is_one_node(self) -> bool:
         """Whether all the findings lie in one place."""
-        return len({(finding.tree, finding.node) for finding in self.findings}) < 2
+        places = {(finding.tree, finding.node) for finding in self.findings}
+        return len(places) < 2 and sum(f.check == "position_bias" for f in self.findings) < 2
 
     @property
     def reach(self) -> tuple[float, int]:
@@ -96,7 +97,9 @@ class CheckResults:
             self.obstacles.add(Obstacle.OTHER)
 
     def add_tree(self, stats: TreeStatistics, findings: list[Finding]) -> None:
-        values, bounds = np.hstack([np.take(p.values, stats.tree.leaves, 1) for p in stats.leaf_parts])
+        values, bounds = np.hstack(
+            [np.take(p.values, stats.tree.leaves, 1) for p in stats.leaf_parts]
+        )
         self.findings += findings
         self.trees += 1
         self.nodes += len(stats.tree.nodes)

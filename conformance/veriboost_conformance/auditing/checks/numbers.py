@@ -65,7 +65,9 @@ def _mismatches(stats: TreeStatistics, check: str, nodes: np.ndarray) -> Iterato
         stored, (value, allowed) = stats.tree.stored(check)[node], stats.derived(check).at(node)
         finding = _mismatch(check, subject, (stats.index, node), stored, (value, allowed))
         if stats.inputs.updates and not allowed:
-            message = f"{subject} is {number(stored)}, but must stay {number(value)} as in xgb_model"
+            message = (
+                f"{subject} is {number(stored)}, but must stay {number(value)} as in xgb_model"
+            )
             finding = replace(finding, message=message)
         yield finding
 
@@ -73,7 +75,12 @@ def _mismatches(stats: TreeStatistics, check: str, nodes: np.ndarray) -> Iterato
 def _is_light_and_zero(stats: TreeStatistics) -> bool:
     """Say whether this is a lone root under min_child_weight, which some releases set to 0."""
     tree, dialect = stats.tree, stats.inputs.dialect
-    if len(tree.nodes) > 1 or tree.value[0] != 0 or stats.inputs.updates or tree.vectors is not None:
+    if (
+        len(tree.nodes) > 1
+        or tree.value[0] != 0
+        or stats.inputs.updates
+        or tree.vectors is not None
+    ):
         return False
     light = stats.covers.least[0] < stats.rules.min_child_weight
     return light and (dialect.zeroes_light_nodes or dialect.foreign)

@@ -56,7 +56,9 @@ def _scores_are_float64(stats: TreeStatistics) -> bool:
     return inputs.has_vector_leaves or (inputs.dialect.float64_scores and inputs.method != "exact")
 
 
-def _scores(stats: TreeStatistics, nodes: np.ndarray, sums: np.ndarray, is_parent: bool) -> np.ndarray:
+def _scores(
+    stats: TreeStatistics, nodes: np.ndarray, sums: np.ndarray, is_parent: bool
+) -> np.ndarray:
     """Score each node's sums at the four corners of what summation may have made of them.
 
     While the rounded weight stays the same, a score is monotone in G and in H.
@@ -90,7 +92,11 @@ def _score(stats: TreeStatistics, numbers: tuple, is_parent: bool) -> Any:
     in_float64 = _scores_are_float64(stats)
     square = w * w
     # With vector leaves, 3.4 rounds the parent's weights and not the children's.
-    if not in_float64 or inputs.directions.any() or (is_parent and not inputs.dialect.float64_scores):
+    if (
+        not in_float64
+        or inputs.directions.any()
+        or (is_parent and not inputs.dialect.float64_scores)
+    ):
         w, square = narrow(w).astype(np.float64), narrow(w) * narrow(w)
     score = -(2 * g * w + (h + rules.reg_lambda) * square + 2 * rules.reg_alpha * np.abs(w))
     return score if in_float64 else score.astype(narrow)

@@ -81,7 +81,9 @@ class Binning:
         if inputs.method == "exact" or inputs.updates:
             cuts = Cuts([EVERY_GAP] * inputs.model.n_features)
         elif not inputs.knows_cuts:
-            cuts = self._from_thresholds(inputs.model.trees[inputs.first_tree :] if lasts else [tree])
+            cuts = self._from_thresholds(
+                inputs.model.trees[inputs.first_tree :] if lasts else [tree]
+            )
             cuts = replace(cuts, fair_edges=self._fair_edges(weights, None if lasts else hessians))
         elif inputs.method == "hist":
             cuts = self._shared_sketch(weights)

@@ -1,4 +1,4 @@
-"""`multi_projection_ratio`: random mixtures of the outputs' gradients, by which splits are chosen."""
+"""`multi_projection_ratio`: the splits go by random mixtures of the outputs' gradients."""
 
 from functools import reduce
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...models import Model
 from ..compiling import compiled
 from ..inputs import AuditInputs, Data
 from ..objectives.ranking import samples_pairs
@@ -58,11 +57,17 @@ def sample_size(count: int, rate: float) -> int:
     return max(1, int(np.float32(rate) * np.float32(count)))
 
 
-def saved_generator(earlier: Model | None) -> tuple[int, ...]:
-    """Return the state in which a live booster of 3.4 or later has left its generator, if any."""
-    settings = (earlier and earlier.config or {}).get("learner", {}).get("generic_param", {})
-    words = settings.get("rng_state", "").split()
-    return tuple(map(int, words)) if len(words) == 625 and all(map(str.isdecimal, words)) else ()
+def saved_generator(inputs: AuditInputs) -> tuple[int, ...]:
+    """Return the state in which the earlier model left its generator, if training went on from it.
+
+    Only a live booster of 3.4 or later has one, and another seed replaces it.
+    """
+    config = (inputs.earlier.config if inputs.earlier else None) or {}
+    settings = config.get("learner", {}).get("generic_param", {})
+    words = str(settings.get("rng_state", "")).split()
+    is_whole = len(words) == 625 and all(map(str.isdecimal, words))
+    is_kept = settings.get("seed") == str(inputs.params["seed"])
+    return tuple(map(int, words)) if is_whole and is_kept else ()
 
 
 class RoundDraws(NamedTuple):
@@ -84,12 +89,8 @@ class Sampler:
         self._tree_columns = np.arange(inputs.model.n_features)
         self._level_columns: dict[int, np.ndarray] = {}
         self._scales = (inputs.earlier or inputs.model).scales[: inputs.first_tree]
-        if (state := saved_generator(inputs.earlier)) and self._keeps_its_seed():
+        if state := saved_generator(inputs):
             self.master.restore(state)
-
-    def _keeps_its_seed(self) -> bool:
-        config = self.inputs.earlier and self.inputs.earlier.config or {}
-        return config["learner"]["generic_param"].get("seed") == str(self.inputs.params["seed"])
 
     def start_round(self, index: int) -> RoundDraws:
         inputs, params = self.inputs, self.inputs.params
@@ -123,8 +124,10 @@ class Sampler:
         """
         inputs, method = self.inputs, self.inputs.method
         # exact leaves out rows of negative hessian, and spends no draw on them.
-        kept = hessians >= 0 if method == "exact" and not inputs.updates else np.ones(len(hessians), bool)
-        if not (inputs.knows_samples and (inputs.samples_rows or inputs.samples_columns)):
+        is_exact = method == "exact" and not inputs.updates
+        kept = hessians >= 0 if is_exact else np.ones(len(hessians), bool)
+        draws = inputs.samples_rows or inputs.samples_columns or inputs.has_dropout
+        if not (draws and inputs.knows_samples) or inputs.updates:
             return kept
         seeds_late = method == "exact" and not inputs.dialect.exact_seeds_columns_first
         if not seeds_late:

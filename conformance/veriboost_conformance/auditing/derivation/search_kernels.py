@@ -84,11 +84,14 @@ def _keep_earlier(
 ) -> int:
     """Keep the strongest legal candidate that xgboost meets before the stored split.
 
-    `listed` has the tables and their length. `split` has the stored split's feature and turn, and
-    then the sums of each side. Return the candidate's row, or -1. Writes `kept`.
+    `listed` has the tables and their length. `split` has the stored split's feature, turn and
+    constraint, and then the sums of each side. Return the candidate's row, or -1. Writes `kept`.
     """
-    (tables, count), (stored, one_side, other_side) = listed, split
+    (tables, count), (stored, left, right) = listed, split
     table, taken, one_hot = tables[0], -1, feature.n_codes < rules.max_cat_to_onehot
+    # Where weights are pooled, the same sums gain the same only under the same constraint.
+    alike = not rules.pools or feature.direction == stored[3]
+    mirrored = not rules.pools or feature.direction == -stored[3]
     for row in range(count if feature.column <= stored[0] else 0):
         below, above, goes_left = table[row, BELOW], table[row, ABOVE], table[row, MISSING_LEFT] > 0
         if feature.n_codes:
@@ -100,9 +103,9 @@ def _keep_earlier(
         is_earlier = feature.column < stored[0] or turn < (stored[1], stored[2])
         if not is_earlier or table[row, splits.STATUS] != splits.LEGAL or kept[SAME_SUMS]:
             continue
-        is_same = table[row, splits.G_LEFT] in (one_side[0, 0], other_side[0, 0]) and (
-            _has_sums(tables, row, one_side) or _has_sums(tables, row, other_side)
-        )
+        g = table[row, splits.G_LEFT]
+        is_same = alike and g == left[0, 0] and _has_sums(tables, row, left)
+        is_same = is_same or (mirrored and g == right[0, 0] and _has_sums(tables, row, right))
         if is_same or table[row, splits.GAIN] > kept[splits.GAIN]:
             for column in range(splits.FEATURE):
                 kept[column] = table[row, column]

@@ -262,7 +262,9 @@ def _category_key(sums: Sums, rules: Rules) -> tuple[np.float32, float]:
 
 
 @kernel
-def category_order(groups: np.ndarray, span: tuple, totals: np.ndarray, n_codes: int, rules: Rules) -> tuple:
+def category_order(
+    groups: np.ndarray, span: tuple, totals: np.ndarray, n_codes: int, rules: Rules
+) -> tuple:
     """Return a node's category codes in the order of the search, and after which it is certain.
 
     `groups` and `totals` are by output, and `span` delimits the node's groups. With several
@@ -407,7 +409,7 @@ def list_joint_candidates(
 
 @kernel
 def join_outputs(tables: np.ndarray, count: int, totals: np.ndarray, rules: Rules) -> None:
-    """Add up the gains of one node's splits, and judge each by its sides' mean H. Writes `tables`."""
+    """Add up the gains of a node's splits, and judge each by its sides' mean H. Writes `tables`."""
     n_outputs = len(tables)
     h_error = totals[:, H_ERROR].mean() + rules.h_slack
     for row in range(count):
@@ -416,7 +418,9 @@ def join_outputs(tables: np.ndarray, count: int, totals: np.ndarray, rules: Rule
             gain, error = gain + tables[output, row, GAIN], error + tables[output, row, ERROR]
             left += tables[output, row, H_LEFT]
             right += totals[output, H] - tables[output, row, H_LEFT]
-        status = weighed_status(left / n_outputs, h_error, LEGAL if error < np.inf else DOUBTFUL, rules)
+        status = weighed_status(
+            left / n_outputs, h_error, LEGAL if error < np.inf else DOUBTFUL, rules
+        )
         status = weighed_status(right / n_outputs, h_error, status, rules)
         tables[0, row, GAIN], tables[0, row, ERROR], tables[0, row, STATUS] = gain, error, status
 

@@ -272,7 +272,9 @@ class TreeStatistics:
         features = set(np.flatnonzero(self.allowed[tree.nodes].any(axis=0)).tolist())
         partitions = [part.partition for part in self.split_parts]
         tables = cuts.tables(self.partition.data) if features else []
-        for by_part in zip(*(own.all_histograms(features, tables) for own in partitions), strict=True):
+        for by_part in zip(
+            *(own.all_histograms(features, tables) for own in partitions), strict=True
+        ):
             (index, *_), histograms = zip(*by_part, strict=True)
             sums = self.sums_by_part, self._limits_by_part
             nodes = searched[index], *sums, self.inputs.prunes_afterwards
@@ -284,9 +286,10 @@ class TreeStatistics:
         return Search(Rivals(*best.T), Earlier(*earlier.T), *found[2:])
 
     def _stored_turns(self) -> np.ndarray:
-        """Return each split's feature, and its turn in xgboost's search."""
-        tree, turns = self.tree, np.zeros((len(self.tree.left), 3))
+        """Return each split's feature, its turn in xgboost's search, and its constraint."""
+        tree, turns = self.tree, np.zeros((len(self.tree.left), 4))
         turns[:, 0] = tree.feature
+        turns[tree.splits, 3] = self.inputs.directions[tree.feature[tree.splits]]
         for node in tree.splits.tolist() if self.inputs.ties_are_known else ():
             feature, goes_left = tree.feature[node], bool(tree.default_left[node])
             if codes := tree.categories.get(node):
@@ -295,7 +298,7 @@ class TreeStatistics:
             else:
                 cuts = self.grown_from.cuts.of_feature[feature]
                 turn = search_order.stored_numeric_turn(tree.threshold[node], goes_left, cuts)
-            turns[node, 1:] = turn
+            turns[node, 1:3] = turn
         return turns
 
     @cached_property

@@ -19,7 +19,7 @@ class MersenneTwister:
 
     def restore(self, state: tuple[int, ...]) -> None:
         """Go on from 624 words and the place of the next one, as a booster's config has them."""
-        self._state.set_state(("MT19937", np.array(state[:-1], np.uint32), state[-1]))
+        self._state.set_state(("MT19937", np.array(state[:-1], np.uint32), state[-1], 0, 0.0))
 
     def words(self, count: int) -> np.ndarray:
         return self._state.randint(0, WORD, count, dtype=np.uint32)

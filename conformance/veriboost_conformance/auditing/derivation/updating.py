@@ -77,7 +77,7 @@ class UpdatedStatistics(Refreshed):
 
     @cached_property
     def values(self) -> Derived:
-        """A leaf keeps its value unless it is refreshed. A pruned split gets eta times its weight."""
+        """A leaf keeps its value unless it is refreshed. A new one is eta times its weight."""
         if self.refreshes and self.inputs.params["refresh_leaf"]:
             return TreeStatistics.values.func(self)
         shrunk = self.inputs.step * self._unchanged("weight").value

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ...report import Cause
 from ..checks import CheckResults, Progress, tree_findings
 from ..checks.model import MOST_LEVELS
@@ -18,9 +20,11 @@ from .found import Found
 from .parameters import claimed_intercept, regrown, solved_from_leaves
 from .platforms import unmeasured_platform
 from .search import is_telling, search
+from .trainings import unknown_draws
 from .trials import Trials
 
 EARLY_ROUNDS = 3  # within which another library's rounding shows
+STATE_THE_KIND = "State all the parameters of the training, and audit again."
 STATE_FOREIGN = (
     "If another implementation trained it, state --dialect foreign (in Python, "
     "dialect='foreign'), and audit again."
@@ -39,20 +43,42 @@ class Diagnosis:
 def diagnose(failed: CheckResults, progress: Progress | None = None) -> Diagnosis:
     """Look for the cause of a model's findings, from the surest explanation to the least sure."""
     stats = failed.first_failure
-    if stats is None:
-        is_intercept = failed.findings[0].check == "intercept"
-        return _other_intercept(failed) if is_intercept else Diagnosis(None)
-    if len(stats.tree.levels) > MOST_LEVELS:
+    if stats is None and failed.findings[0].check == "intercept":
+        return _other_intercept(failed)
+    if len(stats.tree.levels) > MOST_LEVELS if stats else failed.inputs.relative:
         return Diagnosis(None)
     if failed.inputs.relative:
         excuse = relatives.excuse(failed)
         return Diagnosis(excuse or _in_the_first_tree(failed), excused=excuse is not None)
-    if defect := known_defect(failed, stats):
+    if stats and (defect := known_defect(failed, stats)):
         return Diagnosis(defect)
     trials = Trials(failed.inputs, progress)
-    diagnosis = _searched(failed, stats, trials)
+    diagnosis = _searched(failed, stats, trials) if stats else _of_the_whole(failed, trials)
     trials.finish()
     return diagnosis
+
+
+def _of_the_whole(failed: CheckResults, trials: Trials) -> Diagnosis:
+    """Diagnose a model that has no finding at any node."""
+    found, model = search(failed, trials), failed.inputs.model
+    if not found.results.findings and not found.results.gaps:
+        return _conforming(found)
+    if not failed.trees:
+        return Diagnosis(None) if found.is_empty else _of_another_kind(found)
+    if excuse := unknown_draws(failed):
+        return Diagnosis(excuse, excused=True)
+    if failed.is_one_node:
+        return Diagnosis(None)
+    kind = "DART weights" if failed.findings[0].check == "tree_weight" else "position biases"
+    message = f"Every tree follows, but the {kind} are not those that the last round leaves."
+    step = "If the model was cut from a longer one, as by save_best, audit that one."
+    was_cut = model.best_iteration == model.n_rounds - 1
+    return Diagnosis(Cause(failed.findings[0].check, message, step), excused=was_cut)
+
+
+def _of_another_kind(found: Found) -> Diagnosis:
+    sentence = "The model's kind of trees needs a setting such as {}, and more differs."
+    return Diagnosis(replace(found.cause(sentence), next_step=STATE_THE_KIND), found.is_unstated)
 
 
 def _searched(failed: CheckResults, stats: TreeStatistics, trials: Trials) -> Diagnosis:
@@ -61,6 +87,10 @@ def _searched(failed: CheckResults, stats: TreeStatistics, trials: Trials) -> Di
     found = search(failed, trials)
     if not found.results.findings:
         return _conforming(found)
+    if excuse := unknown_draws(failed):
+        return Diagnosis(excuse, excused=True)
+    if failed.inputs.updates:  # its splits were chosen on other data, so they are no signs
+        return _of_slips(found, failed) or Diagnosis(None)
     so_far = found.results.first_failure
     if so_far and (lost := digits.labels_lost_digits(found.results, so_far)):
         return Diagnosis(lost)
@@ -222,7 +252,12 @@ def _other_rounding(
     Rounding is named only if the bounds alone make the difference, with the same cuts and choices.
     """
     inputs, name = stats.inputs, stats.inputs.dialect.name
-    if inputs.dialect.foreign:
+    if (
+        inputs.dialect.foreign
+        or inputs.has_dropout
+        or inputs.samples_by_gradient
+        or inputs.projects
+    ):
         return None
     is_early = stats.index < inputs.model.round_starts[min(EARLY_ROUNDS, inputs.model.n_rounds)]
     dialect = inputs.dialect.as_foreign() if is_early else replace(inputs.dialect, certain=False)
@@ -249,7 +284,16 @@ def _by_signs(found: Found, failed: CheckResults, stats: TreeStatistics) -> Caus
         cause = cuts.other_values(failed)
     # Found parameters take their share of the findings away. Unproved slips might add to them.
     last = failed if found.slips else found.results
-    return cause or _in_the_first_tree(last) or _later_change(failed, stats)
+    cause = cause or _in_the_first_tree(last) or _later_change(failed, stats)
+    return cause or _unstated_dropout(failed)
+
+
+def _unstated_dropout(failed: CheckResults) -> Cause | None:
+    inputs = failed.inputs
+    if inputs.has_dropout or np.count_nonzero(inputs.model.scales[inputs.first_tree :] != 1) < 2:
+        return None
+    message = "The model's trees have DART weights, but these parameters drop no tree."
+    return Cause("dropout", message, "State rate_drop and the other parameters of the dropout.")
 
 
 def _in_the_first_tree(failed: CheckResults) -> Cause | None:
@@ -265,7 +309,10 @@ def _in_the_first_tree(failed: CheckResults) -> Cause | None:
 
 def _later_change(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
     """See whether training changed its step at a whole tree that fails after trees that follow."""
-    if stats.index == 0 or sum(finding.check == "leaf" for finding in failed.first_findings) < 2:
+    if (
+        stats.index == stats.inputs.first_tree
+        or sum(finding.check == "leaf" for finding in failed.first_findings) < 2
+    ):
         return None
     for change in solved_from_leaves(stats):
         if not tree_findings(regrown(stats, change)):

@@ -29,7 +29,8 @@ def are_near(stats: TreeStatistics) -> bool:
 def other_draw(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
     """See whether, from the very first root on, the sums suit another sample of a likely size."""
     inputs, data = failed.inputs, failed.inputs.data
-    if stats.index > 0 or not inputs.samples_rows or not inputs.knows_samples:
+    is_uniform = inputs.samples_rows and not inputs.samples_by_gradient
+    if stats.index > 0 or not is_uniform or not inputs.knows_samples:
         return None
     fits = covers_agree(stats)[stats.tree.nodes]
     if not root_sums_fail(failed) or (len(fits) > 1 and fits[1:].all()):
@@ -114,12 +115,17 @@ def other_gradients(failed: CheckResults, first: FirstTree) -> Cause | None:
     """See whether most of the first tree shows weights, queries or labels that were not given."""
     inputs, tree, stats = failed.inputs, first.tree, failed.first_failure
     assert stats is not None
+    if inputs.samples_by_gradient or inputs.projects:  # other draws would give other sums too
+        return None
     one_query = inputs.model.objective.startswith("rank:") and len(inputs.data.query_starts) == 2
     fits = covers_agree(stats)[tree.nodes]
     if one_query and root_sums_fail(failed) and fits.mean() < 0.5:
         return Cause("qid", "The rows were taken as one query.", "Give each row's qid (--qid).")
     if fits.mean() < 0.5 and first.rows_weigh_alike and not first.saw_whole_rows:
         others = "" if inputs.model.objective == "reg:squarederror" else ", base margins"
+        others += ", gradient-based sampling" * (
+            inputs.method != "exact" and 0.8 < first.share < 1.25
+        )
         message = (
             "The first tree's covers are no whole numbers of rows, so training had sample "
             f"weights{others} or a custom loss."
@@ -127,7 +133,7 @@ def other_gradients(failed: CheckResults, first: FirstTree) -> Cause | None:
         step = "Give sample_weight (--weight) or base_margin (--base-margin), if training had it."
         return Cause("weights", message, step)
     checks = [finding.check for finding in failed.first_findings]
-    most_are_wrong = 2 * checks.count("leaf") > max(len(tree.leaves), 2)
+    most_are_wrong = 2 * checks.count("leaf") > max(len(tree.leaves), 2) * len(tree.components)
     sizes = np.abs(tree.value[tree.leaves])
     are_clipped = np.count_nonzero(sizes == sizes.max()) > 2  # as by max_delta_step
     if are_clipped or not fits.all():

@@ -67,7 +67,7 @@ def thresholds_of(inputs: AuditInputs, feature: int) -> np.ndarray:
 def absent_thresholds(inputs: AuditInputs) -> dict[int, np.ndarray]:
     """Return, by feature, the thresholds that are no values of the data, as cuts always are."""
     absent, data = {}, inputs.data
-    for feature in inputs.model.thresholds:
+    for feature in () if inputs.earlier else inputs.model.thresholds:  # whose data was another
         own = thresholds_of(inputs, feature)
         holders = data.allreduce(np.isin(own, data.columns[feature].distinct).astype(int))
         if not holders.all() and data.allreduce(len(data.columns[feature].distinct)):

@@ -28,7 +28,7 @@ ENDED_TREE = Cause(
 def known_defect(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
     """Return the defect that accounts for the first tree that fails, if any does."""
     inputs, checks = failed.inputs, failed.first_checks
-    if inputs.dialect.foreign:
+    if inputs.dialect.foreign or inputs.updates or inputs.has_vector_leaves:
         return None
     in_forest = inputs.method == "approx" and stats.index % inputs.params["num_parallel_tree"] > 0
     constrained = inputs.params["interaction_constraints"] is not None

@@ -135,7 +135,8 @@ def labels_lost_digits(failed: CheckResults, stats: TreeStatistics) -> Cause | N
     n_wrong = sum(finding.check == "leaf" for finding in failed.first_findings)
     if stats.index or inputs.data.shard or n_wrong < 2 or not covers_agree(stats)[leaves].all():
         return None
-    if inputs.model.objective != "reg:squarederror":  # where a label's error is the gradient's
+    # Only there is a label's error the gradient's.
+    if inputs.model.objective != "reg:squarederror" or inputs.has_vector_leaves:
         return None
     labels, h = inputs.data.labels[:, 0], stats.grown_from.terms[:, H]
     units = h * _last_places(np.unique(labels), labels)

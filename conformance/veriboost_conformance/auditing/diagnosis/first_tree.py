@@ -4,6 +4,7 @@ Its hessians depend on the intercept alone, so each row brings the same cover to
 whichever other rows were there. The test only proposes: the checks decide.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,9 @@ from veriboost.probe import cached_property
 
 from ...models import Tree
 from ..derivation import TreeStatistics, replay
+from ..derivation.allowed_features import sampled_columns
+from ..derivation.dropout import Scales
+from ..derivation.gradient_sampling import GradientSample
 from ..derivation.row_kernels import H
 from ..derivation.sampling import Sampler
 from ..inputs import AuditInputs, Data
@@ -32,12 +36,14 @@ class FirstTree:
     inputs: AuditInputs
     leaves: np.ndarray
     h: np.ndarray
+    terms: list[np.ndarray]  # by output, for a sample that goes by the gradients
 
     @classmethod
     def of(cls, stats: TreeStatistics) -> "FirstTree":
         inputs = stats.inputs
         whole = next(replay(inputs, keeps_all_rows=True)) if inputs.samples_rows else stats
-        return cls(inputs, stats.partition.leaves, whole.grown_from.terms[:, H].astype(np.float64))
+        h = whole.grown_from.terms[:, H].astype(np.float64)
+        return cls(inputs, stats.partition.leaves, h, whole.grown_from.split_terms)
 
     @property
     def tree(self) -> Tree:
@@ -72,18 +78,42 @@ class FirstTree:
         return round(self.tree.cover[0] / self.h[0]) if is_shown else None
 
     def take(self, rows: np.ndarray) -> "FirstTree":
-        return FirstTree(self.inputs.take(rows), self.leaves[rows], self.h[rows])
+        terms = [own[rows] for own in self.terms]
+        return FirstTree(self.inputs.take(rows), self.leaves[rows], self.h[rows], terms)
 
     def fits(self, inputs: AuditInputs, rows: np.ndarray | slice = slice(None)) -> bool:
         """Say whether the covers follow from the sample that these inputs draw from these rows."""
-        h = sampled(inputs, self.h[rows])
+        terms = [own[rows] for own in self.terms] if inputs.samples_by_gradient else []
+        h = sampled(inputs, self.h[rows], terms)
         return leaf_covers_fit(self.tree, self.leaves[rows], h, inputs.data)
 
 
-def sampled(inputs: AuditInputs, h: np.ndarray) -> np.ndarray:
-    """Return the hessians of a table's rows, with 0 for those that the first sample leaves out."""
-    return h * sampler_for(inputs, len(h)).start_tree(h) if inputs.samples_rows else h
+def sampled(inputs: AuditInputs, h: np.ndarray, terms: list[np.ndarray]) -> np.ndarray:
+    """Return the hessians of a table's rows, as the first sample weighs them."""
+    if not inputs.samples_rows:
+        return h
+    sampler = _sampler_for(inputs, len(h))
+    sampler.start_round(0)
+    kept = sampler.start_tree(h)
+    if inputs.samples_by_gradient:
+        return h * GradientSample(inputs, terms).factors(sampler.row_seed, inputs.dialect.threads)
+    return h * kept
 
 
-def sampler_for(inputs: AuditInputs, n_rows: int) -> Sampler:
+def _sampler_for(inputs: AuditInputs, n_rows: int) -> Sampler:
     return Sampler(inputs.with_data(features=inputs.data.features[:n_rows]))
+
+
+def draws_alone(inputs: AuditInputs) -> Iterator[tuple[Tree, np.ndarray, Scales]]:
+    """Yield each tree with its column samples and its round's weights, and compute no gradient."""
+    model, parallel = inputs.model, inputs.params["num_parallel_tree"]
+    # Under hist, a sample of rows takes one draw however many rows there are.
+    quick = inputs.samples_rows_by_range or not inputs.samples_rows
+    hessians = np.ones(1 if quick and not inputs.data.shard else len(inputs.data))
+    sampler = _sampler_for(inputs, len(hessians))
+    for index in range(inputs.first_round, model.n_rounds):
+        scales = sampler.start_round(index).scales
+        for place, tree in enumerate(model.trees[slice(*model.round_starts[index : index + 2])]):
+            if inputs.method != "approx" or place % parallel == 0:
+                sampler.start_tree(hessians)
+            yield tree, sampled_columns(tree, tree.cover, sampler), scales

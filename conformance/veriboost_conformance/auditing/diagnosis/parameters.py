@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from ..derivation.statistics import PrunedSplits, TreeStatistics
 from ..inputs import AuditInputs
 from ..reading.parameters import stored_parameters
 from .changes import USUAL_SEEDS, Change, faults, guesses, seeds_to_try, with_each
-from .first_tree import FirstTree, sampler_for
+from .first_tree import FirstTree, draws_alone
 
 # Finer bins can hold the cuts of coarser ones, so those are tried first.
 USUAL_BINS = (16, 32, 64, 128, 256, 255, 100, 63, 127, 200, 512, 1024, 300, 500, 1000)
@@ -61,10 +61,30 @@ def other_row_samples(first: FirstTree, seeds: list[int]) -> Iterator[Change]:
             yield Change(changed)
 
 
+def other_sampling_methods(first: FirstTree) -> Iterator[Change]:
+    """Yield the samples that go by the gradients, whose covers are near those of all the rows."""
+    inputs, params = first.inputs, first.inputs.params
+    if inputs.method == "exact" or inputs.data.shard or not inputs.dialect.certain:
+        return
+    if inputs.samples_rows:  # untested, since it may depend on the threads
+        other = "uniform" if inputs.samples_by_gradient else "gradient_based"
+        yield Change(inputs.with_params({"sampling_method": other}), any_build=True)
+    if not 1 / 2 < first.share < 2 or not (
+        inputs.samples_by_gradient or params.is_assumed("sampling_method")
+    ):
+        return
+    tried = [*product([params["seed"], USUAL_SEEDS[0]], USUAL_SHARES[1:])]
+    tried += [(seed, params["subsample"]) for seed in USUAL_SEEDS if inputs.samples_rows]
+    for seed, rate in dict.fromkeys(tried):
+        sample = {"sampling_method": "gradient_based", "subsample": rate, "seed": seed}
+        if first.fits(changed := inputs.with_params(sample)):
+            yield Change(changed)
+
+
 def likely_rates(first: FirstTree) -> list[float]:
     """Return the round values of `subsample` that could give the root its cover, nearest first."""
     inputs, h = first.inputs, first.h
-    if not inputs.knows_samples or not 0 < first.share < np.inf:
+    if not inputs.knows_samples or inputs.updates or not 0 < first.share < np.inf:
         return []
     spread = np.sqrt(inputs.data.allreduce(h @ h)) / inputs.data.allreduce(h.sum())
     rates = {inputs.params["subsample"], *(percent / 100 for percent in range(1, 101))}
@@ -88,8 +108,7 @@ def other_column_samples(inputs: AuditInputs) -> Iterator[Change]:
         yield from with_each(inputs, *({"seed": seed} for seed in seeds[:6]))
         yield from with_each(inputs, *({"colsample_bytree": share} for share in USUAL_SHARES[:6]))
         return
-    used = [np.unique(tree.feature[tree.splits]) for tree in model.trees]
-    most = max(map(len, used))
+    most = max(len(set(tree.feature[tree.splits])) for tree in model.trees[inputs.first_tree :])
     shares = {sample_size(model.n_features, share): share for share in USUAL_SHARES[::-1]}
     for count in range(most, min(most + 3, model.n_features)):
         shares.setdefault(count, np.ceil(1000 * count / model.n_features + 0.01).item() / 1000)
@@ -100,22 +119,15 @@ def other_column_samples(inputs: AuditInputs) -> Iterator[Change]:
         fitting = []
         for size in sizes[::-1]:
             changed = inputs.with_params({"colsample_bytree": shares[size], "seed": seed})
-            if not _draws_hold(changed := replace(changed, dialect=build), used):
+            if not _draws_hold(changed := replace(changed, dialect=build)):
                 break
             fitting.append(Change(changed))
         yield from fitting[::-1]
 
 
-def _draws_hold(inputs: AuditInputs, used: list[np.ndarray]) -> bool:
-    # Under hist, a sample of rows takes one draw however many rows there are.
-    quick = inputs.samples_rows_by_range or not inputs.samples_rows
-    hessians = np.ones(1 if quick and not inputs.data.shard else len(inputs.data))
-    sampler = sampler_for(inputs, len(hessians))
-    for features in used[:TREES_FOR_COLUMNS]:
-        sampler.start_tree(hessians)
-        if not set(features) <= set(sampler.node_columns(0)):
-            return False
-    return True
+def _draws_hold(inputs: AuditInputs) -> bool:
+    trees = islice(draws_alone(inputs), TREES_FOR_COLUMNS)
+    return all(columns[0, tree.feature[tree.splits]].all() for tree, columns, _ in trees)
 
 
 def samples_within_trees(inputs: AuditInputs) -> list[Change]:
@@ -150,7 +162,7 @@ def other_weights_of_leaves(stats: TreeStatistics) -> list[Change]:
 
     best = dict(min(tried, key=n_wrong, default={}))
     for name, value in [*best.items()]:  # as few digits as will do
-        best = min([best | {name: _tidy(value, digits)} for digits in range(1, 9)], key=n_wrong)
+        best = min([best | {name: tidy(value, digits)} for digits in range(1, 9)], key=n_wrong)
     return with_each(inputs, best)
 
 
@@ -166,6 +178,7 @@ def regrown(stats: TreeStatistics, change: Mapping[str, Any]) -> TreeStatistics:
 
 def solved_from_leaves(stats: TreeStatistics) -> Iterator[Mapping[str, Any]]:
     """Solve v·(H + λ) = −η·(G − α·sign G), which is linear in η, λ and η·α, by least squares."""
+    stats = stats.leaf_parts[0]
     params, tree = stats.inputs.params, stats.tree
     leaves = tree.leaves[np.isfinite(tree.value[tree.leaves]) & (tree.value[tree.leaves] != 0)]
     # Leaves of one size were clipped, so they say nothing of the penalties.
@@ -189,7 +202,7 @@ def solved_from_leaves(stats: TreeStatistics) -> Iterator[Mapping[str, Any]]:
         if step > 0 and max(step, reg_lambda, step_alpha / step) < LARGEST_SOLUTION:
             found = step * params["num_parallel_tree"], reg_lambda, step_alpha / step
             for digits in (3, 8):
-                yield {("eta", "lambda", "alpha")[i]: _tidy(found[i], digits) for i in free}
+                yield {("eta", "lambda", "alpha")[i]: tidy(found[i], digits) for i in free}
 
 
 def _fit_to_most(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -202,23 +215,24 @@ def _fit_to_most(matrix: np.ndarray, target: np.ndarray) -> np.ndarray:
     return solution
 
 
-def _tidy(value: float, digits: int) -> float:
+def tidy(value: float, digits: int) -> float:
     return float(f"{max(round(value, digits + 1), 0.0):.{digits}g}")
 
 
 def _clipped_steps(stats: TreeStatistics) -> Iterator[Mapping[str, Any]]:
     """Yield `max_delta_step` if several of the model's leaves share the largest size."""
     inputs = stats.inputs
-    sizes = np.abs(np.concatenate([tree.value[tree.leaves] for tree in inputs.model.trees]))
+    trees = [own for tree in inputs.model.trees[inputs.first_tree :] for own in tree.components]
+    sizes = np.abs(np.concatenate([tree.value[tree.leaves] for tree in trees]))
     if 0 < sizes.max() < np.inf and np.count_nonzero(sizes == sizes.max()) > 1:
         # A split node's weight is stored before eta, so one that was clipped gives eta away.
-        weights = [t.weight[t.splits] for t in inputs.model.trees if t.weight is not None]
+        weights = [t.weight[t.splits] for t in trees if t.weight is not None]
         limit = np.abs(np.concatenate([[0], *weights])).max()
         eta = sizes.max() * inputs.params["num_parallel_tree"] / max(limit, 1 / LARGEST_SOLUTION)
-        shown = [{"eta": _tidy(eta, 6)}] if 0 < eta < LARGEST_SOLUTION else []
+        shown = [{"eta": tidy(eta, 6)}] if 0 < eta < LARGEST_SOLUTION else []
         for change in ({}, *shown, *solved_from_leaves(stats)):
             if sizes.max() < LARGEST_SOLUTION * (step := inputs.with_params(change).step):
-                yield {**change, "max_delta_step": _tidy(sizes.max() / step, 6)}
+                yield {**change, "max_delta_step": tidy(sizes.max() / step, 6)}
 
 
 def other_methods(inputs: AuditInputs) -> list[Change]:
@@ -245,7 +259,7 @@ def other_limits(failed: CheckResults, stats: TreeStatistics) -> list[Change]:
 
 def _limits_kept(inputs: AuditInputs, checks: set[str]) -> Iterator[Mapping[str, Any]]:
     """Read limits off the model itself: its depth, its leaves, its weakest split."""
-    trees = inputs.model.trees
+    trees = inputs.model.trees[inputs.first_tree :]
     depth = max(max(len(tree.levels) for tree in trees) - 1, 1)
     if checks & {"depth", "unsplit"} and depth != inputs.max_depth:
         yield {"max_depth": depth}
@@ -258,9 +272,10 @@ def _limits_kept(inputs: AuditInputs, checks: set[str]) -> Iterator[Mapping[str,
     if checks & {"unsplit", "best_split", "min_child_weight", "gamma"}:
         covers = np.concatenate([tree.cover[tree.nodes[1:]] for tree in trees])
         gains = np.concatenate([tree.gain[tree.splits] for tree in trees])
+        covers /= inputs.n_split_outputs
         for name, values in (("min_child_weight", covers), ("gamma", gains)):
             if len(values) and 0 < values.min() < np.inf:
-                rounded = dict.fromkeys(_rounded_down(values.min(), n) for n in (1, 2, 6))
+                rounded = dict.fromkeys(rounded_down(values.min(), n) for n in (1, 2, 6))
                 yield from ({name: value} for value in rounded)
     if inputs.model.categorical and checks & {"best_split", "threshold"}:
         yield from ({"max_cat_to_onehot": count} for count in (1, 4, 2**32 - 1))
@@ -268,7 +283,7 @@ def _limits_kept(inputs: AuditInputs, checks: set[str]) -> Iterator[Mapping[str,
         yield from _constraints_kept(inputs)
 
 
-def _rounded_down(value: float, digits: int) -> float:
+def rounded_down(value: float, digits: int) -> float:
     unit = 10.0 ** (np.floor(np.log10(value)) - digits + 1)
     return float(f"{np.floor(value / unit) * unit:.{digits}g}")
 

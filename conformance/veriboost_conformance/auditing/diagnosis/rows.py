@@ -86,7 +86,7 @@ def _runs(first: FirstTree) -> Iterator[Subset]:
     likely = _likely_counts(first)
     counts = [count for count in _usual_counts(total) if count in likely]
     # Which of the first rows are sampled does not depend on how many follow.
-    for h in (sampled(inputs, first.h), first.h[::-1]):
+    for h in (sampled(inputs, first.h, first.terms), first.h[::-1]):
         counts.append(int(np.abs(h.cumsum() - cover).argmin()) + 1)
     return _ends(total, counts)
 

@@ -6,9 +6,12 @@ from dataclasses import replace
 from ..checks import CheckResults, check_model
 from ..checks.numbers import covers_agree
 from ..derivation import TreeStatistics
-from . import parameters, values
-from .changes import Change, faults, seeds_to_try
+from ..derivation.updating import UpdatedStatistics
+from ..objectives.ranking import is_unbiased
+from . import parameters, trainings, values
+from .changes import USUAL_SEEDS, Change, faults, guesses, seeds_to_try
 from .cuts import absent_thresholds
+from .dropout import other_dropouts
 from .first_tree import FirstTree
 from .found import Found
 from .rows import other_rows
@@ -23,6 +26,12 @@ def search(failed: CheckResults, trials: Trials) -> Found:
     found = Found(failed.inputs, failed)
     if claim := parameters.claimed_intercept(failed):
         found = replace(found, results=check_model(claim.inputs))
+    elif not failed.trees:
+        attempts = [trials.check(change.inputs) for change in trainings.other_kinds(failed.inputs)]
+        started = [attempt for attempt in attempts if attempt.trees]
+        if not started:
+            return found
+        found = replace(found, results=check_model(min(started, key=_standing).inputs))
     # Some parameter can be bent to fit any single node, which would explain nothing.
     if found.results.is_one_node:
         return found
@@ -49,7 +58,8 @@ def _best_step(found: Found, trials: Trials) -> tuple[Change, CheckResults] | No
             break
         attempt = trials.check(change.inputs, change.any_build)
         # Wrong column samples can suit one tree by luck, and then miss a feature of the next.
-        if attempt.gaps or ("column" in attempt.first_checks and _draws_anew(change, failed)):
+        misses = "column" in attempt.first_checks and _draws_anew(change, failed)
+        if attempt.gaps or misses or not attempt.trees:
             continue
         standing = _standing(attempt)
         # A few covers can fit by luck, so then the other changes are tried too.
@@ -73,8 +83,10 @@ def is_telling(failed: CheckResults) -> bool:
 
 def _standing(results: CheckResults) -> tuple[float, tuple[int, ...]]:
     """Return how far from conforming a model is: by its first tree that fails, then its faults."""
-    of_the_model = [finding for finding in results.findings if finding.tree is None]
-    return -results.reach[0], faults(of_the_model + results.first_findings)
+    if results.first_failure is None:
+        return -results.reach[0], faults(results.findings)
+    intercept = [finding for finding in results.findings if finding.check == "intercept"]
+    return -results.reach[0], faults(intercept + results.first_findings)
 
 
 def _changes(failed: CheckResults, is_changed: bool) -> Iterator[Change]:
@@ -82,7 +94,14 @@ def _changes(failed: CheckResults, is_changed: bool) -> Iterator[Change]:
     inputs, stats, checks = failed.inputs, failed.first_failure, failed.first_checks
     if claim := parameters.claimed_intercept(failed):
         yield claim
-    if stats:
+    yield from other_dropouts(inputs)
+    if stats is None:
+        yield from parameters.stored_in_the_file(inputs)
+    elif isinstance(stats, UpdatedStatistics):
+        yield from trainings.other_updates(stats)
+        yield from _for_covers(failed, stats) if "cover" in checks and stats.refreshes else ()
+    else:
+        yield from _for_other_draws(stats)
         yield from values.declared_missing(inputs)
         if inputs.method != "exact" and checks & {"threshold", "cover", "routing"}:
             # A scaler that was fitted to fewer rows can still agree in some columns.
@@ -100,6 +119,15 @@ def _changes(failed: CheckResults, is_changed: bool) -> Iterator[Change]:
         yield Change(inputs, is_guess=True, any_build=True)
 
 
+def _for_other_draws(stats: TreeStatistics) -> Iterator[Change]:
+    """Yield the changes to a projection or to position biases, which any number may show."""
+    inputs = stats.inputs
+    if inputs.projects or is_unbiased(inputs) or (inputs.earlier and inputs.samples_rows):
+        yield from parameters.other_restarts(stats)
+    if inputs.projects and not stats.index and not inputs.samples_rows:
+        yield from guesses(inputs, *({"seed": seed} for seed in USUAL_SEEDS))
+
+
 def _for_covers(failed: CheckResults, stats: TreeStatistics) -> Iterator[Change]:
     """Yield the changes that send other rows, or other hessians, to the nodes."""
     inputs = failed.inputs
@@ -112,6 +140,7 @@ def _for_covers(failed: CheckResults, stats: TreeStatistics) -> Iterator[Change]
     yield from parameters.stored_in_the_file(inputs)
     if first:
         yield from values.other_weights(first)
+        yield from () if inputs.updates else parameters.other_sampling_methods(first)
         yield from parameters.other_row_samples(first, seeds_to_try(inputs))
         yield from other_rows(first)
         if failed.findings[0].check != "intercept":

@@ -81,7 +81,9 @@ def read_earlier(source: Any, model: Model) -> Model:
     except InputError as error:
         raise InputError(f"In xgb_model: {error}") from None
     if earlier.library != "xgboost":
-        raise InputError(f"xgb_model is a {earlier.library} model, which xgboost cannot go on from.")
+        raise InputError(
+            f"xgb_model is a {earlier.library} model, which xgboost cannot go on from."
+        )
     for noun in ("features", "outputs"):
         theirs, own = (getattr(each, f"n_{noun}") for each in (earlier, model))
         if theirs != own:

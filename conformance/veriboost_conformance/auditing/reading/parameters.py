@@ -22,8 +22,8 @@ PARAMETERS |= table.UNAUDITABLE_PARAMETERS | table.TRAINING_PARAMETERS
 
 CONFIG_DEPTH = 5  # the levels of a save_config() that are read
 IN_THE_FILE = ("objective", "num_parallel_tree", "max_delta_step")
-BESIDE_THE_BOOSTER = ("feature_weights", "eval_metric", "early_stopping_rounds", "callbacks")
-BESIDE_THE_BOOSTER += ("process_type", "updater")  # which it forgets once it is trained
+BESIDE_THE_BOOSTER = {"feature_weights", "eval_metric", "early_stopping_rounds", "callbacks"}
+BESIDE_THE_BOOSTER |= {"process_type", "updater"}  # which it forgets once it is trained
 IN_FLOAT64 = ("lambdarank_bias_norm",)
 # Each fit adds rounds to any that there were, and the file names its own objective and booster.
 NOT_FROM_ESTIMATORS = {"num_boost_round", "objective", "booster"}

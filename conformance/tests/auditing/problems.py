@@ -39,6 +39,9 @@ class Problem:
     def with_extras(self, **extras):
         return replace(self, extras=self.extras | extras)
 
+    def without(self, name):
+        return replace(self, params={k: v for k, v in self.params.items() if k != name})
+
     def matrix(self, library=xgboost):
         arrays = dict(self.extras)
         arrays["weight"] = arrays.pop("sample_weight", None)
@@ -48,7 +51,7 @@ class Problem:
         return library.DMatrix(self.X, self.y, enable_categorical=True, **arrays)
 
     def fit(self, library=xgboost, **keywords):
-        params = self.params | {"nthread": 1}
+        params = {"nthread": 1} | self.params
         params.pop("feature_weights", None)
         return library.train(params, self.matrix(library), self.rounds, **keywords)
 

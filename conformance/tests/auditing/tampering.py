@@ -128,7 +128,25 @@ def _make_leaf(tree, stats, node, g, h):
 
 
 def trees_of(document):
-    return document["learner"]["gradient_booster"]["model"]["trees"]
+    booster = document["learner"]["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]["trees"]
+
+
+def each_number_changed(content, find):
+    """Yield the document with one entry at a time moved a little, in the list that `find` picks."""
+    for place in range(len(find(json.loads(content)))):
+        document = json.loads(content)
+        find(document)[place] = find(document)[place] * 1.001 + 1e-4 * (not find(document)[place])
+        yield document, place
+
+
+def outcome(report):
+    return report.verdict, report.cause and report.cause.name
+
+
+def first_finding(report):
+    assert report.verdict == "violates"
+    return report.findings[0].check, report.findings[0].tree, report.findings[0].node
 
 
 def tampered(booster, problem, tamper, index):

@@ -172,12 +172,6 @@ def test_an_ignored_subsample_shows_even_under_an_unknown_generator():
     assert outcome(report) == ("violates", "subsample")
 
 
-@pytest.mark.filterwarnings("ignore:.*deprecated")
-def test_dropout_is_beyond_the_audit():
-    case = problem(booster="dart", rate_drop=0.5, one_drop=True)
-    assert outcome(audit(case.saved(), case.X, case.y)) == ("inconclusive", "unsupported")
-
-
 def test_a_model_without_trees_does_not_pass():
     case = replace(problem(), rounds=0)
     assert outcome(case.audit(case.saved())) == ("inconclusive", "unsupported")

@@ -37,7 +37,7 @@ def forest_of(model: Model) -> Forest:
     trees = model.trees
     sizes = np.array([len(tree.left) for tree in trees], np.int64)
     roots, owners = sizes.cumsum() - sizes, np.arange(len(trees)).repeat(sizes)
-    widths = np.array([_leaf_values(tree).shape[1] for tree in trees], np.int64)
+    widths = np.array([tree.values.shape[1] for tree in trees], np.int64)
 
     def joined(field: str, dtype: type) -> np.ndarray:
         return np.concatenate([np.empty(0, dtype), *(getattr(tree, field) for tree in trees)])

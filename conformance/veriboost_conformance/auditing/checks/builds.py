@@ -77,8 +77,8 @@ def _check_any_platform(
         other = replace(inputs, dialect=dialect)
         if _does_better_there(other, best):
             attempt = check_model(other, progress, to_first_failure)
-            # Wrong column samples can suit a tree by luck, but seldom a whole model.
-            strays = sum(finding.check == "column" for finding in attempt.findings)
+            # Wrong draws can suit a tree by luck, but seldom a whole model.
+            strays = sum(f.check in ("column", "tree_weight") for f in attempt.findings)
             if attempt.reach > best.reach and strays < 2:
                 best = attempt
         if best.first_failure is None:

@@ -20,7 +20,7 @@ from .found import Found
 from .parameters import claimed_intercept, regrown, solved_from_leaves
 from .platforms import unmeasured_platform
 from .search import is_telling, search
-from .trainings import unknown_draws
+from .trainings import KINDS, unknown_draws
 from .trials import Trials
 
 EARLY_ROUNDS = 3  # within which another library's rounding shows
@@ -77,8 +77,11 @@ def _of_the_whole(failed: CheckResults, trials: Trials) -> Diagnosis:
 
 
 def _of_another_kind(found: Found) -> Diagnosis:
-    sentence = "The model's kind of trees needs a setting such as {}, and more differs."
-    return Diagnosis(replace(found.cause(sentence), next_step=STATE_THE_KIND), found.is_unstated)
+    """Name only the kind of training, which the model shows, where no change mends all of it."""
+    kinds = {name: value for name, value in found.params.items() if name in KINDS}
+    shown = Found(found.given, replace(found.results, inputs=found.given.with_params(kinds)))
+    cause = shown.cause("The model's shape suits {}. Something else differs too, which is unknown.")
+    return Diagnosis(replace(cause, next_step=STATE_THE_KIND), shown.is_unstated)
 
 
 def _searched(failed: CheckResults, stats: TreeStatistics, trials: Trials) -> Diagnosis:

@@ -36,6 +36,7 @@ def _settings(inputs: AuditInputs) -> Iterator[dict[str, Any]]:
     tried.sort(key=lambda each: sum(value != params[name] for name, value in each.items()))
     booster = {"booster": "dart"} if inputs.dialect.has_dart_booster else {}
     if inputs.has_dropout:
+        yield {"rate_drop": 0.0, "skip_drop": 0.0, "one_drop": False}
         yield from ({"seed": seed} for seed in seeds_to_try(inputs))
         rounds = range(max(inputs.first_round, 1), inputs.model.n_rounds)
         yield from ({"resumed_at": (index,)} for index in rounds)

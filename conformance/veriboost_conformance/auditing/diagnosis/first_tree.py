@@ -47,7 +47,7 @@ class FirstTree:
 
     @property
     def tree(self) -> Tree:
-        return self.inputs.model.trees[0]
+        return self.inputs.model.trees[self.inputs.first_tree]
 
     @cached_property
     def share(self) -> float:
@@ -93,7 +93,7 @@ def sampled(inputs: AuditInputs, h: np.ndarray, terms: list[np.ndarray]) -> np.n
     if not inputs.samples_rows:
         return h
     sampler = _sampler_for(inputs, len(h))
-    sampler.start_round(0)
+    sampler.start_round(inputs.first_round)
     kept = sampler.start_tree(h)
     if inputs.samples_by_gradient:
         return h * GradientSample(inputs, terms).factors(sampler.row_seed, inputs.dialect.threads)

@@ -69,9 +69,8 @@ def other_sampling_methods(first: FirstTree) -> Iterator[Change]:
     if inputs.samples_rows:  # untested, since it may depend on the threads
         other = "uniform" if inputs.samples_by_gradient else "gradient_based"
         yield Change(inputs.with_params({"sampling_method": other}), any_build=True)
-    if not 1 / 2 < first.share < 2 or not (
-        inputs.samples_by_gradient or params.is_assumed("sampling_method")
-    ):
+    is_open = params["sampling_method"] == "gradient_based" or params.is_assumed("sampling_method")
+    if not is_open or not 1 / 2 < first.share < 2:
         return
     tried = [*product([params["seed"], USUAL_SEEDS[0]], USUAL_SHARES[1:])]
     tried += [(seed, params["subsample"]) for seed in USUAL_SEEDS if inputs.samples_rows]

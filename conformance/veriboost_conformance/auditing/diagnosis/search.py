@@ -122,16 +122,16 @@ def _changes(failed: CheckResults, is_changed: bool) -> Iterator[Change]:
 def _for_other_draws(stats: TreeStatistics) -> Iterator[Change]:
     """Yield the changes to a projection or to position biases, which any number may show."""
     inputs = stats.inputs
-    if inputs.projects or is_unbiased(inputs) or (inputs.earlier and inputs.samples_rows):
+    if inputs.projects or is_unbiased(inputs) or (inputs.first_tree and inputs.samples_rows):
         yield from parameters.other_restarts(stats)
-    if inputs.projects and not stats.index and not inputs.samples_rows:
+    if inputs.projects and stats.index == inputs.first_tree and not inputs.samples_rows:
         yield from guesses(inputs, *({"seed": seed} for seed in USUAL_SEEDS))
 
 
 def _for_covers(failed: CheckResults, stats: TreeStatistics) -> Iterator[Change]:
     """Yield the changes that send other rows, or other hessians, to the nodes."""
     inputs = failed.inputs
-    first = None if stats.index else FirstTree.of(stats)
+    first = FirstTree.of(stats) if stats.index == inputs.first_tree else None
     if first:
         yield from parameters.other_row_samples(first, seeds_to_try(inputs)[:1])
     yield from values.other_features(stats)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...platforms import LINUX
+from ...platforms import HOST, LINUX, PLATFORMS
 from ...report import Cause
 from ..checks import CheckResults
 from ..derivation.sampling import saved_generator
@@ -16,6 +16,7 @@ from ..objectives.ranking import samples_pairs
 from .changes import Change, with_each
 from .parameters import other_weights_of_leaves, rounded_down, stored_in_the_file, tidy
 
+KINDS = ("process_type", "multi_strategy", "multi_projection_ratio")
 USUAL_UPDATERS = ("refresh", "refresh,prune", "prune", "prune,refresh")
 
 
@@ -59,9 +60,11 @@ def _limits_of_pruning(inputs: AuditInputs) -> Iterator[dict[str, Any]]:
     trees = inputs.model.trees
     lasts = (t.gain[t.splits[(t.left[t.children[t.splits]] < 0).all(axis=1)]] for t in trees)
     weakest = np.concatenate([[np.inf], *lasts]).min()
-    yield {"max_depth": max(max(len(tree.levels) for tree in trees) - 1, 1)}
+    updaters = inputs.updaters + ["prune"] * ("prune" not in inputs.updaters)
+    depth = max(max(len(tree.levels) for tree in trees) - 1, 1)
+    yield {"max_depth": depth, "updater": ",".join(updaters)}
     for digits in (1, 2, 6) if 0 < weakest < np.inf else ():
-        yield {"gamma": rounded_down(weakest, digits)}
+        yield {"gamma": rounded_down(weakest, digits), "updater": ",".join(updaters)}
 
 
 def unknown_draws(failed: CheckResults) -> Cause | None:
@@ -80,12 +83,10 @@ def unknown_draws(failed: CheckResults) -> Cause | None:
         return Cause("generator", message, step if inputs.first_round else "")
     if inputs.has_dropout and not dialect.certain:
         return Cause("sample", "This release may drop trees in another way.")
+    platform = PLATFORMS[inputs.params["platform"] or HOST.name]
     is_unmeasured = inputs.samples_by_gradient or inputs.projects or inputs.has_dropout
-    if is_unmeasured and dialect.platform is not LINUX:
-        return Cause(
-            "sample",
-            f"How xgboost makes these draws on {dialect.platform.title} is not known for sure.",
-        )
+    if is_unmeasured and platform is not LINUX and not inputs.params["order_free"]:
+        return Cause("sample", f"xgboost may make these draws in another way on {platform.title}.")
     if inputs.samples_by_gradient and stats and stats.sums[0, 2:].any():
         return Cause("sample", "The sample depends on the gradients' last bits, which are unknown.")
     return None

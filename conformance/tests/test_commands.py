@@ -207,3 +207,37 @@ def test_bad_input_gets_one_sentence_and_exit_code_2(command, line, cause):
     code, out, err = command(line)
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert cause in err
+
+
+@pytest.mark.filterwarnings("ignore:(?s).*(manually specified|deprecated)")
+@pytest.mark.parametrize(
+    ("params", "words"),
+    [
+        ({"booster": "dart", "rate_drop": 1}, "DART weight"),
+        ({"multi_strategy": "multi_output_tree"}, "Each output has its own weight"),
+        ({"process_type": "update", "updater": "refresh,prune"}, "In xgb_model this node"),
+    ],
+)
+def test_every_kind_of_model_gets_its_pages(command, params, words):
+    table, params = pd.read_csv("data.csv"), PARAMS | params
+    targets = ["y", "z"] if "multi_strategy" in params else ["y"]
+    table.assign(z=table["b"] ** 2)[[*table.columns[:3], *targets]].to_csv("new.csv", index=False)
+    table = pd.read_csv("new.csv")
+    earlier = "other.json" if "updater" in params else None
+    for name, more in (("a.json", {}), ("b.json", {"lambda": 9})):
+        matrix = xgboost.DMatrix(table.to_numpy()[:, :3], table[targets])
+        xgboost.train(params | more, matrix, 3, xgb_model=earlier).save_model(name)
+    Path("params.json").write_text(json.dumps(params))
+    rest = f"new.csv --target {' --target '.join(targets)} --params params.json --html page.html"
+    rest += f" --xgb-model {earlier}" if earlier else ""
+    codes = {"audit a.json": 0, "audit b.json": 3, "diff a.json b.json": 1}
+    for start, code in (codes | {"explain --tree 1 a.json": 0}).items():
+        assert command(f"{start} {rest} --json report.json")[0] == code
+        assert words in Path("page.html").read_text(encoding="utf-8")
+    assert command(f"explain --row 1 a.json {rest}")[0] == 0
+
+
+def test_the_earlier_model_is_an_input_and_verify_takes_none(command):
+    line = "audit model.json data.csv --target y --xgb-model other.json --json other.json"
+    assert "would overwrite the earlier model" in command(line)[2]
+    assert "audit and --xgb-model" in command("verify --param process_type=update")[2]

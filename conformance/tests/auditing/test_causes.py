@@ -10,11 +10,8 @@ import pytest
 import scipy.sparse
 import xgboost
 from auditing.problems import METHODS, RELEASE, STANDARD, problem
+from auditing.tampering import outcome
 from veriboost_conformance import audit
-
-
-def outcome(report):
-    return str(report.verdict), report.cause.name if report.cause else None
 
 
 @pytest.mark.parametrize("objective", ["reg:squarederror", "binary:logistic"])

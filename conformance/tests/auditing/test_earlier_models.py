@@ -10,7 +10,7 @@ from auditing.problems import RELEASE, STANDARD, mixture, problem
 from auditing.tampering import each_number_changed, first_finding, outcome, trees_of
 from veriboost_conformance import InputError, audit, compare, explain
 
-pytestmark = pytest.mark.filterwarnings("ignore:(?s).*manually specified")
+pytestmark = pytest.mark.filterwarnings("ignore:(?s).*(manually specified|deprecated|not used)")
 UPDATERS = ["refresh", "prune", "refresh,prune", "prune,refresh"]
 CASE = problem(max_depth=3)
 EARLIER = replace(CASE, X=1.1 * CASE.X[:100], y=CASE.y[:100]).saved()

@@ -87,7 +87,7 @@ def test_a_category_named_twice_is_refused(saved):
 @pytest.mark.parametrize("place", ["learner/gradient_booster", FOREST])
 def test_weights_on_the_trees_are_seen_wherever_they_stand(saved, place):
     document = edited(saved, f"{place}/weight_drop", lambda _: [0.5] * 12)
-    assert CASE.audit(document).verdict == "inconclusive"
+    assert {finding.check for finding in CASE.audit(document).findings} == {"tree_weight"}
     assert outcome(compare(saved, document)) == ("differs", [("scale", 1, 0.5)])
 
 

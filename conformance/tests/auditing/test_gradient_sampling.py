@@ -7,6 +7,7 @@ from auditing.problems import RELEASE, mixture, problem
 from auditing.tampering import each_number_changed, first_finding, outcome, trees_of
 from veriboost_conformance import InputError, explain
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
 SAMPLING = {"sampling_method": "gradient_based", "subsample": 0.4}
 CASE = problem("binary:logistic", max_depth=2, seed=7, **SAMPLING)
 

@@ -85,6 +85,32 @@ def test_xgboosts_model_conforms_but_for_its_unknown_cuts(place):
     assert any("in the 2 features that have more" in line for line in report.not_checked)
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*(manually specified|deprecated)")
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"booster": "dart", "one_drop": True},
+        {"multi_strategy": "multi_output_tree", "subsample": 0.7},
+        {"process_type": "update", "updater": "refresh,prune", "gamma": 1},
+    ],
+    ids=str,
+)
+def test_dropout_vector_leaves_and_updates_are_audited_there(place, more):
+    y = np.c_[Y, X[:, 0]] if "multi_strategy" in more else Y
+    earlier = train({"max_depth": 3}, -y, xgboost).save_raw() if "updater" in more else None
+    params = {"max_depth": 3, "max_bin": 32} | more
+    model = xgboost.train(params, xgboost.DMatrix(X, y), 2, xgb_model=earlier).save_raw()
+    assert audit(model, place(X), place(y), params, xgb_model=earlier).ok
+    assert not audit(model, place(X), place(y), params | {"eta": 0.31}, xgb_model=earlier).ok
+
+
+def test_gradient_based_sampling_is_not_audited_there(place):
+    model = train({"sampling_method": "gradient_based", "subsample": 0.5}, library=xgboost)
+    report = audit(model, place(X), place(Y))
+    assert (report.verdict, report.trees) == ("inconclusive", 0)
+    assert "gradient-based sampling needs all the rows in one process" in report.cause.message
+
+
 def spoil_a_leaf(learner):
     learner["gradient_booster"]["model"]["trees"][1]["split_conditions"][-1] *= 1.0001
 

@@ -77,9 +77,11 @@ def test_a_base_margin_takes_the_intercepts_place(data):
     assert "its base margin" in str(result)
 
 
-@pytest.mark.filterwarnings("ignore:.*dart.*deprecated")
+@pytest.mark.filterwarnings("ignore:(?s).*(deprecated|manually specified)")
 def test_a_prediction_is_followed_even_where_its_leaves_cannot_be_derived(data):
-    result = follow({"booster": "dart", "rate_drop": 0.9}, *data)
+    result = follow(
+        {"booster": "dart", "rate_drop": 0.9, "updater": "grow_quantile_histmaker"}, *data
+    )
     assert (result.verdict, result.steps[0].leaf.derived) == ("inconclusive", None)
 
 

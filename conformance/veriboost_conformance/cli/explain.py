@@ -21,7 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if options.node is not None and options.tree is None:
         raise InputError("--node goes with --tree, not with --row.")
-    inputs = audit.load_inputs(options, needs_labels=options.row is None)
+    inputs = audit.load_inputs(
+        options, needs_labels=options.row is None, resumed_at=options.resumed_at
+    )
 
     from ..explaining.explain import run_explain
     from ..html.reports import explanation_page

@@ -55,6 +55,7 @@ class Dialect:
     hist_discards_columns: bool = False  # one sample, before the first tree
     exact_seeds_columns_first: bool = True  # before it draws the rows
     seeds_pairs_by_round: bool = True  # random pairs in ranking ignore the seed
+    reseeds_by_iteration: bool = True  # seed_per_iteration counts the rounds of each training anew
     late_query_weights: bool = True  # a query's first row is sketched with the previous weight
     skips_certain_rows: bool = True  # gradient-based sampling spends no draw on them
 
@@ -124,6 +125,7 @@ _3_3 = replace(
     lasting_column_generator=False,
     hist_discards_columns=False,
     late_query_weights=False,
+    reseeds_by_iteration=False,
     has_dart_booster=False,
 )
 _3_4 = replace(

@@ -145,6 +145,14 @@ def test_training_that_went_on_is_audited_on_its_own_data():
         assert first_finding(audited(case, document))[:2] == (check, index)
 
 
+def test_rounds_are_counted_as_the_release_does_when_training_goes_on():
+    case = problem("rank:ndcg", lambdarank_pair_method="mean", seed_per_iteration=True, **STANDARD)
+    earlier = case.saved()
+    model = case.saved(xgb_model=earlier)
+    assert case.audit(model, xgb_model=earlier).ok
+    assert case.audit(model, resumed_at=4).ok
+
+
 def test_only_a_live_booster_holds_the_generator_that_training_went_on_with():
     case = CASE.given(**STANDARD)
     earlier = case.fit()

@@ -168,3 +168,18 @@ def test_xgboost_is_not_excused_for_a_midpoint_outside_its_gap(x):
     case = replace(problem(tree_method="exact", max_depth=1), X=np.c_[x], y=[0, 6, 6])
     report = case.audit(case.saved())
     assert (report.verdict, report.cause.name) == ("violates", "xgboost")
+
+
+def test_a_root_too_light_to_have_a_value_has_no_weight_either():
+    case = problem(min_child_weight=1000, tree_method="exact")
+    document = json.loads(case.saved())
+    trees_of(document)[3] |= {"split_conditions": [0.0], "base_weights": [0.5]}
+    assert case.audit(document, dialect="3.2").findings[-1].check == "weight"
+
+
+def test_a_flipped_direction_is_not_put_down_to_another_platform():
+    case = problem("binary:logistic", max_depth=1)
+    case = replace(case, X=case.X[:, :1])
+    document = json.loads(case.saved())
+    trees_of(document)[3]["default_left"][0] ^= 1
+    assert case.audit(document).verdict == "violates"

@@ -82,6 +82,8 @@ def _is_light_and_zero(stats: TreeStatistics) -> bool:
         or tree.vectors is not None
     ):
         return False
+    if tree.weight is not None and tree.weight[0] != 0 and not dialect.foreign:
+        return False
     light = stats.covers.least[0] < stats.rules.min_child_weight
     return light and (dialect.zeroes_light_nodes or dialect.foreign)
 

@@ -97,7 +97,8 @@ class Sampler:
         if index in (params["resumed_at"] or ()):  # a file holds no generator
             self.master, self._lasting = self._generator(params["seed"]), None
         if params["seed_per_iteration"]:
-            self.master = self._generator(127 * params["seed"] + index)
+            count = self._iteration(index) if inputs.dialect.reseeds_by_iteration else index
+            self.master = self._generator(127 * params["seed"] + count)
         first, end = inputs.model.round_starts[index : index + 2]
         scales = draw_scales(inputs, self._scales, end - first, self.master)
         self._scales = scales.after
@@ -107,10 +108,15 @@ class Sampler:
             basis = draw_basis(generator, inputs.n_split_outputs, inputs.model.n_outputs)
         return RoundDraws(scales, pair_seed, basis)
 
+    def _iteration(self, index: int) -> int:
+        """Return a round's number within the call of `train` that made it."""
+        starts = self.inputs.first_round, *(self.inputs.params["resumed_at"] or ())
+        return index - max(start for start in starts if start <= index)
+
     def _pair_seed(self, round_index: int) -> int:
         inputs, dialect = self.inputs, self.inputs.dialect
         if dialect.seeds_pairs_by_round:
-            return (round_index + 1) * (len(inputs.data.query_starts) - 1)
+            return (self._iteration(round_index) + 1) * (len(inputs.data.query_starts) - 1)
         is_given = inputs.model.intercept_was_given or inputs.earlier
         estimated = not (is_given or dialect.fits_intercepts_to_losses)
         if round_index == 0 and estimated and not inputs.params["seed_per_iteration"]:

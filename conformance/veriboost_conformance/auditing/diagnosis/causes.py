@@ -262,6 +262,8 @@ def _other_rounding(
         or inputs.projects
     ):
         return None
+    if failed.is_one_node and failed.first_checks == {"weight"}:  # which `foreign` would not check
+        return None
     is_early = stats.index < inputs.model.round_starts[min(EARLY_ROUNDS, inputs.model.n_rounds)]
     dialect = inputs.dialect.as_foreign() if is_early else replace(inputs.dialect, certain=False)
     has_ties = any(finding.check == "tie" for finding in failed.findings)

@@ -29,7 +29,7 @@ OTHER_CUTS = Cause(
 def unmeasured_platform(failed: CheckResults, stats: TreeStatistics) -> Cause | None:
     """Return the cause if the model fits once such a platform's freedom is allowed for."""
     inputs = stats.inputs
-    if inputs.dialect.foreign or failed.contradicts_itself:
+    if inputs.dialect.foreign or failed.contradicts_itself or _breaks_a_true_tie(failed, stats):
         return None
     unsure = inputs.with_dialect(unknown_c_library=True)
     if objective_of(inputs).calls_c_library and _fits(unsure):
@@ -38,6 +38,13 @@ def unmeasured_platform(failed: CheckResults, stats: TreeStatistics) -> Cause | 
     if only_cuts and _cuts_could_move(inputs) and _fits(replace(unsure, knows_cuts=False)):
         return OTHER_CUTS
     return None
+
+
+def _breaks_a_true_tie(failed: CheckResults, stats: TreeStatistics) -> bool:
+    """Say whether two splits tie by their very sums, so that they do on any platform."""
+    return any(
+        f.check == "tie" and stats.earlier.has_same_sums[f.node] for f in failed.first_findings
+    )
 
 
 def _fits(inputs: AuditInputs) -> bool:

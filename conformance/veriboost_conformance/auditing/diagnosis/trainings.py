@@ -9,11 +9,13 @@ import numpy as np
 from ...platforms import HOST, LINUX, PLATFORMS
 from ...report import Cause
 from ..checks import CheckResults
+from ..derivation import TreeStatistics
 from ..derivation.sampling import saved_generator
 from ..derivation.updating import UpdatedStatistics
 from ..inputs import AuditInputs
 from ..objectives.ranking import samples_pairs
 from .changes import Change, with_each
+from .defects import CHOICES
 from .parameters import other_weights_of_leaves, rounded_down, stored_in_the_file, tidy
 
 KINDS = ("process_type", "multi_strategy", "multi_projection_ratio")
@@ -70,7 +72,8 @@ def _limits_of_pruning(inputs: AuditInputs) -> Iterator[dict[str, Any]]:
 def unknown_draws(failed: CheckResults) -> Cause | None:
     """Name what leaves this training's draws open, if a failure is wide enough to be theirs."""
     inputs, dialect, stats = failed.inputs, failed.inputs.dialect, failed.first_failure
-    if len({(f.tree, f.node) for f in failed.first_findings or failed.findings}) < 2:
+    places = {(f.tree, f.node) for f in failed.first_findings or failed.findings}
+    if len(places) < 2 and (stats is None or not _could_be_a_draw(failed, stats)):
         return None
     if inputs.earlier and _draws(inputs) and not _generator_is_known(inputs):
         message = (
@@ -92,6 +95,11 @@ def unknown_draws(failed: CheckResults) -> Cause | None:
     return None
 
 
+def _could_be_a_draw(failed: CheckResults, stats: TreeStatistics) -> bool:
+    """Say whether other draws could upset just one node: a lone root, or one choice of a split."""
+    return len(stats.tree.nodes) == 1 or failed.first_checks <= CHOICES
+
+
 def _draws(inputs: AuditInputs) -> bool:
     samples = inputs.samples_rows or inputs.samples_columns or samples_pairs(inputs)
     return samples or inputs.has_dropout or inputs.projects
@@ -99,4 +107,4 @@ def _draws(inputs: AuditInputs) -> bool:
 
 def _generator_is_known(inputs: AuditInputs) -> bool:
     is_stated = inputs.first_round in (inputs.params["resumed_at"] or ())
-    return is_stated or bool(saved_generator(inputs))
+    return is_stated or inputs.params["seed_per_iteration"] or bool(saved_generator(inputs))

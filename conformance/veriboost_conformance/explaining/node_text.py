@@ -70,7 +70,7 @@ def derivation(details: NodeDetails) -> list[Section]:
         "This is twice the paper's gain, with no eta in it. gamma "
         f"({details.stats.inputs.params['gamma']}) is compared with it, and not subtracted."
     )
-    if details.stats.inputs.projects:
+    if details.stats.inputs.projects and details.stats.inputs.gamma:
         convention += f" The projection lowers gamma to {number(details.stats.inputs.gamma)}."
     listing = (
         f"This node has {counted(sum(map(len, details.candidates)), 'candidate split')}. Listed "

@@ -6,21 +6,24 @@ from ..compiling import compiled
 from . import split_kernels as splits
 from .row_kernels import KEY
 from .search_order import category_turn, numeric_turn
-from .split_kernels import ABOVE, BELOW, MISSING_LEFT, Feature, Rules, limits_at, sums_at
+from .split_kernels import ABOVE, BELOW, MISSING_LEFT, Feature, Rules, limits_at, sums_at, inlined
 
 SAME_SUMS, OTHER_SET = splits.FEATURE + 1, splits.FEATURE + 2  # the last columns of `Earlier`
 
 kernel = compiled(error_model="numpy")
 
 
-@kernel
-def _merge_children(histograms: tuple, node: int, left: int, right: int) -> None:
-    """Add two neighbouring histograms into their parent's, which takes their place.
+@inlined
+def _merge_children(histograms: tuple, output: int, family: tuple, spare: np.ndarray) -> None:
+    """Add two neighbouring histograms of one output into their parent's, which takes their place.
 
-    Writes `histograms`.
+    Writes `histograms` and `spare`.
     """
-    groups, starts, ends = histograms
-    first = groups[starts[left] : ends[left]].copy()
+    (by_output, starts, ends), (node, left, right) = histograms, family
+    groups, first = by_output[output], spare[: ends[left] - starts[left]]
+    for group in range(len(first)):
+        for part in range(KEY + 1):
+            first[group, part] = groups[starts[left] + group, part]
     second = groups[starts[right] : ends[right]]  # always read before it is written over
     i, j, out = 0, 0, starts[left]
     while i < len(first) or j < len(second):
@@ -34,7 +37,7 @@ def _merge_children(histograms: tuple, node: int, left: int, right: int) -> None
     starts[node], ends[node] = starts[left], out
 
 
-@kernel
+@inlined
 def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: bool) -> int:
     """Keep a node's best rival: the legal one whose gain has the highest lower bound.
 
@@ -60,7 +63,7 @@ def _keep_best(best: np.ndarray, table: np.ndarray, feature: int, is_stored: boo
     return taken
 
 
-@kernel
+@inlined
 def _keep_left_sums(kept: np.ndarray, tables: np.ndarray, row: int) -> None:
     """Copy each output's G and H on the left of a candidate, if there is one. Writes `kept`."""
     for output in range(len(tables) if row >= 0 else 0):
@@ -68,7 +71,7 @@ def _keep_left_sums(kept: np.ndarray, tables: np.ndarray, row: int) -> None:
         kept[output, 1] = tables[output, row, splits.H_LEFT]
 
 
-@kernel
+@inlined
 def _has_sums(tables: np.ndarray, row: int, sums: np.ndarray) -> bool:
     """Say whether a candidate has these G and H on its left, for every output."""
     for output in range(len(tables)):
@@ -78,7 +81,7 @@ def _has_sums(tables: np.ndarray, row: int, sums: np.ndarray) -> bool:
     return True
 
 
-@kernel
+@inlined
 def _keep_earlier(
     kept: np.ndarray, listed: tuple, feature: Feature, split: tuple, rules: Rules
 ) -> int:
@@ -148,47 +151,64 @@ def search_feature(
     Writes `histograms`, and in `found` the tables of `Rivals` and `Earlier` and their left sums.
     Reference: `method.splits.best_split`.
     """
-    (best, earlier, best_sums, earlier_sums), (groups, starts, ends) = found, histograms
-    children, post_order, (thresholds, turns, set_bounds, codes) = stored
-    searched, sums, limits, needs_runner_up = nodes
+    (groups, starts, ends), (children, post_order, (_, turns, set_bounds, codes)) = (
+        histograms,
+        stored,
+    )
+    earlier, (searched, sums, _, _) = found[1], nodes
     tables = np.empty((len(groups), 2 * max(groups.shape[1], feature.n_codes), splits.FEATURE))
-    table, ordering = tables[0], (np.empty(0, np.int64), np.empty(0, np.bool_))
+    spare, no_sums = np.empty_like(groups[0]), np.empty((len(groups), 0, KEY))
+    ordering = np.empty(0, np.int64), np.empty(0, np.bool_), no_sums  # of a numeric feature
     for node in post_order:
-        left, right = children[node]
+        left, right = children[node, 0], children[node, 1]
         for output in range(len(groups) if left >= 0 else 0):
-            _merge_children((groups[output], starts, ends), node, left, right)
+            _merge_children(histograms, output, (node, left, right), spare)
         if not searched[node]:
             continue
         span = starts[node], ends[node]
         if feature.n_codes:
             ordering = splits.category_order(groups, span, sums[node], feature.n_codes, rules)
-        lists_all = needs_runner_up or fair_edges is not None
-        bar = -np.inf if lists_all else best[node, splits.GAIN] - best[node, splits.ERROR]
-        about = span, sums[node], limits[node], ordering
-        count = splits.list_joint_candidates(tables, groups, feature, about, rules, bar)
         if fair_edges is not None:
-            taken = _keep_fair_cuts(best[node], table[:count], fair_edges, feature.column)
-            _keep_left_sums(best_sums[node], tables, taken)
+            about = span, sums[node], nodes[2][node], ordering
+            count = splits.list_joint_candidates(tables, groups, feature, about, rules, -np.inf)
+            taken = _keep_fair_cuts(found[0][node], tables[0][:count], fair_edges, feature.column)
+            _keep_left_sums(found[2][node], tables, taken)
             continue
-        is_stored = left >= 0 and turns[node, 0] == feature.column
-        taken = _keep_best(best[node], table[:count], feature.column, is_stored)
-        _keep_left_sums(best_sums[node], tables, taken)
-        if left >= 0:
-            split = turns[node], sums[left], sums[right]
-            taken = _keep_earlier(earlier[node], (tables, count), feature, split, rules)
-            _keep_left_sums(earlier_sums[node], tables, taken)
-        elif rules.min_child_weight == 0 and len(groups) == 1:
-            total, bounds = sums_at(sums[node], 0), limits_at(limits[node], 0)
-            gain = splits.weightless_child_gain(table[:count], total, bounds, rules)
-            best[node, splits.WEIGHTLESS] = max(best[node, splits.WEIGHTLESS], gain)
-        if is_stored and feature.n_codes and set_bounds[node, 0] >= 0:
+        _search_node(node, (groups, span, tables, ordering), found, feature, stored, nodes, rules)
+        if feature.n_codes and set_bounds[node, 0] >= 0 and turns[node, 0] == feature.column:
             members = codes[set_bounds[node, 0] : set_bounds[node, 1]]
-            earlier[node, OTHER_SET] = _is_other_set(members, *ordering, rules)
-        elif is_stored:
-            keys = groups[0, span[0] : span[1], KEY]
-            place = np.sum(keys < thresholds[node])
-            best[node, splits.STORED_BELOW] = keys[place - 1] if place else -np.inf
-            best[node, splits.STORED_ABOVE] = keys[place] if place < len(keys) else np.inf
+            earlier[node, OTHER_SET] = _is_other_set(members, ordering[0], ordering[1], rules)
+
+
+@inlined
+def _search_node(
+    node: int, own: tuple, found: tuple, feature: Feature, stored: tuple, nodes: tuple, rules: Rules
+) -> None:
+    """Do the work of `search_feature` at one node."""
+    (groups, span, tables, ordering), (best, earlier, best_sums, earlier_sums) = own, found
+    (children, _, (thresholds, turns, _, _)), (_, sums, limits, needs_runner_up) = stored, nodes
+    left, right = children[node, 0], children[node, 1]
+    bar = -np.inf if needs_runner_up else best[node, splits.GAIN] - best[node, splits.ERROR]
+    about = span, sums[node], limits[node], ordering
+    count = splits.list_joint_candidates(tables, groups, feature, about, rules, bar)
+    table, is_stored = tables[0][:count], left >= 0 and turns[node, 0] == feature.column
+    _keep_left_sums(
+        best_sums[node], tables, _keep_best(best[node], table, feature.column, is_stored)
+    )
+    if left >= 0:
+        split = turns[node], sums[left], sums[right]
+        taken = _keep_earlier(earlier[node], (tables, count), feature, split, rules)
+        _keep_left_sums(earlier_sums[node], tables, taken)
+    elif rules.min_child_weight == 0 and len(groups) == 1:
+        total, bounds = sums_at(sums[node], 0), limits_at(limits[node], 0)
+        gain = splits.weightless_child_gain(table, total, bounds, rules)
+        best[node, splits.WEIGHTLESS] = max(best[node, splits.WEIGHTLESS], gain)
+    if is_stored and not feature.n_codes:
+        place, end = span
+        while place < end and groups[0, place, KEY] < thresholds[node]:
+            place += 1
+        best[node, splits.STORED_BELOW] = groups[0, place - 1, KEY] if place > span[0] else -np.inf
+        best[node, splits.STORED_ABOVE] = groups[0, place, KEY] if place < end else np.inf
 
 
 @kernel

@@ -18,6 +18,8 @@ FEATURE, RUNNER_UP, CEILING, WEIGHTLESS, STORED_BELOW, STORED_ABOVE = range(8, 1
 TOO_LIGHT, AGAINST_CONSTRAINT, DOUBTFUL, LEGAL = range(4)
 
 kernel = compiled(error_model="numpy")
+# For the steps at each node, which allocate nothing and so need not count references to arrays.
+inlined = compiled(error_model="numpy", forceinline=True, _nrt=False)
 
 Sums = tuple[float, float, float, float]  # G, H and their errors
 Limits = tuple[float, float, float]  # the least and greatest weight, and their error
@@ -267,12 +269,17 @@ def category_order(
 ) -> tuple:
     """Return a node's category codes in the order of the search, and after which it is certain.
 
-    `groups` and `totals` are by output, and `span` delimits the node's groups. With several
-    outputs, the codes are sorted by how far their weights point the same way as the node's.
+    The third result has the sums by output and code. `groups` and `totals` are by output too, and
+    `span` delimits the node's groups. With several outputs, the codes are sorted by how far their
+    weights point the same way as the node's.
     """
-    sure = np.ones(n_codes, np.bool_)
+    sure, sums = np.ones(n_codes, np.bool_), np.zeros((len(groups), n_codes, KEY))
+    for output in range(len(groups) if n_codes else 0):
+        for group in range(span[0], span[1]):
+            for part in range(KEY if groups[output, group, KEY] != MISSING else 0):
+                sums[output, int(groups[output, group, KEY]), part] = groups[output, group, part]
     if n_codes < max(rules.max_cat_to_onehot, 1):
-        return np.arange(n_codes), sure
+        return np.arange(n_codes), sure, sums
     keys, errors = np.zeros(n_codes), np.zeros(n_codes)
     for output in range(len(groups)):
         own, (factor, spread) = groups[output], (np.float32(1), 0.0)
@@ -294,7 +301,7 @@ def category_order(
     for place in range(n_codes):
         highest = max(highest, keys[order[place]] + errors[order[place]])
         sure[place] = highest <= lowest_after[place + 1]
-    return order, sure
+    return order, sure, sums
 
 
 @kernel
@@ -312,7 +319,7 @@ def _judge(left: Sums, context: tuple, rules: Rules) -> tuple[float, float, int]
     return _evaluate(left, _plus(total, left, -1.0), parent, direction, limits, rules)
 
 
-@compiled(forceinline=True)
+@inlined
 def _write(table: np.ndarray, row: int, left: Sums, place: tuple, judged: tuple) -> int:
     """Enter one candidate, and return the next free row. Writes `table`."""
     table[row, GAIN], table[row, ERROR], table[row, STATUS] = judged
@@ -329,7 +336,7 @@ def _record(
     return _write(table, row, left, place, _judge(left, context, rules))
 
 
-@kernel
+@inlined
 def list_candidates(
     table: np.ndarray, groups: np.ndarray, feature: Feature, node: tuple, rules: Rules, bar: float
 ) -> int:
@@ -341,7 +348,7 @@ def list_candidates(
     Writes `table`, which needs two rows for each group or code.
     Reference: `method.splits.candidates`.
     """
-    (total, limits, (order, sure)), n_codes = node, feature.n_codes
+    (total, limits, (order, sure, sums)), n_codes = node, feature.n_codes
     parent = _weight_and_score(total, limits, rules)
     context, scores = (total, parent, feature.direction, limits), bar + parent[2]
     has_missing = len(groups) > 0 and groups[-1, KEY] == MISSING
@@ -363,10 +370,6 @@ def list_candidates(
             if either_way and not _falls_short(left, total, scores, rules.reg_lambda):
                 count = _record(table, count, left, (low, high, 1.0), context, rules)
         return count
-    sums = np.zeros((n_codes, KEY))
-    for group in range(len(groups) - has_missing):
-        for part in range(KEY):
-            sums[int(groups[group, KEY]), part] = groups[group, part]
     one_hot = n_codes < rules.max_cat_to_onehot
     # Many neighbours have the same sums, as the node has no rows of some codes or none missing.
     latest, judged = total, _judge(total, context, rules)
@@ -389,7 +392,7 @@ def list_candidates(
     return count
 
 
-@kernel
+@inlined
 def list_joint_candidates(
     tables: np.ndarray, groups: np.ndarray, feature: Feature, node: tuple, rules: Rules, bar: float
 ) -> int:
@@ -397,10 +400,10 @@ def list_joint_candidates(
 
     `node` has the span of its groups, and then its sums and limits by output. Writes `tables`.
     """
-    (start, end), totals, limits, ordering = node
+    (start, end), totals, limits, (order, sure, sums) = node
     count, bar = 0, bar if len(tables) == 1 else -np.inf  # so that all the lists are alike
     for output in range(len(tables)):
-        own = sums_at(totals, output), limits_at(limits, output), ordering
+        own = sums_at(totals, output), limits_at(limits, output), (order, sure, sums[output])
         count = list_candidates(tables[output], groups[output][start:end], feature, own, rules, bar)
     if len(tables) > 1:
         join_outputs(tables, count, totals, rules)

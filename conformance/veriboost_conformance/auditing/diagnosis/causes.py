@@ -87,10 +87,11 @@ def _of_another_kind(found: Found) -> Diagnosis:
 def _searched(failed: CheckResults, stats: TreeStatistics, trials: Trials) -> Diagnosis:
     if lost := digits.features_lost_digits(failed, stats):
         return Diagnosis(lost)
-    found = search(failed, trials)
-    if not found.results.findings:
+    found, excuse = search(failed, trials), unknown_draws(failed)
+    # Where the draws are open, some seed can suit them by luck.
+    if not found.results.findings and not (excuse and "seed" in found.params):
         return _conforming(found)
-    if excuse := unknown_draws(failed):
+    if excuse:
         return Diagnosis(excuse, excused=True)
     if failed.inputs.updates:  # its splits were chosen on other data, so they are no signs
         return _of_slips(found, failed) or Diagnosis(None)

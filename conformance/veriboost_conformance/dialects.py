@@ -31,6 +31,9 @@ class Dialect:
     # have an older compiler, which never `samples_rows_by_thread`.
     by_other_compiler: bool = False
     unknown_c_library: bool = False  # so gradients that call it are bounded, and not replayed
+    bins_earlier_trees: bool = (
+        False  # as on a QuantileDMatrix, which has only the bins to show them
+    )
 
     # Scores and growth.
     gain_floor: float = 1e-6  # a split must gain more than this

@@ -98,6 +98,7 @@ def test_an_update_needs_the_earlier_model():
     report = case.audit(case.saved(xgb_model=EARLIER))
     assert report.verdict == "inconclusive"
     assert "give the earlier model as xgb_model" in report.cause.message
+    assert outcome(CASE.audit(case.saved(xgb_model=EARLIER))) == ("violates", "refresh")
 
 
 def test_a_live_earlier_booster_hands_on_its_parameters():
@@ -145,6 +146,14 @@ def test_training_that_went_on_is_audited_on_its_own_data():
         assert first_finding(audited(case, document))[:2] == (check, index)
 
 
+def test_an_estimator_shows_the_earlier_trees_only_its_bins():
+    earlier = xgboost.XGBRegressor(n_estimators=3).fit(1.1 * CASE.X[:100], CASE.y[:100])
+    model = xgboost.XGBRegressor(n_estimators=3, max_bin=8).fit(CASE.X, CASE.y, xgb_model=earlier)
+    report = audit(model, CASE.X, CASE.y, xgb_model=earlier)
+    assert report.ok
+    assert any("QuantileDMatrix" in note for note in report.notes)
+
+
 def test_rounds_are_counted_as_the_release_does_when_training_goes_on():
     case = problem("rank:ndcg", lambdarank_pair_method="mean", seed_per_iteration=True, **STANDARD)
     earlier = case.saved()
@@ -169,6 +178,8 @@ def test_diff_tells_a_refresh_and_a_wrong_one():
     assert "refreshed copy" in compare(EARLIER, model).cause.message
     report = compare(model, other, case.X, case.y, case.params, xgb_model=EARLIER)
     assert "eta 0.3 and 0.1" in report.cause.message
+    report = compare(EARLIER, model, case.X, case.y, case.params, xgb_model=EARLIER)
+    assert "the second model is what this training makes of the other" in report.cause.message
 
 
 @pytest.mark.parametrize("updater", UPDATERS)

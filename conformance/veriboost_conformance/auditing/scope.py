@@ -116,6 +116,8 @@ def build(inputs: AuditInputs) -> dict[str, Any]:
 
 
 def _build_notes(inputs: AuditInputs) -> Iterator[str]:
+    if inputs.dialect.bins_earlier_trees:
+        yield "The trees of xgb_model saw only the bins of this data, as on a QuantileDMatrix."
     platform, threads = inputs.dialect.platform, build(inputs).get("threads")
     if (platform is not LINUX or threads) and build(inputs):
         sampled = f", with rows sampled as on {counted(threads, 'thread')}" if threads else ""

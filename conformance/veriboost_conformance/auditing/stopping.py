@@ -61,7 +61,7 @@ def _attempts(inputs: AuditInputs, held_out: Data, metric: str | None) -> Iterat
     except ValueError as error:
         raise InputError(f"The eval_set cannot be scored: {error}") from None
     yield [*_findings(inputs, name, scores)]
-    if inputs.method == "hist":  # an estimator bins them
+    if inputs.method == "hist" and not inputs.updates:  # an estimator bins them
         yield [*_findings(inputs, *_scores(inputs, held_out, metric, by_bins=True))]
     # A config names the default metric like any other, but the objective may have set it up.
     if metric and inputs.params.entries["eval_metric"].source != "user":
@@ -185,6 +185,6 @@ def _margins(inputs: AuditInputs, held_out: Data, by_bins: bool) -> Iterator[np.
     scales = {end: state.scales.after for end, state in rounds if state}
     for first, end in pairwise(model.round_starts):
         for tree in model.trees[first:end]:
-            thresholds = cuts.training_thresholds(tree) if cuts else tree.threshold
+            thresholds = cuts.rounded_thresholds(tree) if cuts else tree.threshold
             margins.append(tree, route(model, tree, held_out.features, thresholds))
         yield margins.under(scales.get(end, model.scales[:end])).value

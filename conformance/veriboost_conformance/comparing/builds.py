@@ -10,7 +10,13 @@ from ..report import Cause
 from .evident import followed_by, release_name
 from .trainings import changed_defaults, matters, taking, values
 
-_OF_THE_PLATFORM = ("platform", "threads", "by_other_compiler", "unknown_c_library")
+_OF_THE_PLATFORM = (
+    "platform",
+    "threads",
+    "by_other_compiler",
+    "unknown_c_library",
+    "bins_earlier_trees",
+)
 
 
 def builds_that_matter(a: AuditInputs, b: AuditInputs) -> list[Cause]:
@@ -83,6 +89,11 @@ def other_platform(a: AuditInputs, b: AuditInputs) -> Cause | None:
     if a.dialect.by_other_compiler != b.dialect.by_other_compiler:
         message = "Another sample: two builds, such as xgboost and xgboost-cpu, draw differently."
         return Cause("sample", message, "To get one model, install the same package for both.")
+    if a.dialect.bins_earlier_trees != b.dialect.bins_earlier_trees:
+        message = (
+            "Another matrix: only one training went on from its xgb_model on a QuantileDMatrix."
+        )
+        return Cause("matrix", message, "To get one model, use the same kind of matrix for both.")
     if threads[0] != threads[1]:
         return Cause(
             "platform",

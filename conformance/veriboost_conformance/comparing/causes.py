@@ -23,6 +23,12 @@ def cause_from_audits(
 ) -> tuple[Cause, list[str]]:
     """Return the cause of a difference, and a note on each model's audit."""
     models = first.model, second.model
+    for own, other, name in ((first, second, "second"), (second, first, "first")):
+        if (
+            _is_the_earlier_model(own)
+            and (side := audited(name, other, progress or _silent)).report.ok
+        ):
+            return real(f"the {name} model is what this training makes of the other"), [side.note]
     if (difference := first_difference(*models)[0]) is None:
         return _of_intercepts(first, second.model, findings), []
     last = max(difference.tree, first.first_tree, second.first_tree)  # so each has a tree to audit
@@ -38,6 +44,17 @@ def cause_from_audits(
     return cause or _unexplained(*models), [a.note, b.note]
 
 
+def _is_the_earlier_model(inputs: AuditInputs) -> bool:
+    model, earlier = inputs.model, inputs.earlier
+    if earlier is None or len(model.trees) != len(earlier.trees):
+        return False
+    return first_difference(model, earlier)[0] is None
+
+
+def _silent(done: int, total: int) -> None:
+    pass
+
+
 def _of_intercepts(inputs: AuditInputs, second: Model, findings: list[Finding]) -> Cause:
     """Return the cause where the trees are the same, and the intercepts are not."""
     inputs = inputs.with_params({"base_score": None}).with_dialect(older_intercepts=False)
@@ -50,7 +67,7 @@ def _of_intercepts(inputs: AuditInputs, second: Model, findings: list[Finding]) 
 def _audits(
     first: AuditInputs, second: AuditInputs, progress: Progress | None
 ) -> tuple[Side, Side]:
-    tell = progress or (lambda done, total: None)
+    tell = progress or _silent
     a = audited("first", first, lambda done, total: tell(done, 2 * total))
     return a, audited("second", second, lambda done, total: tell(total + done, 2 * total))
 

@@ -8,6 +8,7 @@ this is the one place that tries others.
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from ...dialects import RELEASES, Dialect
 from ...platforms import HOST, MACOS, PLATFORMS, Platform
@@ -109,11 +110,15 @@ def _signs_of_samples(findings: list[Finding]) -> set[str]:
 
 def _other_builds(inputs: AuditInputs) -> Iterator[Dialect]:
     """Yield the builds of this release that could train another model from these inputs."""
-    if inputs.dialect.foreign or inputs.params["order_free"]:
+    if inputs.dialect.foreign:
         return
-    seen = {_what_matters(inputs, inputs.dialect)}
-    for platform in PLATFORMS.values():
-        for build in _builds_for(inputs, platform):
+    seen, has_bins = (
+        {_what_matters(inputs, inputs.dialect)},
+        inputs.first_tree and inputs.method == "hist",
+    )
+    kinds = [inputs.with_dialect(bins_earlier_trees=each) for each in (False, True)]
+    for platform, own in product(PLATFORMS.values(), kinds if has_bins else [inputs]):
+        for build in [own.dialect] if inputs.params["order_free"] else _builds_for(own, platform):
             if (key := _what_matters(inputs, build)) not in seen:
                 seen.add(key)
                 yield build
@@ -144,4 +149,5 @@ def _what_matters(inputs: AuditInputs, build: Dialect) -> tuple:
         picks and build.divides_draws,
         objective_of(inputs).calls_c_library and (platform.c_library, build.unknown_c_library),
         inputs.samples_rows_by_thread(build) and build.threads,
+        build.bins_earlier_trees,
     )

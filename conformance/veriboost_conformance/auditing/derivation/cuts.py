@@ -64,6 +64,18 @@ class Cuts:
         thresholds[splits[tree.threshold[splits] == self.floors[features]]] = -np.inf
         return thresholds
 
+    def rounded_thresholds(self, tree: Tree) -> np.ndarray:
+        """Return thresholds that route each value as the tree routes the lower end of its bin."""
+        thresholds = tree.threshold.copy()
+        for node in tree.splits.tolist():
+            feature, threshold = tree.feature[node], tree.threshold[node]
+            inner = self.of_feature[feature][:-1]
+            if self.floors is not None and threshold <= self.floors[feature]:
+                thresholds[node] = -np.inf
+            else:
+                thresholds[node] = inner[inner >= threshold].min(initial=np.inf)
+        return thresholds
+
 
 class Binning:
     """The source of each tree's cuts, which only approx makes anew for every tree."""

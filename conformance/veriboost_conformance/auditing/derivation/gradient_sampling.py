@@ -5,6 +5,7 @@ Every step is float32, as in xgboost.
 
 import numpy as np
 
+from ...platforms import MICROSOFT
 from ..compiling import compiled
 from ..inputs import AuditInputs
 from ..rounded import FLOAT32_MAX
@@ -24,13 +25,14 @@ class GradientSample:
         wanted = int(np.float32(len(sizes)) * np.float32(inputs.params.real("subsample")))
         threshold = _threshold(np.sort(sizes), wanted) if wanted else np.float32(np.inf)
         self._chances = sizes / max(threshold, LEAST_THRESHOLD)
+        self._truncates = inputs.dialect.platform.cpp_library == MICROSOFT  # its draws, to 24 bits
         self._skipped = np.zeros(len(sizes), bool)
         if inputs.dialect.skips_certain_rows:
             self._skipped = (self._chances >= 1) | ~columns[0][:, [G, H]].any(axis=1)
 
     def factors(self, seed: int, threads: int) -> np.ndarray:
         """Return what each row's g and h are multiplied by: 0 if it is left out."""
-        return _factors(self._chances, self._skipped, seed, threads)
+        return _factors(self._chances, self._skipped, (seed, threads), self._truncates)
 
 
 def _threshold(rising: np.ndarray, wanted: int) -> np.float32:
@@ -54,8 +56,9 @@ def _threshold(rising: np.ndarray, wanted: int) -> np.float32:
 
 
 @compiled(error_model="numpy")
-def _factors(chances: np.ndarray, skipped: np.ndarray, seed: int, threads: int) -> np.ndarray:
+def _factors(chances: np.ndarray, skipped: np.ndarray, start: tuple, truncates: bool) -> np.ndarray:
     """Each thread starts the generator as if every row before its own had spent a draw."""
+    seed, threads = start
     factors, step, mask = np.ones_like(chances), np.uint64(16807), np.uint64(2**63 - 1)
     count, share, unskipped = len(chances), len(chances) // threads, np.uint64(seed)
     for thread in range(threads):
@@ -66,6 +69,8 @@ def _factors(chances: np.ndarray, skipped: np.ndarray, seed: int, threads: int) 
                 continue
             state, chance = state * step & mask, chances[row]
             drawn = min(np.float32(state) * np.float32(2.0**-63), np.float32(1 - 2**-24))
+            if truncates:
+                drawn = np.float32(state >> np.uint64(39)) * np.float32(2.0**-24)
             if not chance >= 1:
                 factors[row] = np.float32(1) / chance if 0 < chance >= drawn else 0
     return factors

@@ -19,6 +19,7 @@ from .margins import Margins
 from .projection import projected
 from .pruning import regrow
 from .row_kernels import G_ERROR, H_ERROR, G, H
+from .rows import route
 from .sampling import Sampler
 from .statistics import GrowthInputs, Round, TreeStatistics
 from .updating import UpdatedStatistics
@@ -57,10 +58,7 @@ class _Replay:
 
     def trees(self) -> Iterator[TreeStatistics]:
         inputs, model = self.inputs, self.inputs.model
-        scales = (inputs.earlier or model).scales
-        for count, tree in enumerate(model.trees[: inputs.first_tree], start=1):
-            self.margins.append(tree)
-            self.margins.under(scales[:count])  # which lets go of the tree's leaves
+        self._add_earlier_trees()
         for round_index in range(inputs.first_round, model.n_rounds):
             first, end = model.round_starts[round_index : round_index + 2]
             state, gradients = self._start_round(round_index)
@@ -72,6 +70,16 @@ class _Replay:
                 stats = self._statistics(index, tree, grown_from)
                 yield stats
                 self.margins.append(tree, None if self._repredicts else stats.partition.leaves)
+
+    def _add_earlier_trees(self) -> None:
+        inputs, model = self.inputs, self.inputs.model
+        scales = (inputs.earlier or model).scales
+        for count, tree in enumerate(model.trees[: inputs.first_tree], start=1):
+            thresholds = tree.threshold
+            if inputs.dialect.bins_earlier_trees and inputs.method == "hist":
+                thresholds = self.binning.cuts_for(tree, np.empty(0)).rounded_thresholds(tree)
+            self.margins.append(tree, route(model, tree, inputs.data.features, thresholds))
+            self.margins.under(scales[:count])  # which lets go of the tree's leaves
 
     def _start_round(self, index: int) -> tuple[Round, tuple[np.ndarray, ...]]:
         """Return the round's state, and its g, h and their errors, each by row and output."""

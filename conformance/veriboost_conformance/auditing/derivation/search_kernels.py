@@ -6,7 +6,7 @@ from ..compiling import compiled
 from . import split_kernels as splits
 from .row_kernels import KEY
 from .search_order import category_turn, numeric_turn
-from .split_kernels import ABOVE, BELOW, MISSING_LEFT, Feature, Rules, limits_at, sums_at, inlined
+from .split_kernels import ABOVE, BELOW, MISSING_LEFT, Feature, Rules, inlined, limits_at, sums_at
 
 SAME_SUMS, OTHER_SET = splits.FEATURE + 1, splits.FEATURE + 2  # the last columns of `Earlier`
 

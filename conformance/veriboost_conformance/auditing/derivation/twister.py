@@ -44,13 +44,13 @@ class MersenneTwister:
 
     def index(self, count: int) -> int:
         """Draw as `std::uniform_int_distribution` does, which is not how Microsoft shuffles."""
-        if count == 1 and self._library != GNU:
+        if count == 1 and self._library == LLVM:
             return 0
         return self._by_product(count) if self._library == MICROSOFT else self.below(count)
 
     def by_weight(self, weights: np.ndarray) -> int:
         """Draw an index, with a chance in proportion to its weight."""
-        if len(weights) == 1 and self._library != MICROSOFT:
+        if len(weights) == 1 and self._library == GNU:
             return 0
         shares = weights.astype(np.float64) / weights.cumsum(dtype=np.float64)[-1]
         return int(shares.cumsum()[:-1].searchsorted(self.fractions(1)[0]))

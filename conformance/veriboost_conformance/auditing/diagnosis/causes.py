@@ -20,7 +20,7 @@ from .found import Found
 from .parameters import claimed_intercept, regrown, solved_from_leaves
 from .platforms import unmeasured_platform
 from .search import is_telling, search
-from .trainings import KINDS, unknown_draws
+from .trainings import KINDS, unknown_draws, unstated_refresh
 from .trials import Trials
 
 EARLY_ROUNDS = 3  # within which another library's rounding shows
@@ -285,7 +285,7 @@ def _other_rounding(
 
 def _by_signs(found: Found, failed: CheckResults, stats: TreeStatistics) -> Cause | None:
     """Return what the first tree that fails shows of data that cannot be tried out."""
-    cause = cuts.other_scale(failed, stats)
+    cause = unstated_refresh(failed) or cuts.other_scale(failed, stats)
     if not cause and covers_agree(stats)[0]:
         cause = cuts.other_values(failed)
     # Found parameters take their share of the findings away. Unproved slips might add to them.

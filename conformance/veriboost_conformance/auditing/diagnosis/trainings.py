@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from ...platforms import HOST, LINUX, PLATFORMS
 from ...report import Cause
 from ..checks import CheckResults
 from ..derivation import TreeStatistics
@@ -15,6 +14,7 @@ from ..derivation.updating import UpdatedStatistics
 from ..inputs import AuditInputs
 from ..objectives.ranking import samples_pairs
 from .changes import Change, with_each
+from .cuts import absent_thresholds
 from .defects import CHOICES
 from .parameters import other_weights_of_leaves, rounded_down, stored_in_the_file, tidy
 
@@ -69,6 +69,22 @@ def _limits_of_pruning(inputs: AuditInputs) -> Iterator[dict[str, Any]]:
         yield {"gamma": rounded_down(weakest, digits), "updater": ",".join(updaters)}
 
 
+def unstated_refresh(failed: CheckResults) -> Cause | None:
+    """See whether the numbers all follow, while the splits were plainly chosen on other data."""
+    stats, checks = failed.first_failure, {finding.check for finding in failed.findings}
+    if stats is None or failed.inputs.earlier or checks & {"cover", "gain", "leaf", "weight"}:
+        return None
+    beaten = {f.node for f in failed.first_findings if f.check == "best_split"}
+    if 2 * len(beaten) <= max(len(stats.tree.splits), 2) or not absent_thresholds(failed.inputs):
+        return None
+    message = (
+        "Every number at the nodes follows from this data, but the splits were not chosen on it, "
+        "as in a model that was refreshed."
+    )
+    step = "If it was, state process_type and updater, and give the earlier model as xgb_model."
+    return Cause("refresh", message, step)
+
+
 def unknown_draws(failed: CheckResults) -> Cause | None:
     """Name what leaves this training's draws open, if a failure is wide enough to be theirs."""
     inputs, dialect, stats = failed.inputs, failed.inputs.dialect, failed.first_failure
@@ -86,10 +102,6 @@ def unknown_draws(failed: CheckResults) -> Cause | None:
         return Cause("generator", message, step if inputs.first_round else "")
     if inputs.has_dropout and not dialect.certain:
         return Cause("sample", "This release may drop trees in another way.")
-    platform = PLATFORMS[inputs.params["platform"] or HOST.name]
-    is_unmeasured = inputs.samples_by_gradient or inputs.projects or inputs.has_dropout
-    if is_unmeasured and platform is not LINUX and not inputs.params["order_free"]:
-        return Cause("sample", f"xgboost may make these draws in another way on {platform.title}.")
     if inputs.samples_by_gradient and stats and stats.sums[0, 2:].any():
         return Cause("sample", "The sample depends on the gradients' last bits, which are unknown.")
     return None

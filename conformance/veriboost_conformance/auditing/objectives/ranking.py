@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...platforms import GNU, MICROSOFT
+from ...platforms import GNU, LLVM, MICROSOFT
 from ..c_library import ExpFormula, exp_formula, expf
 from ..compiling import compiled
 from ..inputs import AuditInputs
@@ -152,7 +152,7 @@ def _draw_below(state: int, limit: int, cpp_library: int) -> tuple[int, int]:
     span = 1  # the least power of two that reaches the limit
     while span < limit:
         span *= 2
-    while limit > 1 or cpp_library == GNU:
+    while limit > 1 or cpp_library != LLVM:
         state = state * 48271 % MODULUS
         word = state - 1
         if cpp_library == GNU:

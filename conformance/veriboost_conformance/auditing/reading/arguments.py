@@ -84,6 +84,8 @@ def read_earlier(source: Any, model: Model) -> Model:
         raise InputError(
             f"xgb_model is a {earlier.library} model, which xgboost cannot go on from."
         )
+    if not earlier.trees:
+        raise InputError("xgb_model has no trees: audit the model without it.")
     for noun in ("features", "outputs"):
         theirs, own = (getattr(each, f"n_{noun}") for each in (earlier, model))
         if theirs != own:

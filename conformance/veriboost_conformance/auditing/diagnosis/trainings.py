@@ -75,7 +75,10 @@ def unstated_refresh(failed: CheckResults) -> Cause | None:
     if stats is None or failed.inputs.earlier or checks & {"cover", "gain", "leaf", "weight"}:
         return None
     beaten = {f.node for f in failed.first_findings if f.check == "best_split"}
-    if 2 * len(beaten) <= max(len(stats.tree.splits), 2) or not absent_thresholds(failed.inputs):
+    if 2 * len(beaten) <= max(len(stats.tree.splits), 2):
+        return None
+    loses = any((tree.gain[tree.splits] < 0).any() for tree in failed.inputs.model.trees)
+    if not loses and not absent_thresholds(failed.inputs):
         return None
     message = (
         "Every number at the nodes follows from this data, but the splits were not chosen on it, "

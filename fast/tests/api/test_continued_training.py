@@ -218,3 +218,17 @@ def test_labels_too_small_to_split_warn_once(table, objective, release, scale, w
         warnings.simplefilter("always")
         veriboost.train(params, veriboost.DMatrix(table.X, table.y * scale), 3)
     assert ["scale up the labels" in str(each.message) for each in caught] == [True] * warns
+
+
+@pytest.mark.parametrize("is_named_again", [False, True])
+@pytest.mark.parametrize("from_file", [False, True])
+def test_poisson_regression_and_its_own_max_delta_step(
+    both, same_model, table, is_named_again, from_file
+):
+    def script(xgb):
+        params, matrix = {"objective": "count:poisson"}, xgb.DMatrix(table.X, table.counts)
+        first = xgb.train(params | {"max_delta_step": 0.1}, matrix, 1)
+        earlier = first.save_raw() if from_file else first
+        return xgb.train(params if is_named_again else {}, matrix, 1, xgb_model=earlier)
+
+    same_model(*both(script))

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -190,6 +191,15 @@ def test_an_update(same, table, params):
     same(script)
 
 
+def test_an_update_may_drop_trees(same, table, dialect):
+    def script(m):
+        matrix = m.DMatrix(table.X, table.y)
+        return trained(m, UPDATE | {"rate_drop": 0.6}, matrix, xgb_model=m.train({}, matrix, 6))
+
+    with warnings.catch_warnings(action="ignore"):  # 3.2 says that it drops nothing
+        assert (same(script)[0][2] is None) == (dialect == "3.2")
+
+
 def test_an_updated_booster_goes_on_with_new_trees(same, table):
     def script(m):
         matrix = m.DMatrix(table.X, table.y)
@@ -253,7 +263,7 @@ REFUSED = {
     "tree_method says how": lambda: fit({"updater": "grow_colmaker"}),
     "more rounds .* which is 2": lambda: fit(UPDATE, rounds=3, xgb_model=fit({})),
     "trees for each output": lambda: fit(UPDATE, xgb_model=with_outputs_swapped(fit({}))),
-    "not support DART": lambda: fit(UPDATE, xgb_model=fit(DART)),
+    "that DART has trained": lambda: fit(UPDATE, xgb_model=fit(DART).save_raw()),
     "not support vector leaves": lambda: fit(UPDATE, xgb_model=fit(VECTOR).save_raw()),
     "cannot keep monotone": lambda: fit(UPDATE | {"monotone_constraints": [1]}, xgb_model=fit({})),
     "not a QuantileDMatrix": lambda: fit(UPDATE, matrix=xgb.QuantileDMatrix, xgb_model=fit({})),

@@ -107,7 +107,6 @@ def check_update(
         "needs an updater: 'refresh', 'prune' or 'refresh,prune'": not params.updaters,
         "needs a model with trees, given as xgb_model": not trees,
         "does not support vector leaves": has_vectors,
-        "does not support DART": model.tree_weights is not None,
         "cannot keep monotone_constraints when it refreshes": (
             has_constraints and not model.dialect.refresh_ignores_monotone
         ),

@@ -10,7 +10,7 @@ from veriboost.api.booster.snapshot import Snapshot, TrainingState
 from veriboost.api.threads import platform_of
 from veriboost.boosting.tree_methods import cut_parameters
 from veriboost.model.ensemble import DEFAULT_BASE_SCORE, Model
-from veriboost.objectives import make_metric, make_objective
+from veriboost.objectives import OBJECTIVES, Objective, make_metric, make_objective
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import XGBoostError, warn
@@ -54,12 +54,17 @@ def _with_trees_set_aside(now: Snapshot) -> Snapshot:
     """An update starts from no trees, and each of its rounds brings some back."""
     if now.params.get("process_type") != "update" or now.unsaved.trees_to_update:
         return now
+    if now.model.tree_weights is not None and now.model.trees:
+        raise XGBoostError("process_type='update' does not support a model that DART has trained.")
     unsaved = now.unsaved._replace(trees_to_update=now.model.trees)
     return Snapshot(now.model.keep_rounds(range(0)), now.params, now.randomness, unsaved)
 
 
 def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
     """The snapshot with these parsed parameters."""
+    if now.is_fitted and not now.training:  # an objective that is named again brings its defaults
+        named = OBJECTIVES.get(new.get("objective", ""), Objective)
+        new = {k: v for k, v in named.tree_defaults(now.model.dialect).items() if v} | new
     params = now.params | {name: new[name] for name in new.keys() - _STORED}
     if "eval_metric" in new:
         names = now.params.get("eval_metric", ()) + new["eval_metric"]

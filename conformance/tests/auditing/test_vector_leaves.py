@@ -9,6 +9,8 @@ import xgboost
 from auditing.problems import OBJECTIVES, RELEASE, mixture, problem
 from auditing.tampering import each_number_changed, first_finding, outcome, trees_of
 from veriboost_conformance import InputError, compare, explain
+from veriboost_conformance.auditing.derivation import replay
+from veriboost_conformance.auditing.reading.arguments import read_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
 since_3_4 = pytest.mark.skipif(RELEASE < (3, 4), reason="3.2 refuses it beside vector leaves")
@@ -42,6 +44,14 @@ def test_honest_models_conform(seed):
     if seed % 5 == 0 and RELEASE >= (3, 4):
         case = case.given(rate_drop=0.4)
     assert case.audit(case.saved()).ok
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_search_finds_what_xgboost_found(seed):
+    """Or else a weaker split could pass."""
+    case = drawn(seed)
+    for stats in replay(read_inputs(case.fit(), case.X, case.y, case.params, **case.extras)):
+        assert (stats.rival_gains.most >= stats.gains.least)[stats.tree.splits].all()
 
 
 @since_3_5

@@ -89,7 +89,8 @@ def _searched(failed: CheckResults, stats: TreeStatistics, trials: Trials) -> Di
         return Diagnosis(lost)
     found, excuse = search(failed, trials), unknown_draws(failed)
     # Where the draws are open, some seed can suit them by luck.
-    if not found.results.findings and not (excuse and "seed" in found.params):
+    is_luck = excuse and found.params.keys() & {"seed", "seed_per_iteration"}
+    if not found.results.findings and not is_luck:
         return _conforming(found)
     if excuse:
         return Diagnosis(excuse, excused=True)

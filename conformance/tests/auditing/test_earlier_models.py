@@ -192,3 +192,12 @@ def test_explain_says_what_the_update_did(updater):
     assert explained.ok
     assert ("It is a leaf now" in " ".join(str(explained).split())) == ("prune" in updater)
     assert explain(*arguments, row=3, xgb_model=EARLIER).ok
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+def test_a_model_with_weights_of_1_goes_on_drawing_for_them():
+    X, y, params = np.arange(40.0)[:, None], np.arange(40.0) % 7, {"subsample": 0.5, "seed": 0}
+    first = params | {"booster": "dart", "skip_drop": 1}
+    earlier = xgboost.train(first, xgboost.DMatrix(X, y), 2).save_raw()
+    model = xgboost.train(params, xgboost.DMatrix(X, y), 2, xgb_model=earlier).save_raw()
+    assert audit(model, X, y, params, xgb_model=earlier, resumed_at=2).ok

@@ -43,6 +43,11 @@ def _problems():
     yield "squared log", Problem(X, y, {"objective": "reg:squaredlogerror"}, 4)
     pairs = {"objective": "rank:ndcg", "lambdarank_pair_method": "mean"}
     yield "pairs", Problem(X, y // 1, pairs, qid=np.arange(len(y)) // 12)
+    yield "lone partners", Problem(X, np.arange(120) % 3 // 2, pairs, qid=np.arange(len(y)) // 3)
+    dart = {"booster": "dart", "one_drop": True, "colsample_bytree": 0.7}
+    yield "dropout", Problem(X, y, dart, 6)
+    yield "weighted dropout", Problem(X, y, dart | {"sample_type": "weighted"}, 6)
+    yield "by gradient", Problem(*long, {"sampling_method": "gradient_based", "subsample": 0.5})
     missing = np.where(y[:, None] > 2, np.nan, np.minimum(X, 17))
     yield "upper edge", Problem(missing, y, {})
     quantile = {"objective": "reg:quantileerror", "quantile_alpha": 0.3}

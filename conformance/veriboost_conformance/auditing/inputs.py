@@ -270,6 +270,13 @@ class AuditInputs:
         return is_set and (self.params["booster"] == "dart" or not self.dialect.has_dart_booster)
 
     @property
+    def weighs_trees(self) -> bool:
+        """Whether training keeps DART's weights. It then draws for them, even at a rate of 0."""
+        if self.dialect.has_dart_booster:
+            return self.params["booster"] == "dart"
+        return self.has_dropout or bool(self.earlier and self.earlier.weighs_trees)
+
+    @property
     def method(self) -> str:
         return self.params["tree_method"]
 

@@ -178,6 +178,7 @@ class Model:
     estimator_params: Mapping[str, Any] = field(default_factory=dict)  # a live one's get_params()
     steps: Any = None  # a Pipeline of the fitted steps that turn raw data into the features
     classes: tuple = ()  # an estimator's labels, unless they are 0, 1, 2, ...
+    weighs_trees: bool = False  # whether it stores DART's weights, which may all be 1
     position_biases: tuple[np.ndarray, ...] = ()  # by BIAS_KEYS, of an unbiased ranking
     rates: tuple[float, ...] = ()  # LightGBM's learning rate for each tree
     cuts: list[np.ndarray] | None = None  # scikit-learn's, by feature

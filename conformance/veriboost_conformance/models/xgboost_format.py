@@ -6,6 +6,7 @@ that predicts.
 
 import json
 import re
+from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
@@ -82,6 +83,7 @@ def read_document(document: Any, any_node_ids: bool = False) -> Model:
         categorical=frozenset(categorical),
         category_names=_category_names(forest.child("cats", {})),
         stored_params=stored,
+        weighs_trees=scales is not None and len(scales) > 0,
         position_biases=tuple(objective.reals(key) for key in BIAS_KEYS if key in objective),
         declared_missing=_missing_marker(attributes),
         load_fault=None if has_vectors and version < (3, 2) else load_fault(top, forest, version),
@@ -198,10 +200,15 @@ def _vectors(fields: Fields, size: int, width: int) -> tuple[np.ndarray, np.ndar
     return values, weights.reshape(size, -1)
 
 
-def _depth_of_all_nodes(fields: Fields, size: int) -> int:
-    """Return the depth with pruned nodes, which are cut from their parent but still name it."""
-    depths: list[int] = []
-    for node, parent in enumerate(fields.integers("parents", size).tolist()):
+def _depth_of_all_nodes(fields: Fields, size: int) -> int | None:
+    """Return the depth with pruned nodes, which are cut from their parent but still name it.
+
+    A writer that leaves them blank, as the reference does, gives some node over two children.
+    """
+    parents, depths = fields.integers("parents", size).tolist(), list[int]()
+    if max(Counter(parents[1:]).values()) > 2:
+        return None
+    for node, parent in enumerate(parents):
         depths.append(depths[parent] + 1 if 0 <= parent < node else 0)
     return max(depths)
 

@@ -31,10 +31,7 @@ def _dropped_trees(
     inputs: AuditInputs, scales: np.ndarray, generator: MersenneTwister
 ) -> np.ndarray:
     params, count, none = inputs.params, len(scales), np.empty(0, int)
-    if inputs.dialect.has_dart_booster:
-        draws = params["booster"] == "dart"
-    else:  # a model that has weights draws for them, even at a rate of 0
-        draws = count and (inputs.has_dropout or (scales != 1).any())
+    draws = inputs.weighs_trees and (count or inputs.dialect.has_dart_booster)
     if not draws or (params["skip_drop"] and generator.fractions(1)[0] < params.real("skip_drop")):
         return none
     chances, by_weight = np.float32(params.real("rate_drop")), params["sample_type"] == "weighted"

@@ -32,7 +32,7 @@ def _of_updates(inputs: AuditInputs) -> Iterator[str]:
     is_monotone = any(inputs.params["monotone_constraints"])
     if is_monotone and "refresh" in names and not inputs.dialect.refresh_ignores_monotone:
         yield f"xgboost {inputs.dialect} cannot refresh a model under monotone_constraints."
-    if inputs.earlier and (inputs.earlier.scales != 1).any():
+    if inputs.earlier and inputs.earlier.weighs_trees:
         yield "xgboost cannot update a model whose trees have DART weights, as xgb_model's do."
 
 

@@ -140,9 +140,7 @@ class _Replay:
         inputs, dialect = self.inputs, self.inputs.dialect
         in_forest = dialect.repredicts_forests and inputs.params["num_parallel_tree"] > 1
         has_margin = dialect.repredicts_with_base_margin and inputs.data.base_margin is not None
-        is_dart = dialect.has_dart_booster and inputs.params["booster"] == "dart"
-        has_weights = inputs.earlier is not None and (inputs.earlier.scales != 1).any()
-        return bool(in_forest or has_margin or is_dart or inputs.has_dropout or has_weights)
+        return bool(in_forest or has_margin or inputs.weighs_trees)
 
 
 def _loss_info(inputs: AuditInputs) -> LossInfo:

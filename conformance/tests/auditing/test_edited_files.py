@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import veriboost_reference
 import xgboost
 from auditing.problems import problem
 from veriboost_conformance import InputError, audit, compare, explain
@@ -158,3 +159,12 @@ def test_a_file_cannot_choose_wider_rules_for_itself(name):
     report = case.audit(document)
     assert (report.verdict, report.cause.name) == ("inconclusive", "dialect")
     assert case.audit(document, dialect="foreign").ok
+
+
+def test_blank_entries_for_pruned_nodes_say_nothing_of_the_depth_that_was_grown():
+    random = np.random.RandomState(10)
+    X, y = (random.normal(size=shape).astype("f4").tolist() for shape in ((40, 4), 40))
+    params = {"tree_method": "exact", "gamma": 1.5, "colsample_bylevel": 0.6, "seed": 10}
+    params |= {"max_depth": 5, "dialect": "3.5"}
+    model = json.loads(veriboost_reference.train(params, X, y, 3).to_json())
+    assert audit(model, X, y, params).ok

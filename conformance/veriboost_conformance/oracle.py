@@ -13,6 +13,7 @@ from .auditing.reading.arguments import read_inputs
 from .auditing.verdict import run_audit
 from .comparing import compare
 from .dataset import Dataset
+from .dialects import DIALECTS
 from .platforms import HOST, HOST_IS_MEASURED
 from .report import Cause, Finding, Obstacle, Report
 
@@ -20,6 +21,7 @@ VERSION: str = xgboost.__version__
 # The dialect of that release, or else the next one after it, or else the newest.
 _NAMES = [release.name for release in RELEASES]
 DIALECT = next((name for name in _NAMES if release_of(name) >= release_of(VERSION)), _NAMES[-1])
+RULES = DIALECTS[DIALECT]
 
 
 def is_before(release: str) -> bool:
@@ -37,8 +39,10 @@ def caveat() -> str | None:
 
 
 def with_same_rows(params: dict[str, Any]) -> dict[str, Any]:
-    """Return parameters that sample the rows of `train`, which on Windows takes one thread."""
-    depends = HOST.samples_rows_by_thread and float(params.get("subsample") or 1) < 1
+    """Return parameters that sample the rows of `train`, which may take one thread."""
+    by_gradient = params.get("sampling_method") == "gradient_based"
+    by_thread = HOST.samples_rows_by_thread or (by_gradient and RULES.skips_certain_rows)
+    depends = by_thread and float(params.get("subsample") or 1) < 1
     return params | {"nthread": 1} if depends else params
 
 
@@ -78,16 +82,20 @@ def passes_but_for_rounding(report: Report) -> bool:
 
 
 def find_ambiguity(
-    difference: Finding, standard: Any, data: Dataset, params: dict[str, Any]
+    difference: Finding, standard: Any, data: Dataset, params: dict[str, Any], **keywords: Any
 ) -> Cause | None:
-    """Say why a right model could differ from xgboost's, `standard`, at this place, if it could."""
+    """Say why a right model could differ from xgboost's, `standard`, at this place, if it could.
+
+    The keywords are the audit's.
+    """
     tree = difference.tree
     installation = Cause("installation", reason) if (reason := caveat()) else None
     if tree is None:  # no sum explains a lost tree, and an audit would not notice it
         return installation if difference.check == "intercept" else None
-    if _breaks_constraints(standard, tree, data, params):
+    if _breaks_constraints(standard, tree, data, params, **keywords):
         return Cause("interaction", "xgboost's own tree breaks the interaction constraints")
-    if not model_sums_are_exact(standard, *_arguments(data, params), tree=tree, **data.extras):
+    keywords |= data.extras
+    if not model_sums_are_exact(standard, *_arguments(data, params), tree=tree, **keywords):
         why = "Float64 cannot add this tree's gradients exactly, so the order of additions matters"
         return Cause("sums", why)
     if _draws_other_columns(params):
@@ -96,11 +104,11 @@ def find_ambiguity(
     return installation
 
 
-def _breaks_constraints(standard: Any, tree: int, data: Dataset, params: dict[str, Any]) -> bool:
+def _breaks_constraints(standard: Any, tree: int, data: Dataset, params: dict[str, Any], **keywords: Any) -> bool:
     """Say whether a tree of xgboost's breaks the interaction constraints, as in approx forests."""
     if params.get("tree_method") != "approx" or "interaction_constraints" not in params:
         return False
-    findings = audit_on(standard, data, params).findings
+    findings = audit_on(standard, data, params, **keywords).findings
     return any((finding.check, finding.tree) == ("interaction", tree) for finding in findings)
 
 

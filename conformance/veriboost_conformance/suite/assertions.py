@@ -4,7 +4,7 @@ The subclasses carry the evidence as fields, so that `set_aside` need not read a
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -36,11 +36,12 @@ class Diverged(Violation):
 
 @dataclass(eq=False)
 class FailedModel(Violation):
-    """A model did not pass a comparison or an audit."""
+    """A model did not pass a comparison or an audit. Its training began with `start`, if given."""
 
     problem: Problem
     model: Model
     report: Report
+    start: Model | None = field(default=None, kw_only=True)
 
 
 class NotConforming(FailedModel):

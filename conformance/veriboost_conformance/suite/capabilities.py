@@ -15,8 +15,13 @@ _OPTIONS = ("alpha", "gamma", "max_delta_step", "max_leaves", "grow_policy", "sc
 PARAMETERS = (*_OPTIONS, "subsample", *COLUMN_RATES, *CONSTRAINTS)
 INPUTS = ("missing", "sample_weight", "base_margin", "sparse", "categorical", "category_names")
 
+# What a module with xgboost's API and no `SUPPORTS` is asked. It must never grow, or a module that
+# passes one release of the suite would fail the next. New capabilities go in `ON_REQUEST`.
 EVERYTHING = frozenset(
     (*METHODS, *CORE_OBJECTIVES, *LOG_LINK_OBJECTIVES, *PARAMETERS, *INPUTS, "intercept")
+)
+ON_REQUEST = frozenset(
+    ("dart", "multi_output_tree", "gradient_based", "refresh", "prune", "lambdarank_unbiased")
 )
 FLOAT32_SUMS = "float32_sums"  # no capability, but a request for the bounds of float32 sums
 XGBOOST_API = "xgboost's API"  # this one is found, not declared
@@ -46,7 +51,7 @@ def declared_capabilities(declared: Any, name: str) -> frozenset[str]:
     if not isinstance(declared, set | frozenset | list | tuple):
         raise InputError(f"SUPPORTS of {name} must be a set of names.")
     for entry in map(str, declared):
-        if entry not in (known := EVERYTHING | {FLOAT32_SUMS}):
+        if entry not in (known := EVERYTHING | ON_REQUEST | {FLOAT32_SUMS}):
             nearest = difflib.get_close_matches(entry, known, n=1, cutoff=0)[0]
             raise InputError(
                 f"SUPPORTS of {name} has the unknown {entry!r}; the nearest is {nearest!r}."

@@ -21,7 +21,7 @@ from ..errors import InputError
 from ..models import Model, read_model
 from ..reference_calls import predict_reference, train_reference
 from .assertions import Diverged
-from .capabilities import EVERYTHING, XGBOOST_API, declared_capabilities
+from .capabilities import EVERYTHING, ON_REQUEST, XGBOOST_API, declared_capabilities
 from .outside_models import read_outside_model
 from .problem import Problem
 
@@ -33,17 +33,26 @@ LIBRARIES: dict[str, Any] = {"engine": veriboost, "xgboost": xgboost}
 
 @dataclass(frozen=True)
 class Fitted:
-    """A trained model: the implementation's own object, what it saved, and how it predicts."""
+    """A trained model: the implementation's own object, what it saved, and how it predicts.
+
+    `earlier` is the model that its training started from.
+    """
 
     native: Any
     saved: Any
     predict: Callable[[Any], np.ndarray]
     read: Callable[[Any], Model] = read_model
+    earlier: "Fitted | None" = None
 
     @cached_property
     def model(self) -> Model:
         """What was saved, as the harness reads it."""
         return self.read(self.saved)
+
+    @property
+    def start(self) -> Model | None:
+        """The audit's `xgb_model`."""
+        return self.earlier.model if self.earlier else None
 
 
 @dataclass(frozen=True)
@@ -62,7 +71,18 @@ class Implementation:
 
 
 def fit_built_in(name: str, problem: Problem, **keywords: Any) -> Fitted:
-    """Train the reference, the engine or xgboost. The keywords go to its `train`."""
+    """Train the reference, the engine or xgboost. The keywords go to its `train`.
+
+    An earlier model is handed over as a file, so it brings no parameters and no generator.
+    """
+    if problem.earlier:
+        earlier = fit_built_in(name, problem.earlier)
+        keywords["xgb_model"] = earlier.saved if name in LIBRARIES else earlier.native
+        return replace(_fit_built_in(name, problem, **keywords), earlier=earlier)
+    return _fit_built_in(name, problem, **keywords)
+
+
+def _fit_built_in(name: str, problem: Problem, **keywords: Any) -> Fitted:
     stated = {"nthread": 1} if name == "xgboost" else {"dialect": oracle.DIALECT}
     try:
         if name in LIBRARIES:
@@ -75,7 +95,9 @@ def fit_built_in(name: str, problem: Problem, **keywords: Any) -> Fitted:
 
 
 BUILT_IN = {
-    name: Implementation(name, partial(fit_built_in, name), supports, True, LIBRARIES.get(name))
+    name: Implementation(
+        name, partial(fit_built_in, name), supports | ON_REQUEST, True, LIBRARIES.get(name)
+    )
     for name, supports in [
         ("reference", EVERYTHING - {"category_names"}),  # it takes lists of codes
         ("engine", EVERYTHING | {XGBOOST_API}),
@@ -102,8 +124,10 @@ def load(name: str) -> Implementation:
     supports = declared_capabilities(getattr(module, "SUPPORTS", None), name)
 
     def fit(problem: Problem) -> Fitted:
-        fitted = (_fit_like_xgboost if has_api else _fit_adapter)(module, problem)
-        return replace(fitted, read=partial(read_outside_model, problem=problem))
+        earlier = fit(problem.earlier) if problem.earlier else None
+        keywords = {"xgb_model": earlier.native} if earlier else {}
+        fitted = (_fit_like_xgboost if has_api else _fit_adapter)(module, problem, **keywords)
+        return replace(fitted, read=partial(read_outside_model, problem=problem), earlier=earlier)
 
     if has_api:
         return Implementation(name, fit, supports | {XGBOOST_API}, library=module)
@@ -141,7 +165,8 @@ def _fit_like_xgboost(library: ModuleType, problem: Problem, **keywords: Any) ->
     )
 
 
-def _fit_adapter(adapter: Any, problem: Problem) -> Fitted:
+def _fit_adapter(adapter: Any, problem: Problem, **keywords: Any) -> Fitted:
     data, params = problem.data, dict(problem.params)
-    saved = adapter.train(params, data.features, data.labels, problem.rounds, **data.extras)
+    keywords |= data.extras
+    saved = adapter.train(params, data.features, data.labels, problem.rounds, **keywords)
     return Fitted(saved, saved, lambda features: np.asarray(adapter.predict(saved, features)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -30,14 +31,15 @@ class Problem:
     feature_weights: Any = None
     categorical: tuple[int, ...] = ()  # these columns are handed over as a data frame's categories
     sparse: bool = False  # hand the rows over as a CSR matrix
+    earlier: Problem | None = None  # the job whose model this one updates, or goes on from
     recipe: str | None = field(default=None, compare=False)  # a call to print in place of the rows
 
     def __repr__(self) -> str:
         if self.recipe:
             return self.recipe
         stated = (f.name for f in fields(self) if getattr(self, f.name) != f.default)
-        lines = "".join(f"    {name}={getattr(self, name)!r},\n" for name in stated)
-        return f"Problem(\n{lines})"
+        lines = "".join(f"{name}={getattr(self, name)!r},\n" for name in stated)
+        return f"Problem(\n{textwrap.indent(lines, '    ')})"
 
     @property
     def table(self) -> np.ndarray:
@@ -81,6 +83,11 @@ class Problem:
     def with_params(self, **params: Any) -> Problem:
         """Return the same job with some parameters added or changed."""
         return replace(self, params=self.params | params)
+
+    def after(self, earlier: Problem) -> Problem:
+        """Return the same job, started from the model of another."""
+        recipe = self.recipe and f"{self.recipe}.after({earlier!r})"
+        return replace(self, earlier=earlier, recipe=recipe)
 
 
 def _floats(values: Any) -> np.ndarray | None:

@@ -73,7 +73,8 @@ def _neither_model_can_be_audited(failure: NotIdentical) -> bool:
     if not _defeats_the_audit(failure.report, failure.model):
         return False
     problem, theirs = failure.problem, failure.xgboost_model
-    return _defeats_the_audit(oracle.audit_on(theirs, problem.data, problem.params), theirs)
+    report = oracle.audit_on(theirs, problem.data, problem.params, xgb_model=failure.start)
+    return _defeats_the_audit(report, theirs)
 
 
 def _defeats_the_audit(report: Report, model: Model) -> bool:

@@ -10,7 +10,7 @@ from ... import oracle
 from ...models import Model
 from ..assertions import ROUNDING, NotConforming, NotInDialect, describe, require, require_close
 from ..capabilities import COLUMN_RATES, FLOAT32_SUMS, LOG_LINK_OBJECTIVES
-from ..implementations import Implementation
+from ..implementations import Fitted, Implementation
 from ..problem import Problem
 from ..registry import add, register
 from ..strategies.edge_cases import problems
@@ -25,7 +25,9 @@ _DEFAULTS: dict[str, Any] = {
 }
 
 
-def require_conformity(implementation: Implementation, model: Model, problem: Problem) -> None:
+def require_conformity(
+    implementation: Implementation, model: Model, problem: Problem, start: Model | None = None
+) -> None:
     """Audit a model as anyone's: it may round otherwise, and break ties as it likes."""
     expected = problem.rounds * problem.params.get("num_class", 1)
     require(len(model.trees) == expected, f"[rounds] {len(model.trees)} trees, not {expected}")
@@ -33,22 +35,30 @@ def require_conformity(implementation: Implementation, model: Model, problem: Pr
     if problem.objective == "count:poisson":  # which has a default of its own
         del params["max_delta_step"]
     dialect = "foreign_float32" if FLOAT32_SUMS in implementation.supports else "foreign"
-    report = oracle.audit_on(model, problem.data, params, dialect=dialect)
+    report = oracle.audit_on(model, problem.data, params, dialect=dialect, xgb_model=start)
     if not report.ok:
-        raise NotConforming(describe(report), problem, model, report)
+        raise NotConforming(describe(report), problem, model, report, start=start)
 
 
 def conforms(implementation: Implementation, problem: Problem) -> None:
     """The model passes the audit as anyone's model."""
-    require_conformity(implementation, implementation.fit(problem).model, problem)
+    fitted = implementation.fit(problem)
+    require_conformity(implementation, fitted.model, problem, fitted.start)
 
 
 def follows_its_dialect(implementation: Implementation, problem: Problem) -> None:
     """The model passes the stricter audit, by the rules of the release that it names."""
-    model = implementation.fit(problem).model
-    report = oracle.audit_on(model, problem.data, problem.params)
+    require_dialect(implementation.fit(problem), problem)
+
+
+def require_dialect(fitted: Fitted, problem: Problem) -> None:
+    """Audit a model by the rules of its release, and before it the one that it started from."""
+    if fitted.earlier and problem.earlier:
+        require_dialect(fitted.earlier, problem.earlier)
+    model, start = fitted.model, fitted.start
+    report = oracle.audit_on(model, problem.data, problem.params, xgb_model=start)
     if not report.ok:
-        raise NotInDialect(describe(report), problem, model, report)
+        raise NotInDialect(describe(report), problem, model, report, start=start)
 
 
 def _add(concept: str, *features: str, name: str = "", **keywords: Any) -> None:

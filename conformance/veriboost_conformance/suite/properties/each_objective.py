@@ -12,7 +12,7 @@ from ..implementations import ENGINE, Implementation
 from ..problem import Problem
 from ..registry import Budget, add
 from ..strategies.generated import problems
-from ..strategies.objectives import AVAILABLE, IN_REFERENCE, OBJECTIVES
+from ..strategies.objectives import AVAILABLE, OBJECTIVES
 from .api.same_answers import NUMBERS
 from .evaluation import metrics_agree
 
@@ -26,7 +26,6 @@ def _agrees(implementation: Implementation, problem: Problem) -> None:
 
 
 for _name in AVAILABLE:
-    _two_targets = [False, IN_REFERENCE[_name].labels == "numbers"]
-    _family = replace(NUMBERS, objectives=[_name], rounds=[3], two_targets=_two_targets)
+    _family = replace(NUMBERS, objectives=[_name], rounds=[3], two_targets=[False, True])
     _property = f"{_name.replace(':', '_')}_and_its_metrics_agree"
     add(_property, "each objective", problems(_family), _agrees, Budget(8, 12, 60), ENGINE)

@@ -5,6 +5,7 @@ from functools import partial
 from ..implementations import ENGINE, OURS
 from ..registry import SOME, Budget, add
 from ..strategies import edge_cases, generated
+from ..strategies.modes import MODES, STARTS
 from ..strategies.objectives import AVAILABLE, NON_CORE, POINTWISE, RANKING, SURVIVAL
 from .agreement import identical_pair
 from .conformity import follows_its_dialect
@@ -12,7 +13,7 @@ from .evaluation import metrics_agree, with_metrics
 from .identity import one_row, predictions_are_identical, xgboost_loads_the_saved_model
 
 _MORE = Budget(40, 60, 700)
-_MIXTURE = edge_cases.problems(AVAILABLE, maybe=edge_cases.EXTRAS)
+_MIXTURE = edge_cases.problems(AVAILABLE, maybe=[*edge_cases.EXTRAS, *MODES, *STARTS])
 # A row that the sketch left out can lie beyond the last cut, where its bin and its value part ways.
 _OUTLIERS_IN_FORESTS = generated.Family(
     sizes=[10],

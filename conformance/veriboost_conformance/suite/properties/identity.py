@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ..assertions import require, require_close
 from ..capabilities import CORE_OBJECTIVES
-from ..implementations import OURS, Implementation
+from ..implementations import OURS, Fitted, Implementation
 from ..problem import Problem
 from ..registry import FEW, Budget, add, register
 from ..strategies import generated
@@ -63,7 +63,11 @@ _add("gradients_are_identical", "gradients", one_row(CORE_OBJECTIVES), budget=Bu
 @register("prediction", problems(), only=OURS)
 def predictions_are_identical(implementation: Implementation, problem: Problem) -> None:
     """The models are identical, and so are their predictions on and beside every threshold."""
-    ours, theirs = identical_pair(implementation, problem)
+    require_same_predictions(*identical_pair(implementation, problem), problem)
+
+
+def require_same_predictions(ours: Fitted, theirs: Fitted, problem: Problem) -> None:
+    """Compare predictions at the training rows, and on and beside every threshold."""
     features = problem.features(with_boundary_rows(theirs.model, problem.table, with_missing=True))
     require_close("the predictions", ours.predict(features), theirs.predict(features))
 

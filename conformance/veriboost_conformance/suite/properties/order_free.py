@@ -26,7 +26,7 @@ _SKETCHED = generated.Family(
     params={"max_bin": [2, 3, 7, 16], "max_depth": [3], "nthread": [2]},
 )
 _PER_ROW = ("rows", "labels", "sample_weight", "base_margin", "label_bounds")
-_TINY = edge_cases.problems(_OBJECTIVES, maybe=edge_cases.EXTRAS)
+_TINY = edge_cases.problems(_OBJECTIVES, maybe=[*edge_cases.EXTRAS, "dropout", "vector_leaves"])
 _PROBLEMS = st.one_of(_TINY, _TINY, generated.problems(_SKETCHED)).map(
     lambda problem: replace(problem.with_params(order_free=True), recipe=None)
 )

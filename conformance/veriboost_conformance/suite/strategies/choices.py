@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hypothesis import strategies as st
 
@@ -22,3 +22,9 @@ def pick(draw: st.DrawFn, choices: Sequence[T]) -> T:
 def seldom(draw: st.DrawFn, one_in: int) -> bool:
     """Draw True about once in `one_in` times. It shrinks towards False."""
     return draw(_indices(one_in)) == one_in - 1
+
+
+def optionally(**choices: Sequence[Any]) -> st.SearchStrategy[dict[str, Any]]:
+    """Return a strategy for some of these parameters, each with one of its choices."""
+    optional = {name: st.sampled_from(values) for name, values in choices.items()}
+    return st.fixed_dictionaries({}, optional=optional)

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 from hypothesis import strategies as st
 
 from ..capabilities import COLUMN_RATES, CONSTRAINTS, CORE_OBJECTIVES, METHODS
 from ..problem import Problem
-from .choices import pick, seldom
+from . import modes
+from .choices import optionally, pick, seldom
 from .constraints import constraints
 from .objectives import IN_REFERENCE, OBJECTIVES, RANKING, count_outputs
 from .row_bytes import (
@@ -46,10 +48,7 @@ _ANY_VALUES = st.lists(
     st.floats(width=32, allow_nan=False, allow_infinity=False), min_size=1, max_size=6
 )
 _CODES: list[Sequence[float]] = [range(3), range(2), range(5), range(12), [0], [1, 4, 9], [0, 70]]
-_CATEGORY_LIMITS = {
-    "max_cat_to_onehot": st.sampled_from([1, 4, 7]),
-    "max_cat_threshold": st.sampled_from([2, 1, 4]),
-}
+_CATEGORY_LIMITS = optionally(max_cat_to_onehot=[1, 4, 7], max_cat_threshold=[2, 1, 4])
 _WEIGHTS: list[list[float]] = [[1, 2, 3], [1, 1, 0], [0, 0, 1, 2], [0.1, 0.5, 1.7], [1e-3, 1, 1e3]]
 _MARGINS: list[list[float]] = [[0, 1, -1], [0.1, -0.7, 2.5], [0, 5, -5, 20, -20, 100, -100]]
 
@@ -130,13 +129,17 @@ def _table(draw: st.DrawFn, drawn: RowBytes, used: Collection[str]) -> dict[str,
     return table
 
 
+def _count_targets(objective: str, used: Collection[str]) -> int:
+    return 2 if "targets" in used and IN_REFERENCE[objective].labels == "numbers" else 1
+
+
 def _targets(
     draw: st.DrawFn, drawn: RowBytes, params: dict[str, Any], used: Collection[str]
 ) -> dict[str, Any]:
     """Return the labels, and what else is given for each row or query."""
     name, outputs = params["objective"], count_outputs(params)
     values = range(outputs) if "num_class" in params else pick(draw, OBJECTIVES[name].labels)
-    n_targets = 2 if "targets" in used and IN_REFERENCE[name].labels == "numbers" else 1
+    n_targets = _count_targets(name, used)
     labels = drawn.columns(LABEL, values, n_targets)
     field = "label_bounds" if IN_REFERENCE[name].labels == "intervals" else "labels"
     targets: dict[str, Any] = {"labels": None} | {field: labels}
@@ -153,6 +156,32 @@ def _targets(
     return targets
 
 
+def _job(
+    draw: st.DrawFn,
+    drawn: RowBytes,
+    table: dict[str, Any],
+    lasting: dict[str, Any],
+    methods: Sequence[str],
+    used: Collection[str],
+) -> Problem:
+    """Draw one training on a table. `lasting` has the parameters that a model file keeps."""
+    name, is_sampled = lasting["objective"], "sampling" in used or "feature_weights" in used
+    params = lasting | draw(parameters(modes.allowed_methods(methods, used), is_sampled))
+    if seldom(draw, 4):
+        params["base_score"] = pick(draw, OBJECTIVES[name].base_scores)
+    if "categorical" in used:
+        params |= draw(_CATEGORY_LIMITS)
+    params |= modes.mode_parameters(draw, used, count_outputs(params) * _count_targets(name, used))
+    builds_up = "dropout" in used or "unbiased" in used  # these act from the second round on
+    return Problem(
+        params=params | constraints(draw, used, len(table["rows"][0])),
+        rounds=draw(st.integers(2, 6) if builds_up else st.integers(1, 4)),
+        sparse="sparse" in used and "categorical" not in used,
+        **table,
+        **_targets(draw, drawn, params, used),
+    )
+
+
 @st.composite
 def problems(
     draw: st.DrawFn,
@@ -161,25 +190,34 @@ def problems(
     always: Collection[str] = (),
     maybe: Collection[str] = (),
 ) -> Problem:
-    """Draw a problem that uses all of `always` and some of `maybe`: "sampling" or any EXTRAS."""
-    used = [*always, *(feature for feature in maybe if seldom(draw, 3))]
-    if "categorical" in used:
-        methods = [method for method in methods if method != "exact"]
+    """Draw a problem that uses all of `always` and some of `maybe`.
+
+    They hold "sampling", "unbiased", or any of EXTRAS, MODES and STARTS.
+    """
+    used = modes.compatible([*always, *(feature for feature in maybe if seldom(draw, 3))])
+    used += ["targets"] * ("vector_leaves" in used)
     name = pick(draw, objectives)
-    params = {"objective": name, **draw(OBJECTIVES[name].params)}
-    params |= draw(parameters(methods, "sampling" in used or "feature_weights" in used))
-    if seldom(draw, 4):
-        params["base_score"] = pick(draw, OBJECTIVES[name].base_scores)
+    lasting = {"objective": name, **draw(OBJECTIVES[name].params)}
     if "num_parallel_tree" in used:
-        params["num_parallel_tree"] = draw(st.integers(2, 3))
-    if "categorical" in used:
-        params |= draw(st.fixed_dictionaries({}, optional=_CATEGORY_LIMITS))
+        lasting["num_parallel_tree"] = draw(st.integers(2, 3))
     drawn = draw(row_bytes([1, 4, 10, 10, 20, 20, 32]))
     table = _table(draw, drawn, used)
-    return Problem(
-        params=params | constraints(draw, used, len(table["rows"][0])),
-        rounds=draw(st.integers(1, 4)),
-        sparse="sparse" in used and "categorical" not in used,
-        **table,
-        **_targets(draw, drawn, params, used),
+    if set(modes.STARTS).isdisjoint(used):
+        return _job(draw, drawn, table, lasting, methods, used)
+
+    # The two jobs share some of their rows, each with labels of its own. A model refuses a category
+    # that it has not seen.
+    first, last = sorted(draw(st.integers(0, len(drawn.rows) - 1)) for _ in range(2))
+    seen = slice(None if "categorical" in used or not seldom(draw, 3) else last + 1)
+    before = RowBytes([row[::-1] for row in drawn.rows[seen]])
+    rows, features = table.pop("rows"), modes.earlier_features(draw, used)
+    earlier = _job(draw, before, table | {"rows": rows[seen]}, lasting, methods, features)
+    later = _job(
+        draw, RowBytes(drawn.rows[first:]), table | {"rows": rows[first:]}, lasting, methods, used
+    )
+    return replace(
+        later,
+        params=modes.going_on(draw, later.params, used),
+        rounds=min(later.rounds, earlier.rounds) if "update" in used else later.rounds,
+        earlier=earlier,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ from hypothesis import strategies as st
 
 from ..capabilities import CONSTRAINTS, CORE_OBJECTIVES, METHODS
 from ..problem import Problem
-from . import edge_cases
+from . import edge_cases, modes
 from .choices import pick, seldom
 from .constraints import constraints
-from .objectives import OBJECTIVES, RANKING, REALS
+from .objectives import IN_REFERENCE, OBJECTIVES, RANKING, REALS, count_outputs
 
 Random = np.random.RandomState  # numpy keeps its streams fixed, so a printed recipe stays valid
 Column = Callable[[Random, int], np.ndarray]
@@ -138,24 +139,32 @@ class Family:
     params: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     weights: Sequence[str | None] = tuple(_WEIGHTS)
     two_targets: Sequence[bool] = (False,)
+    modes: Sequence[str] = ()  # every example has all of these MODES and STARTS
 
 
 @st.composite
 def problems(draw: st.DrawFn, family: Family) -> Problem:
     """Draw a problem of this family."""
     objective, width = pick(draw, family.objectives), pick(draw, family.widths)
+    used = [*family.modes, *([pick(draw, CONSTRAINTS)] if seldom(draw, 5) else [])]
+    used, two_targets = modes.compatible(used), pick(draw, family.two_targets)
+    two_targets &= IN_REFERENCE[objective].labels == "numbers"
     params = {"objective": objective, **draw(OBJECTIVES[objective].params)}
-    params |= draw(edge_cases.parameters(family.methods))
-    if seldom(draw, 5):
-        params |= constraints(draw, [pick(draw, CONSTRAINTS)], width)
+    params |= draw(edge_cases.parameters(modes.allowed_methods(family.methods, used)))
+    params |= constraints(draw, used, width)
     params |= {name: pick(draw, values) for name, values in family.params.items()}
-    return generated(
-        draw(st.integers(0, 2**31)),
-        (pick(draw, family.sizes) + pick(draw, range(70)), width),
-        draw(st.lists(st.sampled_from(family.columns), min_size=1, max_size=min(width, 8))),
-        edge_cases.accepted(params),
+    params |= modes.mode_parameters(draw, used, count_outputs(params) * (1 + two_targets))
+    params, seed = edge_cases.accepted(params), draw(st.integers(0, 2**31))
+    build = partial(
+        generated,
+        shape=(pick(draw, family.sizes) + pick(draw, range(70)), width),
+        columns=draw(st.lists(st.sampled_from(family.columns), min_size=1, max_size=min(width, 8))),
         rounds=pick(draw, family.rounds),
         weights=pick(draw, family.weights),
         sparse=pick(draw, family.sparse),
-        two_targets=pick(draw, family.two_targets),
+        two_targets=two_targets,
     )
+    problem = build(seed, params=params)
+    if set(modes.STARTS).isdisjoint(used):
+        return problem
+    return build(seed + 1, params=modes.going_on(draw, params, used)).after(problem)

@@ -15,6 +15,7 @@ from veriboost_reference.objectives.registry import objectives_of
 
 from ... import oracle
 from ..capabilities import CORE_OBJECTIVES
+from .choices import optionally
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,6 @@ class Objective:
     base_scores: Sequence[float]
     metrics: Sequence[str]
     params: st.SearchStrategy[dict[str, Any]]
-
-
-def _optionally(**choices: Sequence[Any]) -> st.SearchStrategy[dict[str, Any]]:
-    optional = {name: st.sampled_from(values) for name, values in choices.items()}
-    return st.fixed_dictionaries({}, optional=optional)
 
 
 def _alphas(name: str) -> st.SearchStrategy[dict[str, Any]]:
@@ -56,15 +52,17 @@ _SIZES: list[Sequence[float]] = [[1, 2, 0.5, 3.5, 8], [0.01, 1, 100]]
 _POSITIVE_SCORES = [1, 2.5, 0.5, 100]
 _BITS: list[Sequence[float]] = [[0, 1], [0, 0, 0, 1]]
 _GRADES: list[Sequence[float]] = [[0, 1, 2, 3], [0, 0, 0, 1]]
-_PLAIN = _optionally()
-_PAIRS = _optionally(
+_PLAIN = optionally()
+_PAIRS = optionally(
     lambdarank_pair_method=["mean"],
     lambdarank_num_pair_per_sample=[1, 3],
     lambdarank_normalization=[False],
     lambdarank_score_normalization=[False],
     ndcg_exp_gain=[False],
+    lambdarank_unbiased=[False, True],
+    lambdarank_bias_norm=[0, 0.5, 3.61],
 )
-_SCALED = _optionally(scale_pos_weight=[1, 3, 0.5, 6.72])
+_SCALED = optionally(scale_pos_weight=[1, 3, 0.5, 6.72])
 _CLASSES = Objective(
     [range(3)],
     [0.5, 0, -2],
@@ -88,7 +86,7 @@ OBJECTIVES = {
         _COUNTS + _SIZES,
         _POSITIVE_SCORES,
         ["tweedie-nloglik@1.5", "tweedie-nloglik@1.2"],
-        _optionally(tweedie_variance_power=[1.2, 1.9, 1.01]),
+        optionally(tweedie_variance_power=[1.2, 1.9, 1.01]),
     ),
     "reg:absoluteerror": Objective(REALS, [0, 0.5], ["mae"], _PLAIN),
     "reg:quantileerror": Objective(REALS, [0, 0.5], ["quantile"], _alphas("quantile_alpha")),
@@ -104,7 +102,7 @@ OBJECTIVES = {
     ),
     "reg:normal": Objective(REALS, [0, 0.5, -3], ["normal-nloglik"], _PLAIN),
     "reg:pseudohubererror": Objective(
-        REALS, [0, 0.5], ["mphe"], _optionally(huber_slope=[0.5, 3.61])
+        REALS, [0, 0.5], ["mphe"], optionally(huber_slope=[0.5, 3.61])
     ),
     # A negative time is a censored one.
     "survival:cox": Objective(
@@ -114,7 +112,7 @@ OBJECTIVES = {
         [[(1, 1), (2.5, 2.5), (0, 2), (3, math.inf), (1, 4)], [(0.01, 0.01), (100, math.inf)]],
         _POSITIVE_SCORES,
         ["aft-nloglik", "interval-regression-accuracy"],
-        _optionally(
+        optionally(
             aft_loss_distribution=["logistic", "extreme"],
             aft_loss_distribution_scale=[0.5, 2, 0.02],
         ),

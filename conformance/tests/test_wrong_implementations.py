@@ -5,11 +5,15 @@ import re
 import sys
 
 import pytest
+import xgboost
+from implementations import right_modes
 from implementations.right import Float64, LastOfTies
 from implementations.wrong import FAULTS
 from veriboost_conformance import oracle
 from veriboost_conformance.cli import main
 from veriboost_conformance.suite import runner
+from veriboost_conformance.suite.capabilities import EVERYTHING, ON_REQUEST
+from veriboost_conformance.suite.registry import PROPERTIES
 
 
 @pytest.fixture
@@ -46,10 +50,27 @@ def test_a_right_implementation_passes_without_being_identical(run_suite, adapte
     assert sum(result["status"] == "passed" for result in properties) >= 25
 
 
-@pytest.mark.skipif(oracle.DIALECT != "3.4", reason="other releases have faults that it finds")
-def test_xgboost_passes_with_no_help_from_the_ledger(run_suite):
-    import xgboost
+def only_those_that_need(words):
+    return [f"--only={name}" for name, prop in PROPERTIES.items() if prop.needs & words]
 
+
+@pytest.mark.parametrize(
+    "name", ["Dropout", "VectorLeaves", "GradientSampling", "Updating", "UnbiasedRanking"]
+)
+def test_a_right_implementation_of_another_way_to_train_passes(run_suite, name):
+    adapter = getattr(right_modes, name)()
+    _, properties = run_suite(adapter, *only_those_that_need(adapter.SUPPORTS & ON_REQUEST))
+    assert {(result["status"], result["message"]) for result in properties} == {("passed", "")}
+
+
+def test_a_module_without_supports_is_not_asked_what_is_on_request(run_suite):
+    code, properties = run_suite(xgboost, *only_those_that_need(ON_REQUEST))
+    assert (code, {result["status"] for result in properties}) == (3, {"unsupported"})
+
+
+@pytest.mark.skipif(oracle.DIALECT != "3.4", reason="other releases have faults that it finds")
+def test_xgboost_passes_with_no_help_from_the_ledger(run_suite, monkeypatch):
+    monkeypatch.setattr(xgboost, "SUPPORTS", EVERYTHING | ON_REQUEST, raising=False)
     code, properties = run_suite(xgboost)
     assert code == 0
     assert {result["status"] for result in properties} == {"passed"}

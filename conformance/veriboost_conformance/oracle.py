@@ -104,7 +104,9 @@ def find_ambiguity(
     return installation
 
 
-def _breaks_constraints(standard: Any, tree: int, data: Dataset, params: dict[str, Any], **keywords: Any) -> bool:
+def _breaks_constraints(
+    standard: Any, tree: int, data: Dataset, params: dict[str, Any], **keywords: Any
+) -> bool:
     """Say whether a tree of xgboost's breaks the interaction constraints, as in approx forests."""
     if params.get("tree_method") != "approx" or "interaction_constraints" not in params:
         return False

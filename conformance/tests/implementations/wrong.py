@@ -6,6 +6,7 @@ import random
 import numpy as np
 
 from .right import DEFAULTS, Float64
+from .right_modes import Dropout, GradientSampling, UnbiasedRanking, Updating, VectorLeaves
 
 FAULTS = {}
 
@@ -219,3 +220,81 @@ class FitsLeavesToUnsampledRowsToo(Float64):
     def leaf_value(self, node):
         rows = np.arange(len(self.g)) if node.depth == 0 else node.rows
         return self.p["eta"] * self.weight(*self.sums(rows))
+
+
+@caught_by("a_round_stands_in_for_the_trees_it_dropped", "leaf")
+class TrainsWithTheDroppedTrees(Dropout):
+    def weights_in_training(self, weights, dropped):
+        return weights
+
+
+@caught_by("a_round_stands_in_for_the_trees_it_dropped", "tree_weight")
+class NormalisesAsThePaperDoes(Dropout):
+    def normalisation(self, n_dropped, params):
+        return super().normalisation(n_dropped, params | {"eta": 1})
+
+
+@caught_by("trees_are_dropped_at_the_stated_rate", "dropout")
+class AlwaysDropsOne(Dropout):
+    def drop(self, n_trees, params, generator):
+        return super().drop(n_trees, params | {"one_drop": 1}, generator)
+
+
+@caught_by("trees_are_dropped_at_the_stated_rate", "dropout")
+class DropsAtHalfTheRate(Dropout):
+    def drop(self, n_trees, params, generator):
+        return super().drop(n_trees, params | {"rate_drop": params["rate_drop"] / 2}, generator)
+
+
+@caught_by("a_tree_of_vector_leaves_conforms", "gain", "best_split", "unsplit")
+class SplitsForTheFirstTarget(VectorLeaves):
+    def score(self, G, H):
+        return super().score(G[:1], H)
+
+
+@caught_by("a_tree_of_vector_leaves_conforms", "min_child_weight")
+class AddsTheTargetsForMinChildWeight(VectorLeaves):
+    def heavy_enough(self, rows):
+        return len(rows) and self.h[rows].sum() * self.g.shape[1] >= self.p["min_child_weight"]
+
+
+@caught_by("rows_are_kept_by_the_size_of_their_gradients", "subsample")
+class CountsAKeptRowOnce(GradientSampling):
+    def reweigh(self, chances):
+        pass
+
+
+@caught_by("rows_are_kept_by_the_size_of_their_gradients", "cover")
+class SizesRowsWithoutTheHessian(GradientSampling):
+    def sizes(self):
+        return abs(self.g)
+
+
+@caught_by("a_refreshed_model_conforms", "gain")
+class KeepsTheOldGains(Updating):
+    def refresh_gain(self, tree, node, gain):
+        pass
+
+
+@caught_by("a_refreshed_model_conforms", "leaf")
+class AlwaysRefreshesLeaves(Updating):
+    def read(self, params):
+        return params | {"refresh_leaf": 1}
+
+
+@caught_by("a_pruned_model_conforms", "prune")
+class PrunesAboveAStrongSplit(Updating):
+    def may_prune(self, children_are_leaves):
+        return True
+
+
+@caught_by("pairs_are_divided_by_their_position_biases", "position_bias")
+class IgnoresTheBiasNorm(UnbiasedRanking):
+    def exponent(self):
+        return 1
+
+
+@caught_by("pairs_are_divided_by_their_position_biases", "cover")
+class DividesByTheClickedPositionAlone(UnbiasedRanking):
+    def divisors(self):
+        return self.biases[0][:, None]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .entry import ERROR, PLAIN, entry, first_tree, fit, matrix, score
+from .entry import ERROR, PLAIN, entry, first_tree, fit, matrix, score, update
 
 defect = partial(entry, "defect")
 
@@ -168,3 +168,42 @@ def a_forest_breaks_interaction_constraints(xgb: Any) -> Any:
     params |= {"num_parallel_tree": 9, "colsample_bynode": 0.5}
     model = fit(xgb, [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 2, 3], **params)
     return not any("f0" in tree and "f1" in tree for tree in model.get_dump())
+
+
+@defect(gives=False, right=True, fixed_in="3.4")
+def another_booster_discards_the_earlier_trees(xgb: Any) -> Any:
+    """Going on from a `gbtree` model with `booster="dart"` silently starts from no trees.
+
+    veriboost raises an error in this dialect.
+    """
+    rows, earlier = matrix(xgb, [0], [1]), fit(xgb, [0], [1], rounds=2)
+    try:
+        return xgb.train({"booster": "dart"}, rows, 1, xgb_model=earlier).num_boosted_rounds() == 3
+    except ValueError:
+        return True
+
+
+@defect(gives=[6], right=ERROR, fixed_in="3.4")
+def a_refreshed_dart_model_misses_its_labels(xgb: Any) -> Any:
+    """Each tree is refitted as if it counted in full, but keeps its old weight.
+
+    Later releases fail on a check of their own, and veriboost refuses before it starts.
+    """
+    model = fit(xgb, [0], [8], rounds=2, booster="dart", rate_drop=1)
+    return update(xgb, model, [0], [8], rate_drop=0).predict(matrix(xgb, [0]))
+
+
+@defect(gives=ERROR, right=2)
+def an_update_cannot_have_a_schedule(xgb: Any) -> Any:
+    """`set_param` between two rounds forgets `updater`, and `LearningRateScheduler` calls it."""
+    params, rows = {"process_type": "update", "updater": "refresh"}, matrix(xgb, [0], [1])
+    model, schedule = fit(xgb, [0], [1], rounds=2), xgb.callback.LearningRateScheduler([1, 0.5])
+    return xgb.train(params, rows, 2, xgb_model=model, callbacks=[schedule]).num_boosted_rounds()
+
+
+@defect(gives=False, right=True, fixed_in="3.4")
+def a_refresh_leaves_shap_values_undefined(xgb: Any) -> Any:
+    """A split that no new row reaches gets a cover of 0, by which SHAP values are divided."""
+    x = [0, 1, 2, 3]
+    model = update(xgb, fit(xgb, x, [0, 1, 8, 9]), [0, 1], [0, 1])
+    return np.isfinite(model.predict(matrix(xgb, x), pred_contribs=True)).all()

@@ -70,6 +70,19 @@ def fit(xgb: Any, x: Any, y: Any, weight: Any = None, rounds: int = 1, **params:
     return xgb.train(stated, matrix(xgb, x, y, weight=weight), rounds)
 
 
+def update(xgb: Any, model: Any, x: Any, y: Any, **params: Any) -> Any:
+    """Refresh all the rounds of a model under PLAIN."""
+    stated = PLAIN | {"process_type": "update", "updater": "refresh"} | params
+    return xgb.train(stated, matrix(xgb, x, y), model.num_boosted_rounds(), xgb_model=model)
+
+
+def click_bias(xgb: Any, rows: Any, rounds: int = 1, **keywords: Any) -> tuple[Any, float]:
+    """Train an unbiased ranking, and return it with the `ti+` of the second position."""
+    params = {"objective": "rank:pairwise", "lambdarank_unbiased": True, "lambdarank_bias_norm": 0}
+    model = xgb.train(params | {"lambdarank_score_normalization": False}, rows, rounds, **keywords)
+    return model, json.loads(model.save_raw("json"))["learner"]["objective"]["ti+"][1]
+
+
 def first_tree(model: Any) -> dict[str, Any]:
     """Return the first tree as the model file has it."""
     return json.loads(model.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"][0]

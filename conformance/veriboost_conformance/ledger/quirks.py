@@ -6,7 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .entry import PLAIN, entry, first_tree, fit, intercept, matrix, score
+from .entry import (
+    ERROR,
+    PLAIN,
+    click_bias,
+    entry,
+    first_tree,
+    fit,
+    intercept,
+    matrix,
+    score,
+    update,
+)
 
 quirk = partial(entry, "quirk")
 
@@ -227,3 +238,54 @@ def the_default_aft_metric_ignores_the_scale(xgb: Any) -> Any:
     rows = matrix(xgb, [0], label_lower_bound=[2], label_upper_bound=[2])
     params = {"objective": "survival:aft", "aft_loss_distribution_scale": 2}
     return score(xgb, rows, **params) == score(xgb, rows, **params, eval_metric="aft-nloglik")
+
+
+@quirk(gives=[0, 6, 6], right=[3, 3, 3], fixed_in="3.4")
+def a_light_vector_leaf_learns_nothing(xgb: Any) -> Any:
+    """With vector leaves, `min_child_weight` bars no split. A child under it gets the weight 0."""
+    y, params = [[-3, -3], [6, 6], [6, 6]], {"multi_strategy": "multi_output_tree"}
+    model = fit(xgb, [0, 1, 1], y, min_child_weight=2, **params)
+    return model.predict(matrix(xgb, [0, 1, 1]))[:, 0]
+
+
+@quirk(gives=[8, 0], right=ERROR, fixed_in="3.4")
+def a_refresh_breaks_monotone_constraints(xgb: Any) -> Any:
+    """`refresh` accepts the constraints and ignores them."""
+    model = fit(xgb, [0, 1], [0, 8], monotone_constraints="(1)")
+    return update(xgb, model, [0, 1], [8, 0], monotone_constraints="(1)").predict(
+        matrix(xgb, [0, 1])
+    )
+
+
+@quirk(gives=36, right=18, fixed_in="3.4")
+def a_step_limit_adds_alpha_to_a_refreshed_gain(xgb: Any) -> Any:
+    """With any `max_delta_step`, `refresh` adds the L1 term, so `prune` keeps too much."""
+    model = update(xgb, fit(xgb, [0, 1], [-4, 4]), [0, 1], [-4, 4], alpha=1, max_delta_step=100)
+    return first_tree(model)["loss_changes"][0]
+
+
+@quirk(gives=0.2385, right=4.1922)
+def position_biases_count_the_wrong_loss(xgb: Any) -> Any:
+    """A pair that is put in the right order with the chance p costs −log(1 − p), not −log p.
+
+    So the pairs that a model ranks best count most towards the biases, unlike in the paper.
+    """
+    rows = matrix(xgb, [0] * 4, [1, 0, 0, 1], qid=[0, 0, 1, 1], base_margin=[1, 0, 1, 0])
+    return click_bias(xgb, rows)[1]
+
+
+@quirk(gives=0.5, right=1)
+def continued_training_forgets_position_biases(xgb: Any) -> Any:
+    """The model stores `ti+` and `tj-`, but training starts them at 1 again.
+
+    The right result is that of two rounds at once.
+    """
+    rows = matrix(xgb, [0] * 6, [1, 0, 1, 0, 0, 1], qid=[0, 0, 1, 1, 2, 2])
+    return click_bias(xgb, rows, xgb_model=click_bias(xgb, rows)[0])[1]
+
+
+@quirk(gives=True, right=False)
+def a_sure_pair_spoils_the_position_biases(xgb: Any) -> Any:
+    """From a gap of about 17 in score, a pair's cost is infinite, and the file gets a NaN."""
+    rows = matrix(xgb, [0, 0], [1, 0], qid=[0, 0], base_margin=[20, 0])
+    return b"NaN" in click_bias(xgb, rows)[0].save_raw("json")

@@ -4,6 +4,8 @@ import json
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..models import Model, read_model
 from ..models.xgboost_format import read_document
 from .problem import Problem
@@ -29,7 +31,9 @@ def read_outside_model(saved: Any, problem: Problem) -> Model:
 
 def _completed(document: dict[str, Any], problem: Problem) -> dict[str, Any]:
     classes = problem.params.get("num_class", 0)
-    shape = {"num_feature": str(problem.table.shape[1]), "num_class": str(classes)}
+    targets = np.shape(problem.labels)[1] if np.ndim(problem.labels) > 1 else 1
+    sizes = {"num_feature": problem.table.shape[1], "num_class": classes, "num_target": targets}
+    shape = {name: str(size) for name, size in sizes.items()}
     known = {"learner_model_param": shape, "gradient_booster": {"name": "gbtree"}}
     learner = _merged(known, document.get("learner", {}))
     forest = learner["gradient_booster"].get("model", {})

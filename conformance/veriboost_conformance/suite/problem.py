@@ -75,7 +75,8 @@ class Problem:
             return table
         columns: dict[str, Any] = {f"f{j}": column for j, column in enumerate(table.T)}
         for j in self.categorical:
-            count = int(np.nan_to_num(self.table[:, j]).max()) + 1
+            # xgboost goes on from a model only with that model's list of categories.
+            count = int(np.nan_to_num((self.earlier or self).table[:, j]).max()) + 1
             codes = np.nan_to_num(table[:, j], nan=-1).astype(int)
             columns[f"f{j}"] = pd.Categorical.from_codes(codes, [f"c{k:03}" for k in range(count)])
         return pd.DataFrame(columns)

@@ -125,9 +125,19 @@ def _root_sees_too_few_columns(failure: NotConforming) -> bool:
     """The quirk can act here, and the model passes the audit that knows of it."""
     params, (rows, columns) = failure.problem.params, failure.problem.table.shape
     can_act = params["tree_method"] == "exact" and "interaction_constraints" in params
-    if not can_act or rows >= columns:
-        return False
-    return oracle.audit_on(failure.model, failure.problem.data, params, dialect=oracle.DIALECT).ok
+    return can_act and rows < columns and _follows_the_release(failure)
+
+
+def _has_a_light_vector_leaf(failure: NotConforming) -> bool:
+    """Some leaf is under the limit, and the model passes the audit that allows for that."""
+    least = failure.problem.params["min_child_weight"] * failure.model.n_outputs
+    is_light = any((tree.cover[tree.leaves] < least).any() for tree in failure.model.trees)
+    return is_light and _follows_the_release(failure)
+
+
+def _follows_the_release(failure: NotConforming) -> bool:
+    problem = failure.problem
+    return oracle.audit_on(failure.model, problem.data, problem.params, dialect=oracle.DIALECT).ok
 
 
 def _aucpr_cancels(failure: ScoresDiffer) -> bool:
@@ -207,6 +217,13 @@ REASONS = [
         _has_alpha_and_a_step_limit,
         Cap(0.02, 0.6),
         properties=("an_idle_step_limit_changes_nothing", "any_mixture_conforms"),
+    ),
+    Reason(
+        "a_light_vector_leaf_learns_nothing",
+        NotConforming,
+        _has_a_light_vector_leaf,
+        Cap(0.005, 0.4),
+        properties=("a_tree_of_vector_leaves_conforms",),
     ),
     Reason(
         "an_unseen_category_borrows_a_score",

@@ -33,7 +33,9 @@ def leaf_values(model: Model, table: np.ndarray) -> np.ndarray:
     """Return what each tree adds to each row's margins, shaped (trees, rows, outputs)."""
     values = np.zeros((len(model.trees), len(table), model.n_outputs))
     for index, tree in enumerate(model.trees):
-        values[index, :, tree.output] = tree.value[leaves_reached(tree, table)]
+        leaves = leaves_reached(tree, table)
+        for part in tree.components:
+            values[index, :, part.output] = tree.scale * part.value[leaves]
     return values
 
 

@@ -22,7 +22,7 @@ from ..strategies.generated import (
     Family,
     problems,
 )
-from ..strategies.objectives import NON_CORE
+from ..strategies.objectives import NON_CORE, RANKING
 from .agreement import require_identical
 from .evaluation import metrics_agree, with_metrics
 
@@ -102,6 +102,22 @@ for _name, _family in _FAMILIES.items():
 
 _TALL = problems(replace(_FAMILIES["tall_data"], sizes=[5_000, 9_000], objectives=NON_CORE))
 _add("further_objectives_on_tall_data_are_identical", examples=_TALL, budget=Budget(8, 20, 100))
+
+_MODES = Family([2_500, 9_000], [3, 9, 40], rounds=[3], params=_PARAMS, two_targets=[True])
+_WITH_MODES = {
+    "dropout": replace(_MODES, modes=["dropout"], two_targets=[False]),
+    "vector_leaves": replace(_MODES, modes=["vector_leaves"]),
+    "projections": replace(_MODES, modes=["vector_leaves", "projection", "gradient_sampling"]),
+    "gradient_samples": replace(_MODES, modes=["gradient_sampling"], two_targets=[False]),
+    "updates": replace(_MODES, modes=["update"], two_targets=[False]),
+    "position_biases": replace(_MODES, modes=["unbiased"], objectives=RANKING),
+}
+for _name, _family in _WITH_MODES.items():
+    _add(
+        f"tall_trees_with_{_name}_are_identical",
+        examples=problems(_family),
+        budget=Budget(2, 5, 30),
+    )
 
 # Each column is split at every value, so its thresholds are as many as its bins.
 _FULL_BYTES = Family(

@@ -9,7 +9,7 @@ from scipy.special import expit, logit, softmax
 from ...models import Model
 from ..assertions import ROUNDING, require, require_close
 from ..capabilities import CORE_OBJECTIVES
-from ..implementations import Implementation
+from ..implementations import Fitted, Implementation
 from ..problem import Problem
 from ..registry import register
 from ..strategies.portable import ONE_OUTPUT, portable
@@ -22,7 +22,11 @@ _CATEGORICAL = portable("categorical", methods=["hist", "approx"], maybe=["missi
 @register("prediction", portable(objectives=CORE_OBJECTIVES[:3], maybe=["missing"]))
 def predictions_follow_from_the_model(implementation: Implementation, problem: Problem) -> None:
     """Rows are put on each threshold, one float32 to either side of it, and left missing."""
-    fitted = implementation.fit(problem)
+    require_predictions(implementation, implementation.fit(problem), problem)
+
+
+def require_predictions(implementation: Implementation, fitted: Fitted, problem: Problem) -> None:
+    """Require that an implementation predicts what its saved model says."""
     table = with_boundary_rows(fitted.model, problem.table, "missing" in implementation.supports)
     expected, bound = expected_predictions(fitted.model, table)
     require_close("[prediction] the predictions", fitted.predict(table), expected, bound)
@@ -41,13 +45,14 @@ def expected_predictions(model: Model, table: np.ndarray) -> tuple[np.ndarray, n
     start = starting_margins(model)
     steps = leaf_values(model, table)
     margins = start + steps.sum(axis=0)
-    # Each tree costs a rounded leaf and a rounded addition. The link and the transform take
-    # under eight more operations, and neither transform has a slope above 1.
+    # Each tree costs a rounded leaf, a rounded addition and, if it has a weight, two more. The link
+    # and the transform take under eight more operations, and neither transform has a slope above 1.
     size = 1 + (abs(start) + abs(steps).sum(axis=0)).max(axis=1, keepdims=True)
-    bound = (2 * len(steps) + 8) * ROUNDING * size
-    if model.n_outputs > 1:
+    bound = (2 * len(steps) + 2 * np.sum(model.scales != 1) + 8) * ROUNDING * size
+    if model.objective.startswith("multi:"):
         return softmax(margins, axis=1), bound
-    return (expit(margins) if is_logistic else margins)[:, 0], bound[:, 0]
+    predictions = expit(margins) if is_logistic else margins
+    return (predictions, bound) if model.n_outputs > 1 else (predictions[:, 0], bound[:, 0])
 
 
 @register(

@@ -37,6 +37,14 @@ def _settings(name: str, rates: list[float]) -> Examples:
     return draw_from
 
 
+def chance_spread(draws: int, trees: int) -> float:
+    """Return how far the number of rows kept may be from its mean.
+
+    That is Hoeffding's bound, plus two rows a tree for a generator that starts badly (xgboost's).
+    """
+    return math.sqrt(draws * math.log(2 / _CHANCE) / 2) + 2 * trees
+
+
 def _row_counting_problem(params: dict[str, Any], n_rows: int, rounds: int) -> Problem:
     """Under squared error a root's cover is the number of rows in its sample."""
     rows, labels = [[i % 2] for i in range(n_rows)], [i % 3 for i in range(n_rows)]
@@ -50,8 +58,7 @@ def rows_are_kept_at_the_stated_rate(
     n_rows, rounds = 500, 2
     model = implementation.fit(_row_counting_problem(params, n_rows, rounds)).model
     kept, draws = sum(tree.cover[0] for tree in model.trees), n_rows * rounds
-    # Hoeffding's inequality, plus two rows a tree for a generator that starts badly (xgboost's).
-    spread = math.sqrt(draws * math.log(2 / _CHANCE) / 2) + 2 * rounds
+    spread = chance_spread(draws, rounds)
     expected = params["subsample"] * draws
     require(
         abs(kept - expected) <= spread,

@@ -52,15 +52,17 @@ def train(data: Dataset, params: dict[str, Any], rounds: int, **keywords: Any) -
     return xgboost.train({**params, "nthread": 1}, data.dmatrix(xgboost), rounds, **keywords)
 
 
-def hold_to_xgboost(model: Any, standard: Any, data: Dataset, params: dict[str, Any]) -> Report:
+def hold_to_xgboost(
+    model: Any, standard: Any, data: Dataset, params: dict[str, Any], **keywords: Any
+) -> Report:
     """Compare a model with xgboost's. Where xgboost has no single answer, audit it instead."""
     comparison = compare(model, standard)
     if comparison.ok:
         return comparison
-    ambiguity = find_ambiguity(comparison.findings[0], standard, data, params)
+    ambiguity = find_ambiguity(comparison.findings[0], standard, data, params, **keywords)
     if ambiguity is None:
         return comparison
-    report = audit_on(model, data, params)
+    report = audit_on(model, data, params, **keywords)
     note = f"{ambiguity}: the model is not xgboost's ({comparison.findings[0]}), and was audited."
     return replace(report, notes=[note, *report.notes])
 

@@ -13,16 +13,25 @@ import xgboost
 
 from .. import oracle
 from ..ledger import ENTRIES
-from ..models import read_model
+from ..models import Model, read_model
 from .assertions import Diverged
-from .implementations import Fitted
+from .implementations import Fitted, fit_built_in
 from .problem import Problem
+
+_OF_UPDATES = ("process_type", "updater", "refresh_leaf")
 
 
 def xgboost_diverges(problem: Problem) -> bool:
     """Say whether some round of xgboost's own training overflows."""
-    boosters = (oracle.train(problem.data, problem.params, done) for done in range(problem.rounds))
-    return any(_next_round_overflows(booster, problem) for booster in boosters)
+    if not _is_finite(fit_built_in("xgboost", problem).model):
+        return True  # which shows even an overflow that only the margins after dropout have
+    for done in range(problem.rounds):
+        # An update holds the earlier trees until it starts, but it starts from none of them.
+        is_unstarted = problem.updates and not done
+        booster = fit_built_in("xgboost", replace(problem, rounds=done)).native
+        if _next_round_overflows(booster, problem, (1, 1) if is_unstarted else (0, 0)):
+            return True
+    return False
 
 
 def xgboost_diverges_from_our_model(fit: Callable[[Problem], Fitted], problem: Problem) -> bool:
@@ -30,26 +39,33 @@ def xgboost_diverges_from_our_model(fit: Callable[[Problem], Fitted], problem: P
     data, params = problem.data, problem.params
     for done in reversed(range(1, problem.rounds)):
         try:
-            saved = fit(replace(problem, rounds=done)).saved
+            ours = fit(shorter := replace(problem, rounds=done))
         except Diverged:
             continue
-        report = oracle.hold_to_xgboost(saved, oracle.train(data, params, done), data, params)
+        saved, theirs = ours.saved, fit_built_in("xgboost", shorter).native
+        report = oracle.hold_to_xgboost(saved, theirs, data, params, xgb_model=ours.start)
         if report.verdict == "identical" or not oracle.passes_but_for_rounding(report):
             return False
         return _next_round_overflows(xgboost.Booster(model_file=bytearray(saved)), problem)
     return False
 
 
-def _next_round_overflows(booster: xgboost.Booster, problem: Problem) -> bool:
+def _next_round_overflows(
+    booster: xgboost.Booster, problem: Problem, rounds: tuple[int, int] = (0, 0)
+) -> bool:
     """Take the round on all the rows, as a sample could leave the overflow out."""
     data = problem.data
-    margins = booster.predict(data.dmatrix(xgboost), output_margin=True)
+    margins = booster.predict(data.dmatrix(xgboost), output_margin=True, iteration_range=rounds)
     if not np.isfinite(margins).all() or _softmax_underflows(margins, problem):
         return True
     if booster.num_boosted_rounds():
         data = replace(data, base_margin=margins)
-    model = read_model(oracle.train(data, problem.params | {"subsample": 1}, 1))
-    return not all(np.isfinite([t.cover[0], *t.value[t.leaves]]).all() for t in model.trees)
+    growing = {name: value for name, value in problem.params.items() if name not in _OF_UPDATES}
+    return not _is_finite(read_model(oracle.train(data, growing | {"subsample": 1}, 1)))
+
+
+def _is_finite(model: Model) -> bool:
+    return all(np.isfinite([t.cover[0], *t.values[t.leaves].flat]).all() for t in model.trees)
 
 
 def _softmax_underflows(margins: np.ndarray, problem: Problem) -> bool:

@@ -66,6 +66,11 @@ class Problem:
         """The objective that the parameters name, or else the default one."""
         return self.params.get("objective", "reg:squarederror")
 
+    @property
+    def updates(self) -> bool:
+        """Whether the job changes the earlier model's trees, and grows none."""
+        return self.params.get("process_type") == "update"
+
     def features(self, table: np.ndarray) -> Any:
         """Put any rows of these columns into the container that training gets."""
         if self.sparse:

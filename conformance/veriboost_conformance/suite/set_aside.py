@@ -7,7 +7,7 @@ explains each reason, and how its caps were measured.
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -17,10 +17,10 @@ from .. import oracle
 from ..auditing import defects
 from ..document import Table
 from ..ledger import ENTRIES
-from ..models import Model
-from ..report import Cause, Report
+from ..report import Cause
 from .assertions import (
     Diverged,
+    FailedModel,
     NotConforming,
     NotIdentical,
     NotInDialect,
@@ -70,24 +70,26 @@ def _only_rounding_bars_a_pass(failure: NotIdentical) -> bool:
 
 
 def _neither_model_can_be_audited(failure: NotIdentical) -> bool:
-    if not _defeats_the_audit(failure.report, failure.model):
+    if not _defeats_the_audit(failure):
         return False
     problem, theirs = failure.problem, failure.xgboost_model
     report = oracle.audit_on(theirs, problem.data, problem.params, xgb_model=failure.start)
-    return _defeats_the_audit(report, theirs)
+    return _defeats_the_audit(replace(failure, report=report, model=theirs))
 
 
-def _defeats_the_audit(report: Report, model: Model) -> bool:
+def _defeats_the_audit(failure: FailedModel) -> bool:
     """A defect of xgboost's can spoil a tree's splits, but never its covers and leaves."""
     causes = (defects.FAILED_MIDPOINT, defects.OVERFLOWED_GAIN, defects.ENDED_TREE)
-    checks = {finding.check for finding in report.findings}
+    checks = {finding.check for finding in failure.report.findings}
     sums_hold = checks.isdisjoint(["intercept", "cover", "routing", "weight", "leaf"])
-    return _is_undecided(report, model) or (report.cause in causes and sums_hold)
+    return _is_undecided(failure) or (failure.report.cause in causes and sums_hold)
 
 
-def _is_undecided(report: Report, model: Model) -> bool:
+def _is_undecided(failure: FailedModel) -> bool:
     """Say whether an audit found nothing wrong in any tree, but could not bound some leaf."""
-    is_clean = not report.findings and report.trees == len(model.trees)
+    report, start = failure.report, failure.start
+    taken_over = len(start.trees) if start and not failure.problem.updates else 0
+    is_clean = not report.findings and taken_over + report.trees == len(failure.model.trees)
     return is_clean and report.verdict == "inconclusive"
 
 
@@ -201,7 +203,7 @@ REASONS = [
         _RARE,
         only="xgboost",
     ),
-    Reason("unbounded_leaf", NotInDialect, lambda f: _is_undecided(f.report, f.model), _RARE),
+    Reason("unbounded_leaf", NotInDialect, _is_undecided, _RARE),
     # A fault of some releases breaks a property.
     Reason("aucpr_loses_light_positives", ScoresDiffer, _aucpr_cancels, _RARE),
     Reason("ndcg_does_not_weigh_an_empty_query", ScoresDiffer, _ndcg_exceeds_one, _RARE),

@@ -25,13 +25,8 @@ def xgboost_diverges(problem: Problem) -> bool:
     """Say whether some round of xgboost's own training overflows."""
     if not _is_finite(fit_built_in("xgboost", problem).model):
         return True  # which shows even an overflow that only the margins after dropout have
-    for done in range(problem.rounds):
-        # An update holds the earlier trees until it starts, but it starts from none of them.
-        is_unstarted = problem.updates and not done
-        booster = fit_built_in("xgboost", replace(problem, rounds=done)).native
-        if _next_round_overflows(booster, problem, (1, 1) if is_unstarted else (0, 0)):
-            return True
-    return False
+    parts = (fit_built_in("xgboost", replace(problem, rounds=n)) for n in range(problem.rounds))
+    return any(_next_round_overflows(part.native, problem) for part in parts)
 
 
 def xgboost_diverges_from_our_model(fit: Callable[[Problem], Fitted], problem: Problem) -> bool:
@@ -50,15 +45,13 @@ def xgboost_diverges_from_our_model(fit: Callable[[Problem], Fitted], problem: P
     return False
 
 
-def _next_round_overflows(
-    booster: xgboost.Booster, problem: Problem, rounds: tuple[int, int] = (0, 0)
-) -> bool:
+def _next_round_overflows(booster: xgboost.Booster, problem: Problem) -> bool:
     """Take the round on all the rows, as a sample could leave the overflow out."""
     data = problem.data
-    margins = booster.predict(data.dmatrix(xgboost), output_margin=True, iteration_range=rounds)
+    margins = booster.predict(data.dmatrix(xgboost), output_margin=True)
     if not np.isfinite(margins).all() or _softmax_underflows(margins, problem):
         return True
-    if booster.num_boosted_rounds():
+    if booster.num_boosted_rounds() or problem.earlier:
         data = replace(data, base_margin=margins)
     growing = {name: value for name, value in problem.params.items() if name not in _OF_UPDATES}
     return not _is_finite(read_model(oracle.train(data, growing | {"subsample": 1}, 1)))

@@ -30,7 +30,7 @@ def is_identical_and_conforms(implementation: Implementation, problem: Problem) 
 _BESIDE = [*edge_cases.EXTRAS, *MODES, *STARTS]
 _ANY = [*CORE_OBJECTIVES * 3, *AVAILABLE]
 _MULTIPLE = [*CORE_OBJECTIVES * 3, *POINTWISE]
-_BUDGET = Budget(25, 40, 500)
+_BUDGET = Budget(25, 40, 300)
 
 for _name, _concept, _mode, _objectives in [
     ("trees_with_dropout", "dropout", "dropout", _ANY),

@@ -11,6 +11,11 @@ from veriboost_conformance.suite.runner import Status, run_property
 
 # By a word in the file's path, words in the names of the properties that are likely to run it.
 _LIKELY = {
+    "dropout": ["dropout"],
+    "vector_": ["vector_leaves"],
+    "gradient_based": ["gradient_based", "vector_leaves"],
+    "updating": ["update", "pruned"],
+    "position_bias": ["unbiased", "position_biases"],
     "estimators": ["estimator"],
     "api/training": ["callbacks", "cross_valid", "custom", "continued"],
     "matrices": ["matrix", "on_bins", "category_codes"],

@@ -76,10 +76,10 @@ def update(xgb: Any, model: Any, x: Any, y: Any, **params: Any) -> Any:
     return xgb.train(stated, matrix(xgb, x, y), model.num_boosted_rounds(), xgb_model=model)
 
 
-def click_bias(xgb: Any, rows: Any, rounds: int = 1, **keywords: Any) -> tuple[Any, float]:
-    """Train an unbiased ranking, and return it with the `ti+` of the second position."""
+def click_bias(xgb: Any, rows: Any, **keywords: Any) -> tuple[Any, float]:
+    """Train an unbiased ranking for one round, and return it with the `ti+` of the second position."""
     params = {"objective": "rank:pairwise", "lambdarank_unbiased": True, "lambdarank_bias_norm": 0}
-    model = xgb.train(params | {"lambdarank_score_normalization": False}, rows, rounds, **keywords)
+    model = xgb.train(params | {"lambdarank_score_normalization": False}, rows, 1, **keywords)
     return model, json.loads(model.save_raw("json"))["learner"]["objective"]["ti+"][1]
 
 

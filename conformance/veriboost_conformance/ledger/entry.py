@@ -77,7 +77,7 @@ def update(xgb: Any, model: Any, x: Any, y: Any, **params: Any) -> Any:
 
 
 def click_bias(xgb: Any, rows: Any, **keywords: Any) -> tuple[Any, float]:
-    """Train an unbiased ranking for one round, and return it with the `ti+` of the second position."""
+    """Train one round of an unbiased ranking, and return it with the second position's `ti+`."""
     params = {"objective": "rank:pairwise", "lambdarank_unbiased": True, "lambdarank_bias_norm": 0}
     model = xgb.train(params | {"lambdarank_score_normalization": False}, rows, 1, **keywords)
     return model, json.loads(model.save_raw("json"))["learner"]["objective"]["ti+"][1]

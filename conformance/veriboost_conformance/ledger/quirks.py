@@ -243,9 +243,9 @@ def the_default_aft_metric_ignores_the_scale(xgb: Any) -> Any:
 @quirk(gives=[0, 6, 6], right=[3, 3, 3], fixed_in="3.4")
 def a_light_vector_leaf_learns_nothing(xgb: Any) -> Any:
     """With vector leaves, `min_child_weight` bars no split. A child under it gets the weight 0."""
-    y, params = [[-3, -3], [6, 6], [6, 6]], {"multi_strategy": "multi_output_tree"}
-    model = fit(xgb, [0, 1, 1], y, min_child_weight=2, **params)
-    return model.predict(matrix(xgb, [0, 1, 1]))[:, 0]
+    x, y = [0, 1, 1], [[-3, -3], [6, 6], [6, 6]]
+    model = fit(xgb, x, y, min_child_weight=2, multi_strategy="multi_output_tree")
+    return model.predict(matrix(xgb, x))[:, 0]
 
 
 @quirk(gives=[8, 0], right=ERROR, fixed_in="3.4")

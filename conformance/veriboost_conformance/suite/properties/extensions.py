@@ -13,7 +13,9 @@ from .evaluation import metrics_agree, with_metrics
 from .identity import one_row, predictions_are_identical, xgboost_loads_the_saved_model
 
 _MORE = Budget(40, 60, 700)
-_MIXTURE = edge_cases.problems(AVAILABLE, maybe=[*edge_cases.EXTRAS, *MODES, *STARTS])
+# Half are plain trainings, as several of the other ways rule out the exact method.
+_MIXTURE = edge_cases.problems(AVAILABLE, maybe=edge_cases.EXTRAS)
+_MIXTURE |= edge_cases.problems(AVAILABLE, maybe=[*edge_cases.EXTRAS, *MODES, *STARTS])
 # A row that the sketch left out can lie beyond the last cut, where its bin and its value part ways.
 _OUTLIERS_IN_FORESTS = generated.Family(
     sizes=[10],

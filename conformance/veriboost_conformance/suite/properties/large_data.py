@@ -108,6 +108,9 @@ _WITH_MODES = {
     "dropout": replace(_MODES, modes=["dropout"], two_targets=[False]),
     "vector_leaves": replace(_MODES, modes=["vector_leaves"]),
     "projections": replace(_MODES, modes=["vector_leaves", "projection", "gradient_sampling"]),
+    "categories_in_vector_leaves": replace(
+        _FAMILIES["many_categories"], modes=["categorical", "vector_leaves"], two_targets=[True]
+    ),
     "gradient_samples": replace(_MODES, modes=["gradient_sampling"], two_targets=[False]),
     "updates": replace(_MODES, modes=["update"], two_targets=[False]),
     "position_biases": replace(_MODES, modes=["unbiased"], objectives=RANKING),

@@ -45,7 +45,7 @@ for _name, _concept, _mode, _objectives in [
 
 # Every tree splits, and sums are exact. The tables are small enough for the reference.
 _SMALL = replace(NUMBERS, sizes=[12], widths=[2], rounds=[4], two_targets=[False, True])
-_DRAWING = st.one_of(
+_DRAWING = [
     generated.problems(replace(_SMALL, objectives=objectives, modes=modes))
     for objectives, modes in [
         (ONE_OUTPUT, ["dropout"]),
@@ -53,12 +53,12 @@ _DRAWING = st.one_of(
         (["multi:softprob"], ["vector_leaves", "projection", "gradient_sampling"]),
         (RANKING, ["unbiased", "dropout"]),
     ]
-)
+]
 
 
 @register(
     "platforms",
-    st.tuples(_DRAWING, st.sampled_from(["windows", "macos"])),
+    st.tuples(st.one_of(_DRAWING), st.sampled_from(["windows", "macos"])),
     budget=Budget(16, 30, 300),
     only=ENGINE,
 )

@@ -1,5 +1,6 @@
 """What holds of the other ways to train in any right implementation, whatever its generator."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +27,9 @@ _STUMPS = {"objective": "reg:squarederror", "base_score": 0, "eta": 1, "lambda":
 _STUMPS |= {"max_depth": 1, "min_child_weight": 0}
 
 
-def _settings(methods: tuple[str, ...] = METHODS, **choices: list[Any]) -> Examples:
+def _settings(
+    methods: tuple[str, ...] = METHODS, **choices: list[Any]
+) -> Callable[[frozenset[str]], st.SearchStrategy[dict[str, Any]]]:
     """Parameters alone, for a property that brings a table made for it."""
 
     def draw_from(supports: frozenset[str]) -> st.SearchStrategy[dict[str, Any]]:
@@ -39,7 +42,7 @@ def _settings(methods: tuple[str, ...] = METHODS, **choices: list[Any]) -> Examp
 
 @st.composite
 def _with_dropout(draw: st.DrawFn, supports: frozenset[str]) -> Problem:
-    drops = {"rate_drop": pick(draw, [1, 0.5, 0.5]), "seed": draw(_SEEDS)}
+    drops: dict[str, Any] = {"rate_drop": pick(draw, [1, 0.5, 0.5]), "seed": draw(_SEEDS)}
     drops |= {"normalize_type": pick(draw, ["tree", "forest"]), "one_drop": pick(draw, [0, 1])}
     problem = draw(portable(maybe=["missing"])(supports)).with_params(**_DROPS | drops)
     return replace(problem, rounds=draw(st.integers(2, 5)))
@@ -171,7 +174,7 @@ def _updates(updater: str) -> Examples:
     def problems(draw: st.DrawFn, supports: frozenset[str]) -> Problem:
         maybe = ["missing", "sample_weight", "alpha"]
         earlier = draw(portable(objectives=ONE_OUTPUT, maybe=maybe)(supports))
-        params = {"process_type": "update", "updater": updater}
+        params: dict[str, Any] = {"process_type": "update", "updater": updater}
         if updater == "prune":  # a deep tree is likelier to have a strong split below a weak one
             earlier = earlier.with_params(max_depth=4, min_child_weight=0)
             params |= {
@@ -199,8 +202,7 @@ def _clicks(draw: st.DrawFn, supports: frozenset[str]) -> Problem:
     """Draw queries of three like rows. Each position is the one clicked in at least one."""
     clicks = st.lists(st.integers(0, 1), min_size=_POSITIONS, max_size=_POSITIONS)
     queries = np.eye(_POSITIONS, dtype=int).tolist() + draw(st.lists(clicks, max_size=8))
-    params = {"tree_method": pick(draw, [method for method in METHODS if method in supports])}
-    params |= _UNBIASED | {"lambdarank_bias_norm": pick(draw, [0, 1, 0.5])}
+    params = _UNBIASED | draw(_settings(lambdarank_bias_norm=[0, 1, 0.5])(supports))
     qid = np.repeat(range(len(queries)), _POSITIONS).tolist()
     return Problem([[0]] * len(qid), np.ravel(queries).tolist(), params, qid=qid)
 

@@ -139,7 +139,7 @@ class Family:
     params: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     weights: Sequence[str | None] = tuple(_WEIGHTS)
     two_targets: Sequence[bool] = (False,)
-    modes: Sequence[str] = ()  # every example has all of these MODES and STARTS
+    modes: Sequence[str] = ()  # every example has those that the release allows together
 
 
 @st.composite

@@ -20,6 +20,10 @@ from .same_answers import NUMBERS, WITH_CATEGORIES, ZERO_WEIGHTS, Scores, same_a
 
 _ANY = st.one_of(*map(problems, [NUMBERS, ZERO_WEIGHTS, WITH_CATEGORIES]))
 _RANKING = problems(replace(NUMBERS, objectives=RANKING, sizes=[400]))
+_MODES = st.one_of(
+    problems(replace(NUMBERS, modes=["dropout"])),
+    problems(replace(NUMBERS, modes=["vector_leaves", "gradient_sampling"])),
+)
 _DENSE = replace(NUMBERS, sparse=[False])
 _BINNED = problems(replace(NUMBERS, methods=["hist"], sizes=[150, 3_000]))
 _BUDGET = Budget(15, 30, 150)
@@ -48,7 +52,7 @@ def _train(library: Any, problem: Problem, matrices: list[Any], **keywords: Any)
 
 @same_answers(
     "continued training",
-    st.one_of(_ANY, _RANKING),
+    st.one_of(_ANY, _RANKING, _MODES),
     _BUDGET,
     source=["booster", "bytes"],
     new_rows=[False, True],
@@ -104,7 +108,7 @@ def trainings_that_share_a_matrix_agree(library: Any, problem: Problem, choice: 
 
 @same_answers(
     "early stopping",
-    st.one_of(_ANY, _RANKING),
+    st.one_of(_ANY, _RANKING, _MODES),
     Budget(20, 40, 200),
     patience=[1, 2, 3],
     save_best=[False, True],
@@ -135,7 +139,7 @@ def callbacks_agree(library: Any, problem: Problem, choice: dict) -> dict:
 
 
 @same_answers(
-    "custom functions", _ANY, _BUDGET, own_objective=[True, False], maximize=[False, True]
+    "custom functions", _ANY | _MODES, _BUDGET, own_objective=[True, False], maximize=[False, True]
 )
 def custom_objectives_and_metrics_agree(library: Any, problem: Problem, choice: dict) -> dict:
     """They are handed the same numbers, and what they return has the same effect."""

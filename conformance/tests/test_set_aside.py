@@ -47,6 +47,29 @@ def test_a_stop_is_set_aside_only_where_a_gradient_overflows(trainer, order_free
     assert reason(10) is None
 
 
+@pytest.mark.parametrize("params", [{}, {"process_type": "update", "updater": "prune"}])
+def test_a_stop_after_an_earlier_model_needs_an_overflow_too(params):
+    def reason(margin):
+        problem = replace(OVERFLOWING, base_margin=[margin]).with_params(**params)
+        problem = problem.after(replace(OVERFLOWING, base_margin=None))
+        return find_reason(Diverged("", problem, "engine"), "any", ENGINE)
+
+    assert (reason(100), reason(10)) == ("a_diverged_fit_goes_on", None)
+
+
+def test_a_light_vector_leaf_is_set_aside_only_if_the_release_gives_it(monkeypatch):
+    def reason(trained, stated):
+        params = {"multi_strategy": "multi_output_tree", "tree_method": "hist", "base_score": 0}
+        problem = Problem([[0], [1], [1]], [[-3, -3], [6, 6], [6, 6]], params)
+        model = ENGINE.fit(problem.with_params(min_child_weight=trained)).model
+        failure = NotConforming("", problem.with_params(min_child_weight=stated), model, None)
+        return find_reason(failure, "a_tree_of_vector_leaves_conforms", ENGINE)
+
+    monkeypatch.setattr(oracle, "DIALECT", "3.2")
+    assert reason(2, 2) == "a_light_vector_leaf_learns_nothing"
+    assert reason(0, 2) is reason(0, 0) is None
+
+
 def test_the_words_of_a_message_set_nothing_aside():
     with pytest.raises(Diverged) as stop:
         ENGINE.fit(OVERFLOWING)
@@ -113,7 +136,7 @@ def with_last_bit_changed(problem):
 
 def test_a_property_past_a_cap_fails_the_run(command, monkeypatch):
     """Faults in the harness would let every wrong last bit through, but for the cap."""
-    monkeypatch.setattr(oracle, "audit_on", lambda model, *_: compare(model, model))
+    monkeypatch.setattr(oracle, "audit_on", lambda model, *_, **__: compare(model, model))
     monkeypatch.setattr(oracle, "model_sums_are_exact", lambda *_, **__: False)
     monkeypatch.setitem(BUILT_IN, "engine", replace(ENGINE, fit=with_last_bit_changed))
     monkeypatch.delitem(BUILT_IN, "reference")

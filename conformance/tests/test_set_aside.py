@@ -47,6 +47,7 @@ def test_a_stop_is_set_aside_only_where_a_gradient_overflows(trainer, order_free
     assert reason(10) is None
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*manually specified")
 @pytest.mark.parametrize("params", [{}, {"process_type": "update", "updater": "prune"}])
 def test_a_stop_after_an_earlier_model_needs_an_overflow_too(params):
     def reason(margin):

@@ -9,10 +9,14 @@ from veriboost_conformance.suite.assertions import NotIdentical
 from veriboost_conformance.suite.implementations import BUILT_IN
 from veriboost_conformance.suite.properties.agreement import require_identical
 
-TWO_TARGETS = Problem([[0], [1]], [[0, 1], [8, 5]], {"multi_strategy": "multi_output_tree"})
+VECTORS = {"multi_strategy": "multi_output_tree", "base_score": 0}
+TWO_TARGETS = Problem([[0], [1]], [[0, 1], [8, 5]], VECTORS)
 DROPOUT = Problem([[0], [1]], [0, 8], {"booster": "dart", "rate_drop": 1}, rounds=2)
 UNBIASED = {"objective": "rank:pairwise", "lambdarank_unbiased": True}
 CLICKS = Problem([[0]] * 4, [1, 0, 0, 1], UNBIASED, qid=[0, 0, 1, 1])
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:(?s).*deprecated")
 
 
 def edited(fitted, key, edit):

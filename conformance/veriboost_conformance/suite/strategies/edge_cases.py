@@ -172,7 +172,8 @@ def _job(
     if "categorical" in used:
         params |= draw(_CATEGORY_LIMITS)
     params |= modes.mode_parameters(draw, used, count_outputs(params) * _count_targets(name, used))
-    builds_up = "dropout" in used or "unbiased" in used  # these act from the second round on
+    # What these do to the gradients shows from the second round on.
+    builds_up = not {"dropout", "unbiased", "update"}.isdisjoint(used)
     return Problem(
         params=params | constraints(draw, used, len(table["rows"][0])),
         rounds=draw(st.integers(2, 6) if builds_up else st.integers(1, 4)),

@@ -89,5 +89,5 @@ def going_on(draw: st.DrawFn, params: dict[str, Any], used: Collection[str]) -> 
     if "refresh" in params["updater"] and not _RULES.refresh_ignores_monotone:
         params.pop("monotone_constraints", None)
     if "prune" in params["updater"]:
-        params["gamma"] = pick(draw, [1, 0, 0.25, 4, 30])
+        params |= {"gamma": pick(draw, [1, 0, 0.25, 4, 30]), "max_depth": pick(draw, [6, 1, 2])}
     return params | ({"refresh_leaf": False} if seldom(draw, 4) else {})

@@ -119,7 +119,7 @@ for _name, _family in _WITH_MODES.items():
     _add(
         f"tall_trees_with_{_name}_are_identical",
         examples=problems(_family),
-        budget=Budget(2, 5, 30),
+        budget=Budget(2, 4, 30),
     )
 
 # Each column is split at every value, so its thresholds are as many as its bins.

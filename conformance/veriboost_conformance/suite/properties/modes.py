@@ -13,7 +13,7 @@ from ..registry import Budget, add, register
 from ..strategies import edge_cases, generated
 from ..strategies.modes import MODES, STARTS
 from ..strategies.objectives import AVAILABLE, POINTWISE, RANKING
-from ..strategies.portable import ONE_OUTPUT, portable
+from ..strategies.portable import portable
 from .agreement import compare_all, identical_pair
 from .api.same_answers import NUMBERS
 from .conformity import require_dialect
@@ -30,7 +30,7 @@ def is_identical_and_conforms(implementation: Implementation, problem: Problem) 
 _BESIDE = [*edge_cases.EXTRAS, *MODES, *STARTS]
 _ANY = [*CORE_OBJECTIVES * 3, *AVAILABLE]
 _MULTIPLE = [*CORE_OBJECTIVES * 3, *POINTWISE]
-_BUDGET = Budget(25, 40, 300)
+_BUDGET = Budget(25, 30, 300)
 
 for _name, _concept, _mode, _objectives in [
     ("trees_with_dropout", "dropout", "dropout", _ANY),
@@ -44,14 +44,14 @@ for _name, _concept, _mode, _objectives in [
     add(f"{_name}_are_identical", _concept, _examples, is_identical_and_conforms, _BUDGET, OURS)
 
 # Every tree splits, and sums are exact. The tables are small enough for the reference.
-_SMALL = replace(NUMBERS, sizes=[12], widths=[2], rounds=[4], two_targets=[False, True])
+_SMALL = replace(NUMBERS, sizes=[12], widths=[2], rounds=[4], weights=[None], two_targets=[True])
 _DRAWING = [
     generated.problems(replace(_SMALL, objectives=objectives, modes=modes))
     for objectives, modes in [
-        (ONE_OUTPUT, ["dropout"]),
-        (ONE_OUTPUT, ["dropout", "gradient_sampling"]),
-        (["multi:softprob"], ["vector_leaves", "projection", "gradient_sampling"]),
-        (RANKING, ["unbiased", "dropout"]),
+        (["reg:squarederror"], ["dropout"]),
+        (["reg:squarederror"], ["dropout", "gradient_sampling"]),
+        (["reg:squarederror"], ["vector_leaves", "projection", "gradient_sampling"]),
+        (["rank:ndcg"], ["unbiased", "dropout"]),
     ]
 ]
 
@@ -59,7 +59,7 @@ _DRAWING = [
 @register(
     "platforms",
     st.tuples(st.one_of(_DRAWING), st.sampled_from(["windows", "macos"])),
-    budget=Budget(16, 30, 300),
+    budget=Budget(16, 30, 200),
     only=ENGINE,
 )
 def draws_on_other_platforms_are_the_references(

@@ -12,7 +12,7 @@ from ..assertions import ROUNDING, require, require_close
 from ..capabilities import METHODS
 from ..implementations import Implementation
 from ..problem import Problem
-from ..registry import FEW, Examples, add, register
+from ..registry import FEW, Budget, Examples, add, register
 from ..strategies.choices import pick
 from ..strategies.objectives import REALS
 from ..strategies.portable import ONE_OUTPUT, portable
@@ -100,6 +100,7 @@ def _require_leaves(
 @register(
     "dropout",
     _settings(rate_drop=[1, 0, 0.1, 0.9], skip_drop=[0, 0, 0, 1], one_drop=[0, 1]),
+    budget=Budget(20, 20, 60),
     needs=["dart"],
 )
 def trees_are_dropped_at_the_stated_rate(

@@ -224,7 +224,7 @@ REASONS = [
         "a_light_vector_leaf_learns_nothing",
         NotConforming,
         _has_a_light_vector_leaf,
-        Cap(0.005, 0.4),
+        Cap(0.005, 0.2),
         properties=("a_tree_of_vector_leaves_conforms",),
     ),
     Reason(

@@ -17,7 +17,6 @@ from veriboost.probe import unpatched_xgboost
 
 from . import oracle
 from .dataset import Dataset
-from .dialects import DIALECTS
 from .document import Table
 from .errors import InputError
 from .reference_calls import train_reference
@@ -142,7 +141,7 @@ def verify(job: Job, threads: int, on_compile: Callable[[], None]) -> Verificati
             engine, engine_seconds = _timed(veriboost, job.data, ours, job.rounds)
             if compiled:  # a later round needed one more
                 engine, engine_seconds = _timed(veriboost, job.data, ours, job.rounds)
-            if (comparable := _with_same_rows(ours)) != ours:
+            if (comparable := oracle.with_same_rows(ours)) != ours:
                 engine, _ = _timed(veriboost, job.data, comparable, job.rounds)
     except (veriboost.core.XGBoostError, UserWarning) as error:
         raise InputError(str(error)) from error
@@ -155,14 +154,6 @@ def verify(job: Job, threads: int, on_compile: Callable[[], None]) -> Verificati
         raise InputError(f"The reference refuses this job: {error}") from error
     sides["reference"] = _compared(small, reference)
     return Verification(job, sides, {"engine": engine_seconds, "xgboost": xgboost_seconds})
-
-
-def _with_same_rows(params: dict[str, Any]) -> dict[str, Any]:
-    """Take one thread wherever the sample of rows depends on their number."""
-    by_gradient = params.get("sampling_method") == "gradient_based"
-    if by_gradient and DIALECTS[oracle.DIALECT].skips_certain_rows:
-        return params | {"nthread": 1}
-    return oracle.with_same_rows(params)
 
 
 def _compared(job: Job, model: Any) -> Comparison:

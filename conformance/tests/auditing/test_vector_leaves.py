@@ -9,7 +9,7 @@ import xgboost
 from auditing.problems import OBJECTIVES, RELEASE, mixture, problem
 from auditing.tampering import each_number_changed, first_finding, outcome, trees_of
 from veriboost_conformance import InputError, compare, explain
-from veriboost_conformance.auditing.derivation import replay
+from veriboost_conformance.auditing.derivation import replay, split_kernels
 from veriboost_conformance.auditing.reading.arguments import read_inputs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*deprecated")
@@ -196,3 +196,9 @@ def test_explain_works_out_every_output():
     row = explain(*arguments, row=5)
     assert (row.verdict, len(row.steps)) == ("conforms", 4 * 3)
     assert row.prediction == CASE.fit().predict(xgboost.DMatrix(CASE.X))[5].tolist()
+
+
+def test_a_weight_without_a_bound_leaves_the_score_without_one_and_not_with_nan():
+    rules = split_kernels.Rules(0.0, 0.0, 0.0, 0.0, np.inf, 1e-9, 1e-9, *[0.0] * 5, 1.0, 1.0)
+    score, error = split_kernels._weight_and_score((0.0,) * 4, (-np.inf, np.inf, 0.0), rules)[2:]
+    assert (score, error) == (0, np.inf)

@@ -112,7 +112,8 @@ def _weight_and_score(sums: Sums, limits: Limits, rules: Rules) -> Sums:
     found = _newton_step(sums, limits, rules)
     if rules.has_linear_scores:
         shrunk = max(abs(sums[G]) - rules.reg_alpha, 0.0)
-        found = found[0], found[1], abs(found[0]) * shrunk, found[3] + found[1] * shrunk
+        error = found[3] + (found[1] * shrunk if shrunk else 0.0)  # that of w may be infinite
+        found = found[0], found[1], abs(found[0]) * shrunk, error
     if rules.least_hessian:
         excess, h_error = sums[H] - rules.least_hessian, abs(sums[H_ERROR]) + rules.h_slack
         if excess < -h_error:

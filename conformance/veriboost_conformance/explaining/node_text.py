@@ -114,7 +114,7 @@ def _rows(details: NodeDetails) -> list[Block]:
         f"It holds {len(details.rows):,} of the {pool}. At the margin that the earlier rounds give "
         f"it, each has {derivatives}{', times its weight' if weighed else ''}. "
         f"{_changes_to_gradients(details)}"
-        f"These add up to G = {figure(g)} and H = {figure(h)}. The cover is {cover}.",
+        f"The g and h add up to G = {figure(g)} and H = {figure(h)}. The cover is {cover}.",
         *([_first_rows(details)] if len(details.rows) else []),
     ]
 
@@ -133,7 +133,8 @@ def _changes_to_gradients(details: NodeDetails) -> str:
     if inputs.samples_by_gradient:
         found.append("A row's g and h are divided by its chance of being drawn.")
     if inputs.has_vector_leaves:
-        found.append("Here they are summed over all of a row's gradients.")
+        each = "mixture" if inputs.projects else "output"
+        found.append(f"A row has a g and an h for each {each}, and all are counted here.")
     return "".join(f"{sentence} " for sentence in found)
 
 

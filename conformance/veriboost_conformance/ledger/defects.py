@@ -207,3 +207,14 @@ def a_refresh_leaves_shap_values_undefined(xgb: Any) -> Any:
     x = [0, 1, 2, 3]
     model = update(xgb, fit(xgb, x, [0, 1, 8, 9]), [0, 1], [0, 1])
     return np.isfinite(model.predict(matrix(xgb, x), pred_contribs=True)).all()
+
+
+@defect(gives=[8, 0], right=[0, 8])
+def a_refresh_ignores_the_names_of_categories(xgb: Any) -> Any:
+    """Predictions match categories by name, but `refresh` takes a frame's codes as they come."""
+    usual, reordered = (
+        xgb.DMatrix(pd.DataFrame({"kind": kinds}), [0, 8], enable_categorical=True)
+        for kinds in (pd.Categorical(["a", "b"], order) for order in (["a", "b"], ["b", "a"]))
+    )
+    params, model = {"process_type": "update", "updater": "refresh"}, xgb.train(PLAIN, usual, 1)
+    return xgb.train(PLAIN | params, reordered, 1, xgb_model=model).predict(usual)

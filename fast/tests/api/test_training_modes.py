@@ -116,6 +116,18 @@ def test_vector_leaves_on_bundled_features_and_several_threads(same):
     same(lambda m: stored(m.train(VECTOR | {"nthread": 2}, m.DMatrix(X, y), 2)))
 
 
+@pytest.mark.parametrize("n_outputs", [3, 20])
+def test_vector_leaves_predict_alike_for_any_number_of_rows_and_outputs(same, table, n_outputs):
+    def script(m):
+        labels = table.y[:, None] * np.arange(n_outputs) % 3
+        booster = m.train(VECTOR | {"max_depth": 3}, m.DMatrix(table.X, labels), 5)
+        few = sparse.csr_matrix(np.nan_to_num(table.X[:9]))
+        tables, ranges = [table.X[:1], few, table.X[:40], table.X.repeat(30, 0)], [(0, 0), (1, 3)]
+        return [booster.inplace_predict(X, each).tolist() for X in tables for each in ranges]
+
+    same(script)
+
+
 def test_a_projected_model_is_saved_and_loaded(table):
     params = VECTOR | {"multi_projection_ratio": 0.5, "dialect": "3.5"}
     booster = xgb.train(params, xgb.DMatrix(table.X, labels_for(VECTOR, table)), 2)
@@ -226,6 +238,17 @@ def test_unbiased_ranking_and_its_continuation(same, table, params):
     assert len(set(same(script)[1][3][0])) > 2
 
 
+@pytest.mark.parametrize("from_file", [False, True])
+def test_another_objective_starts_from_its_own_defaults(same, table, from_file):
+    def script(m):
+        matrix = m.DMatrix(table.X, table.binary, group=[10] * 30)
+        first = m.train(UNBIASED | {"lambdarank_num_pair_per_sample": 2}, matrix, 2)
+        earlier = first.save_raw() if from_file else first
+        return stored(m.train({"objective": "rank:map"}, matrix, 2, xgb_model=earlier))
+
+    assert same(script)[3] == [None, None]
+
+
 def test_position_biases_outlast_a_change_of_parameters(table):
     matrix = xgb.DMatrix(table.X, table.binary, group=[10] * 30)
     booster = xgb.Booster(UNBIASED, [matrix])
@@ -244,6 +267,14 @@ def fit(params, y=Y, rounds=2, matrix=xgb.DMatrix, **options):
 
 def with_outputs_swapped(booster):
     return booster.save_raw("json").replace(b'"tree_info":[0,1', b'"tree_info":[1,0')
+
+
+class ReducingObjective:
+    def __call__(self, *arguments):
+        return Y, Y
+
+    def split_grad(self, iteration, grad, hess):
+        return grad[:, :1], hess[:, :1]
 
 
 REFUSED = {
@@ -267,6 +298,10 @@ REFUSED = {
     "not support vector leaves": lambda: fit(UPDATE, xgb_model=fit(VECTOR).save_raw()),
     "cannot keep monotone": lambda: fit(UPDATE | {"monotone_constraints": [1]}, xgb_model=fit({})),
     "not a QuantileDMatrix": lambda: fit(UPDATE, matrix=xgb.QuantileDMatrix, xgb_model=fit({})),
+    "no strict_shape": lambda: fit(VECTOR).predict(
+        xgb.DMatrix(X), pred_leaf=True, strict_shape=True
+    ),
+    "split_grad": lambda: fit(VECTOR, obj=ReducingObjective()),
     "must be at most": lambda: fit(UNBIASED | {"lambdarank_num_pair_per_sample": 2**31}, Y[:, 0]),
 }
 

@@ -26,8 +26,8 @@ from veriboost.model.tree import AnyTree
 from veriboost.native.layout import aligned_empty
 from veriboost.native.thread_pool import ThreadPool, get_pool
 from veriboost.objectives import Objective
-from veriboost.prediction.forest import Forest
 from veriboost.prediction.matrix_bins import MatrixBins
+from veriboost.prediction.vector_forest import make_forest
 from veriboost.settings.errors import XGBoostError
 from veriboost.settings.params import TreeParams
 from veriboost.settings.thresholds import FIRST_CAPACITY
@@ -156,8 +156,8 @@ class GrowingTrainer(Trainer):
         outputs = range(1 if self._has_vector_leaves else n_outputs)
         trees = [tree for k in outputs for tree in self._grow_forest(k, constant_hessian)]
         if self._predicts_afresh():
-            margins, parts = self.margins(), [part for tree in trees for part in tree.per_output()]
-            forest = Forest(parts, self._data.n_features, bins=self._bins)
+            margins = self.margins()
+            forest = make_forest(trees, self._data.n_features, bins=self._bins)
             forest.add_margins(self._data.features, margins, self._n_threads)
             self.set_margins(margins)
         return trees

@@ -120,7 +120,8 @@ def check_config(config: Config, call: Call, dialect: Dialect) -> None:
     if starts_again(config, call) and (
         call.is_cv or call.arguments.get("obj") or call.has_callbacks_beyond()
     ):
-        raise Declined("xgboost could not go on from where a callback may stop the engine")
+        kind = "an update" if call.update_params else "unbiased ranking"
+        raise Declined(f"the engine does not take {kind} with cv, a custom objective or callbacks")
     shown = dict(call.params)
     for block in (block for updater in trees["updater"] for block in updater.values()):
         shown |= block if isinstance(block, dict) else {}

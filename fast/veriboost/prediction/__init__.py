@@ -1,4 +1,5 @@
 """Predicting with finished trees.
 
-`forest.Forest` is the entry point, and chooses among the rest.
+`forest.Forest` is the entry point, and chooses among the rest. `vector_forest.make_forest` gives
+one for trees of any kind.
 """

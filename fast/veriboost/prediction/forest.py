@@ -11,6 +11,7 @@ from veriboost.kernels.predicting.single_row import CompactTrees, compact_trees
 from veriboost.kernels.predicting.walking import Trees, Walks, walk_rows
 from veriboost.model.tree import NO_NODE, NODE, Tree
 from veriboost.native.caching import cached_property
+from veriboost.native.kernel import Kernel
 from veriboost.native.thread_pool import get_pool
 from veriboost.prediction.blocks import BlockPredictor
 from veriboost.prediction.matrix_bins import MatrixBins
@@ -53,23 +54,30 @@ class Forest:
             first, stop = self.trees.node_starts[[trees.start, trees.stop]]
             for rows, batch in features.for_trees(self.trees.nodes[first:stop]):
                 self.add_margins(batch, margins[rows], n_threads, trees)
-            return
+        else:
+            self._add(features, margins, n_threads, trees)
+
+    def _add(self, features: Features, margins: np.ndarray, n_threads: int, trees: range) -> None:
         if WALKED_ROWS.exceeded_by(len(margins)):
             self._walks += len(margins) * len(trees)
             pays = WALKS_BEFORE_PACKING.exceeded_by(self._walks - len(self.trees.nodes))
             if pays and self._blocks:
                 self._blocks.add_margins(features, margins, n_threads, trees)
                 return
-        _walk(
+        run_walks(
             Walks(self.trees, trees.start, trees.stop, read_rows(features), margins, False),
             n_threads,
         )
+
+    def with_scalar_leaves(self, trees: range) -> "tuple[Forest, range] | None":
+        """Return a forest of ordinary trees and those that stand for these, unless too many do."""
+        return self, trees
 
     def leaves(self, features: Features, n_threads: int) -> np.ndarray:
         """Return the id of each row's leaf in each tree."""
         features = in_one_array(features, self.trees.nodes)
         leaves = np.empty((features.shape[0], self._n_trees), np.float32)
-        _walk(Walks(self.trees, 0, self._n_trees, read_rows(features), leaves, True), n_threads)
+        run_walks(Walks(self.trees, 0, self._n_trees, read_rows(features), leaves, True), n_threads)
         return leaves
 
     @cached_property
@@ -122,10 +130,10 @@ class TreeAdder:
         self._job.run()
 
 
-def _walk(walks: Walks, n_threads: int) -> None:
+def run_walks(walks: Walks, n_threads: int, walk: Kernel = walk_rows, *more: np.ndarray) -> None:
     n_rows, n_trees = len(walks.out), walks.stop_tree - walks.first_tree
     n_tasks = max(1, min(n_rows, n_rows * n_trees // _WALKS_PER_TASK, 1024))
-    get_pool(n_threads if n_tasks > 1 else 1).run(walk_rows(n_tasks, walks), n_tasks)
+    get_pool(n_threads if n_tasks > 1 else 1).run(walk(n_tasks, walks, *more), n_tasks)
 
 
 def _join(trees: Sequence[Tree]) -> Trees:

@@ -88,6 +88,7 @@ JSON_PIECE_BYTES = Threshold("JSON parsed in pieces", 2**19)
 WALKED_ROWS = Threshold("enough rows for a block", 4)
 # Packing a model costs this many walks of a tree, and one more for each node.
 WALKS_BEFORE_PACKING = Threshold("prediction by blocks", 8192, least=-(2**30))
+EXPANDED_OUTPUTS = Threshold("too many outputs to pack a tree for each", 12)
 PACKED_ROUTES = Threshold("too many routes to pack", 2**26)
 PACKED_COLUMNS = Threshold("too many columns to pack", 2**19)
 PACKED_KEYS = Threshold("too many keys to pack", 2**16)

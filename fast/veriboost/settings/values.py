@@ -129,7 +129,7 @@ def names(name: str, value: Any) -> tuple[str, ...]:
 
 
 def booster(name: str, value: Any) -> str:
-    if value == "gblinear":
+    if str(value) == "gblinear":
         raise XGBoostError("booster='gblinear' is not supported; veriboost trains only trees.")
     return one_of(name, value, ("gbtree", "dart"))
 

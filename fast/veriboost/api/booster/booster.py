@@ -87,6 +87,10 @@ class Booster(InspectionMixin):
         if (fobj is None) == (grad is None) or (grad is None) != (hess is None):
             raise XGBoostError("boost needs either grad and hess, or fobj.")
         check_functions(fobj=fobj)
+        if hasattr(type(fobj), "split_grad"):
+            raise XGBoostError(
+                "An objective's split_grad is not supported; use multi_projection_ratio."
+            )
 
         def gradients(margins: np.ndarray) -> Any:
             return fobj(evaluation.as_users_see(margins.copy()), dtrain) if fobj else (grad, hess)

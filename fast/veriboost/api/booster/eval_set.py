@@ -1,10 +1,13 @@
 """An evaluation set, with its margins so far and its metrics. It serves one thread at a time."""
 
+from typing import cast
+
 import numpy as np
 
 from veriboost.api.booster.predictor import Predictor
 from veriboost.data.cuts import Cuts
 from veriboost.data.dataset import Dataset
+from veriboost.model.tree import Tree, VectorTree
 from veriboost.native.caching import cached_property
 from veriboost.objectives.base.metric import Scorer
 from veriboost.prediction.forest import TreeAdder
@@ -42,15 +45,11 @@ class EvalSet:
             self._forget_changed_trees(predictor, model.tree_weights)
         bins = self._bins_unlike(grown_on) if self.n_rounds < model.n_rounds else None
         rounds = self.n_rounds, model.n_rounds
-        if (
-            grown_on
-            and not bins
-            and model.tree_weights is None
-            and TreeAdder.suits(self.data.features)
-        ):
-            for tree in model.trees[model.round_starts[self.n_rounds] :]:
-                for part in tree.per_output():
-                    self._adder.add(part)
+        trees = model.trees[model.round_starts[self.n_rounds] :]
+        are_plain = model.tree_weights is None and VectorTree not in map(type, trees)
+        if grown_on and not bins and are_plain and TreeAdder.suits(self.data.features):
+            for tree in trees:
+                self._adder.add(cast(Tree, tree))
         else:
             predictor.add_margins(self.data.features, self._margins, rounds, bins)
         self.n_rounds, self.by_value = model.n_rounds, self.by_value and not bins

@@ -14,7 +14,7 @@ from veriboost.objectives import OBJECTIVES, Objective, make_metric, make_object
 from veriboost.settings import parsing, resolving
 from veriboost.settings.dialects import DIALECTS
 from veriboost.settings.errors import XGBoostError, warn
-from veriboost.settings.params import DROPOUT, TREE
+from veriboost.settings.params import DROPOUT, OBJECTIVE, TREE, ObjectiveParams
 
 # Parameters that a model stores. Once set, the model alone holds them.
 _STORED = {
@@ -62,9 +62,8 @@ def _with_trees_set_aside(now: Snapshot) -> Snapshot:
 
 def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
     """The snapshot with these parsed parameters."""
-    if now.is_fitted and not now.training:  # an objective that is named again brings its defaults
-        named = OBJECTIVES.get(new.get("objective", ""), Objective)
-        new = {k: v for k, v in named.tree_defaults(now.model.dialect).items() if v} | new
+    if "objective" in new and now.is_fitted and not now.training:
+        now, new = _with_objective_named(now, new)
     params = now.params | {name: new[name] for name in new.keys() - _STORED}
     if "eval_metric" in new:
         names = now.params.get("eval_metric", ()) + new["eval_metric"]
@@ -83,6 +82,20 @@ def configured(now: Snapshot, new: dict[str, Any]) -> Snapshot:
         randomness = randomness.copy()
         randomness.reseed(params["seed"])
     return _with_trees_set_aside(Snapshot(model, params, randomness, now.unsaved))
+
+
+def _with_objective_named(now: Snapshot, new: dict[str, Any]) -> tuple[Snapshot, dict[str, Any]]:
+    """A loaded model forgets what was stated. So an objective that is named brings its defaults."""
+    named, model = OBJECTIVES.get(new["objective"], Objective), now.model
+    new = {name: value for name, value in named.tree_defaults(model.dialect).items() if value} | new
+    if resolving.objective_params(new, model.objective).name == model.objective.name:
+        return now, new
+    objective = ObjectiveParams(model.objective.name, num_class=model.objective.num_class)
+    params = {
+        name: now.params[name] for name in now.params if name in TREE or name not in OBJECTIVE
+    }
+    unsaved = now.unsaved._replace(objective_state={})
+    return Snapshot(replace(model, objective=objective), params, now.randomness, unsaved), new
 
 
 def retuned(now: Snapshot, training: TrainingState, params: dict[str, Any]) -> Snapshot:

@@ -1,8 +1,7 @@
 """Predictions in the shapes that xgboost gives them."""
 
 from dataclasses import replace
-from itertools import chain
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from veriboost.model.tree import Tree, VectorTree
 from veriboost.objectives import Objective
 from veriboost.prediction.forest import Forest
 from veriboost.prediction.matrix_bins import MatrixBins
+from veriboost.prediction.vector_forest import make_forest
 from veriboost.settings.errors import XGBoostError, mistyped
 
 Rounds = tuple[int, int]  # the first, and one past the last
@@ -119,20 +119,25 @@ class Predictor:
     def row_values(
         self, row: np.ndarray, rounds: Rounds, output_margin: bool, strict_shape: bool
     ) -> np.ndarray | None:
-        """`values` for an unchecked row of the right width, or None if it would fail the checks."""
+        """`values` for an unchecked row of the right width, or None if that must do it."""
         try:
-            worker = self._idle.pop()
+            worker: RowPredictor | None = self._idle.pop()
         except IndexError:
-            worker = self._row_predictor(rounds)
-        if worker.rounds != rounds:
+            worker = None
+        if worker is None or worker.rounds != rounds:
             worker = self._row_predictor(rounds, worker)
+        if worker is None:
+            return None
         result = worker.predict(row, output_margin, strict_shape)
         self._idle.append(worker)
         return result
 
-    def _row_predictor(self, rounds: Rounds, worker: RowPredictor | None = None) -> RowPredictor:
-        """A predictor for these rounds: the given one, if it has their trees."""
+    def _row_predictor(self, rounds: Rounds, worker: RowPredictor | None) -> RowPredictor | None:
+        """A predictor for these rounds, if one pays: the given one, if it has their trees."""
         forest, trees = self._covering(rounds)
+        if (scalar := forest.with_scalar_leaves(trees)) is None:
+            return None
+        forest, trees = scalar
         if worker is None or worker.forest is not forest:
             worker = RowPredictor(forest, self._intercepts, self.objective)
         worker.select(rounds, trees)
@@ -147,6 +152,8 @@ class Predictor:
         leaves = forest.leaves(features, self.n_threads)
         if not strict_shape:
             return leaves.ravel() if len(trees) == 1 else leaves
+        if VectorTree in map(type, trees):
+            raise XGBoostError("pred_leaf has no strict_shape for trees with vector leaves.")
         per_row = rounds[1], model.n_outputs, model.num_parallel_tree
         if np.prod(per_row) != len(trees):
             raise XGBoostError("strict_shape needs every round to have the same trees per output.")
@@ -204,11 +211,6 @@ class Predictor:
         starts = model.round_starts[rounds[0] : rounds[1] + 1]
         chosen, first = model.trees[starts[0] : starts[-1]], starts[0]
         weights = None if model.tree_weights is None else model.tree_weights[first : starts[-1]]
-        if VectorTree not in map(type, chosen):
-            round_starts = [start - first for start in starts]
-            return Forest(cast(list[Tree], chosen), model.n_features, weights, bins, round_starts)
-        parts = [tree.per_output() for tree in chosen]
-        sizes, trees = [len(part) for part in parts], list(chain.from_iterable(parts))
-        weights = None if weights is None else weights.repeat(sizes)
-        round_starts = np.cumsum([0, *sizes])[np.subtract(starts, first)].tolist()
-        return Forest(trees, model.n_features, weights, bins, round_starts)
+        return make_forest(
+            chosen, model.n_features, weights, bins, [start - first for start in starts]
+        )

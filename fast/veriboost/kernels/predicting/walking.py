@@ -81,6 +81,29 @@ def walk_rows(task: int, thread: int, n_tasks: int, walks: Walks) -> None:
                 out[row_of[i], trees.outputs[tree_of[i]]] += leaf.value
 
 
+@kernel
+def walk_to_vectors(
+    task: int, thread: int, n_tasks: int, walks: Walks, vectors: np.ndarray
+) -> None:
+    """Do `walk_rows` for vector leaves. `vectors` has a row for each node. Writes `walks.out`."""
+    out, (start, stop) = walks.out, part(len(walks.out), n_tasks, task)
+    tree_of, row_of = local(np.int32, _WALKERS), local(np.int32, _WALKERS)
+    leaves = local(np.int32, _WALKERS)
+    for first_row in range(start, stop, _WALKERS):
+        count = min(_WALKERS, stop - first_row)
+        for tree in range(walks.first_tree, walks.stop_tree):
+            for i in range(count):
+                tree_of[i], row_of[i] = tree, first_row + i
+            _find_leaves(walks, tree_of, row_of, leaves[:count])
+            for i in range(count):
+                margins, leaf = (
+                    out[first_row + i],
+                    vectors[walks.trees.node_starts[tree] + leaves[i]],
+                )
+                for output in range(len(margins)):
+                    margins[output] += leaf[output]
+
+
 @inlined
 def _find_leaves(walks: Walks, tree_of: np.ndarray, row_of: np.ndarray, leaves: np.ndarray) -> None:
     """Make some walks. All take one step before any takes the next, so that loads overlap.

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import pytest
-from veriboost_conformance import compare
+from veriboost_conformance import compare, oracle
 
 from .work.jobs import ALL_PEERS, JOBS, UPDATED
 from .work.libraries import held_out_loss, train
@@ -12,6 +12,8 @@ from .work.libraries import held_out_loss, train
 
 @pytest.mark.parametrize("job", JOBS, ids=lambda job: job.name)
 def test_generated(bench, job):
+    if "multi_projection_ratio" in job.params and not oracle.RULES.has_multi_projection:
+        pytest.skip("this xgboost does not project gradients")
     race_training(bench, job.name, job.at(bench.size, bench.n_threads), job.peers)
 
 

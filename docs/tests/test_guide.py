@@ -78,7 +78,11 @@ def test_the_concepts_name_properties_of_the_suite():
     assert names_in("Property") <= PROPERTIES.keys()
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*dart")
 def test_the_concepts_name_parameters_of_xgboost():
-    booster = xgboost.train({}, xgboost.DMatrix([[0]], [0]), 1)
-    known = re.findall(r'"(\w+)":', booster.save_config())
+    configs = [
+        xgboost.train(params, xgboost.DMatrix([[0]], [0]), 1).save_config()
+        for params in ({}, {"booster": "dart", "objective": "rank:ndcg"})
+    ]
+    known = re.findall(r'"(\w+)":', "".join(configs))
     assert names_in("Parameter") <= {*known, *inspect.signature(xgboost.train).parameters}

@@ -19,10 +19,10 @@ _MIXTURE |= edge_cases.problems(AVAILABLE, maybe=[*edge_cases.EXTRAS, *MODES, *S
 # A row that the sketch left out can lie beyond the last cut, where its bin and its value part ways.
 _OUTLIERS_IN_FORESTS = generated.Family(
     sizes=[10],
-    widths=[1, 2],
+    widths=[1, 2, 4, 6],
     columns=list(generated.OUTLYING),
     methods=["approx"],
-    rounds=[3],
+    rounds=[8],
     params={"num_parallel_tree": [2], "subsample": [0.4], "max_bin": [2, 4], "max_depth": [2]},
 )
 
@@ -40,7 +40,8 @@ for _name, _concept, _feature in [
     ("forests", "forests", "num_parallel_tree"),
 ]:
     _add(f"{_name}_are_identical", _concept, edge_cases.problems(always=[_feature]))
-_add("forests_with_outliers_are_identical", "forests", generated.problems(_OUTLIERS_IN_FORESTS))
+_examples = generated.problems(_OUTLIERS_IN_FORESTS)
+_add("forests_with_outliers_are_identical", "forests", _examples, budget=_MORE)
 
 for _name, _concept, _objectives, _budget in [
     ("pointwise", "further objectives", POINTWISE, _MORE),

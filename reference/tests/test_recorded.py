@@ -252,7 +252,7 @@ def matrix(data, columns):
     )
 
 
-def xgboost_model(params, data, rounds, columns=None):
+def xgboost_model(params, data, rounds, columns=None, xgb_model=None):
     import xgboost as xgb
 
     scores = {}
@@ -263,6 +263,7 @@ def xgboost_model(params, data, rounds, columns=None):
         evals=[(matrix(data, columns), "all")],
         evals_result=scores,
         verbose_eval=False,
+        xgb_model=xgb_model,
     )
     return booster, scores.get("all", {})
 

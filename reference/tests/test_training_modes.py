@@ -12,7 +12,15 @@ import sys
 import pytest
 import veriboost_reference as ref
 from modes_problems import MODES, staged_problem
-from test_recorded import RECORDED, VERSIONS, digest, installed_version, matrix, singles
+from test_recorded import (
+    RECORDED,
+    VERSIONS,
+    digest,
+    installed_version,
+    matrix,
+    singles,
+    xgboost_model,
+)
 from veriboost_reference.platforms import HOST
 
 pytestmark = [
@@ -88,29 +96,19 @@ def reference_outcome(version, columns, stages, platform=None):
     return outcome(model.to_json(), predictions, model.evals_result["all"], stages)
 
 
-def xgboost_model(columns, stages):
-    import xgboost as xgb
-
-    saved, scores = None, {}
+def xgboost_stages(columns, stages):
+    saved = None
     for params, data, rounds in stages:
-        booster = xgb.train(
-            params | {"nthread": 1, "verbosity": 0},
-            matrix(data, columns),
-            rounds,
-            evals=[(matrix(data, columns), "all")],
-            evals_result=scores,
-            verbose_eval=False,
-            xgb_model=saved,
-        )
+        booster, scores = xgboost_model(params, data, rounds, columns, saved)
         saved = booster.save_raw("json")
-    return booster, scores["all"]
+    return booster, scores
 
 
 def xgboost_outcome(columns, stages):
     import xgboost as xgb
 
     try:
-        booster, scores = xgboost_model(columns, stages)
+        booster, scores = xgboost_stages(columns, stages)
     except xgb.core.XGBoostError:
         return REFUSED
     predictions = booster.predict(matrix(stages[0][1], columns)).tolist()

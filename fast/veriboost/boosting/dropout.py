@@ -67,10 +67,8 @@ def normalized(
 
     Reference: `extensions.dropout.normalisation`.
     """
-    n_dropped, eta = (
-        len(dropped),
-        np.float32(params.eta / (n_new if dialect.has_dart_booster else 1)),
-    )
+    n_dropped = len(dropped)
+    eta = np.float32(params.eta / (n_new if dialect.has_dart_booster else 1))
     if params.dropout.normalize_type == "forest":
         factor = new = 1 / (1 + float(eta))
     else:

@@ -75,10 +75,8 @@ class Training:
             raise Declined(limits.SHARED_GENERATOR)
         matrices.check_codes(self._copy)
         matrices.check_categories(self._copy, self.now.model.schema, for_training=True)
-        if (
-            tree.tree_method == "approx" and not tree.updaters
-        ):  # it may take over the cuts of the fit before
-            matrices.leave_cuts(dtrain)
+        if tree.tree_method == "approx" and self._sketches:
+            matrices.leave_cuts(dtrain)  # it may take over the cuts of the fit before
 
     def _choose_order(self) -> None:
         """Add up in xgboost's order where that may matter. The engine knows it for one thread."""

@@ -6,14 +6,12 @@ A node's children always come after it, so a loop that goes backwards works from
 import numpy as np
 
 from veriboost.kernels.growing.scalar_leaves import prune
-from veriboost.kernels.growing.scores import LANES, leaf_weight, optimal_scores
+from veriboost.kernels.growing.scores import LANES, optimal_scores, unbounded_weight
 from veriboost.kernels.growing.state import DELETED, NO_NODE, gradient_pair
 from veriboost.kernels.tasks import part
 from veriboost.native.kernel import compiled, kernel
 from veriboost.native.layout import Record
 from veriboost.native.primitives import load, splat, store
-
-_UNBOUNDED = np.float32(np.inf)
 
 
 class UpdatedTree(Record):
@@ -62,7 +60,7 @@ def refresh_nodes(_task: int, _thread: int, tree: UpdatedTree) -> None:
         out, g, h = tree.nodes[node], sums[2 * node], sums[2 * node + 1]
         if out.feature == DELETED:
             continue
-        out.base_weight, out.cover = leaf_weight(rules, g, h, -_UNBOUNDED, _UNBOUNDED), h
+        out.base_weight, out.cover = unbounded_weight(rules, g, h), h
         if out.left != NO_NODE:
             children = _score(rules, sums, out.left) + _score(rules, sums, out.left + 1)
             out.gain = children - _score(rules, sums, node)

@@ -144,6 +144,12 @@ def leaf_weight(rules: np.record, g: float, h: float, lower: Real, upper: Real) 
 
 
 @inlined
+def unbounded_weight(rules: np.record, g: float, h: float) -> np.float32:
+    """Return the weight of a leaf that no monotone constraint holds."""
+    return leaf_weight(rules, g, h, np.float32(-np.inf), np.float32(np.inf))
+
+
+@inlined
 def node_score(rules: np.record, g: float, h: float, lower: Real, upper: Real) -> float:
     """Return the score of one node, which its children must beat between them."""
     return _scores(rules, splat(g, LANES), splat(h, LANES), lower, upper)[0]

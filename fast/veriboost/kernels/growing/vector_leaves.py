@@ -17,8 +17,8 @@ from veriboost.kernels.growing.scores import (
     LANES,
     bounded_weights,
     child_bounds,
-    leaf_weight,
     optimal_scores,
+    unbounded_weight,
     unrounded_weights,
 )
 from veriboost.kernels.growing.state import (
@@ -39,8 +39,6 @@ from veriboost.kernels.growing.vector_scores import (
 )
 from veriboost.native.kernel import compiled, inlined, kernel
 from veriboost.native.primitives import Vector, bits, convert, copy, lowest_bit, splat, store, where
-
-_UNBOUNDED = np.float32(np.inf)
 
 
 class VectorLeaves(Leaves):
@@ -81,7 +79,7 @@ class VectorLeaves(Leaves):
             if node > 0:
                 self._inherit(tree, node, target)
             else:
-                bounds[0], bounds[1] = -_UNBOUNDED, _UNBOUNDED
+                bounds[0], bounds[1] = -np.inf, np.inf
                 self.weights[0, target] = self._own_weights(rules, 0, target)[0]
             weights = splat(self.weights[node, target], LANES)
             if not rules.float64_scores:
@@ -230,7 +228,7 @@ def fit_leaves(output: int, _thread: int, tree: GrowingTree, leaves: VectorLeave
             rows, total = tree.rows_of(node), splat(0.0, 2)
             for i in range(len(rows)):
                 total += gradient_pair(gradients, rows[i])
-            value = leaf_weight(rules, total[0], total[1], -_UNBOUNDED, _UNBOUNDED) * rules.eta
+            value = unbounded_weight(rules, total[0], total[1]) * rules.eta
         leaves.values[node, output] = value
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from veriboost.kernels.bitsets import include
 from veriboost.kernels.growing.best_split import SCAN_PADDING, Search
-from veriboost.kernels.growing.scores import leaf_weight
+from veriboost.kernels.growing.scores import unbounded_weight
 from veriboost.kernels.growing.state import GrowingTree
 from veriboost.kernels.histograms.bin_matrix import BinLayout, Slots, slots_of
 from veriboost.kernels.sorting import Sorter, entry_payload, key_of, make_entry
@@ -142,7 +142,7 @@ def _sorting_weight(rules: np.record, g: float, h: float) -> np.float32:
         return np.float32(0)
     if rules.sorts_categories_by_ratio:
         return np.float32(-g / h)
-    return leaf_weight(rules, g, h, np.float32(-np.inf), np.float32(np.inf))
+    return unbounded_weight(rules, g, h)
 
 
 @inlined

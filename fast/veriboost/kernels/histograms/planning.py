@@ -69,9 +69,8 @@ class Histograms(Record):
         self.chunks = aligned_empty((n_chunks, n_targets, size), np.float64)
         self.part_pairs = np.empty(n_chunks + MOST_PAIRS, np.int32)  # the pair of each part
         most_slots = int(np.diff(layout.tile_slots).max())
-        self.tiles = aligned_rows(
-            (len(tree.best), n_targets), 2 * most_slots, np.float64
-        )  # scratch
+        # Scratch, by thread and target.
+        self.tiles = aligned_rows((len(tree.best), n_targets), 2 * most_slots, np.float64)
 
     @inlined
     def built_tile(self, pair: np.record, tile: int, thread: int) -> Slots:

@@ -197,9 +197,8 @@ def _read_vector_leaves(
         trees.refuse_nodes(sizes, leaves & outside, "has no leaf_weights")
         values[leaves] = table[rows[leaves] + boundaries(n_leaves)[:-1].repeat(n_leaves)]
     else:  # before xgboost 3.2
-        values[leaves] = trees.floats("base_weights", sizes * leaf_size).reshape(values.shape)[
-            leaves
-        ]
+        weights = trees.floats("base_weights", sizes * leaf_size)
+        values[leaves] = weights.reshape(values.shape)[leaves]
     nodes["value"][leaves] = NO_THRESHOLD
     trees.refuse_nodes(sizes, _unusable_values(nodes) | np.isnan(values).any(axis=1), _NOT_A_NUMBER)
     return values
